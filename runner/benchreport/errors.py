@@ -1,0 +1,34 @@
+"""The errors a user is meant to read, each with its exit status."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BenchreportError(Exception):
+    """Printed without a traceback."""
+
+    exit_status = 2
+
+
+class InputError(BenchreportError):
+    """Bad input or usage. The message names the file, the place and the fix."""
+
+
+class MeasurementError(BenchreportError):
+    """Something on a host failed, so there is no number. `log` is the output that shows why."""
+
+    exit_status = 3
+
+    def __init__(self, cause: str, log: str = "") -> None:
+        super().__init__(cause)
+        self.log = log
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest right spelling, or else the choices."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.55):
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    if not by_folded:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(by_folded.values())}."

@@ -1,0 +1,1 @@
+"""The data model and its store: the wall between measuring and reporting."""

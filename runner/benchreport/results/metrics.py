@@ -1,0 +1,45 @@
+"""The metrics that benchreport knows by name."""
+
+import re
+from collections.abc import Sequence
+
+from benchreport.results.model import Metric
+
+_KNOWN = {
+    "qps": Metric("queries/s", "higher"),
+    "tps": Metric("transactions/s", "higher"),
+    "ops_s": Metric("ops/s", "higher"),
+    "rows_s": Metric("rows/s", "higher"),
+    "mib_s": Metric("MiB/s", "higher"),
+    "read_mib_s": Metric("MiB/s", "higher"),
+    "write_mib_s": Metric("MiB/s", "higher"),
+    "iops": Metric("IO/s", "higher"),
+    "seconds": Metric("s", "lower"),
+    "cpu_seconds": Metric("s", "lower"),
+    "errors_s": Metric("errors/s", "lower"),
+    "unchanged_pct": Metric("%", "lower"),
+    "cpu_us_per_op": Metric("µs/op", "lower"),
+    "user_us_per_op": Metric("µs/op", "lower"),
+    "system_us_per_op": Metric("µs/op", "lower"),
+    "cs_per_op": Metric("switches/op", "lower"),
+    "read_kib_per_op": Metric("KiB/op", "lower"),
+    "write_kib_per_op": Metric("KiB/op", "lower"),
+    "peak_rss_mib": Metric("MiB", "lower"),
+    "peak_vsz_mib": Metric("MiB", "lower"),
+    "disk_mib": Metric("MiB", "lower"),
+    "steal_pct": Metric("%", "lower"),
+    "foreign_cpu_pct": Metric("%", "lower"),
+}
+_LATENCY = re.compile(r"latency_(p\d+(\.\d+)?|avg|min|max)_ms")
+_PRIMARY = ("qps", "tps", "mib_s", "ops_s")
+
+KNOWN_METRICS = (*_KNOWN, "latency_avg_ms", "latency_p95_ms", "latency_p99_ms", "latency_max_ms")
+
+
+def known_metric(name: str) -> Metric | None:
+    return Metric("ms", "lower") if _LATENCY.fullmatch(name) else _KNOWN.get(name)
+
+
+def primary_metric(present: Sequence[str]) -> str:
+    """The metric to compare by when no runner has said."""
+    return next((name for name in _PRIMARY if name in present), present[0])

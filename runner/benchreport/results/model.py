@@ -1,0 +1,182 @@
+"""What a run holds. `docs/data.md` describes the same on disk."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+FORMAT = 1
+
+Better = Literal["higher", "lower"]
+Schedule = Literal["blocks", "turns", "duet", "unpaired"]
+Status = Literal["running", "complete", "partial", "interrupted"]
+
+
+class Measurement(NamedTuple):
+    """One row of measurements.csv."""
+
+    variant: str
+    test: str
+    group: str
+    threads: int | None
+    round: int
+    metric: str
+    value: float
+    unit: str
+    better: Better
+    schedule: Schedule
+
+
+class Sample(NamedTuple):
+    """One row of timeline.csv: a value at a moment within a test. Never a repetition."""
+
+    variant: str
+    test: str
+    threads: int | None
+    round: int
+    second: float
+    metric: str
+    value: float
+
+
+class Metric(NamedTuple):
+    unit: str
+    better: Better
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class MetricRecord(Record):
+    unit: str
+    better: Better
+
+
+class TestRecord(Record):
+    """A test that was planned, whether or not it gave a number."""
+
+    __test__ = False
+
+    name: str
+    group: str = ""
+    threads: int | None = None
+
+
+class Load(Record):
+    """What it took to load a variant's data."""
+
+    rows: int
+    seconds: float
+    disk_mib: float | None = None
+
+
+class VariantRecord(Record):
+    name: str
+    host: str = ""
+    factors: dict[str, str] = {}
+    # Read from the live system: engine, version, compiler, and what runner and treatments add.
+    facts: dict[str, str] = {}
+    # Every live server setting, less those that only identify an instance.
+    settings: dict[str, str] = {}
+    # Names of the settings that the experiment asked for, as spelled in `settings`.
+    asked: list[str] = []
+    # Settings known to change results, under names that hold across releases: binlog, charset...
+    traits: dict[str, str] = {}
+    cache_mib: float | None = None
+    load: Load | None = None
+
+
+class CheckRecord(Record):
+    """Evidence from the live system that something asked for is in effect."""
+
+    variant: str
+    name: str
+    status: Literal["passed", "adjusted", "failed"]
+    detail: str
+
+
+class Failure(Record):
+    """Why there is no number. A part left None covers all: no `test` means the whole round."""
+
+    variant: str
+    round: int | None = None
+    test: str | None = None
+    threads: int | None = None
+    kind: Literal["error", "check", "memory"] = "error"
+    cause: str
+    log: str = ""
+
+
+class Notice(Record):
+    """A warning about numbers that were kept. `text` is a whole sentence without its scope."""
+
+    kind: str
+    text: str
+    variant: str | None = None
+    round: int | None = None
+    test: str | None = None
+    threads: int | None = None
+
+
+class Settling(Record):
+    """Post-write work: what a server did to reach a steady state, and whether it got there."""
+
+    variant: str
+    round: int | None = None  # None: straight after loading
+    before: str | None = None  # the test that followed
+    seconds: float
+    finished: bool
+    state: dict[str, str] = {}
+
+
+class Block(Record):
+    """One variant's share of one round."""
+
+    variant: str
+    round: int
+
+
+class RunInfo(Record):
+    """run.json."""
+
+    format: int = FORMAT
+    benchreport: str = ""
+    name: str
+    title: str
+    date: AwareDatetime
+    status: Status = "complete"
+    origin: Literal["measured", "imported"] = "measured"
+    credit: str | None = None
+    seconds: float | None = None
+
+    # The experiment with defaults merged and filled in, in the shape of its TOML. None for imports.
+    experiment: dict[str, Any] | None = None
+    runner: str | None = None
+    bases: list[str] = []
+    within: list[str] = []
+    tolerance: float = 0.02
+    metric: str
+    metrics: dict[str, MetricRecord]
+
+    schedule: Schedule
+    schedule_reason: str = ""
+    rounds: int
+    order: list[list[str]] = []
+    tests: list[TestRecord] = []
+    variants: list[VariantRecord]
+    # Declared host name to its facts: cpu, cores, smt, governor, memory, filesystem, kernel...
+    hosts: dict[str, dict[str, str]] = {}
+
+    checks: list[CheckRecord] = []
+    failures: list[Failure] = []
+    notices: list[Notice] = []
+    settlings: list[Settling] = []
+    finished: list[Block] = []
+
+
+@dataclass(frozen=True)
+class Run:
+    info: RunInfo
+    measurements: list[Measurement]
+    timeline: list[Sample] = field(default_factory=list)

@@ -1,0 +1,73 @@
+"""Finding and reading the runs in a site's data folder."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from benchreport.errors import InputError, suggest
+from benchreport.results.csv_format import parse_measurements, parse_samples
+from benchreport.results.model import FORMAT, Run, RunInfo
+
+INFO_FILE = "run.json"
+MEASUREMENTS_FILE = "measurements.csv"
+TIMELINE_FILE = "timeline.csv"
+
+
+def run_folders(site: Path) -> list[Path]:
+    return sorted(path.parent for path in site.glob(f"data/*/{INFO_FILE}"))
+
+
+def find_run(site: Path, name_or_folder: str) -> Path:
+    for folder in (site / "data" / name_or_folder, Path(name_or_folder)):
+        if (folder / INFO_FILE).is_file():
+            return folder
+    names = [folder.name for folder in run_folders(site)]
+    raise InputError(f'There is no run "{name_or_folder}" in data/. {suggest(name_or_folder, names)}')
+
+
+def read_info(folder: Path) -> RunInfo:
+    path = folder / INFO_FILE
+    try:
+        stored = json.loads(_read_text(path))
+        version = stored.get("format") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{path}: format {version} is newer than this benchreport reads ({FORMAT}). Upgrade benchreport."
+            )
+        info = RunInfo.model_validate(stored)
+    except json.JSONDecodeError as error:
+        raise _damaged(path, f"line {error.lineno}: {error.msg}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    # The folder's name is the run's address, so renaming the folder renames the run.
+    return info.model_copy(update={"name": folder.resolve().name})
+
+
+def read_run(folder: Path, *, timeline: bool = True) -> Run:
+    info = read_info(folder)
+    measurements_path, timeline_path = folder / MEASUREMENTS_FILE, folder / TIMELINE_FILE
+    measurements = parse_measurements(_read_rows(measurements_path, info), str(measurements_path))
+    if strangers := {row.variant for row in measurements} - {variant.name for variant in info.variants}:
+        raise _damaged(measurements_path, f'the variant "{min(strangers)}" is not in {INFO_FILE}')
+    if timeline and timeline_path.exists():
+        return Run(info, measurements, parse_samples(_read_rows(timeline_path, info), str(timeline_path)))
+    return Run(info, measurements)
+
+
+def _read_rows(path: Path, info: RunInfo) -> str:
+    text = _read_text(path)
+    # A run that died may have left half a row, and half a number is a wrong number.
+    return text[: text.rfind("\n") + 1] if info.status == "running" else text
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise _damaged(path, error.strerror or str(error)) from None
+
+
+def _damaged(path: Path, problem: str) -> InputError:
+    return InputError(f"{path}: {problem}. Restore the file from version control.")

@@ -1,0 +1,119 @@
+"""Writing a run's folder, so that a crash at any moment leaves it readable."""
+
+import fcntl
+import itertools
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+from benchreport.errors import InputError
+from benchreport.results.csv_format import format_measurements, format_samples
+from benchreport.results.model import Measurement, Run, RunInfo, Sample
+from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE
+
+
+def slug(text: str, limit: int = 60) -> str:
+    """Text as a file name and a part of an address."""
+    unaccented = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return re.sub(r"[^a-z0-9]+", "-", unaccented.lower())[:limit].strip("-")
+
+
+def claim_folder(site: Path, title: str, day: date) -> Path:
+    """A new, empty run folder. Creating it is the claim, so two runs never get the same one."""
+    (site / "data").mkdir(parents=True, exist_ok=True)
+    stem = f"{day.isoformat()}-{slug(title) or 'run'}"
+    for attempt in itertools.count(1):
+        folder = site / "data" / (stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def store_run(site: Path, run: Run) -> Path:
+    """Store a run that is already whole, named after its title and date."""
+    folder = claim_folder(site, run.info.title, run.info.date.date())
+    RunWriter(folder).replace(
+        Run(run.info.model_copy(update={"name": folder.name}), run.measurements, run.timeline)
+    )
+    return folder
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Hold a run's folder for writing. The kernel drops the lock when its holder dies."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"data/{folder.name} is being written by another benchreport. Let it finish, or stop it."
+            ) from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        with draft.open("wb") as file:
+            file.write(text.encode(errors="replace"))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class RunWriter:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def replace(self, run: Run) -> None:
+        # run.json goes last: a folder without it is not a run yet.
+        write_atomically(
+            self.folder / MEASUREMENTS_FILE, format_measurements(run.measurements, run.info.variants)
+        )
+        if run.timeline:
+            write_atomically(self.folder / TIMELINE_FILE, format_samples(run.timeline))
+        else:
+            (self.folder / TIMELINE_FILE).unlink(missing_ok=True)
+        self.save_info(run.info)
+
+    def save_info(self, info: RunInfo) -> None:
+        write_atomically(self.folder / INFO_FILE, info.model_dump_json(indent=1) + "\n")
+
+    def add(self, info: RunInfo, measurements: Sequence[Measurement], samples: Sequence[Sample]) -> None:
+        if samples:
+            path = self.folder / TIMELINE_FILE
+            _append(path, format_samples(samples, header=not path.exists() or not path.stat().st_size))
+        _append(
+            self.folder / MEASUREMENTS_FILE, format_measurements(measurements, info.variants, header=False)
+        )
+
+    def add_raw(self, name: str, text: str) -> None:
+        path = self.folder / "raw" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _append(path, text)
+
+
+def _append(path: Path, text: str) -> None:
+    """All of the text or, on a full disk, none of it."""
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            pending = memoryview(text.encode(errors="replace"))
+            while pending:
+                pending = pending[file.write(pending) :]
+            os.fsync(file.fileno())
+        except BaseException:
+            file.truncate(size)
+            raise
