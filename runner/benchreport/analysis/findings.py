@@ -1,0 +1,3 @@
+"""The things an analysis can find."""
+
+Finding = object

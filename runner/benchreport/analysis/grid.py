@@ -1,0 +1,98 @@
+"""A run's measurements as arrays of variant × test × round."""
+
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchreport.analysis.model import TestKey
+from benchreport.results.model import Measurement, Run, Schedule
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+class Grid:
+    """The axes are those of the compared metric; `of` lays any other metric over them."""
+
+    def __init__(self, run: Run, metric: str) -> None:
+        self._rows: dict[str, list[Measurement]] = defaultdict(list)
+        for row in run.measurements:
+            self._rows[row.metric].append(row)
+        self.metric = metric
+        self.variants = [variant.name for variant in run.info.variants]
+        self.tests = _tests(run, self._rows[metric])
+        self.rounds = sorted({row.round for row in self._rows[metric]}) or [1]
+        self.variant_index = {name: index for index, name in enumerate(self.variants)}
+        self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
+        self._arrays: dict[str, Floats] = {}
+        self._default_schedule = run.info.schedule
+
+    def has(self, metric: str) -> bool:
+        return bool(self._rows.get(metric))
+
+    def of(self, metric: str) -> Floats:
+        """NaN where nothing was measured."""
+        if metric not in self._arrays:
+            values = np.full((len(self.variants), len(self.tests), len(self.rounds)), np.nan)
+            variants, tests = self.variant_index, self.test_index
+            rounds = {number: index for index, number in enumerate(self.rounds)}
+            rows = [r for r in self._rows[metric] if (r.test, r.threads) in tests and r.round in rounds]
+            values[
+                [variants[row.variant] for row in rows],
+                [tests[row.test, row.threads] for row in rows],
+                [rounds[row.round] for row in rows],
+            ] = [row.value for row in rows]
+            self._arrays[metric] = values
+        return self._arrays[metric]
+
+    @cached_property
+    def logs(self) -> Floats:
+        return logarithm(self.of(self.metric))
+
+    @cached_property
+    def typical(self) -> Floats:
+        """Variant × test: the geometric mean over rounds, or 0 where all gave 0."""
+        values = self.of(self.metric)
+        positive = ~np.isnan(self.logs)
+        highest = np.where(positive, values, 0).max(axis=2)
+        # Scaling by the highest gives a lone value back exactly.
+        typical = highest * np.exp(mean(logarithm(values / np.where(highest > 0, highest, 1)[..., None])))
+        return np.where(positive.any(axis=2), typical, np.where(np.isnan(values).all(axis=2), np.nan, 0))
+
+    def scheduled(self, *schedules: Schedule) -> Flags:
+        """Variant × test: whether any value was measured under one of these schedules."""
+        flags = np.zeros((len(self.variants), len(self.tests)), dtype=bool)
+        for variant, test, threads, schedule in self._schedules:
+            if schedule in schedules:
+                flags[self.variant_index[variant], self.test_index[test, threads]] = True
+        return flags
+
+    @cached_property
+    def _schedules(self) -> set[tuple[str, str, int | None, Schedule]]:
+        return {(row.variant, row.test, row.threads, row.schedule) for row in self._rows[self.metric]}
+
+
+def logarithm(values: Floats) -> Floats:
+    """NaN for zero, which has no ratio and must not enter a mean."""
+    return np.log(np.where(values > 0, values, np.nan))
+
+
+def mean(values: Floats, axis: int = -1) -> Floats:
+    """The mean of what is not NaN; NaN, and no warning, where that is nothing."""
+    present = ~np.isnan(values)
+    count = present.sum(axis=axis)
+    return np.asarray(np.where(present, values, 0).sum(axis=axis) / np.where(count, count, np.nan))
+
+
+def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:
+    """The plan, then whatever else was measured; less the tests that only other metrics apply to."""
+    measured = {(row.test, row.threads): row.group for row in rows}
+    ran = {(row.test, row.threads) for row in run.measurements}
+    planned = {
+        (test.name, test.threads): test.group
+        for test in run.info.tests
+        if (test.name, test.threads) in measured or (test.name, test.threads) not in ran
+    }
+    return [TestKey(name, group, threads) for (name, threads), group in (planned | measured).items()]

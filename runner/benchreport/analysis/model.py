@@ -1,0 +1,212 @@
+"""What an analysis holds. Every ratio is variant ÷ base, whichever direction is better."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from benchreport.analysis.findings import Finding
+from benchreport.results.model import Better
+
+Verdict = Literal["better", "worse", "same", "inconclusive", "single-run", "unavailable"]
+
+
+class TestKey(NamedTuple):
+    """A test at one thread count."""
+
+    name: str
+    group: str
+    threads: int | None
+
+
+class Cell(NamedTuple):
+    """One test at one thread count, for one variant against one base."""
+
+    variant: str
+    base: str
+    test: str
+    group: str
+    threads: int | None
+    ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    rounds: int  # that stand behind the ratio
+    past_peak: bool = False
+    reason: str | None = None  # why it is unavailable
+
+
+class Summary(NamedTuple):
+    """Statistics of some ratios."""
+
+    size: int
+    geomean: float
+    mean: float
+    median: float
+    min: float
+    max: float
+    stddev: float | None  # None for one ratio
+
+
+@dataclass(frozen=True)
+class Group:
+    """Several cells taken together. The interval and the verdict are those of the geometric mean."""
+
+    variant: str
+    base: str
+    group: str | None  # None: every group and thread count
+    threads: int | None
+    cells: tuple[int, ...]  # those with a ratio
+    summary: Summary | None  # None when no cell has one
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    past_peak: bool = False  # all of its cells are
+    before_peak: "Group | None" = None  # the rest, when only some are
+
+    @property
+    def ratio(self) -> float | None:
+        return self.summary.geomean if self.summary else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One variant against one base."""
+
+    variant: str
+    base: str
+    rank: int  # 0 against the first base of its slice, 1 against the second
+    levels: dict[str, str]  # the slice, as levels of the `within` factors
+    cells: range  # one for each of Analysis.tests, in that order
+    groups: tuple[Group, ...]
+    overall: Group  # every cell that is not past the peak
+
+
+class FactorPair(NamedTuple):
+    """Two variants that differ in one factor alone, and their ratio over the tests they share."""
+
+    variant: str
+    versus: str
+    ratio: float
+
+
+class Dependence(NamedTuple):
+    """A factor's median effect among the pairs that have these levels of other factors."""
+
+    levels: dict[str, str]
+    pairs: int
+    median: float
+
+
+@dataclass(frozen=True)
+class FactorEffect:
+    factor: str
+    level: str
+    versus: str
+    pairs: tuple[FactorPair, ...]
+    summary: Summary  # of the pairs' ratios
+    low: float | None  # the interval and the verdict are those of summary.geomean
+    high: float | None
+    verdict: Verdict
+    depends: tuple[Dependence, ...] = ()  # empty where the pairs agree
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One variant's throughput on one test as threads are added."""
+
+    variant: str
+    test: str
+    points: dict[int, float]
+    peak: int  # the thread count with the most throughput
+    collapsed: tuple[int, ...]  # thread counts at which it has clearly fallen from there
+
+
+class Efficiency(NamedTuple):
+    """A cost per operation beside the base's. `ratio` is None where the base's is 0."""
+
+    variant: str
+    base: str
+    test: str
+    group: str
+    threads: int | None
+    metric: str
+    value: float
+    base_value: float
+    ratio: float | None
+
+
+class Twin(NamedTuple):
+    """A read test after random writes ÷ the same test before them."""
+
+    test: str  # the name without ".pre"
+    ratio: float
+    low: float | None
+    high: float | None
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class AfterWrites:
+    variant: str
+    threads: int | None
+    twins: tuple[Twin, ...]
+    summary: Summary
+    low: float | None
+    high: float | None
+    verdict: Verdict
+
+
+class Storage(NamedTuple):
+    """Whether a variant's read tests went to storage, from measured reads."""
+
+    variant: str
+    kind: Literal["cached", "mixed", "io-bound"]
+    read_kib_per_op: float  # the median over those tests
+
+
+class Stall(NamedTuple):
+    """The round in which a variant's throughput on a test dropped out for longest."""
+
+    variant: str
+    test: str
+    threads: int | None
+    round: int
+    samples: int  # in that round's timeline
+    stalled: int  # of them, under half of the usual rate
+    lowest: float  # as a share of the usual rate
+
+
+class Difference(NamedTuple):
+    """Something that differs between variants although the experiment did not ask for it."""
+
+    kind: Literal["trait", "compiler", "setting", "host"]
+    name: str
+    values: dict[str, str]  # by variant
+
+
+@dataclass(frozen=True)
+class Analysis:
+    metric: str
+    unit: str
+    better: Better
+    tolerance: float
+    rounds: int  # the most that any cell has
+    variants: list[str]
+    bases: list[str]  # every variant that serves as one, the first base first
+    tests: list[TestKey]
+    # By (variant, test, threads): the geometric mean over rounds. 0 where every round gave 0.
+    values: dict[tuple[str, str, int | None], float]
+    absolute: bool  # False when values come from a duet and mean something only as ratios
+    comparisons: list[Comparison]
+    cells: list[Cell]
+    factors: list[FactorEffect] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
+    efficiency: list[Efficiency] = field(default_factory=list)
+    after_writes: list[AfterWrites] = field(default_factory=list)
+    storage: list[Storage] = field(default_factory=list)
+    stalls: list[Stall] = field(default_factory=list)  # the worst first
+    differences: list[Difference] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # the most important first
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for comparison in self.comparisons for group in comparison.groups]

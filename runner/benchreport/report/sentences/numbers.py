@@ -1,0 +1,52 @@
+"""How numbers are written, in sentences and tables alike."""
+
+import math
+
+from benchreport.analysis.model import Verdict
+
+SYMBOLS: dict[Verdict, str] = {
+    "better": "▲",
+    "worse": "▼",
+    "same": "",
+    "inconclusive": "?",
+    "single-run": "",
+    "unavailable": "",
+}
+
+
+def format_ratio(ratio: float) -> str:
+    """0.91, 12.3 or 0.0042: never so short that it reads as zero."""
+    if ratio < 0.095:
+        return f"{ratio:.2g}"
+    return f"{ratio:.2f}" if ratio < 9.995 else format_value(ratio)
+
+
+def format_interval(low: float, high: float) -> str:
+    """Rounded outwards, with a third decimal where two would hide which side of 1 an end is on."""
+    places = 3 if 1 < low < 1.01 or 0.99 < high < 1 or high - low < 0.04 else 2
+    scale = 10**places
+    ends = math.floor(low * scale + 1e-9) / scale, math.ceil(high * scale - 1e-9) / scale
+    return "–".join(
+        f"{rounded:.{places}f}" if 0.1 <= end < 9.99 else format_ratio(end)
+        for end, rounded in zip((low, high), ends, strict=True)
+    )
+
+
+def format_value(value: float) -> str:
+    """A measured value, to at least three figures: 22,031 or 3.88."""
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.3g}"
+    places = max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
+    return f"{value:,.{places}f}"
+
+
+def format_percent(share: float) -> str:
+    """0.22 is 22%. Below 3% a decimal is kept, since the tolerance lies there."""
+    percent = abs(share) * 100
+    return f"{percent:.1f}".removesuffix(".0") + "%" if percent < 2.95 else f"{percent:,.0f}%"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
