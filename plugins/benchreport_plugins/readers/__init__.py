@@ -1,0 +1,1 @@
+"""Readers: files that people already have, as measurements."""

@@ -1,0 +1,29 @@
+"""A run as one CSV that gives the same ratios and verdicts without its run.json."""
+
+import shlex
+from collections.abc import Callable
+
+from benchreport.results.csv_format import format_measurements
+from benchreport.results.metrics import primary_metric
+from benchreport.results.model import Run, RunInfo
+
+
+def export(run: Run, warn: Callable[[str], None]) -> str:
+    info, rows = run.info, run.measurements
+    # A table's base is its first variant, and rounds are stored in their shuffled order.
+    order = list(dict.fromkeys([*info.bases[:1], *(variant.name for variant in info.variants)]))
+    appearing = list(dict.fromkeys(row.variant for row in rows))
+    if appearing != [name for name in order if name in appearing]:
+        rows = sorted(rows, key=lambda row: order.index(row.variant))
+
+    flags = [word for base in info.bases if len(info.bases) > 1 for word in ("--base", base)]
+    flags += [word for factor in info.within for word in ("--within", factor)]
+    if rows and primary_metric(list(dict.fromkeys(row.metric for row in rows))) != info.metric:
+        flags += ["--metric", info.metric]
+    if flags:
+        warn(f"to compare this table as its run does, pass {shlex.join(flags)}.")
+    if info.tolerance != RunInfo.model_fields["tolerance"].default:
+        warn("a table does not carry the run's tolerance, so its verdicts may differ.")
+    if info.status != "complete":
+        warn(f"the run is {info.status}, so some measurements are missing.")
+    return format_measurements(rows, info.variants)
