@@ -1,0 +1,142 @@
+"""A process on this machine, with threads that drain its output and time its end."""
+
+import codecs
+import os
+import queue
+import signal
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from benchreport.api import Command, Outcome, Process
+
+# A server may log all night; the end of its output is what explains a failure.
+_MOST_KEPT = 32 * 2**20
+# How long output may trail the process, which it does when a descendant holds the pipe.
+_DRAIN_SECONDS = 1.0
+# A process in uninterruptible IO outlives SIGKILL.
+_KILL_SECONDS = 30.0
+
+
+class Child(Process):
+    def __init__(self, command: Command, popen: subprocess.Popen[bytes]) -> None:
+        assert popen.stdin and popen.stdout and popen.stderr
+        self.pid = popen.pid
+        self._command = command
+        self._popen = popen
+        self._started = time.monotonic()
+        self._seconds = 0.0
+        self._cpu: tuple[float, float] | None = None
+        self._reaped = False
+        self._ended = threading.Event()
+        self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._stdout, self._stderr = _Output(popen.stdout), _Output(popen.stderr)
+        threading.Thread(target=self._feed, args=[popen.stdin], daemon=True).start()
+        threading.Thread(target=self._reap, daemon=True).start()
+
+    def send(self, text: str) -> None:
+        self._input.put(text)
+
+    def close_input(self) -> None:
+        self._input.put(None)
+
+    def read(self, timeout: float) -> str:
+        return self._stdout.take(timeout)
+
+    def wait(self, timeout: float) -> Outcome | None:
+        return self._outcome(timed_out=False) if self._ended.wait(max(timeout, 0)) else None
+
+    def signal(self, number: int) -> None:
+        if not self._reaped:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def kill(self, *, timed_out: bool = False) -> Outcome:
+        if not self._reaped:
+            # Stopped, it can't start more while they are listed. PostgreSQL's leave the group.
+            self.signal(signal.SIGSTOP)
+            for pid in _descendants(self.pid):
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGKILL)
+            self.signal(signal.SIGKILL)
+        self._ended.wait(_KILL_SECONDS)
+        return self._outcome(timed_out)
+
+    def _outcome(self, timed_out: bool) -> Outcome:
+        status = -signal.SIGKILL if self._popen.returncode is None else self._popen.returncode
+        return Outcome(
+            self._command,
+            status,
+            self._stdout.peek(),
+            self._stderr.peek(),
+            self._seconds,
+            timed_out,
+            self._cpu,
+        )
+
+    def _feed(self, pipe: IO[bytes]) -> None:
+        with suppress(BrokenPipeError), pipe:
+            while (text := self._input.get()) is not None:
+                pending = memoryview(text.encode(errors="surrogateescape"))
+                while pending:
+                    pending = pending[pipe.write(pending) :]
+
+    def _reap(self) -> None:
+        os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+        self._seconds = time.monotonic() - self._started
+        # Until it is reaped its id can't be reused, so this hits only what it left behind.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._reaped = True
+        _, status, usage = os.wait4(self.pid, 0)
+        self._popen.returncode = os.waitstatus_to_exitcode(status)
+        self._cpu = (usage.ru_utime, usage.ru_stime)
+        self.close_input()
+        self._stdout.reader.join(_DRAIN_SECONDS)
+        self._stderr.reader.join(_DRAIN_SECONDS)
+        self._ended.set()
+
+
+class _Output:
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._chunks: list[str] = []
+        self._size = 0
+        self._arrived = threading.Condition()
+        self.reader = threading.Thread(target=self._drain, args=[pipe], daemon=True)
+        self.reader.start()
+
+    def peek(self) -> str:
+        with self._arrived:
+            return "".join(self._chunks)
+
+    def take(self, timeout: float) -> str:
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._size, max(timeout, 0))
+            text, self._chunks, self._size = "".join(self._chunks), [], 0
+            return text
+
+    def _drain(self, pipe: IO[bytes]) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        with pipe:
+            while data := pipe.read(65536):
+                with self._arrived:
+                    self._chunks.append(decoder.decode(data))
+                    self._size += len(self._chunks[-1])
+                    if self._size > 2 * _MOST_KEPT:
+                        self._chunks, self._size = ["".join(self._chunks)[-_MOST_KEPT:]], _MOST_KEPT
+                    self._arrived.notify_all()
+
+
+def _descendants(root: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, IndexError):
+            parent = int(stat.read_bytes().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(stat.parent.name))
+    found = list(children.get(root, []))
+    for pid in found:
+        found += children.get(pid, [])
+    return found

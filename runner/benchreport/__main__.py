@@ -1,0 +1,3 @@
+from benchreport.cli import main
+
+main()

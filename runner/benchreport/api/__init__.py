@@ -1,0 +1,74 @@
+"""Everything a plugin may import. `docs/plugins.md` is the guide."""
+
+from benchreport.api.host import Host, HostOptions
+from benchreport.api.options import Count, FilePath, Many, Options, Private, Text, as_text
+from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
+from benchreport.api.reader import Reader, Reading, SourceFile
+from benchreport.api.runner import Bench, Loaded, Result, Runner, Test
+from benchreport.api.server import Connection, Database, Inspection, Server, Settled
+from benchreport.api.shell import Command, Outcome, Process, Shell
+from benchreport.api.treatment import Treatment
+from benchreport.errors import InputError, MeasurementError, suggest
+from benchreport.hookspecs import (
+    RegisterHost,
+    RegisterReader,
+    RegisterRunner,
+    RegisterServer,
+    RegisterTreatment,
+    hookimpl,
+)
+from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
+from benchreport.results.metrics import known_metric, primary_metric
+from benchreport.results.model import Better, Measurement, Metric, Schedule
+
+__all__ = [
+    "FACTOR_PREFIX",
+    "Bench",
+    "Better",
+    "Caution",
+    "Check",
+    "Command",
+    "Connection",
+    "Count",
+    "Database",
+    "FilePath",
+    "Host",
+    "HostOptions",
+    "InputError",
+    "Inspection",
+    "Loaded",
+    "Many",
+    "Measurement",
+    "MeasurementError",
+    "Metric",
+    "Options",
+    "Outcome",
+    "Private",
+    "Problem",
+    "Process",
+    "Reader",
+    "Reading",
+    "RegisterHost",
+    "RegisterReader",
+    "RegisterRunner",
+    "RegisterServer",
+    "RegisterTreatment",
+    "Result",
+    "Runner",
+    "Schedule",
+    "Server",
+    "Settled",
+    "Setup",
+    "Shell",
+    "SourceFile",
+    "Test",
+    "Text",
+    "Treatment",
+    "Workspace",
+    "as_text",
+    "hookimpl",
+    "known_metric",
+    "primary_metric",
+    "suggest",
+    "unguard_text",
+]

@@ -1,0 +1,24 @@
+"""A host runs commands somewhere."""
+
+from abc import abstractmethod
+from contextlib import AbstractContextManager
+from typing import TypeVar
+
+from benchreport.api.options import FilePath, Options
+from benchreport.api.plugin import Plugin
+from benchreport.api.shell import Shell
+
+
+class HostOptions(Options):
+    kind: str = "local"
+    """The host plugin."""
+    scratch: FilePath | None = None
+    """The folder for databases and test files, on the storage to measure. Default: $TMPDIR, else /var/tmp."""
+
+
+AnyHostOptions = TypeVar("AnyHostOptions", bound=HostOptions)
+
+
+class Host(Plugin[AnyHostOptions]):
+    @abstractmethod
+    def open(self) -> AbstractContextManager[Shell]: ...

@@ -1,0 +1,93 @@
+"""A runner prepares and measures tests."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
+from benchreport.api.server import Database
+from benchreport.api.shell import Command, Outcome
+from benchreport.results.model import Metric
+
+
+@dataclass(frozen=True)
+class Test:
+    __test__ = False
+
+    name: str
+    group: str = ""
+    threads: int | None = None
+    # How long it should take, warm-up included, for the time left.
+    seconds: float = 1
+    # Whether the server first works off what earlier tests wrote.
+    settle_first: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """One test's result. A runner that has none raises MeasurementError."""
+
+    values: Mapping[str, float]
+    # Operations done under `Bench.watch`. With it come CPU, context switches and IO per operation.
+    ops: int | None = None
+    # (second, metric, value)
+    timeline: Sequence[tuple[float, str, float]] = ()
+    cautions: Sequence[Caution] = ()
+
+
+@dataclass(frozen=True)
+class Loaded:
+    rows: int
+    seconds: float
+    checks: Sequence[Check] = ()
+
+
+class Watch(Protocol):
+    def __call__(self, command: Command, *, begins_at: str = "") -> Outcome:
+        """Run and log the measured command, sampling from when it prints `begins_at` until it ends."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A variant that is ready for a runner."""
+
+    workspace: Workspace
+    database: Database | None
+    # The same for every variant within a round.
+    seed: int
+    watch: Watch
+
+
+class Runner(Plugin[PluginOptions]):
+    needs_server: ClassVar[bool] = False
+
+    @abstractmethod
+    def metrics(self) -> Mapping[str, Metric]:
+        """What its results may hold, the primary metric first."""
+
+    @abstractmethod
+    def tests(self) -> Sequence[Test]:
+        """The tests in the order they run."""
+
+    @abstractmethod
+    def measure(self, bench: Bench, test: Test) -> Result: ...
+
+    def install(self, workspace: Workspace) -> Mapping[str, str]:
+        """Put its files on the host, once for each variant, and give facts to record, such as a version."""
+        return {}
+
+    def prepare(self, bench: Bench) -> Loaded | None:
+        """Make the data that every round starts from, in the database or the work directory."""
+        return None
+
+    def warm_up(self, bench: Bench) -> None:
+        """Called at the start of each round."""
+
+    def prepare_seconds(self) -> float:
+        """How long `prepare` should take."""
+        return 0
+
+    def settle_seconds(self) -> float:
+        """The longest wait for the server to work off writes."""
+        return 60

@@ -1,0 +1,87 @@
+"""A server starts, settles and inspects a database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
+from benchreport.errors import MeasurementError
+
+
+@dataclass(frozen=True)
+class Connection:
+    dialect: Literal["mysql", "postgres"]
+    database: str
+    user: str
+    password: str = field(default="", repr=False)
+    # MySQL's socket file, or the folder that holds PostgreSQL's.
+    socket: str | None = None
+    host: str | None = None
+    port: int | None = None
+    table_engine: str | None = None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What a live system says of itself. The fields are those of a stored variant."""
+
+    facts: Mapping[str, str] = field(default_factory=dict)
+    checks: Sequence[Check] = ()
+    cautions: Sequence[Caution] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+    asked: Sequence[str] = ()
+    traits: Mapping[str, str] = field(default_factory=dict)
+    cache_mib: float | None = None
+
+
+@dataclass(frozen=True)
+class Settled:
+    finished: bool
+    state: Mapping[str, str]
+
+
+class Database(ABC):
+    """A running server, and a database on it that belongs to this run."""
+
+    connection: Connection
+    # The server's top process on the host and the account it runs as, if it can be sampled.
+    pid: int | None = None
+    account: str | None = None
+
+    @abstractmethod
+    def query(self, sql: str, timeout: float = 60) -> list[list[str]]: ...
+
+    @abstractmethod
+    def inspect(self) -> Inspection: ...
+
+    @abstractmethod
+    def settle(self, timeout: float) -> Settled:
+        """Do the work that writes left behind, and wait at most `timeout` for it to finish."""
+
+    @abstractmethod
+    def size_mib(self) -> float:
+        """The tables' and indexes' size on disk."""
+
+    @abstractmethod
+    def trouble(self) -> MeasurementError | None:
+        """What is wrong, if the server has died or stopped answering."""
+
+
+class Server(Plugin[PluginOptions]):
+    @property
+    def restorable(self) -> bool:
+        """Whether all its data is in the work directory. If not, the data is loaded again for each round."""
+        return True
+
+    @abstractmethod
+    def install(self, workspace: Workspace) -> None:
+        """Find or fetch the programs. Called once, before anything is measured."""
+
+    @abstractmethod
+    def serve(self, workspace: Workspace, *, keep: bool) -> AbstractContextManager[Database]:
+        """Start on the work directory, which may be empty. With `keep`, shut down cleanly afterwards."""
+
+    def remove_leftovers(self, workspace: Workspace, owner: str) -> None:
+        """Remove what the dead run `owner` made outside its workspace."""

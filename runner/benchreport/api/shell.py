@@ -1,0 +1,139 @@
+"""Commands and outcomes are values. Only a host knows where they run."""
+
+import shlex
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from benchreport.errors import MeasurementError
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    timeout: float = 60
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+    stdin: str = field(default="", repr=False)
+    # The account to switch to. Only root can.
+    user: str | None = None
+    # Off, the user's PGOPTIONS or LD_PRELOAD can't leak into a measurement.
+    inherit_env: bool = False
+
+    def __str__(self) -> str:
+        return shlex.join(self.argv)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    command: Command
+    status: int  # negative: ended by that signal
+    stdout: str
+    stderr: str
+    seconds: float
+    timed_out: bool = False
+    # User and system CPU seconds, where the host can tell.
+    cpu: tuple[float, float] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and not self.timed_out
+
+    @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+    @property
+    def ending(self) -> str:
+        """How it ended, as the rest of a sentence about the program."""
+        if self.timed_out:
+            return f"did not finish within {self.command.timeout:g} s"
+        if self.status >= 0:
+            return f"exited with status {self.status}"
+        names = {member.value: member.name for member in signal.Signals}
+        return f"was killed by {names.get(-self.status, f'signal {-self.status}')}"
+
+    def check(self) -> "Outcome":
+        """Itself, or a MeasurementError if the command failed."""
+        if self.ok:
+            return self
+        last_words = (self.stderr.strip() or self.stdout.strip()).rpartition("\n")[2][:300]
+        cause = f"{PurePosixPath(self.command.argv[0]).name} {self.ending}"
+        raise MeasurementError(f"{cause}: {last_words}" if last_words else f"{cause}.", self.output)
+
+
+class Process(ABC):
+    """A running command, in a process group of its own, with its standard input open."""
+
+    pid: int
+
+    @abstractmethod
+    def send(self, text: str) -> None:
+        """Write to its standard input."""
+
+    @abstractmethod
+    def close_input(self) -> None: ...
+
+    @abstractmethod
+    def read(self, timeout: float) -> str:
+        """Take the standard output that has arrived, waiting up to `timeout` for some."""
+
+    @abstractmethod
+    def wait(self, timeout: float) -> Outcome | None:
+        """Its outcome, with the output not yet taken, or None while it runs."""
+
+    @abstractmethod
+    def signal(self, number: int) -> None: ...
+
+    @abstractmethod
+    def kill(self, *, timed_out: bool = False) -> Outcome:
+        """End it and its descendants now. Harmless once it has ended."""
+
+
+class Shell(ABC):
+    """A host's POSIX shell. A host implements `spawn`, `put` and `get`."""
+
+    @abstractmethod
+    def spawn(self, command: Command) -> Process:
+        """Start a command. The caller feeds its input and enforces its deadline."""
+
+    @abstractmethod
+    def put(self, source: Path, target: str) -> None:
+        """Copy a file or folder to the host."""
+
+    @abstractmethod
+    def get(self, source: str, target: Path) -> None:
+        """Copy a file or folder from the host."""
+
+    def share(self, folder: Path, target: str) -> str:
+        """Where the host can read a local folder that won't change: a copy at `target`, unless it is local."""
+        self.put(folder, target)
+        return target
+
+    def run(self, command: Command) -> Outcome:
+        process = self.spawn(command)
+        try:
+            process.send(command.stdin)
+            process.close_input()
+            return process.wait(command.timeout) or process.kill(timed_out=True)
+        finally:
+            process.kill()
+
+    def output(self, *argv: str, timeout: float = 60) -> str:
+        """What a command that must succeed prints."""
+        return self.run(Command(argv, timeout)).check().stdout.strip()
+
+    def script(self, text: str, *arguments: str, timeout: float = 60) -> str:
+        """What a shell script that must succeed prints. Its arguments arrive as $1, $2..., never as code."""
+        return self.output("sh", "-c", text, "sh", *arguments, timeout=timeout)
+
+    def which(self, *candidates: str) -> str | None:
+        """The first of these names or paths that is a program."""
+        finder = 'for name; do p=$(command -v -- "$name") && [ -f "$p" ] && [ -x "$p" ] && echo "$p" && break; done; :'
+        return self.script(finder, *candidates) or None
+
+    def write(self, path: str, text: str) -> None:
+        """Create a file that only its owner can read."""
+        self.run(Command(["sh", "-c", 'umask 077 && cat >"$1"', "sh", path], stdin=text)).check()
