@@ -1,0 +1,137 @@
+"""An experiment file as parsed TOML that can say where each key stands."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchreport.api.options import TypedFloat
+from benchreport.errors import InputError
+
+KeyPath = tuple[str | int, ...]
+
+_PART = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
+_DOTTED = rf"{_PART}(?:\s*\.\s*{_PART})*"
+_HEADER = re.compile(rf"\s*(\[\[?)\s*({_DOTTED})\s*\]")
+_ASSIGNMENT = re.compile(rf"\s*({_DOTTED})\s*=")
+_TYPOGRAPHIC_QUOTES = "\u201c\u201d\u2018\u2019"
+
+
+@dataclass
+class Document:
+    label: str
+    # Relative paths start here.
+    folder: Path
+    data: dict[str, Any]
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    overrides: dict[KeyPath, str] = field(default_factory=dict)
+
+    def has(self, path: KeyPath) -> bool:
+        node: Any = self.data
+        for part in path:
+            try:
+                node = node[part]
+            except (LookupError, TypeError):
+                return False
+        return True
+
+    def place(self, path: KeyPath) -> str:
+        """Such as `benchreport.toml, line 12, variant 2: server.engine`."""
+        key = ".".join(part for part in path if isinstance(part, str))
+        for overridden, flag in self.overrides.items():
+            if path and path[: len(overridden)] == overridden[: len(path)] and len(path) >= len(overridden):
+                return f"--set {flag}"
+        parts = [self.label]
+        if line := self._line(path):
+            parts.append(f"line {line}")
+        if len(path) > 1 and path[0] == "variant" and isinstance(path[1], int):
+            parts.append(f"variant {path[1] + 1}")
+            key = key.removeprefix("variant").removeprefix(".")
+        return ", ".join(parts) + (f": {key}" if key else "")
+
+    def _line(self, path: KeyPath) -> int | None:
+        return next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), None)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    return tomllib.loads(text, parse_float=TypedFloat)
+
+
+def split_key(dotted: str) -> list[str] | None:
+    if not re.fullmatch(_DOTTED, dotted.strip()):
+        return None
+    return [part[1:-1] if part[0] in "\"'" else part for part in re.findall(_PART, dotted)]
+
+
+def read_document(path: Path, label: str, folder: Path) -> Document:
+    text = _decode(path.read_bytes())
+    lines = text.split("\n")
+    try:
+        data = parse_toml(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain(label, str(error), lines)) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{label}: a value is too long or too deeply nested to be an experiment's."
+        ) from None
+    return Document(label, folder, data, _index_lines(lines))
+
+
+def _decode(raw: bytes) -> str:
+    """The text, however an editor saved it."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = raw.decode("utf-16", errors="replace")
+    elif b"\0" in raw[:2]:
+        text = raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le", errors="replace")
+    else:
+        try:
+            text = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = raw.decode("cp1252", errors="replace")
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+def _explain(label: str, message: str, lines: Sequence[str]) -> str:
+    found = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", message)
+    number = int(found[1]) if found and found[1] else len(lines)
+    problem = message[: found.start()] if found else message
+    line = lines[min(number, len(lines)) - 1].strip()
+    if any(quote in line for quote in _TYPOGRAPHIC_QUOTES):
+        fix = 'Replace the curly quotes with straight ones (").'
+    elif "\xa0" in line:
+        fix = "Replace the no-break space with an ordinary one."
+    elif "overwrite" in problem or "twice" in problem:
+        fix = "Give each key once, and start each variant with [[variant]]."
+    elif "\\" in line:
+        fix = "Put text with backslashes in single quotes."
+    else:
+        fix = "Write key = value, with text in quotes."
+    return f"{label}, line {number}: not valid TOML ({problem}). {fix}"
+
+
+def _index_lines(lines: Sequence[str]) -> dict[KeyPath, int]:
+    """The first line of each key. tomllib keeps no positions, and a near miss only misplaces a message."""
+    found: dict[KeyPath, int] = {}
+    latest_item: dict[KeyPath, int] = {}
+    table: KeyPath = ()
+    for number, line in enumerate(lines, 1):
+        if header := _HEADER.match(line):
+            parts = split_key(header[2]) or []
+            table = ()
+            for position, part in enumerate(parts, 1):
+                table += (part,)
+                if header[1] == "[[" and position == len(parts):
+                    latest_item[table] = latest_item.get(table, -1) + 1
+                if table in latest_item:
+                    table += (latest_item[table],)
+            path = table
+        elif assignment := _ASSIGNMENT.match(line):
+            path = (*table, *(split_key(assignment[1]) or []))
+        else:
+            continue
+        for length in range(1, len(path) + 1):
+            found.setdefault(path[:length], number)
+    return found

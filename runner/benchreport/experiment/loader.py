@@ -1,0 +1,166 @@
+"""Turns an experiment file or a recipe into an Experiment, or says everything that is wrong with it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchreport.api import Host, Runner, Server, Treatment
+from benchreport.errors import InputError, suggest
+from benchreport.experiment.document import Document, KeyPath, read_document
+from benchreport.experiment.overrides import apply_override
+from benchreport.experiment.schema import DEFAULT_HOST, Experiment, Table, TopLevel, Variant, VariantKeys
+from benchreport.experiment.validation import Locate, Mistakes
+from benchreport.registry import Registry
+
+DEFAULT_FILE = "benchreport.toml"
+
+
+def load_experiment(source: str | None, registry: Registry, overrides: Sequence[str] = ()) -> Experiment:
+    document = _open(source, registry)
+    for assignment in overrides:
+        apply_override(document, assignment)
+    return _Builder(document, registry).experiment()
+
+
+def _open(source: str | None, registry: Registry) -> Document:
+    path = Path(source or DEFAULT_FILE)
+    if path.exists() and not path.is_dir():
+        return read_document(path, str(path), path.absolute().parent)
+    if source in registry.recipes:
+        return read_document(registry.recipes[source], f"recipe {source}", Path.cwd())
+    if source is None:
+        raise InputError(
+            f"There is no {DEFAULT_FILE} here. Start a site with `benchreport init`, "
+            f"or name a file or a recipe ({', '.join(registry.recipes)})."
+        )
+    choices = [*registry.recipes, *map(str, sorted(path.parent.glob("*.toml")))]
+    raise InputError(f'"{source}" is neither an experiment file nor a recipe. {suggest(source, choices)}')
+
+
+class _Builder:
+    def __init__(self, document: Document, registry: Registry) -> None:
+        self.document = document
+        self.registry = registry
+        self.mistakes = Mistakes(document)
+
+    def experiment(self) -> Experiment:
+        keys = self.mistakes.validate(TopLevel, self.document.data, lambda path: path)
+        if keys:
+            self.mistakes.is_known(("runner",), "runner", keys.runner, self.registry.runners)
+        self.mistakes.raise_any()
+        assert keys
+
+        runner_class = self.registry.runners[keys.runner]
+        workload = self.mistakes.validate(
+            runner_class.options_model, keys.workload, lambda path: ("workload", *path)
+        )
+        hosts = {name: self._host(name, table) for name, table in ({DEFAULT_HOST: {}} | keys.hosts).items()}
+        self.mistakes.is_known(("host",), "host", keys.host, hosts)
+        drafts = [
+            self._variant(keys, index, runner_class(workload), list(hosts))
+            for index in range(len(keys.variant))
+        ]
+        self.mistakes.raise_any()
+
+        variants = _with_implied_factors([variant for variant in drafts if variant])
+        self._cross_check(keys, variants)
+        self.mistakes.raise_any()
+        used = {name: host for name, host in hosts.items() if host and any(v.host == name for v in variants)}
+        return Experiment(self.document.label, keys, used, variants)
+
+    def _host(self, name: str, table: Table) -> Host[Any] | None:
+        kind = table.get("kind", DEFAULT_HOST)
+        if not self.mistakes.is_known(("hosts", name, "kind"), "kind of host", kind, self.registry.hosts):
+            return None
+        host_class = self.registry.hosts[kind]
+        options = self.mistakes.validate(host_class.options_model, table, lambda path: ("hosts", name, *path))
+        return host_class(options) if options else None
+
+    def _variant(self, top: TopLevel, index: int, runner: Runner[Any], hosts: list[str]) -> Variant | None:
+        def locate(path: KeyPath) -> KeyPath:
+            own: KeyPath = ("variant", index, *path)
+            inherited = not self.document.has(own) and path and self.document.has(("defaults", *path))
+            return ("defaults", *path) if inherited else own
+
+        table = _merge(self._spelt_out(top.defaults), self._spelt_out(top.variant[index]))
+        treatments = {
+            name: self._treatment(name, table.pop(name), locate)
+            for name in self.registry.treatments
+            if name in table
+        }
+        keys = self.mistakes.validate(VariantKeys, table, locate, list(self.registry.treatments))
+        if not keys:
+            return None
+        if keys.host:
+            self.mistakes.is_known(locate(("host",)), "host", keys.host, hosts)
+        engine, server = self._server(keys.server, runner, top.runner, locate)
+        applied = {name: treatment for name, treatment in treatments.items() if treatment}
+        return Variant(keys.name, keys.host or top.host, keys.factors, runner, engine, server, applied)
+
+    def _spelt_out(self, table: Table) -> Table:
+        """With `malloc = "x"` as a table, so that it merges with `malloc.env` from the defaults."""
+        treatments = self.registry.treatments
+        return {
+            key: {treatments[key].shorthand: value}
+            if key in treatments and not isinstance(value, dict)
+            else value
+            for key, value in table.items()
+        }
+
+    def _treatment(self, name: str, table: Table, locate: Locate) -> Treatment[Any] | None:
+        treatment_class = self.registry.treatments[name]
+        options = self.mistakes.validate(
+            treatment_class.options_model, table, lambda path: locate((name, *path))
+        )
+        return treatment_class(options) if options else None
+
+    def _server(
+        self, table: Table | None, runner: Runner[Any], runner_name: str, locate: Locate
+    ) -> tuple[str | None, Server[Any] | None]:
+        if not runner.needs_server:
+            if table:
+                self.mistakes.add(locate(("server",)), f"the {runner_name} runner uses no server. Remove it.")
+            return None, None
+        options = dict(table or {})
+        engine, place = options.pop("engine", None), locate(("server", "engine"))
+        if engine is None:
+            self.mistakes.add(place, f"this key is required. {suggest('', self.registry.servers)}")
+        if engine is None or not self.mistakes.is_known(place, "engine", engine, self.registry.servers):
+            return None, None
+        server_class = self.registry.servers[engine]
+        valid = self.mistakes.validate(
+            server_class.options_model, options, lambda path: locate(("server", *path)), ["engine"]
+        )
+        return engine, server_class(valid) if valid else None
+
+    def _cross_check(self, keys: TopLevel, variants: list[Variant]) -> None:
+        names = [variant.name for variant in variants]
+        for index, name in enumerate(names):
+            if name in names[:index]:
+                self.mistakes.add(("variant", index, "name"), f'two variants are named "{name}". Rename one.')
+        for base in keys.base:
+            self.mistakes.is_known(("base",), "variant", base, names)
+        factors = dict.fromkeys(factor for variant in variants for factor in variant.factors)
+        for factor in keys.within:
+            self.mistakes.is_known(("within",), "factor", factor, factors)
+
+
+def _merge(defaults: Table, own: Table) -> Table:
+    merged = dict(defaults)
+    for key, value in own.items():
+        both_tables = isinstance(value, dict) and isinstance(defaults.get(key), dict)
+        merged[key] = _merge(defaults[key], value) if both_tables else value
+    return merged
+
+
+def _with_implied_factors(variants: list[Variant]) -> list[Variant]:
+    """Hosts and treatments are factors wherever they differ between variants."""
+    implied = {"host": [variant.host for variant in variants]}
+    for name in dict.fromkeys(name for variant in variants for name in variant.treatments):
+        implied[name] = [v.treatments[name].level() if name in v.treatments else "none" for v in variants]
+    varying = {name: levels for name, levels in implied.items() if len(set(levels)) > 1}
+    return [
+        replace(variant, factors={name: levels[index] for name, levels in varying.items()} | variant.factors)
+        for index, variant in enumerate(variants)
+    ]

@@ -1,0 +1,63 @@
+"""An experiment with every default filled in, in the shape of its TOML."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchreport.api import Options
+from benchreport.experiment.schema import Experiment, Table, Variant
+
+
+def public_form(experiment: Experiment) -> tuple[Table, dict[str, str]]:
+    """The form that is stored, and the private values that it leaves out, each with its stand-in."""
+    private: dict[str, str] = {}
+    return _resolve(experiment, {"private": private}), private
+
+
+def exact_form(experiment: Experiment) -> dict[str, Any]:
+    """Everything that decides what is measured, by dotted key, to tell whether a run may resume."""
+    table = _resolve(experiment, None)
+    table["variant"] = {
+        variant.name: resolved | {"position": position, "files": [p.identity() for p in variant.plugins]}
+        for position, (variant, resolved) in enumerate(
+            zip(experiment.variants, table["variant"], strict=True)
+        )
+    }
+    return dict(_flatten(table, ""))
+
+
+def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
+    def dump(options: Options, **more: Any) -> Table:
+        table = options.model_dump(mode="json", exclude_none=True, context=context, **more)
+        return {key: value for key, value in table.items() if value not in ({}, [])}
+
+    def resolve_variant(variant: Variant) -> Table:
+        table: Table = {"name": variant.name}
+        if variant.host != experiment.keys.host:
+            table["host"] = variant.host
+        if variant.factors:
+            table["factors"] = variant.factors
+        if variant.server:
+            table["server"] = {"engine": variant.engine} | dump(variant.server.options)
+        return table | {name: dump(treatment.options) for name, treatment in variant.treatments.items()}
+
+    table = dump(experiment.keys, exclude={"hosts", "workload", "defaults", "variant"})
+    table["base"] = experiment.bases if len(experiment.bases) > 1 else experiment.bases[0]
+    declared = {
+        name: dump(host.options) for name, host in experiment.hosts.items() if name in experiment.keys.hosts
+    }
+    if declared:
+        table["hosts"] = declared
+    if experiment.keys.host not in declared:
+        del table["host"]
+    return table | {
+        "workload": dump(experiment.runner.options),
+        "variant": [resolve_variant(variant) for variant in experiment.variants],
+    }
+
+
+def _flatten(table: Table, prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

@@ -1,0 +1,93 @@
+"""The keys of an experiment that belong to the core, and the validated whole."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from benchreport.api import Count, Host, Many, Options, Runner, Server, Text, Treatment
+
+DEFAULT_HOST = "local"
+
+
+def _one_line(text: str) -> str:
+    if not text.strip() or any(ord(character) < 32 for character in text):
+        raise ValueError("this takes one line of text that isn't empty.")
+    return text.strip()
+
+
+Name = Annotated[Text, AfterValidator(_one_line)]
+Table = dict[str, Any]
+
+
+class TopLevel(Options):
+    title: Name
+    """The post's title."""
+    runner: Name
+    """The runner plugin."""
+    base: Annotated[Many[Name], Field(max_length=2)] = []
+    """The variant that ratios are taken against, or a list of two. Default: the first variant."""
+    within: Many[Name] = []
+    """Factors whose levels are compared separately, each against its own base."""
+    tolerance: Annotated[float, Field(gt=0, le=50)] = 2
+    """The change, in percent, below which two variants count as the same."""
+    rounds: Annotated[Count, Field(le=10_000)] = 3
+    """Independent repetitions of every variant."""
+    schedule: Literal["blocks"] | None = None
+    """How variants share a round."""
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
+    """Fixes the order of variants, the loaded data and the keys that tests draw."""
+    host: Name = DEFAULT_HOST
+    """The host of variants that name none."""
+    hosts: dict[str, Table] = {}
+    """Hosts by name."""
+    workload: Table = {}
+    """The runner's options."""
+    defaults: Table = {}
+    """Keys merged into every variant."""
+    variant: Annotated[list[Table], Field(min_length=1)]
+    """The things compared, one `[[variant]]` table each."""
+
+
+class VariantKeys(Options):
+    name: Name
+    """What the post calls it."""
+    host: Name | None = None
+    """A host from `hosts`."""
+    factors: dict[str, Name] = {}
+    """Levels of factors, such as `factors.lto = "on"`. The post gives each factor's effect."""
+    server: Table | None = None
+    """`engine`, and that server's options."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    host: str
+    factors: dict[str, str]
+    # Each variant has its own runner, which may keep what it installed.
+    runner: Runner[Any]
+    engine: str | None
+    server: Server[Any] | None
+    treatments: dict[str, Treatment[Any]]
+
+    @property
+    def plugins(self) -> list[Runner[Any] | Server[Any] | Treatment[Any]]:
+        return [self.runner, *([self.server] if self.server else []), *self.treatments.values()]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    # The file or recipe it came from.
+    source: str
+    keys: TopLevel
+    hosts: dict[str, Host[Any]]
+    variants: list[Variant]
+
+    @property
+    def runner(self) -> Runner[Any]:
+        return self.variants[0].runner
+
+    @property
+    def bases(self) -> list[str]:
+        return list(self.keys.base) or [self.variants[0].name]
