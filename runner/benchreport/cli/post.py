@@ -1,0 +1,47 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RUN]...", help="A run's name or folder. Left out: every run with a stale post."
+        ),
+    ] = None,
+) -> None:
+    """Write posts again from the stored data."""
+    from benchreport.errors import BenchreportError
+    from benchreport.report.bundle import is_stale, provide_vega, write_post
+    from benchreport.results.store import find_run, run_folders
+
+    site = Path()
+    if runs:
+        folders = list(dict.fromkeys(find_run(site, run) for run in runs))
+    elif every := run_folders(site):
+        provide_vega(site)
+        folders = [folder for folder in every if is_stale(site, folder)]
+        if not folders:
+            print("Every post is up to date.", file=sys.stderr)
+    else:
+        print("There are no runs in data/. Make one with `benchreport run`.", file=sys.stderr)
+        return
+
+    failed = False
+    for folder in folders:
+        try:
+            print(write_post(site, folder), flush=True)
+        except BrokenPipeError:
+            raise
+        except (BenchreportError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            failed = True
+        except Exception as error:
+            # Data that is valid but makes no sense must not cost the other runs their posts either.
+            print(f"error: {folder}: its post could not be written ({error!r}).", file=sys.stderr)
+            failed = True
+    if failed:
+        raise typer.Exit(2)

@@ -1,0 +1,1 @@
+"""From an analysis to what people read: sentences, tables, charts and the post."""

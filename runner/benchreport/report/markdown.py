@@ -1,0 +1,104 @@
+"""Markdown as the theme reads it. Arguments are Markdown already: pass users' text through `escape`."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from tabulate import tabulate
+
+# Control characters, lone surrogates, and the marks that reverse the text around them.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+# Only what could act, so that index.md stays readable: 8.0.36 and point_query are left alone.
+_ACTIVE = re.compile(
+    r"""[\\`*\[\]<>&|~{}!#@$"']
+    | (?<![^\W_])_ | _(?![^\W_])       # emphasis, which can't start inside a word
+    | -(?=-) | \.(?=\.)                # dashes and ellipses
+    | :(?=\S) | (?<=www)\.             # addresses and emoji codes
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_BLOCK_MARKER = re.compile(r"^(\s*(?:\d+(?=[.)](?:\s|$))|(?=[-+:=](?:\s|$))))")
+_BROAD_COLUMNS = 8
+
+
+def printable(text: str) -> str:
+    """Text with the characters that can't be shown spelled out. Lines and tabs are kept."""
+    unix = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], unix)
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\n\t]", " ", printable(text))
+
+
+def escape(text: str) -> str:
+    """Markdown that shows `text` as typed."""
+    inert = _BLOCK_MARKER.sub(r"\1\\", _ACTIVE.sub(r"\\\g<0>", one_line(text)))
+    # Hugo looks for this word after rendering, so no escape hides it. The theme makes an empty link a <wbr>.
+    return inert.replace("HAHAHUGO", "HAHA[]()HUGO")
+
+
+def names(items: Iterable[str]) -> str:
+    """Users' names as a phrase: a, b and c."""
+    *most, last = map(escape, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def link(text: str, address: str) -> str:
+    return f"[{text}]({address})"
+
+
+def heading(level: int, text: str, anchor: str) -> str:
+    return f"{'#' * level} {text} {{#{anchor}}}"
+
+
+def subheading(text: str) -> str:
+    """The first cell of a table row that heads the rows below it. Its other cells are empty."""
+    return f"**{text.strip()}**"
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item.strip()}" for item in items)
+
+
+def styled(block: str, style: str) -> str:
+    return f"{block.strip()}\n{{.{style}}}"
+
+
+def aside(text: str) -> str:
+    return styled(text, "aside")
+
+
+def join(blocks: Iterable[str]) -> str:
+    return "\n\n".join(block.strip() for block in blocks if block)
+
+
+def fold(title: str, *blocks: str) -> str:
+    return _quote(f"[!NOTE]- {title}", blocks)
+
+
+def warning(title: str, *blocks: str) -> str:
+    return _quote(f"[!WARNING] {title}", blocks)
+
+
+def table(
+    headers: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    *,
+    text_columns: int | None = 1,
+    styles: Sequence[str] = (),
+    anchor: str | None = None,
+) -> str:
+    """Columns after the first `text_columns` hold numbers. None: all hold text."""
+    left = len(headers) if text_columns is None else text_columns
+    alignment = ["left"] * left + ["right"] * (len(headers) - left)
+    # Without disable_numparse, release 1.10 becomes 1.1.
+    text = tabulate(rows, headers, tablefmt="pipe", colalign=alignment, disable_numparse=True)
+    classes = [*styles, *(["broad"] if len(headers) > _BROAD_COLUMNS else [])]
+    attributes = [f".{name}" for name in classes] + ([f"#{anchor}"] if anchor else [])
+    return f"{text}\n{{{' '.join(attributes)}}}" if attributes else text
+
+
+def _quote(first_line: str, blocks: Iterable[str]) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in join([first_line, *blocks]).split("\n"))

@@ -1,0 +1,111 @@
+"""Ratios in rows and columns, and the table that shows them. A chart can show the same."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from benchreport.analysis.model import Cell, Summary, Verdict
+from benchreport.report import markdown as md
+from benchreport.report.sentences.numbers import SYMBOLS, format_interval, format_ratio
+
+PAST_PEAK = "†"
+NO_VALUE = "n/a"
+STATISTICS = ("Geomean", "Mean", "Median", "Min", "Max", "Std dev")
+# With more columns than this, intervals wait behind a switch and long headers stand upright.
+_ROOMY_COLUMNS = 6
+
+
+class Judged(Protocol):
+    @property
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+    @property
+    def verdict(self) -> Verdict: ...
+
+
+class Estimate(NamedTuple):
+    ratio: float | None
+    low: float | None = None
+    high: float | None = None
+    verdict: Verdict = "unavailable"
+    past_peak: bool = False
+
+    @classmethod
+    def of(cls, ratio: float | None, judged: Judged, past_peak: bool = False) -> "Estimate":
+        return cls(ratio, judged.low, judged.high, judged.verdict, past_peak)
+
+    @classmethod
+    def of_cell(cls, cell: Cell) -> "Estimate":
+        return cls.of(cell.ratio, cell, cell.past_peak)
+
+    @property
+    def interval(self) -> str:
+        return "" if self.low is None or self.high is None else format_interval(self.low, self.high)
+
+    @property
+    def markdown(self) -> str:
+        """In the form that the theme's table hook colours: 0.77 ▼ † *0.75–0.79*."""
+        if self.ratio is None:
+            return NO_VALUE
+        marks = [SYMBOLS[self.verdict], PAST_PEAK if self.past_peak else ""]
+        parts = [format_ratio(self.ratio), *marks, f"*{self.interval}*" if self.interval else ""]
+        return " ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Titles and labels are plain text."""
+
+    row_title: str
+    rows: Sequence[str]
+    column_title: str
+    columns: Sequence[str]
+    estimates: Sequence[Sequence[Estimate]]
+
+    def known(self) -> Iterator[tuple[int, int, float, Estimate]]:
+        """Row, column, ratio and estimate, wherever there is a ratio."""
+        for row, estimates in enumerate(self.estimates):
+            for column, estimate in enumerate(estimates):
+                if estimate.ratio is not None:
+                    yield row, column, estimate.ratio, estimate
+
+    def transposed(self) -> "Matrix":
+        flipped = list(zip(*self.estimates, strict=True))
+        return Matrix(self.column_title, self.columns, self.row_title, self.rows, flipped)
+
+
+def header_styles(columns: Sequence[str]) -> list[str]:
+    return ["upright"] if len(columns) > _ROOMY_COLUMNS and max(map(len, columns)) > 7 else []
+
+
+def ratio_table(
+    matrix: Matrix,
+    anchor: str,
+    *,
+    first_column: Sequence[str] = (),
+    first_row: Sequence[str] = (),
+) -> str:
+    """The base's own values go in `first_column` or `first_row`, as Markdown, its label first."""
+    lines = [[matrix.row_title, *map(md.escape, matrix.columns)]]
+    if first_row:
+        lines.append(list(first_row))
+    for label, estimates in zip(matrix.rows, matrix.estimates, strict=True):
+        lines.append([md.escape(label), *(estimate.markdown for estimate in estimates)])
+    for line, text in zip(lines, first_column, strict=False):
+        line.insert(1, text)
+    styles = ["ratios", *header_styles(matrix.columns)]
+    if len(matrix.columns) > _ROOMY_COLUMNS and any(estimate.low for *_, estimate in matrix.known()):
+        styles.append("terse")
+    return md.table(lines[0], lines[1:], styles=styles, anchor=anchor)
+
+
+def statistics_cells(summary: Summary | None, judged: Judged, past_peak: bool = False) -> list[str]:
+    """One for each of STATISTICS."""
+    if summary is None:
+        return [NO_VALUE] * len(STATISTICS)
+    return [
+        Estimate.of(summary.geomean, judged, past_peak).markdown,
+        *map(format_ratio, (summary.mean, summary.median, summary.min, summary.max)),
+        "–" if summary.stddev is None else f"{summary.stddev:.3f}",
+    ]

@@ -1,0 +1,140 @@
+"""A post while it is being written: what its sections read, and the files and anchors that they add."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import TypeVar
+
+from benchreport.analysis import Analysis
+from benchreport.analysis.model import Comparison, TestKey
+from benchreport.report import markdown as md
+from benchreport.report.charts.drawing import COLOURS, Drawing, render
+from benchreport.report.sentences import tldr
+from benchreport.report.sentences.numbers import plural
+from benchreport.report.sentences.spans import Link
+from benchreport.report.sentences.words import group_label, metric_label
+from benchreport.results.model import Run
+from benchreport.results.writer import slug
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+# By variant, test and thread count.
+Values = dict[tuple[str, str, int | None], float]
+
+# Past this many ratios, a post shows charts and folds its tables.
+_LARGE_POST = 700
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """In order of first appearance."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The variants that are compared with one base."""
+
+    base: str
+    rank: int
+    levels: dict[str, str]
+    comparisons: list[Comparison]
+
+    @property
+    def title(self) -> str:
+        levels = ", ".join(f"{factor} = {level}" for factor, level in self.levels.items())
+        return f"{levels}: against {self.base}" if levels else f"Against {self.base}"
+
+
+class Page:
+    def __init__(self, run: Run, analysis: Analysis) -> None:
+        self.run = run
+        self.info = run.info
+        self.analysis = analysis
+        self.sentences = tldr(analysis)
+        self.files: dict[str, str] = {}
+        # Where each thing that the tl;dr can point at has ended up.
+        self.targets: dict[Link, str] = {}
+        self._anchors = {"tldr"}
+        self.metric_label = metric_label(analysis.metric)
+        self.large = len(analysis.cells) > _LARGE_POST
+        self.panels = [
+            Panel(base, rank, comparisons[0].levels, comparisons)
+            for (rank, base), comparisons in grouped(analysis.comparisons, lambda c: (c.rank, c.base)).items()
+        ]
+        self._thread_counts = {test.threads for test in analysis.tests}
+        self._groups = {test.group for test in analysis.tests}
+
+    def anchor(self, *words: object) -> str:
+        """A new id, safe in an address and as a file name."""
+        stem = slug(" ".join(str(word) for word in words if word), limit=80)
+        candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        anchor = next(name for name in candidates if name not in self._anchors)
+        self._anchors.add(anchor)
+        return anchor
+
+    def chart(self, anchor: str, drawing: Drawing, caption: str) -> str:
+        self.files |= {f"charts/{anchor}{suffix}": text for suffix, text in render(drawing).items()}
+        return f"![{caption}](charts/{anchor}.svg)"
+
+    def listing(self, name: str, text: str) -> str:
+        """Text shown line for line. It goes in a file, because Hugo runs shortcodes even in a code fence."""
+        self.files[name] = md.printable(text).rstrip("\n") + "\n"
+        return f'{{{{< file "{name}" >}}}}'
+
+    def download(self, name: str, text: str) -> str:
+        self.files[name] = text
+        return md.link(name, name)
+
+    def at(self, label: str, threads: int | None) -> str:
+        """A label with its thread count, where the run has more than one."""
+        if threads is None or len(self._thread_counts) < 2:
+            return label
+        return f"{label}, {plural(threads, 'thread')}"
+
+    def label(self, test: TestKey) -> str:
+        return self.at(test.name, test.threads)
+
+    def with_unit(self, label: str) -> str:
+        return f"{label} ({self.analysis.unit})" if self.analysis.unit else label
+
+    def group_title(self, group: str) -> str:
+        if not group:
+            return "Other tests" if len(self._groups) > 1 else "All tests"
+        # Only our own names for groups are ours to capitalise.
+        label = group_label(group)
+        return capitalised(label) if group in ("point", "range", "write") else group
+
+    def notable_first(self, chosen: Iterable[str] = ()) -> list[str]:
+        """The variants; when a chart can't colour them all, those chosen, the bases and the extremes lead."""
+        variants = self.analysis.variants
+        if len(variants) <= len(COLOURS):
+            return variants
+        ratios = {
+            c.variant: c.overall.ratio for c in self.analysis.comparisons if not c.rank and c.overall.ratio
+        }
+        ranked = sorted(ratios, key=ratios.__getitem__)
+        return list(
+            dict.fromkeys([*chosen, *self.analysis.bases[:2], *ranked[-1:], *ranked[:1], *variants[::-1]])
+        )
+
+    @cached_property
+    def means(self) -> dict[str, Values]:
+        """Every metric's mean over rounds."""
+        series: dict[str, dict[tuple[str, str, int | None], list[float]]]
+        series = defaultdict(lambda: defaultdict(list))
+        for row in self.run.measurements:
+            series[row.metric][row.variant, row.test, row.threads].append(row.value)
+        return {
+            metric: {key: fmean(values) for key, values in by_key.items()}
+            for metric, by_key in series.items()
+        }

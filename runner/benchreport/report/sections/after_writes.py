@@ -1,0 +1,44 @@
+"""Read tests after random writes ÷ the same tests on freshly loaded data."""
+
+from collections.abc import Iterator, Sequence
+
+from benchreport.analysis.model import AfterWrites
+from benchreport.report import markdown as md
+from benchreport.report.charts.ratios import ratio_chart
+from benchreport.report.matrix import STATISTICS, Estimate, Matrix, ratio_table, statistics_cells
+from benchreport.report.page import Page, grouped
+
+
+def write(page: Page) -> Iterator[str]:
+    analysis = page.analysis
+    if not analysis.after_writes:
+        return
+    yield (
+        f"Each ratio is a test’s {md.escape(page.metric_label)} after random writes divided by that on"
+        " freshly loaded data (post ÷ pre). Here each variant is compared with itself, not with the base."
+    )
+    by_threads = grouped(analysis.after_writes, lambda each: each.threads)
+    for threads, members in by_threads.items():
+        title = page.at("Post ÷ pre", threads)
+        anchor = page.anchor(title)
+        if len(by_threads) > 1:
+            yield md.heading(3, title, anchor)
+        rows = [
+            [md.escape(each.variant), *statistics_cells(each.summary, each), str(each.summary.size)]
+            for each in members
+        ]
+        yield md.table(["Variant", *STATISTICS, "Tests"], rows, styles=["ratios"])
+        matrix = _matrix(members)
+        chart = ratio_chart(matrix, analysis.better, analysis.tolerance)
+        blocks = (
+            page.chart(anchor, chart, f"{title}. {chart.key}"),
+            ratio_table(matrix, page.anchor(anchor, "table")),
+        )
+        yield from [md.fold("Each test", *blocks)] if page.large or len(by_threads) > 1 else blocks
+
+
+def _matrix(members: Sequence[AfterWrites]) -> Matrix:
+    estimates = [{twin.test: Estimate.of(twin.ratio, twin) for twin in each.twins} for each in members]
+    tests = list(dict.fromkeys(test for by_test in estimates for test in by_test))
+    rows = [[by_test.get(test, Estimate(None)) for by_test in estimates] for test in tests]
+    return Matrix("Test", tests, "Variant", [each.variant for each in members], rows)

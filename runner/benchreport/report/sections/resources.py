@@ -1,0 +1,116 @@
+"""Memory, size on disk, loading, whether reads went to storage, and post-write work."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from benchreport.report import markdown as md
+from benchreport.report.matrix import NO_VALUE
+from benchreport.report.page import Page, grouped
+from benchreport.report.sentences.numbers import format_ratio, format_value
+from benchreport.results.model import Settling
+
+_KINDS = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
+_MOST_STATES = 60
+
+
+def write(page: Page) -> Iterator[str]:
+    yield from _sizes(page)
+    yield from _storage(page)
+    yield from _settling(page)
+
+
+def _sizes(page: Page) -> Iterator[str]:
+    variants = page.info.variants
+    loads = {variant.name: variant.load for variant in variants if variant.load}
+    columns = {
+        "Peak RSS (MiB)": _highest(page, "peak_rss_mib"),
+        "Cache (MiB)": {v.name: v.cache_mib for v in variants if v.cache_mib},
+        "Loaded size (MiB)": {name: load.disk_mib for name, load in loads.items() if load.disk_mib},
+        "Peak size (MiB)": _highest(page, "disk_mib"),
+        "Load (rows/s)": {name: load.rows / load.seconds for name, load in loads.items() if load.seconds},
+    }
+    columns = {title: values for title, values in columns.items() if values}
+    if not columns.keys() - {"Cache (MiB)"}:
+        return
+    base_of = {each.variant: each.base for each in page.analysis.comparisons if each.rank == 0}
+
+    def cell(values: dict[str, float], name: str) -> str:
+        if name not in values:
+            return NO_VALUE
+        base = values.get(base_of.get(name, ""))
+        return format_value(values[name]) + (f" *{format_ratio(values[name] / base)}×*" if base else "")
+
+    rows = [[md.escape(v.name), *(cell(values, v.name) for values in columns.values())] for v in variants]
+    yield md.table(["Variant", *columns], rows, styles=["ratios"])
+    yield md.aside(
+        "Peaks are the highest of any test and round, and sizes are on disk."
+        + (" Under a value is its ratio to the base’s; these have no verdict." if base_of else "")
+    )
+
+
+def _highest(page: Page, metric: str) -> dict[str, float]:
+    rows = grouped((row for row in page.run.measurements if row.metric == metric), lambda row: row.variant)
+    return {variant: max(row.value for row in members) for variant, members in rows.items()}
+
+
+def _storage(page: Page) -> Iterator[str]:
+    by_kind = grouped(page.analysis.storage, lambda storage: storage.kind)
+    for kind, members in by_kind.items():
+        who = (
+            "Every variant"
+            if len(members) == len(page.info.variants) > 1
+            else md.names(m.variant for m in members)
+        )
+        verb = "were" if 1 < len(members) < len(page.info.variants) else "was"
+        reads = sorted(member.read_kib_per_op for member in members)
+        amount = "–".join(dict.fromkeys(map(format_value, (reads[0], reads[-1]))))
+        yield f"{who} {verb} **{_KINDS[kind]}**: the median read test took {amount} KiB a query from storage."
+
+
+def _settling(page: Page) -> Iterator[str]:
+    settlings = page.info.settlings
+    if not settlings:
+        return
+    yield md.heading(3, "Post-write work", page.anchor("post-write work"))
+    unfinished = sum(not settling.finished for settling in settlings)
+    yield "After loading or writing, each server does its pending work before reads are measured. " + (
+        f"**In {unfinished} of {len(settlings)} cases it ran out of time**,"
+        " so later reads may have competed with it."
+        if unfinished
+        else "It finished every time."
+    )
+    steps = grouped(settlings, lambda settling: (settling.variant, _when(settling)))
+    rows = [
+        [
+            md.escape(variant),
+            md.escape(when),
+            f"{median(step.seconds for step in members):,.1f}",
+            f"{sum(step.finished for step in members)} of {len(members)}",
+        ]
+        for (variant, when), members in steps.items()
+    ]
+    yield md.fold(
+        "How long it took", md.table(["Variant", "When", "Median seconds", "Finished"], rows, text_columns=2)
+    )
+    stated = [settling for settling in settlings if settling.state]
+    title = "The state that it reached"
+    if len(stated) > _MOST_STATES:
+        stated = [members[-1] for members in steps.values() if members[-1].state]
+        title += ", in the last round"
+    states = [
+        [
+            md.escape(step.variant),
+            md.escape(_when(step) + (f", round {step.round}" if step.round else "")),
+            md.escape("; ".join(f"{name}: {value}" for name, value in step.state.items())),
+        ]
+        for members in grouped(stated, lambda step: step.variant).values()
+        for step in members
+    ]
+    if states:
+        yield md.fold(title, md.table(["Variant", "When", "State"], states, text_columns=None))
+
+
+def _when(settling: Settling) -> str:
+    if settling.round is None:
+        return "after loading"
+    return f"before {settling.before}" if settling.before else "after writes"

@@ -1,0 +1,159 @@
+"""A chart and a table of ratios for each group of tests and thread count."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from benchreport.analysis.model import TestKey
+from benchreport.report import markdown as md
+from benchreport.report.charts.ratios import ratio_chart
+from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Estimate, Matrix, ratio_table
+from benchreport.report.page import Page, Panel, grouped
+from benchreport.report.sentences.numbers import format_percent
+from benchreport.report.sentences.spans import CellLink, GroupLink, SectionLink
+from benchreport.report.values import show, values_table
+
+# A group with no more rows than this keeps all its thread counts in one table.
+_FEW_ROWS = 12
+
+
+class _Block(NamedTuple):
+    title: str
+    anchor_words: tuple[object, ...]
+    rows: dict[int, str]  # labels, by index into Analysis.tests
+
+
+def write(page: Page) -> Iterator[str]:
+    analysis = page.analysis
+    if not analysis.values:
+        return
+    panels = [panel for panel in page.panels if panel.rank == 0]
+    if any(cell.ratio for cell in analysis.cells):
+        yield _introduction(page, panels)
+        yield md.aside(_key(page))
+        yield from _panels(page, panels, folded=False)
+        if analysis.absolute and not page.large:
+            yield md.fold(md.escape(page.with_unit("Every variant’s own values")), _values(page))
+    elif analysis.absolute:
+        problem = "There is nothing to compare with" if not panels else "No ratio could be taken"
+        values = md.escape(page.with_unit(f"measured {page.metric_label}"))
+        yield f"{problem}, so this is the {values}. {_direction(page)}"
+        yield _values(page)
+
+
+def write_second_base(page: Page) -> Iterator[str]:
+    panels = [
+        panel for panel in page.panels if panel.rank and any(c.overall.cells for c in panel.comparisons)
+    ]
+    if panels:
+        yield f"The same results, divided by those of {md.names(panel.base for panel in panels)}."
+        yield from _panels(page, panels, folded=True)
+
+
+def _introduction(page: Page, panels: Sequence[Panel]) -> str:
+    base = f"that of {md.escape(panels[0].base)}" if len(panels) == 1 else "that of its base"
+    ratio = f"Each ratio is a variant’s {md.escape(page.metric_label)} divided by {base}"
+    text = f"{ratio}, so 0.90 means 10% less. {_direction(page)}"
+    if page.info.within:
+        text += f" Only variants with the same {md.names(page.info.within)} are compared."
+    if not page.analysis.absolute:
+        text += " Variants shared a core, so their own rates mean nothing and are not shown."
+    return text
+
+
+def _direction(page: Page) -> str:
+    return f"{page.analysis.better.capitalize()} is better."
+
+
+def _key(page: Page) -> str:
+    cells = page.analysis.cells
+    verdicts = {cell.verdict for cell in cells}
+    parts = []
+    if verdicts - {"single-run", "unavailable"}:
+        parts.append(
+            f"▲ better · ▼ worse · ? can’t tell · no mark: within {format_percent(page.analysis.tolerance)}."
+            " The range under a ratio is its interval, widened for the number of comparisons in this post."
+        )
+    if "single-run" in verdicts:
+        scope = "A ratio with no interval is from" if parts else "Each ratio is from"
+        parts.append(f"{scope} a single run, so it has no verdict: a small difference may be noise.")
+    if any(cell.past_peak for cell in cells):
+        parts.append(f"{PAST_PEAK} is past the throughput peak, where slower code can look faster.")
+    if "unavailable" in verdicts:
+        parts.append(f"For {NO_VALUE}, see {md.link('What is missing', '#missing')}.")
+    return " ".join(parts)
+
+
+def _panels(page: Page, panels: Sequence[Panel], folded: bool) -> Iterator[str]:
+    blocks = list(_blocks(page))
+    for panel in panels:
+        several = len(panels) > 1
+        if several:
+            yield md.heading(3, md.escape(panel.title), page.anchor("against", panel.base))
+        for block in blocks:
+            words = (*block.anchor_words, *(("against", panel.base) if several or panel.rank else ()))
+            anchor = page.anchor(*words)
+            chart, table = _show(page, panel, block, anchor)
+            if folded:
+                yield md.fold(md.escape(block.title), chart, table)
+                continue
+            if len(blocks) > 1:
+                yield md.heading(4 if several else 3, md.escape(block.title), anchor)
+            yield chart
+            yield md.fold("The table", table) if page.large and chart else table
+
+
+def _blocks(page: Page) -> Iterator[_Block]:
+    for group, members in grouped(enumerate(page.analysis.tests), lambda each: each[1].group).items():
+        title, word = page.group_title(group), group or "tests"
+        by_threads = grouped(members, lambda each: each[1].threads)
+        if len(members) <= _FEW_ROWS or len(members) == len(by_threads):
+            in_order = [
+                each for same in grouped(members, lambda each: each[1].name).values() for each in same
+            ]
+            yield _Block(title, (word,), {index: page.label(test) for index, test in in_order})
+            continue
+        for threads in sorted(by_threads, key=lambda threads: threads or 0):
+            rows = {index: test.name for index, test in by_threads[threads]}
+            yield _Block(page.at(title, threads), (page.at(word, threads),), rows)
+
+
+def _show(page: Page, panel: Panel, block: _Block, anchor: str) -> tuple[str, str]:
+    analysis = page.analysis
+    tests = [analysis.tests[index] for index in block.rows]
+    indexes = [[comparison.cells[index] for comparison in panel.comparisons] for index in block.rows]
+    matrix = Matrix(
+        "Test",
+        list(block.rows.values()),
+        "Variant",
+        [comparison.variant for comparison in panel.comparisons],
+        [[Estimate.of_cell(analysis.cells[index]) for index in row] for row in indexes],
+    )
+    table_anchor = page.anchor(anchor, "table")
+    page.targets |= {CellLink(index): table_anchor for row in indexes for index in row}
+    # Until a summary table claims these; a run of one test has none.
+    page.targets |= {GroupLink(panel.base, test.group, test.threads): table_anchor for test in tests}
+    page.targets.setdefault(SectionLink("summary"), table_anchor)
+
+    own = _base_values(page, panel.base, tests)
+    if len(matrix.rows) <= 3 and len(matrix.columns) > 5:
+        matrix = matrix.transposed()
+        table = ratio_table(matrix, table_anchor, first_row=own)
+    else:
+        table = ratio_table(matrix, table_anchor, first_column=own)
+    if not any(matrix.known()):
+        return "", table
+    chart = ratio_chart(matrix, analysis.better, analysis.tolerance)
+    subject = md.escape(f"{block.title}: {page.metric_label} relative to {panel.base}")
+    return page.chart(anchor, chart, f"{subject}. {chart.key}"), table
+
+
+def _base_values(page: Page, base: str, tests: Sequence[TestKey]) -> list[str]:
+    analysis = page.analysis
+    if not analysis.absolute:
+        return []
+    label = md.escape(page.with_unit(base))
+    return [label, *(show(analysis.values.get((base, test.name, test.threads))) for test in tests)]
+
+
+def _values(page: Page) -> str:
+    return values_table(page, page.analysis.values)

@@ -1,0 +1,140 @@
+"""What was compared, how, on what, and the evidence that it was set up as asked."""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from benchreport.report import markdown as md
+from benchreport.report.page import Page, grouped
+from benchreport.report.scope import scope, whom
+from benchreport.report.sections import variants
+from benchreport.report.sentences.numbers import plural
+from benchreport.results.model import CheckRecord
+
+_SCHEDULES = {
+    "blocks": "In each round the variants ran one at a time, in shuffled order, each from a fresh start.",
+    "turns": "In each round all variants were up and took short turns, in shuffled order.",
+    "duet": "In each round all variants ran at once on one core, which gives ratios but no absolute rates.",
+}
+_HOST_FACTS = {"cpu": "CPU", "smt": "SMT"}
+_OPEN_NOTICES = 6
+
+
+def write(page: Page) -> Iterator[str]:
+    if page.info.origin == "imported":
+        yield _provenance(page)
+    parts = {
+        "Variants": variants.describe(page),
+        "Differences that nobody asked for": variants.differences(page),
+        "Warnings": _notices(page),
+        "Checks": _checks(page),
+        "Method": _method(page),
+        "Hosts" if len(page.info.hosts) > 1 else "Host": _hosts(page),
+    }
+    for title, part in parts.items():
+        if blocks := list(part):
+            yield md.heading(3, title, page.anchor(title))
+            yield from blocks
+
+
+def _provenance(page: Page) -> str:
+    info = page.info
+    text = (
+        f"These results were imported, and are dated {info.date.date().isoformat()}."
+        " **The setup is unverified:** benchreport did not run them, so it checked no version, setting or host."
+    )
+    if info.schedule == "unpaired" and page.analysis.rounds > 1:
+        text += " Repetitions were not interleaved, so drift over time can pass for a difference."
+    return md.join([text, f"Credit: {md.escape(info.credit)}" if info.credit else ""])
+
+
+def _notices(page: Page) -> Iterator[str]:
+    kinds = grouped(page.info.notices, lambda notice: notice.kind)
+    lines, repeats = [], []
+    for members in kinds.values():
+        by_text = grouped(members, lambda notice: notice.text)
+        for index, (text, same) in enumerate(by_text.items()):
+            names = [notice.variant for notice in same if notice.variant]
+            who = whom(page, names) if names else ""
+            where = "; ".join(filter(None, ["all variants" if who == "all" else who, scope(page, same)]))
+            line = md.escape(text) + (f" ({where})" if where else "")
+            # One of each kind stays in sight, however many the others are.
+            if index == 0 or len(by_text) * len(kinds) <= _OPEN_NOTICES:
+                lines.append(line)
+            else:
+                repeats.append(line)
+    if lines:
+        yield md.bullets(lines)
+    if repeats:
+        yield md.fold(f"{len(repeats):,} more like these", md.bullets(repeats))
+
+
+def _checks(page: Page) -> Iterator[str]:
+    checks = list({(c.variant, c.name, c.status, c.detail): c for c in page.info.checks}.values())
+    if not checks:
+        return
+    by_status = grouped(checks, lambda check: check.status)
+    passed, adjusted, failed = (by_status.get(status, []) for status in ("passed", "adjusted", "failed"))
+    counts = [f"{len(passed)} of {len(checks)} passed"]
+    counts += [f"{len(failed)} failed"] if failed else []
+    counts += [f"{len(adjusted)} found a value that was adjusted"] if adjusted else []
+    yield f"Checks read from the live system whether each request took effect: {', '.join(counts)}."
+    if failed or adjusted:
+        yield _check_table(page, [*failed, *adjusted])
+    if passed:
+        yield md.fold("The checks that passed", _check_table(page, passed))
+
+
+def _check_table(page: Page, checks: list[CheckRecord]) -> str:
+    rows = [
+        [md.escape(name), whom(page, [check.variant for check in same]), status, md.escape(detail)]
+        for members in grouped(checks, lambda check: (check.status, check.name)).values()
+        for (name, status, detail), same in grouped(members, lambda c: (c.name, c.status, c.detail)).items()
+    ]
+    return md.table(["Check", "Variants", "Outcome", "Evidence"], rows, text_columns=None)
+
+
+def _method(page: Page) -> Iterator[str]:
+    info = page.info
+    if info.origin == "imported":
+        return
+    runner = f" with {md.escape(info.runner)}" if info.runner else ""
+    took = f", and the run took {_duration(info.seconds)}" if info.seconds else ""
+    sentences = [
+        f"The plan was {plural(info.rounds, 'round')}{runner}{took}.",
+        _SCHEDULES.get(info.schedule, ""),
+    ]
+    yield " ".join(sentences).strip()
+    if info.schedule_reason:
+        yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason)}")
+    workload = (info.experiment or {}).get("workload")
+    if isinstance(workload, Mapping) and workload:
+        rows = [[md.escape(name), md.escape(_option(value))] for name, value in workload.items()]
+        yield md.table(["Workload", "Value"], rows, text_columns=None)
+    if len(info.variants) > 1 and info.order:
+        order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
+        yield md.fold("The order of the variants", md.bullets(order))
+
+
+def _option(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_option, value))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return plural(round(seconds), "second")
+    return plural(round(seconds / 60), "minute") if seconds < 7200 else f"{seconds / 3600:.1f} hours"
+
+
+def _hosts(page: Page) -> Iterator[str]:
+    hosts = page.info.hosts
+    rows = [
+        [
+            md.escape(_HOST_FACTS.get(fact, fact.capitalize())),
+            *(md.escape(h.get(fact, "")) for h in hosts.values()),
+        ]
+        for fact in dict.fromkeys(fact for facts in hosts.values() for fact in facts)
+    ]
+    if rows:
+        yield md.table(["Host", *map(md.escape, hosts)], rows, text_columns=None)
