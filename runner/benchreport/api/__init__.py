@@ -1,5 +1,13 @@
 """Everything a plugin may import. `docs/plugins.md` is the guide."""
 
+from benchreport.api.hooks import (
+    RegisterHost,
+    RegisterReader,
+    RegisterRunner,
+    RegisterServer,
+    RegisterTreatment,
+    hookimpl,
+)
 from benchreport.api.host import Host, HostOptions
 from benchreport.api.options import Count, FilePath, Many, Options, Private, Text, as_text
 from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
@@ -9,14 +17,6 @@ from benchreport.api.server import Connection, Database, Inspection, Server, Set
 from benchreport.api.shell import Command, Outcome, Process, Shell
 from benchreport.api.treatment import Treatment
 from benchreport.errors import InputError, MeasurementError, suggest
-from benchreport.hookspecs import (
-    RegisterHost,
-    RegisterReader,
-    RegisterRunner,
-    RegisterServer,
-    RegisterTreatment,
-    hookimpl,
-)
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import known_metric, primary_metric
 from benchreport.results.model import Better, Measurement, Metric, Schedule

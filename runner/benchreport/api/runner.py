@@ -45,7 +45,7 @@ class Loaded:
 
 class Watch(Protocol):
     def __call__(self, command: Command, *, begins_at: str = "") -> Outcome:
-        """Run and log the measured command, sampling from when it prints `begins_at` until it ends."""
+        """Run the measured command, sampling from when it prints `begins_at` until it ends."""
 
 
 @dataclass(frozen=True)
