@@ -15,7 +15,6 @@ from benchreport.report.charts.drawing import COLOURS, Drawing, render
 from benchreport.report.sentences import tldr
 from benchreport.report.sentences.numbers import plural
 from benchreport.report.sentences.spans import Link
-from benchreport.report.sentences.words import group_label, metric_label
 from benchreport.results.model import Run
 from benchreport.results.writer import slug
 
@@ -34,6 +33,14 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def group_label(group: str) -> str:
+    return {"point": "point queries", "range": "range queries", "write": "writes"}.get(group, group)
+
+
+def metric_label(metric: str) -> str:
+    return "throughput" if metric == "qps" else metric
 
 
 def capitalised(text: str) -> str:

@@ -9,7 +9,6 @@ from benchreport.report.downloads import records_csv
 from benchreport.report.matrix import NO_VALUE, Estimate
 from benchreport.report.page import Page, grouped
 from benchreport.report.sentences.numbers import format_ratio, format_value
-from benchreport.report.sentences.words import metric_label
 
 _COLUMNS = {
     "cpu_us_per_op": ("CPU", "µs"),
@@ -55,7 +54,7 @@ class _Tables:
     def __init__(self, page: Page, metrics: Sequence[str], costs: dict[int, Costs]) -> None:
         self._page, self._metrics, self._costs = page, metrics, costs
         self._cells = page.analysis.cells
-        titles = [_COLUMNS.get(metric, (metric_label(metric), ""))[0] for metric in metrics]
+        titles = [_COLUMNS.get(metric, (metric, ""))[0] for metric in metrics]
         self._headers = ["Variant", "Result", *map(md.escape, titles)]
 
     def of_groups(self) -> Iterator[str]:
