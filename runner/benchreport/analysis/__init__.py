@@ -1,90 +1,109 @@
 """From a stored run to ratios, intervals, verdicts and findings. Nothing here reads or writes a file."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-from scipy.special import stdtrit
-
+from benchreport.analysis.after_writes import TwinContrast, twin_rows
+from benchreport.analysis.bases import pair_up
+from benchreport.analysis.comparisons import Comparer
+from benchreport.analysis.differences import find_differences
+from benchreport.analysis.efficiency import find_efficiency, find_storage
+from benchreport.analysis.factors import contrast_factors
 from benchreport.analysis.grid import Grid
-from benchreport.analysis.model import Analysis, Cell, Comparison, Group, Verdict
-from benchreport.analysis.summary import summarise
-from benchreport.results.model import Run
+from benchreport.analysis.headline import find_headline
+from benchreport.analysis.intervals import answer_together
+from benchreport.analysis.model import Analysis
+from benchreport.analysis.scaling import find_curves, past_peak
+from benchreport.analysis.stalls import find_stalls
+from benchreport.analysis.study import Study
+from benchreport.analysis.unsettled import find_unsettled
+from benchreport.errors import InputError, suggest
+from benchreport.results.metrics import known_metric
+from benchreport.results.model import MetricRecord, Run, RunInfo
 
 __all__ = ["Analysis", "analyse"]
+
+# A post has a 5% chance of a false claim to spend. Collapse goes first, since it decides what is compared.
+_COLLAPSE_ALPHA = 0.004
+_ALPHA = 0.046
+# Beside the comparisons, which weigh 1 together.
+_FACTORS_WEIGHT = 0.4
+_AFTER_WRITES_WEIGHT = 0.1
 
 
 def analyse(
     run: Run, *, bases: Sequence[str] = (), within: Sequence[str] = (), metric: str | None = None
 ) -> Analysis:
     """What is not given comes from the run."""
-    info = run.info
-    grid = Grid(run, metric or info.metric)
-    definition = info.metrics[grid.metric]
-    bases = list(bases or info.bases or grid.variants[:1])
-    cells: list[Cell] = []
-    comparisons = []
+    info = _with_metric(run.info, metric or run.info.metric)
+    bases, within = list(bases or info.bases), list(dict.fromkeys(within or info.within))
+    pairs = pair_up(info.variants, bases, within)
+    grid = Grid(run, info.metric)
+    definition = info.metrics[info.metric]
+    curves = find_curves(grid, _COLLAPSE_ALPHA) if definition.better == "higher" else []
+    study = Study(info, grid, past_peak(grid, curves))
 
-    def judge(series: np.ndarray) -> tuple[float | None, float | None, Verdict]:
-        series = series[~np.isnan(series)]
-        if len(series) < 2:
-            return None, None, "single-run" if len(series) else "unavailable"
-        half = stdtrit(len(series) - 1, 0.995) * series.std(ddof=1) / len(series) ** 0.5
-        low, high = float(np.exp(series.mean() - half)), float(np.exp(series.mean() + half))
-        if low >= 1 - info.tolerance and high <= 1 + info.tolerance:
-            return low, high, "same"
-        if low <= 1 <= high:
-            return low, high, "inconclusive"
-        return low, high, "better" if (low > 1) == (definition.better == "higher") else "worse"
-
-    for rank, base in enumerate(bases):
-        for variant in (name for name in grid.variants if name != base):
-            logs = grid.logs[grid.variant_index[variant]] - grid.logs[grid.variant_index[base]]
-            start = len(cells)
-            for test, series in zip(grid.tests, logs, strict=True):
-                rounds = int((~np.isnan(series)).sum())
-                ratio = float(np.exp(np.nanmean(series))) if rounds else None
-                cells.append(
-                    Cell(
-                        variant,
-                        base,
-                        *test,
-                        ratio,
-                        *judge(series),
-                        rounds,
-                        False,
-                        None if rounds else "missing",
-                    )
-                )
-            groups = []
-            for key in [*dict.fromkeys(test[1:] for test in grid.tests), (None, None)]:
-                rows = [
-                    i
-                    for i, test in enumerate(grid.tests)
-                    if key in (test[1:], (None, None)) and cells[start + i].ratio
-                ]
-                summary = summarise([cells[start + i].ratio or 0 for i in rows]) if rows else None
-                judged = judge(logs[rows].mean(axis=0)) if rows else (None, None, "unavailable")
-                groups.append(Group(variant, base, *key, tuple(start + i for i in rows), summary, *judged))
-            comparisons.append(
-                Comparison(variant, base, rank, {}, range(start, len(cells)), tuple(groups[:-1]), groups[-1])
-            )
-    values = {
-        (variant, test.name, test.threads): value
-        for variant, row in zip(grid.variants, grid.typical.tolist(), strict=True)
-        for test, value in zip(grid.tests, row, strict=True)
-        if value == value
+    comparers = [Comparer(study, pair) for pair in pairs]
+    questions = [comparer.question for comparer in comparers]
+    # Counting only what has data keeps the answers the same for an export, which knows of no failed variant.
+    weight = max(1, sum(bool(question.rounds.any()) for question in questions))
+    measured = max(1, int((grid.typical > 0).any(axis=1).sum()))
+    rows = twin_rows(study)
+    twins = [
+        TwinContrast(study, variant, rows, _AFTER_WRITES_WEIGHT * weight / measured)
+        for variant in (grid.variants if rows else ())
+    ]
+    factors = contrast_factors(study, pairs[0].base, within) if pairs else []
+    compared = {(pair.variant, pair.base): index for index, pair in enumerate(pairs)}
+    asked = {
+        factor: factor.ask(_FACTORS_WEIGHT * weight / len(factors))
+        for factor in factors
+        if len(factor.pairs) > 1 or factor.pairs[0][:2] not in compared
     }
-    return Analysis(
-        grid.metric,
-        definition.unit,
-        definition.better,
-        info.tolerance,
-        max((c.rounds for c in cells), default=0),
-        grid.variants,
-        bases,
-        grid.tests,
-        values,
-        not grid.scheduled("duet").any(),
-        comparisons,
-        cells,
+    answer_together([*questions, *asked.values(), *(twin.question for twin in twins)], _ALPHA)
+
+    comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
+    cells = [cell for comparer in comparers for cell in comparer.cells()]
+    analysis = Analysis(
+        metric=info.metric,
+        unit=definition.unit,
+        better=definition.better,
+        tolerance=info.tolerance,
+        rounds=max((cell.rounds for cell in cells), default=len(grid.rounds)),
+        variants=grid.variants,
+        bases=list(dict.fromkeys(pair.base for pair in pairs)) or grid.variants[:1],
+        tests=grid.tests,
+        values={
+            (variant, test.name, test.threads): value
+            for variant, row in zip(grid.variants, grid.typical.tolist(), strict=True)
+            for test, value in zip(grid.tests, row, strict=True)
+            if not math.isnan(value)
+        },
+        absolute=not any("duet" in schedules for schedules in grid.schedules.values()),
+        comparisons=comparisons,
+        cells=cells,
+        factors=[
+            factor.effect(asked.get(factor) or comparisons[compared[factor.pairs[0][:2]]], len(factors))
+            for factor in factors
+        ],
+        curves=curves,
+        efficiency=find_efficiency(grid, comparisons),
+        after_writes=[result for twin in twins for result in twin.results()],
+        storage=find_storage(grid),
+        stalls=find_stalls(run.timeline, info.metric),
+        differences=find_differences(info, comparisons),
+    )
+    return replace(analysis, findings=find_headline(study, analysis, find_unsettled(analysis, questions)))
+
+
+def _with_metric(info: RunInfo, metric: str) -> RunInfo:
+    if metric in info.metrics:
+        return info.model_copy(update={"metric": metric})
+    if metric != info.metric:
+        raise InputError(f'The metric "{metric}" was not measured. {suggest(metric, info.metrics)}')
+    # A run that failed before its first number has defined no metric.
+    unit, better = known_metric(metric) or ("", "higher")
+    return info.model_copy(
+        update={"metrics": {**info.metrics, metric: MetricRecord(unit=unit, better=better)}}
     )

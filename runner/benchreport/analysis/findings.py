@@ -1,3 +1,198 @@
-"""The things an analysis can find."""
+"""What an analysis has to say, each with what supports it. The report puts these into words."""
 
-Finding = object
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from benchreport.analysis.model import (
+    AfterWrites,
+    Cell,
+    Comparison,
+    Difference,
+    FactorEffect,
+    Group,
+    Stall,
+    Storage,
+)
+from benchreport.results.model import Status
+
+
+@dataclass(frozen=True)
+class Overview:
+    """How one variant fares against its base."""
+
+    comparison: Comparison
+    outlier: int | None = None  # a cell so unlike the others that their mean would mislead
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Too many comparisons to speak of each."""
+
+    comparisons: tuple[Comparison, ...]  # the best first
+
+
+@dataclass(frozen=True)
+class Alone:
+    """There is one variant, so there is no ratio."""
+
+    variant: str
+
+
+@dataclass(frozen=True)
+class Extremes:
+    direction: Literal["better", "worse"]
+    cells: tuple[int, ...]  # the largest first
+    total: int  # how many moved this way
+
+
+class Step(NamedTuple):
+    release: str
+    previous: str
+    ratio: float
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Where, along a list of releases, the newest one's change came in."""
+
+    subject: Group | Cell
+    cells: tuple[int, ...]
+    steps: tuple[Step, ...]  # the largest first
+    most: bool  # the one step is more than half of the change
+
+
+@dataclass(frozen=True)
+class Factors:
+    effects: tuple[FactorEffect, ...]  # the largest first
+
+
+class Fall(NamedTuple):
+    """One test on which some variants lose throughput as threads are added."""
+
+    test: str
+    after: int  # the most threads that none of them falls at
+    fallen: tuple[str, ...]
+    holding: tuple[str, ...]  # still near their peak at the most threads
+
+
+@dataclass(frozen=True)
+class Collapse:
+    falls: tuple[Fall, ...]
+    cells: tuple[int, ...]  # those past the peak
+
+
+@dataclass(frozen=True)
+class ReadsAfterWrites:
+    results: tuple[AfterWrites, ...]
+
+
+class Cost(NamedTuple):
+    """How a cost per operation behaves beside a change. `ratio` is None where a side has none of it."""
+
+    metric: str
+    status: Literal["moves", "opposite", "steady", "unclear"]
+    ratio: float | None
+    value: float
+    base_value: float
+
+
+class Explained(NamedTuple):
+    subject: Group | Cell
+    cells: tuple[int, ...]
+    costs: tuple[Cost, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    changes: tuple[Explained, ...]
+    others: int  # large changes beyond these
+
+
+@dataclass(frozen=True)
+class Unsettled:
+    cells: tuple[int, ...]
+    total: int  # cells with an interval
+    margin: float  # the median of high ÷ ratio
+    more_rounds: int | None  # None: more than anyone would run
+    settles_all: bool  # else half of them
+
+
+class Gap(NamedTuple):
+    """What one variant lacks, as names of tests."""
+
+    variant: str
+    nothing: bool  # it has no result at all
+    absent: tuple[str, ...]
+    short: tuple[str, ...]  # with fewer rounds than planned
+    zero: tuple[str, ...]  # with a zero in some round
+    cause: str | None
+
+
+@dataclass(frozen=True)
+class Missing:
+    status: Status
+    gaps: tuple[Gap, ...]
+    cells: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class SingleRuns:
+    cells: tuple[int, ...]
+    everything: bool
+
+
+@dataclass(frozen=True)
+class Unpaired:
+    """Repetitions were not interleaved."""
+
+
+@dataclass(frozen=True)
+class Unasked:
+    """Differences between variants that are known to change results."""
+
+    differences: tuple[Difference, ...]
+
+
+@dataclass(frozen=True)
+class Noticed:
+    """All the run's notices of one kind. Empty `variants` or `tests` means that they name none."""
+
+    kind: str
+    text: str
+    variants: tuple[str, ...]
+    tests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """Settings that a server changed from what was asked."""
+
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stalling:
+    stalls: tuple[Stall, ...]
+
+
+@dataclass(frozen=True)
+class Residence:
+    storage: tuple[Storage, ...]
+
+
+Caveat = SingleRuns | Unpaired | Unasked | Noticed | Adjusted | Stalling
+Finding = (
+    Overview
+    | Ranking
+    | Alone
+    | Residence
+    | Missing
+    | Evidence
+    | Arrival
+    | Factors
+    | Extremes
+    | Collapse
+    | ReadsAfterWrites
+    | Unsettled
+    | Caveat
+)

@@ -27,7 +27,6 @@ class Grid:
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
-        self._default_schedule = run.info.schedule
 
     def has(self, metric: str) -> bool:
         return bool(self._rows.get(metric))
@@ -61,17 +60,21 @@ class Grid:
         typical = highest * np.exp(mean(logarithm(values / np.where(highest > 0, highest, 1)[..., None])))
         return np.where(positive.any(axis=2), typical, np.where(np.isnan(values).all(axis=2), np.nan, 0))
 
-    def scheduled(self, *schedules: Schedule) -> Flags:
-        """Variant × test: whether any value was measured under one of these schedules."""
-        flags = np.zeros((len(self.variants), len(self.tests)), dtype=bool)
-        for variant, test, threads, schedule in self._schedules:
-            if schedule in schedules:
-                flags[self.variant_index[variant], self.test_index[test, threads]] = True
-        return flags
+    @cached_property
+    def rounding(self) -> Floats:
+        """Variant × test: how far, as a share, writing the values down may have moved them."""
+        values = np.nan_to_num(self.of(self.metric))
+        step = np.zeros(values.shape[:2])
+        for places in (3, 2, 1, 0):
+            step[(np.round(values, places) == values).all(axis=2)] = 10.0**-places
+        return np.asarray(step / 2 / np.where(self.typical > 0, self.typical, np.inf))
 
     @cached_property
-    def _schedules(self) -> set[tuple[str, str, int | None, Schedule]]:
-        return {(row.variant, row.test, row.threads, row.schedule) for row in self._rows[self.metric]}
+    def schedules(self) -> dict[str, set[Schedule]]:
+        schedules: dict[str, set[Schedule]] = {variant: set() for variant in self.variants}
+        for row in self._rows[self.metric]:
+            schedules[row.variant].add(row.schedule)
+        return schedules
 
 
 def logarithm(values: Floats) -> Floats:

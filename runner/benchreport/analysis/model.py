@@ -1,10 +1,12 @@
 """What an analysis holds. Every ratio is variant ÷ base, whichever direction is better."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from benchreport.analysis.findings import Finding
 from benchreport.results.model import Better
+
+if TYPE_CHECKING:
+    from benchreport.analysis.findings import Finding
 
 Verdict = Literal["better", "worse", "same", "inconclusive", "single-run", "unavailable"]
 
@@ -78,6 +80,12 @@ class Comparison:
     cells: range  # one for each of Analysis.tests, in that order
     groups: tuple[Group, ...]
     overall: Group  # every cell that is not past the peak
+    mirrors: bool = False  # the first base against the second: another comparison, upside down
+
+    @property
+    def headline(self) -> list[Group]:
+        """The groups that have a ratio, without what is past the peak."""
+        return [each.before_peak or each for each in self.groups if each.summary and not each.past_peak]
 
 
 class FactorPair(NamedTuple):
@@ -154,6 +162,10 @@ class AfterWrites:
     high: float | None
     verdict: Verdict
 
+    @property
+    def ratio(self) -> float:
+        return self.summary.geomean
+
 
 class Storage(NamedTuple):
     """Whether a variant's read tests went to storage, from measured reads."""
@@ -205,7 +217,7 @@ class Analysis:
     storage: list[Storage] = field(default_factory=list)
     stalls: list[Stall] = field(default_factory=list)  # the worst first
     differences: list[Difference] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)  # the most important first
+    findings: list["Finding"] = field(default_factory=list)  # the most important first
 
     @property
     def groups(self) -> list[Group]:

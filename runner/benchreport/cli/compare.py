@@ -1,10 +1,32 @@
+import math
 import sys
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-SOURCES_HELP = "A run's name or folder, a file, or VARIANT=FILE for a file that names no variant."
+from benchreport.errors import InputError
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...",
+        help="A run's name or folder, a file, or VARIANT=FILE for a file that names no variant.",
+    ),
+]
+Bases = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--base", metavar="V", help="The variant to divide by; may be given twice. Default: the first."
+    ),
+]
+Within = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FACTOR", help="Compare only variants that share this factor's level."),
+]
+MetricName = Annotated[
+    str | None, typer.Option("--metric", metavar="M", help="What to compare. Default: the primary metric.")
+]
 
 
 class Format(StrEnum):
@@ -17,5 +39,46 @@ def warn(text: str) -> None:
     print(f"warning: {text}", file=sys.stderr)
 
 
-def command() -> None:
-    raise NotImplementedError
+def command(
+    sources: Sources,
+    base: Bases = None,
+    within: Within = None,
+    metric: MetricName = None,
+    form: Annotated[Format, typer.Option("--format", help="How to print the result.")] = Format.table,
+    fail_on_regression: Annotated[
+        str | None,
+        typer.Option(metavar="PCT", help="Exit with 1 if anything is worse by more than PCT percent."),
+    ] = None,
+) -> None:
+    """Analyse results and print the comparison. Writes nothing and needs no site."""
+    from benchreport.analysis import analyse
+    from benchreport.sources import load
+
+    limit = None if fail_on_regression is None else _percent(fail_on_regression)
+    analysis = analyse(load(sources, warn), bases=base or (), within=within or (), metric=metric)
+    if form is Format.json:
+        from benchreport.report.comparison.as_json import as_json
+
+        print(as_json(analysis))
+    else:
+        from benchreport.report.comparison.as_text import as_text
+
+        print(as_text(analysis, markdown=form is Format.markdown))
+    if limit is not None:
+        from benchreport.report.comparison.as_text import printable
+        from benchreport.report.comparison.gate import judge_gate
+
+        status, lines = judge_gate(analysis, limit)
+        for line in lines:
+            print(printable(line), file=sys.stderr)
+        raise typer.Exit(status)
+
+
+def _percent(text: str) -> float:
+    try:
+        percent = float(text.strip().removesuffix("%"))
+    except ValueError:
+        percent = math.nan
+    if not 0 <= percent < math.inf:
+        raise InputError(f'--fail-on-regression takes a percentage of 0 or more, such as 5, not "{text}".')
+    return percent

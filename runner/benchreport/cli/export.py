@@ -1,12 +1,8 @@
-from typing import Annotated
-
-import typer
-
-from benchreport.cli.compare import SOURCES_HELP, warn
+from benchreport.cli.compare import Sources, warn
 
 
-def command(sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help=SOURCES_HELP)]) -> None:
-    """Print the normalized measurements as CSV."""
+def command(sources: Sources) -> None:
+    """Print the normalized measurements as CSV. Writes nothing and needs no site."""
     from benchreport.sources import load
     from benchreport.sources.export import export
 

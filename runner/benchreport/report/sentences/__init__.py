@@ -1,23 +1,84 @@
 """The tl;dr: an analysis's findings, in words."""
 
-from benchreport.analysis import Analysis
-from benchreport.report.sentences.numbers import format_ratio
-from benchreport.report.sentences.spans import SectionLink, Sentence, Span
+from collections.abc import Iterator
+
+from benchreport.analysis import Analysis, findings
+from benchreport.report.sentences import caveats, details, overview
+from benchreport.report.sentences.evidence import evidence
+from benchreport.report.sentences.spans import Kind, Sentence, sentence
 
 __all__ = ["Sentence", "tldr"]
 
+_MOST_BULLETS = 7
+# While there are too many bullets, the last of the second kind joins the one of the first kind before it.
+# Nothing is dropped, and when all of these are done at most seven are left.
+_MERGES: tuple[tuple[Kind, Kind], ...] = (
+    ("summary", "arrival"),
+    ("factor", "factor"),
+    ("noise", "caveat"),
+    ("regression", "improvement"),
+    ("summary", "summary"),
+    ("summary", "evidence"),
+    ("caveat", "caveat"),
+)
+
 
 def tldr(analysis: Analysis) -> list[Sentence]:
-    return [
-        Sentence(
-            "summary",
-            (
-                Span(f"{each.variant} measures "),
-                Span(f"{format_ratio(each.overall.ratio)}×", SectionLink("summary")),
-                Span(f" {each.base}."),
-            ),
-            each.overall.cells,
-        )
-        for each in analysis.comparisons[:7]
-        if each.overall.ratio
-    ]
+    bullets: list[Sentence] = []
+    notes: list[Sentence] = []
+    for finding in analysis.findings:
+        if isinstance(finding, findings.Caveat):
+            notes.append(caveats.caveat(analysis, finding))
+        elif isinstance(finding, findings.Residence):
+            bullets[:1] = [
+                _merged(first, sentence("summary", overview.residence(finding))) for first in bullets[:1]
+            ]
+        else:
+            bullets += _sentences(analysis, finding)
+    if notes:
+        bullets.append(_merged(*notes))
+    for kind, joining in _MERGES:
+        while len(bullets) > _MOST_BULLETS and _merge_last(bullets, kind, joining):
+            pass
+    return bullets or [sentence("caveat", "There are no results to compare.")]
+
+
+def _sentences(analysis: Analysis, finding: findings.Finding) -> Iterator[Sentence]:
+    match finding:
+        case findings.Overview():
+            yield overview.overview(analysis, finding)
+        case findings.Ranking():
+            yield overview.ranking(analysis, finding)
+        case findings.Alone():
+            yield overview.alone(analysis, finding)
+        case findings.Missing():
+            yield caveats.missing(analysis, finding)
+        case findings.Evidence():
+            yield evidence(analysis, finding)
+        case findings.Arrival():
+            yield details.arrival(analysis, finding)
+        case findings.Factors():
+            yield from details.factors(analysis, finding)
+        case findings.Extremes():
+            yield details.extremes(analysis, finding)
+        case findings.Collapse():
+            yield details.collapse(analysis, finding)
+        case findings.ReadsAfterWrites():
+            yield details.after_writes(analysis, finding)
+        case findings.Unsettled():
+            yield caveats.unsettled(analysis, finding)
+
+
+def _merged(*sentences: Sentence) -> Sentence:
+    cells = (cell for each in sentences for cell in each.cells)
+    kind = "caveat" if sentences[-1].kind == "caveat" else sentences[0].kind
+    return sentence(kind, *(list(each.spans) for each in sentences), cells=cells)
+
+
+def _merge_last(bullets: list[Sentence], kind: Kind, joining: Kind) -> bool:
+    last = max((index for index, each in enumerate(bullets) if each.kind == joining), default=0)
+    host = max((index for index, each in enumerate(bullets[:last]) if each.kind == kind), default=None)
+    if host is None:
+        return False
+    bullets[host] = _merged(bullets[host], bullets.pop(last))
+    return True

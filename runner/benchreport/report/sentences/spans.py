@@ -1,5 +1,6 @@
 """A sentence as pieces of plain text, some of which point at the table that holds their number."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -56,3 +57,33 @@ class Sentence:
     @property
     def text(self) -> str:
         return "".join(span.text for span in self.spans)
+
+
+Text = list[Span]
+Part = str | Span | Text
+
+
+def text(*parts: Part) -> Text:
+    spans: Text = []
+    for part in parts:
+        for span in [Span(part)] if isinstance(part, str) else [part] if isinstance(part, Span) else part:
+            if spans and span.link is None and spans[-1].link is None:
+                spans[-1] = Span(spans[-1].text + span.text)
+            elif span.text:
+                spans.append(span)
+    return spans
+
+
+def joined(parts: Iterable[Part], separator: str = " ") -> Text:
+    return text(*[piece for part in parts if part for piece in (separator, part)][1:])
+
+
+def listed(parts: Sequence[Part], most: int | None = None) -> Text:
+    """a, b and c. Past `most`: a, b and 5 more."""
+    if most and len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
+    return joined([joined(parts[:-1], ", "), *parts[-1:]], " and ")
+
+
+def sentence(kind: Kind, *statements: Part, cells: Iterable[int] = ()) -> Sentence:
+    return Sentence(kind, tuple(joined(statements)), tuple(dict.fromkeys(cells)))

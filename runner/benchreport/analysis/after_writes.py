@@ -1,0 +1,55 @@
+"""Read tests after random writes, against the same tests on freshly loaded data."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from benchreport.analysis.intervals import Members, Question
+from benchreport.analysis.model import AfterWrites, Twin
+from benchreport.analysis.noise import Contrast
+from benchreport.analysis.study import Study
+from benchreport.analysis.summary import summarise
+
+_PRE = re.compile(r"\.pre(?=_|$)")
+
+
+def twin_rows(study: Study) -> dict[int, int]:
+    """For each test measured after writes, the row of its twin from before them."""
+    index = study.grid.test_index
+    return {
+        index[after, threads]: row
+        for (name, threads), row in index.items()
+        if (after := _PRE.sub("", name, count=1)) != name and (after, threads) in index
+    }
+
+
+class TwinContrast:
+    def __init__(self, study: Study, variant: str, twins: dict[int, int], weight: float) -> None:
+        self._study, self._variant = study, variant
+        self._tests = [study.grid.tests[row] for row in twins]
+        contrast = Contrast.among_tests(study.grid, variant, list(twins), list(twins.values()))
+        self._sets: dict[int | None, Members] = defaultdict(tuple)
+        for row in np.flatnonzero(contrast.rounds()).tolist():
+            self._sets[self._tests[row].threads] += (row,)
+        rounding = study.grid.rounding[study.grid.variant_index[variant]]
+        self.question = Question(
+            contrast,
+            weight / 2,
+            [(members, weight / 2 / len(self._sets)) for members in self._sets.values()],
+            rounding[list(twins)] + rounding[list(twins.values())],
+        )
+
+    def results(self) -> list[AfterWrites]:
+        results = []
+        for threads, members in sorted(self._sets.items(), key=lambda item: item[0] or 0):
+            twins = tuple(
+                Twin(
+                    self._tests[row].name, self.question[row,].ratio, *self._study.judge(self.question[row,])
+                )
+                for row in members
+            )
+            summary = summarise([twin.ratio for twin in twins])
+            judged = self._study.judge(self.question[members])
+            results.append(AfterWrites(self._variant, threads, twins, summary, *judged))
+        return results

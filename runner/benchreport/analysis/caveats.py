@@ -1,0 +1,81 @@
+"""What a reader must know before trusting the numbers: what is missing, and what may have bent the rest."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from benchreport.analysis.findings import (
+    Adjusted,
+    Caveat,
+    Gap,
+    Missing,
+    Noticed,
+    SingleRuns,
+    Stalling,
+    Unasked,
+    Unpaired,
+)
+from benchreport.analysis.grid import Flags
+from benchreport.analysis.model import Analysis
+from benchreport.analysis.study import Study
+from benchreport.results.model import Notice
+
+# A round that was redone from fresh data is as good as any other.
+_HARMLESS_NOTICES = {"redone"}
+
+
+def find_missing(study: Study, analysis: Analysis) -> Missing | None:
+    info, grid = study.info, study.grid
+
+    def names(flags: Flags) -> tuple[str, ...]:
+        return _distinct(grid.tests[row].name for row in np.flatnonzero(flags))
+
+    gaps = []
+    for variant, values in zip(grid.variants, grid.of(grid.metric), strict=True):
+        causes = [failure.cause for failure in info.failures if failure.variant == variant]
+        rounds = (~np.isnan(values)).sum(axis=1)
+        # Imported repetitions come in any number; only a plan can be fallen short of.
+        planned = info.rounds if causes or info.status in ("running", "interrupted") else 0
+        gap = Gap(
+            variant,
+            nothing=not rounds.any(),
+            absent=names(rounds == 0),
+            short=names((rounds > 0) & (rounds < planned)),
+            zero=names((values <= 0).any(axis=1)),
+            cause=causes[0] if causes else None,
+        )
+        if gap.nothing or gap.absent or gap.short or gap.zero or gap.cause:
+            gaps.append(gap)
+    cells = tuple(index for index, cell in enumerate(analysis.cells) if cell.verdict == "unavailable")
+    gaps.sort(key=lambda gap: (not gap.cause, not gap.nothing))
+    return Missing(info.status, tuple(gaps), cells) if gaps or cells or info.status != "complete" else None
+
+
+def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
+    info = study.info
+    single = tuple(index for index, cell in enumerate(analysis.cells) if cell.verdict == "single-run")
+    repeated = any(cell.low is not None for cell in analysis.cells)
+    if single:
+        yield SingleRuns(single, everything=not repeated)
+    if known := tuple(each for each in analysis.differences if each.kind != "setting"):
+        yield Unasked(known)
+
+    by_kind: dict[str, list[Notice]] = defaultdict(list)
+    for notice in info.notices:
+        if notice.kind not in _HARMLESS_NOTICES:
+            by_kind[notice.kind].append(notice)
+    unpaired = any("unpaired" in schedules for schedules in study.grid.schedules.values())
+    if repeated and unpaired and "apart" not in by_kind:
+        yield Unpaired()
+    for kind, notices in by_kind.items():
+        variants, tests = _distinct(n.variant for n in notices), _distinct(n.test for n in notices)
+        yield Noticed(kind, notices[0].text, variants, tests)
+    if analysis.stalls:
+        yield Stalling(tuple(analysis.stalls))
+    if adjusted := _distinct(check.name for check in info.checks if check.status == "adjusted"):
+        yield Adjusted(adjusted)
+
+
+def _distinct(names: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys(names) if name is not None)

@@ -1,0 +1,125 @@
+"""Choosing what the tl;dr speaks of, the most important first."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from benchreport.analysis.arrival import find_arrival, release_order
+from benchreport.analysis.caveats import find_caveats, find_missing
+from benchreport.analysis.change import LARGE, changed, size
+from benchreport.analysis.efficiency import find_evidence
+from benchreport.analysis.findings import (
+    Alone,
+    Extremes,
+    Factors,
+    Finding,
+    Overview,
+    Ranking,
+    ReadsAfterWrites,
+    Residence,
+    Unsettled,
+)
+from benchreport.analysis.model import Analysis, Comparison
+from benchreport.analysis.scaling import find_collapse
+from benchreport.analysis.study import Study
+
+_MOST_OVERVIEWS = 3
+_MOST_EXTREMES = 3
+
+
+def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None) -> list[Finding]:
+    told = [each for each in analysis.comparisons if each.overall.summary and not each.mirrors]
+    first, second = ([each for each in told if each.rank == rank] for rank in (0, 1))
+    # If the first base failed, the second is all there is.
+    first, second = (first, second) if first else (second, [])
+
+    releases = release_order(study.info.variants)
+    newest = arrival = None
+    if len(first) > 1 and releases and len({each.base for each in first}) == 1:
+        candidate = max(first, key=lambda each: releases.index(each.variant))
+        chain = releases[releases.index(candidate.base) : releases.index(candidate.variant) + 1]
+        if len(chain) > 2:
+            newest, arrival = candidate.variant, find_arrival(study, analysis, candidate, chain)
+
+    overviews = list(_overviews(analysis, first, newest, _MOST_OVERVIEWS))
+    extremes = list(_extremes(analysis, first))
+    spoken = [each.comparison for each in overviews if isinstance(each, Overview)]
+    spoken += [each.comparisons[end] for each in overviews if isinstance(each, Ranking) for end in (0, -1)]
+    collapse = find_collapse(analysis.curves, analysis.cells)
+    lopsided = bool(collapse and collapse.falls[0].holding)
+    factors = sorted(
+        (effect for effect in analysis.factors if len(effect.pairs) > 1),
+        key=lambda effect: -abs(math.log(effect.summary.median)),
+    )
+    findings: list[Finding | None] = [
+        Alone(analysis.variants[0]) if len(analysis.variants) == 1 and analysis.values else None,
+        *overviews,
+        Residence(tuple(analysis.storage)) if analysis.storage else None,
+        find_missing(study, analysis),
+        collapse if lopsided else None,
+        Factors(tuple(factors)) if factors else None,
+        find_evidence(study, analysis, spoken, [cell for each in extremes for cell in each.cells]),
+        arrival,
+        *_overviews(analysis, second, newest, 1),
+        *extremes,
+        None if lopsided else collapse,
+        ReadsAfterWrites(tuple(analysis.after_writes)) if analysis.after_writes else None,
+        unsettled,
+        *find_caveats(study, analysis),
+    ]
+    return [finding for finding in findings if finding]
+
+
+def _overviews(
+    analysis: Analysis, comparisons: Sequence[Comparison], newest: str | None, most: int
+) -> Iterator[Overview | Ranking]:
+    """Of releases, the newest is the news. Of many other variants, the best and the worst are."""
+    news = [each for each in comparisons if each.variant == newest]
+    if len(comparisons) <= most:
+        each_told = news + [each for each in comparisons if each.variant != newest]
+        yield from (Overview(each, _outlier(analysis, each)) for each in each_told)
+    elif news:
+        yield Overview(news[0], _outlier(analysis, news[0]))
+    else:
+        ranked = sorted(
+            comparisons, key=lambda each: each.overall.ratio or 1, reverse=analysis.better == "higher"
+        )
+        yield Ranking(tuple(ranked))
+
+
+def _outlier(analysis: Analysis, comparison: Comparison) -> int | None:
+    """A test that lies far from the rest, for how close they lie together, and drags their mean."""
+    cells = comparison.overall.cells
+    if len(comparison.headline) > 1 or len(cells) < 4 or not changed(comparison.overall, analysis.tolerance):
+        return None
+    logs = {cell: math.log(analysis.cells[cell].ratio or 1) for cell in cells}
+    middle = sum(logs.values()) / len(logs)
+    outlier = max(logs, key=lambda cell: abs(logs[cell] - middle))
+    rest = [log for cell, log in logs.items() if cell != outlier]
+    others = sum(rest) / len(rest)
+    stands_apart = abs(logs[outlier] - others) > 3 * (max(rest) - min(rest))
+    drags = abs(middle - others) > max(analysis.tolerance, abs(others) / 2)
+    return outlier if stands_apart and drags and changed(analysis.cells[outlier], LARGE) else None
+
+
+def _extremes(analysis: Analysis, comparisons: Sequence[Comparison]) -> Iterator[Extremes]:
+    # With one test there is nothing to add to what was said of the variants.
+    if len(analysis.tests) == 1:
+        return
+    moved = [
+        index for each in comparisons for index in each.overall.cells if changed(analysis.cells[index], LARGE)
+    ]
+    moved.sort(key=lambda index: -size(analysis.cells[index]))
+    losses = [i for i in moved if ((analysis.cells[i].ratio or 1) < 1) == (analysis.better == "higher")]
+    gains = [i for i in moved if ((analysis.cells[i].ratio or 1) < 1) != (analysis.better == "higher")]
+    if losses:
+        yield Extremes("worse", _one_for_each_test(analysis, losses), len(losses))
+    if gains:
+        yield Extremes("better", _one_for_each_test(analysis, gains), len(gains))
+
+
+def _one_for_each_test(analysis: Analysis, cells: Sequence[int]) -> tuple[int, ...]:
+    """So that one test at three thread counts does not fill the list."""
+    largest: dict[str, int] = {}
+    for index in cells:
+        largest.setdefault(analysis.cells[index].test.replace(".pre", ""), index)
+    return tuple(cells if len(cells) <= _MOST_EXTREMES else list(largest.values())[:_MOST_EXTREMES])

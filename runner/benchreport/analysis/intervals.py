@@ -1,0 +1,148 @@
+"""Intervals that hold together: many ratios share one chance of a false claim."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchreport.analysis.grid import Floats
+from benchreport.analysis.model import Verdict
+from benchreport.analysis.noise import Contrast, Noise, narrowest, steadiest
+from benchreport.results.model import Better
+
+# No interval is narrower than an ordinary 95% one.
+_ORDINARY = 0.05
+# exp() of this is still a number that can be printed.
+_WIDEST = math.log(1e6)
+# For a test that stands out the direction is already fixed, so this is 5% on the side that counts.
+_LENIENT = 0.1
+
+Members = tuple[int, ...]
+
+
+class Estimate(NamedTuple):
+    """A log ratio and its margin, which is NaN without repetition."""
+
+    log: float
+    margin: float
+
+    @property
+    def ratio(self) -> float:
+        return math.exp(self.log)
+
+    def judge(self, better: Better, tolerance: float) -> tuple[float | None, float | None, Verdict]:
+        """The interval, and the verdict that follows from it and nothing else."""
+        if math.isnan(self.margin):
+            return None, None, "single-run"
+        margin = min(self.margin, max(_WIDEST, 2 * abs(self.log)))
+        low, high = math.exp(self.log - margin), math.exp(min(self.log + margin, 700))
+        if low >= 1 - tolerance and high <= 1 + tolerance:
+            return low, high, "same"
+        if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
+            return low, high, "inconclusive"
+        return low, high, "better" if (low > 1) == (better == "higher") else "worse"
+
+
+class Question:
+    """What is asked of one contrast: each test's ratio, and the mean ratio of some sets of tests.
+
+    `tests_weight` and the sets' weights divide this contrast's part of the chance of a false claim.
+    `floor` is, for each test, a margin that no amount of agreement between rounds can go below.
+    """
+
+    def __init__(
+        self,
+        contrast: Contrast,
+        tests_weight: float,
+        sets: Sequence[tuple[Members, float]] = (),
+        floor: Floats | None = None,
+    ) -> None:
+        logs = contrast.estimates()
+        self.rounds = contrast.rounds()
+        repeated = self.rounds > 1
+        self._repeated = np.flatnonzero(repeated)
+        self._noises = [Noise([arm[repeated] for arm in arms]) for arms in contrast.arms() if repeated.any()]
+
+        # A set of one test is that test, and equal sets are one claim: they must get one answer.
+        test_weights = np.where(repeated, tests_weight / max(repeated.sum(), 1), 0)
+        set_weights: dict[Members, float] = defaultdict(float)
+        for members, weight in sets:
+            if len(members) == 1:
+                test_weights[members[0]] += weight
+            elif members:
+                set_weights[members] += weight
+        self._place = {members: len(logs) + index for index, members in enumerate(set_weights)}
+        shares = np.zeros((len(set_weights), len(logs)))
+        for row, members in zip(shares, set_weights, strict=True):
+            row[list(members)] = 1 / len(members)
+
+        # A set is judged by its repeated tests, if they are half of it. The rest are as noisy as one round.
+        known = shares[:, repeated].sum(axis=1)
+        self._judged = np.flatnonzero(known > 0.499)
+        known = known[self._judged]
+        weights = shares[self._judged][:, repeated] / known[:, None]
+        self._means = [noise.of_means(weights) for noise in self._noises]
+        self._widening = known + (1 - known) * np.sqrt(weights @ self.rounds[repeated])
+
+        floor = np.zeros(len(logs)) if floor is None else np.nan_to_num(floor)
+        self._floor = np.concatenate([floor, shares @ floor])
+        self.logs = np.concatenate([logs, shares @ np.nan_to_num(logs)])
+        self.weights = np.concatenate([test_weights, list(set_weights.values())])
+        self.margins = np.full(len(self.logs), np.nan)
+        self._asked = np.concatenate([self._repeated, len(logs) + self._judged])
+        self._levels = (0.0, 0.0)
+
+    def __getitem__(self, members: Members) -> Estimate:
+        index = members[0] if len(members) == 1 else self._place[members]
+        return Estimate(float(self.logs[index]), float(self.margins[index]))
+
+    def open_weight(self) -> float:
+        """The weight of what could still be a false claim."""
+        settled = np.abs(self.logs) > self.margins
+        return float(self.weights[self._asked][~settled[self._asked]].sum())
+
+    def answer(self, level_per_weight: float, lenient: float) -> None:
+        self._levels = level_per_weight, lenient
+        sets = self._asked[len(self._repeated) :]
+        self.margins[sets] = self._widening * narrowest(self._means, self._level(self.weights[sets]))
+        self.margins[self._repeated] = self._test_margins(more=0)
+        self.margins = np.maximum(self.margins, self._floor)
+
+    def margins_after(self, more: int) -> Floats:
+        """Each test's margin after more rounds that are as noisy as these."""
+        margins = np.full(len(self.rounds), np.nan)
+        if self._noises:
+            margins[self._repeated] = self._test_margins(more)
+        return margins
+
+    def _level(self, weights: Floats) -> Floats:
+        return np.where(weights > 0, np.minimum(weights * self._levels[0], _ORDINARY), _ORDINARY)
+
+    def _test_margins(self, more: int) -> Floats:
+        logs, rounds = self.logs[self._repeated], self.rounds[self._repeated]
+        own = steadiest(
+            [noise.own.extended(rounds, more) for noise in self._noises],
+            self._level(self.weights[self._repeated]),
+        )
+        # The shift is one accident for all the tests, so they need not each pay for it. And it cannot be what
+        # makes one test stand out from the rest.
+        shifts = [noise.shift.extended(rounds.mean(), more) for noise in self._noises]
+        strict = self._level(self.weights.max(keepdims=True))
+        stands_out = (logs - np.median(logs)) * np.sign(logs) > own
+        lenient = np.maximum(strict, self._levels[1])
+        return np.hypot(own, np.where(stands_out, narrowest(shifts, lenient), narrowest(shifts, strict)))
+
+
+def answer_together(questions: Sequence[Question], alpha: float) -> None:
+    """Set every margin so that the chance of any false claim among them is about `alpha`.
+
+    This is Holm's procedure with weights: what is clearly a change hands its part on to the rest.
+    """
+    asked = [question for question in questions if question.open_weight() > 0]
+    remaining = math.inf
+    while 0 < (weight := sum(question.open_weight() for question in asked)) < remaining:
+        remaining = weight
+        for question in asked:
+            question.answer(alpha / weight, _LENIENT / len(asked))

@@ -1,0 +1,159 @@
+"""How far the ratios of one side to another can be off, judged from how they vary between rounds.
+
+All values are logarithms. docs/method.md gives the reasoning and the measured error rates.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import polygamma, stdtrit
+
+from benchreport.analysis.grid import Floats, Grid, mean
+
+# "paired": both sides were measured together, so only their differences mean anything.
+# "either": they share rounds, which may or may not have moved them together.
+Pairing = Literal["paired", "either", "unpaired"]
+
+# What the other tests may count for in one test's noise, in degrees of freedom.
+_BORROWED_DF = 7.0
+# A test with more than this many times the typical variance is taken to be noisy in its own right.
+_NOISY = 2.5
+# And with more than this many times, it counts for no more in what is typical.
+_OUTLYING = 8.0
+_TINY = 1e-18
+
+
+class Spread(NamedTuple):
+    """The variance of some estimates, and the degrees of freedom behind each."""
+
+    variance: Floats
+    df: Floats
+
+    def margin(self, level: Floats | float) -> Floats:
+        return np.asarray(-stdtrit(self.df, level / 2) * np.sqrt(self.variance))
+
+    def extended(self, rounds: Floats | float, more: int) -> "Spread":
+        """What to expect of it after more rounds."""
+        return Spread(self.variance * rounds / (rounds + more), self.df + more)
+
+
+def narrowest(spreads: Sequence[Spread], level: Floats | float) -> Floats:
+    """Each way of judging the noise pays an equal part of the level, so the best of them may be taken."""
+    return np.asarray(np.min([spread.margin(level / len(spreads)) for spread in spreads], axis=0))
+
+
+def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
+    """One way for all the tests. Among many that choice owes nothing to luck, so it costs little."""
+    price = 1 + (len(spreads) - 1) / len(level)
+    return min((spread.margin(level / price) for spread in spreads), key=lambda each: np.log(each).sum())
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two sides, each an array of test × round with NaN where there is no value."""
+
+    side: Floats
+    base: Floats
+    pairing: Pairing
+
+    @classmethod
+    def between(cls, grid: Grid, variant: str, base: str, logs: Floats | None = None) -> "Contrast":
+        """Of the compared metric, unless other `logs` are given."""
+        logs = grid.logs if logs is None else logs
+        side, other = logs[grid.variant_index[variant]], logs[grid.variant_index[base]]
+        schedules = grid.schedules[variant] | grid.schedules[base]
+        if "unpaired" in schedules or np.isnan(side - other).all():
+            return cls(side, other, "unpaired")
+        return cls(side, other, "either" if "blocks" in schedules else "paired")
+
+    @classmethod
+    def among_tests(cls, grid: Grid, variant: str, tests: list[int], others: list[int]) -> "Contrast":
+        """Some of one variant's tests against as many of its others."""
+        logs = grid.logs[grid.variant_index[variant]]
+        return cls(
+            logs[tests], logs[others], "unpaired" if "unpaired" in grid.schedules[variant] else "either"
+        )
+
+    @classmethod
+    def stacked(cls, contrasts: Sequence["Contrast"]) -> "Contrast":
+        pairings = {contrast.pairing for contrast in contrasts}
+        return cls(
+            np.vstack([contrast.side for contrast in contrasts]),
+            np.vstack([contrast.base for contrast in contrasts]),
+            "unpaired" if "unpaired" in pairings else "either" if "either" in pairings else "paired",
+        )
+
+    def only(self, rows: Sequence[int]) -> "Contrast":
+        return Contrast(self.side[list(rows)], self.base[list(rows)], self.pairing)
+
+    def arms(self) -> list[list[Floats]]:
+        """For each way of judging the noise, the independent series whose variances add up."""
+        difference = self.side - self.base
+        if self.pairing == "paired":
+            return [[difference]]
+        if self.pairing == "unpaired":
+            return [[self.side, self.base]]
+        unmatched = 0 * difference
+        return [[difference], [self.side + unmatched, self.base + unmatched]]
+
+    def estimates(self) -> Floats:
+        if self.pairing == "unpaired":
+            return mean(self.side) - mean(self.base)
+        return mean(self.side - self.base)
+
+    def rounds(self) -> Floats:
+        return np.asarray(np.min([(~np.isnan(arm)).sum(axis=1) for arm in self.arms()[0]], axis=0))
+
+
+class Noise:
+    """The noise of repeated tests, split into what a server start does to all of them and each one's own."""
+
+    def __init__(self, arms: Sequence[Floats]) -> None:
+        counts = [(~np.isnan(arm)).sum(axis=1) for arm in arms]
+        # Scaled so that the squares along a row add up to the variance of that row's mean.
+        scaled = [
+            np.nan_to_num(arm - mean(arm)[:, None]) / np.sqrt(count * (count - 1))[:, None]
+            for arm, count in zip(arms, counts, strict=True)
+        ]
+        self._residuals = np.hstack(scaled)
+        self._total = _squares(self._residuals)
+        self._df = _welch_df([_squares(arm) for arm in scaled], counts)
+
+        weights = 1 / np.maximum(self._total, _NOISY * np.median(self._total))
+        weights /= weights.sum()
+        common = weights @ self._residuals
+        self.shift = Spread(_squares(common[None]), np.array([weights @ self._df]))
+        own = np.maximum(_squares(self._residuals - common), self._total - self.shift.variance)
+        self.own = _moderate(Spread(own, self._df))
+
+    def of_means(self, members: Floats) -> Spread:
+        """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""
+        return Spread(_squares(members @ self._residuals), members @ self._df)
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.asarray((rows**2).sum(axis=1) + _TINY)
+
+
+def _welch_df(variances: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
+    """Satterthwaite's degrees of freedom, with each side's share of the variance averaged over the tests."""
+    shares = [np.mean(variance / sum(variances)) for variance in variances]
+    return np.asarray(1 / sum(share**2 / (count - 1) for share, count in zip(shares, counts, strict=True)))
+
+
+def _moderate(own: Spread) -> Spread:
+    """Pull each test's variance towards the typical one, as limma does: three rounds say little alone."""
+    tests = len(own.variance)
+    if tests < 3:
+        return own
+    typical = np.mean(np.minimum(own.variance, _OUTLYING * np.median(own.variance)))
+    # Taking out the common shift used up one test's worth of information.
+    available = (tests - 2) * np.mean(own.df)
+    # Tests whose variances differ by more than chance explains say less about each other.
+    unlikeness = np.var(np.log(own.variance + typical / 100), ddof=1) - np.mean(polygamma(1, own.df / 2))
+    worth = 1 / (max(1, unlikeness) / _BORROWED_DF + 1 / available)
+    borrowed = np.minimum(worth, 2.5 * own.df) * np.minimum(1, _NOISY * typical / own.variance)
+    variance = (own.df * own.variance + borrowed * typical) / (own.df + borrowed)
+    return Spread(variance, own.df + borrowed)

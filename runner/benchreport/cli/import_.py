@@ -1,0 +1,57 @@
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchreport.cli.compare import Bases, MetricName, Sources, Within, warn
+from benchreport.errors import InputError
+
+
+def command(
+    sources: Sources,
+    title: Annotated[str, typer.Option(metavar="TEXT", help="The post's title.")],
+    base: Bases = None,
+    within: Within = None,
+    metric: MetricName = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="D", help="When it was measured, as 2024-03-31. Default: now.")
+    ] = None,
+    credit: Annotated[str | None, typer.Option(metavar="TEXT", help="Who measured it, for the post.")] = None,
+) -> None:
+    """Store outside results as a run and write its post."""
+    from benchreport import __version__
+    from benchreport.analysis import analyse
+    from benchreport.report.bundle import write_post
+    from benchreport.results.writer import store_run
+    from benchreport.sources import load
+
+    if not title.strip():
+        raise InputError("--title is empty. Say what was compared.")
+    measured = _date(date) if date else None
+    run = load(sources, warn)
+    # This finds any mistake before something is stored.
+    analysis = analyse(run, bases=base or (), within=within or (), metric=metric)
+    info = run.info
+    info.title, info.benchreport, info.origin = title, __version__, "imported"
+    info.date, info.credit = measured or info.date, credit or info.credit
+    info.bases, info.within, info.metric = (
+        base or info.bases or analysis.bases[:1],
+        within or info.within,
+        analysis.metric,
+    )
+    site = Path()
+    folder = store_run(site, run)
+    print(f"Stored {len(run.measurements):,} measurements in {folder}.", file=sys.stderr)
+    print(write_post(site, folder))
+
+
+def _date(text: str) -> datetime:
+    try:
+        date = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(
+            f'--date "{text}" is not a date. Write it as 2024-03-31, with a time if you like.'
+        ) from None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)

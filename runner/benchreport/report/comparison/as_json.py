@@ -1,0 +1,61 @@
+"""An analysis as JSON. Scripts depend on every key here."""
+
+import json
+
+from benchreport.analysis.model import Analysis, Cell, FactorEffect, Group
+from benchreport.report.sentences import tldr
+
+_FORMAT = 1
+_STATISTICS = ("geomean", "mean", "median", "min", "max", "stddev")
+
+
+def as_json(analysis: Analysis) -> str:
+    head = {"format": _FORMAT, "base": analysis.bases[0], "metric": analysis.metric}
+    lists: dict[str, list[dict[str, object]]] = {
+        "cells": [_cell(cell) for cell in analysis.cells],
+        "groups": [_group(group) for group in analysis.groups],
+        "factors": [_factor(effect) for effect in analysis.factors],
+        "findings": [{"kind": each.kind, "text": each.text, "cells": each.cells} for each in tldr(analysis)],
+    }
+    # One object a line: short enough to read, and it suits grep and diff.
+    encode = json.JSONEncoder(allow_nan=False).encode
+    members = [f"{encode(key)}: {encode(value)}" for key, value in head.items()]
+    for key, items in lists.items():
+        lines = ",".join(f"\n    {encode(item)}" for item in items)
+        members.append(f'"{key}": [{lines}\n  ]' if items else f'"{key}": []')
+    return "{\n  " + ",\n  ".join(members) + "\n}"
+
+
+def _cell(cell: Cell) -> dict[str, object]:
+    fields = cell._asdict()
+    del fields["rounds"]
+    for optional in ("past_peak", "reason"):
+        if not fields[optional]:
+            del fields[optional]
+    return fields
+
+
+def _group(group: Group) -> dict[str, object]:
+    return {
+        "variant": group.variant,
+        "base": group.base,
+        "group": group.group,
+        "threads": group.threads,
+        "count": len(group.cells),
+        **{name: getattr(group.summary, name, None) for name in _STATISTICS},
+        "low": group.low,
+        "high": group.high,
+        "verdict": group.verdict,
+    }
+
+
+def _factor(effect: FactorEffect) -> dict[str, object]:
+    return {
+        "factor": effect.factor,
+        "level": effect.level,
+        "versus": effect.versus,
+        "pairs": len(effect.pairs),
+        "median": effect.summary.median,
+        "min": effect.summary.min,
+        "max": effect.summary.max,
+    }

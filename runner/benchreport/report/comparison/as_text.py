@@ -1,0 +1,149 @@
+"""An analysis for a terminal, or as Markdown for a pull request."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from tabulate import tabulate
+
+from benchreport.analysis.model import Analysis, Cell, Comparison, Group, TestKey
+from benchreport.report.sentences import tldr
+from benchreport.report.sentences.numbers import SYMBOLS, format_interval, format_ratio, format_value
+from benchreport.report.sentences.words import cell_name, metric_label, tolerance
+
+# With more variants than this a table has no room for intervals.
+_MOST_WITH_INTERVALS = 4
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#!{}]|(?<![^\W_])_|_(?![^\W_])")
+_LIST_START = re.compile(r"^(\d+(?=[.)] )|(?=[-+] ))")
+
+_Table = tuple[list[str], list[list[str]], int]  # headers, rows, and how many columns are names
+
+
+def printable(text: str) -> str:
+    """Names come from files, and a terminal obeys control characters."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def as_text(analysis: Analysis, *, markdown: bool) -> str:
+    def safe(text: str) -> str:
+        return _MARKUP.sub(r"\\\g<0>", printable(text)) if markdown else printable(text)
+
+    bullets = [safe(sentence.text) for sentence in tldr(analysis)]
+    blocks = ["\n".join("- " + (_LIST_START.sub(r"\1\\", each) if markdown else each) for each in bullets)]
+    for title, (headers, rows, names) in _tables(analysis):
+        if not rows:
+            continue
+        table = tabulate(
+            [[safe(cell) for cell in row] for row in rows],
+            [safe(header) for header in headers],
+            tablefmt="pipe" if markdown else "simple",
+            disable_numparse=True,
+            colalign=["left"] * names + [_alignment(rows, column) for column in range(names, len(headers))],
+        )
+        blocks += [f"### {safe(title)}" if markdown else safe(title), table]
+    if legend := _legend(analysis):
+        blocks.append(legend)
+    return "\n\n".join(blocks)
+
+
+def _alignment(rows: Sequence[Sequence[str]], column: int) -> str:
+    """Digits line up on the right, unless marks follow them."""
+    return "left" if any(" " in row[column] for row in rows) else "right"
+
+
+def _tables(analysis: Analysis) -> Iterator[tuple[str, _Table]]:
+    by_base: dict[str, list[Comparison]] = defaultdict(list)
+    for comparison in analysis.comparisons:
+        by_base[comparison.base].append(comparison)
+    what = f"{metric_label(analysis.metric)} ({analysis.better} is better)"
+    for base, comparisons in by_base.items():
+        yield f"Relative to {base}: {what}", _ratios(analysis, base, comparisons)
+    if not by_base:
+        yield f"Results: {what}", _ratios(analysis, analysis.variants[0], [])
+    if len(analysis.tests) > 1:
+        yield "Summary statistics of the ratios", _summaries(analysis)
+    yield "Factors, from pairs that differ in nothing else", _factors(analysis)
+
+
+def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) -> _Table:
+    shown = [index for index in (1, 2) if any(test[index] for test in analysis.tests)]
+    intervals = len(comparisons) <= _MOST_WITH_INTERVALS
+
+    def names(test: TestKey) -> list[str]:
+        return [test.name, *(str(test[index] or "") for index in shown)]
+
+    rows = []
+    for row, test in enumerate(analysis.tests):
+        value = analysis.values.get((base, test.name, test.threads))
+        absolute = "" if value is None or not analysis.absolute else format_value(value)
+        rows.append(
+            [
+                *names(test),
+                absolute,
+                *(_result(analysis.cells[each.cells[row]], intervals) for each in comparisons),
+            ]
+        )
+    unit = f" ({analysis.unit})" if analysis.unit and analysis.absolute else ""
+    headers = ["test", *(TestKey._fields[index] for index in shown), base + unit]
+    columns = [*headers, *(each.variant for each in comparisons)]
+    if len(comparisons) > max(_MOST_WITH_INTERVALS, len(rows)):
+        # Many variants on few tests read better one to a row.
+        turned = [list(line) for line in zip(columns, *rows, strict=True)][len(headers) - 1 :]
+        return ["variant", *(cell_name(analysis, analysis.cells[i]) for i in comparisons[0].cells)], turned, 1
+    return columns, rows, len(headers) - 1
+
+
+def _result(result: Cell | Group, interval: bool) -> str:
+    if result.ratio is None:
+        return f"({result.reason})" if isinstance(result, Cell) else ""
+    parts = [format_ratio(result.ratio), SYMBOLS[result.verdict]]
+    if interval and result.low is not None and result.high is not None:
+        parts = [parts[0], parts[1] or "=", f"({format_interval(result.low, result.high)})"]
+    return " ".join(part for part in (*parts, "†" if result.past_peak else "") if part)
+
+
+def _summaries(analysis: Analysis) -> _Table:
+    rows = []
+    for comparison in analysis.comparisons:
+        groups = [(group, group.group or "all") for group in comparison.groups]
+        groups += [(g.before_peak, f"{name}, before the peak") for g, name in groups if g.before_peak]
+        if len(groups) > 1:
+            past = any(analysis.cells[index].past_peak for index in comparison.cells)
+            groups.append((comparison.overall, "overall, before the peak" if past else "overall"))
+        for group, name in groups:
+            if summary := group.summary:
+                figures = [
+                    format_ratio(each) for each in (summary.mean, summary.median, summary.min, summary.max)
+                ]
+                stddev = "" if summary.stddev is None else f"{summary.stddev:.3f}"
+                who = [f"{group.variant} ÷ {group.base}", name, str(group.threads or "")]
+                rows.append([*who, str(summary.size), _result(group, True), *figures, stddev])
+    return (
+        ["ratio", "group", "threads", "count", "geomean", "mean", "median", "min", "max", "stddev"],
+        rows,
+        3,
+    )
+
+
+def _factors(analysis: Analysis) -> _Table:
+    rows = [
+        [
+            *(effect.factor, effect.level, effect.versus, str(len(effect.pairs))),
+            *map(format_ratio, (effect.summary.median, effect.summary.min, effect.summary.max)),
+        ]
+        for effect in analysis.factors
+    ]
+    return ["factor", "level", "versus", "pairs", "median", "min", "max"], rows, 3
+
+
+def _legend(analysis: Analysis) -> str:
+    parts = []
+    if any(cell.low is not None for cell in analysis.cells):
+        parts.append(f"▲ better, ▼ worse, ? too noisy to call, = or no mark: within {tolerance(analysis)}.")
+        parts.append("The intervals hold together with 95% confidence.")
+        if any(cell.verdict == "single-run" for cell in analysis.cells):
+            parts.append("A ratio without repetition has no mark either.")
+    if any(cell.past_peak for cell in analysis.cells):
+        parts.append("† past the throughput peak.")
+    return " ".join(parts)

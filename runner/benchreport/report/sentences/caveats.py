@@ -1,0 +1,182 @@
+"""What is missing, what is unsettled, and what may have bent the numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from textwrap import shorten
+from typing import assert_never
+
+from benchreport.analysis.findings import (
+    Adjusted,
+    Caveat,
+    Gap,
+    Missing,
+    Noticed,
+    SingleRuns,
+    Stalling,
+    Unasked,
+    Unpaired,
+    Unsettled,
+)
+from benchreport.analysis.model import Analysis, Difference
+from benchreport.report.sentences.numbers import format_percent, plural
+from benchreport.report.sentences.spans import (
+    Part,
+    SectionLink,
+    Sentence,
+    Span,
+    Text,
+    joined,
+    listed,
+    sentence,
+    text,
+)
+from benchreport.report.sentences.words import count_tests
+
+_SETUP, _MISSING, _RESULTS = SectionLink("setup"), SectionLink("missing"), SectionLink("results")
+_STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
+_NOTICES = {
+    "errors": "Deadlocks or other errors were counted as work",
+    "unchanged": "Many statements changed no row",
+    "overrun": "Measuring ran over its time",
+    "busy-host": "The host was busy with other work",
+    "steal": "The hypervisor took CPU time away",
+    "foreign-load": "Other programs used the CPU",
+    "unsettled": "Post-write work had not finished",
+}
+_MOST_GAPS = 3
+
+
+def missing(analysis: Analysis, finding: Missing) -> Sentence:
+    alike: dict[Gap, list[str]] = defaultdict(list)
+    for gap in finding.gaps:
+        alike[gap._replace(variant="")].append(gap.variant)
+    statements = [_gap(analysis, gap, variants) for gap, variants in list(alike.items())[:_MOST_GAPS]]
+    if others := sum(len(variants) for variants in list(alike.values())[_MOST_GAPS:]):
+        statements.append(
+            text("Results are also incomplete for ", Span(plural(others, "more variant"), _MISSING), ".")
+        )
+    if finding.status in _STATUS:
+        statements.insert(0, text("The run ", Span(_STATUS[finding.status], _MISSING), "."))
+    elif not statements:
+        statements.append(text("Some results are ", Span("missing", _MISSING), "."))
+    if len(analysis.variants) > 1 and not any(cell.ratio for cell in analysis.cells):
+        statements.append(text("Nothing could be compared."))
+    return sentence("caveat", *statements, cells=finding.cells)
+
+
+def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
+    every = len({test.name for test in analysis.tests})
+
+    def on(tests: tuple[str, ...]) -> Part:
+        return (
+            "every test"
+            if len(tests) == every > 2
+            else plural(len(tests), "test")
+            if len(tests) > 3
+            else listed(tests)
+        )
+
+    lacks: list[Part] = []
+    if gap.nothing:
+        lacks.append(Span("no results", _MISSING))
+    else:
+        for tests, what in (
+            (gap.absent, "results missing"),
+            (gap.short, "rounds missing"),
+            (gap.zero, "zeros, which enter no ratio,"),
+        ):
+            lacks += [text(Span(what, _MISSING), " for ", on(tests))] if tests else []
+    # A cause can be a paragraph; the post gives all of it further down.
+    cause = shorten(gap.cause.split(". ")[0], 140, placeholder="…").rstrip(".") if gap.cause else ""
+    who = text(listed(variants, 3), " has " if len(variants) == 1 else " have ")
+    failure = f" It failed: {cause}." if len(variants) == 1 else f" They failed: {cause}."
+    if not lacks:
+        return text(listed(variants, 3), " had ", Span("a failure", _MISSING), f": {cause}.")
+    return text(who, listed(lacks), ".", failure if cause else "")
+
+
+def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
+    count, several = len(finding.cells), len(finding.cells) > 1
+    total = count_tests(analysis, finding.total)
+    if len(analysis.comparisons) > 1:
+        total = plural(finding.total, "result")
+    if count < finding.total:
+        share = f"{count:,} of {total}"
+    else:
+        share = "The result" if count == 1 else f"Both {total.split()[1]}" if count == 2 else f"All {total}"
+    if finding.margin < 1.5:
+        resolution = f"a change of under about {format_percent(finding.margin - 1)}"
+    else:
+        resolution = "even a large change"
+    them = ("them" if finding.settles_all else "half of them") if several else "it"
+    if finding.more_rounds:
+        cure = f"If the ratios hold, about {plural(finding.more_rounds, 'more round')} would settle {them}."
+    else:
+        cure = f"Hundreds more rounds would not settle {them}."
+    noisy = f" {'were' if several else 'was'} too noisy to call: {resolution} could hide there."
+    return sentence("noise", text(Span(share, _RESULTS), noisy), cure, cells=finding.cells)
+
+
+def caveat(analysis: Analysis, finding: Caveat) -> Sentence:
+    match finding:
+        case SingleRuns(cells, everything):
+            which = (
+                "These are"
+                if everything
+                else f"{len(cells):,} of the ratios {'are' if len(cells) > 1 else 'is'} from"
+            )
+            statement = f"{which} single runs, so nothing shows how much of a difference is noise."
+            return sentence("caveat", statement, cells=() if everything else cells)
+        case Unpaired():
+            return sentence(
+                "caveat", "Repetitions were not interleaved, so drift could pass for a difference."
+            )
+        case Unasked(differences):
+            return sentence("caveat", *_unasked(differences))
+        case Noticed():
+            return sentence("caveat", _noticed(analysis, finding))
+        case Stalling(stalls):
+            tests, variants = (
+                list(dict.fromkeys(names)) for names in zip(*(each[1::-1] for each in stalls), strict=True)
+            )
+            stalled = Span("stalled", SectionLink("stalls"))
+            return sentence("caveat", text("Throughput ", stalled, _scope(analysis, variants, tests), "."))
+        case Adjusted(names):
+            adjusted = Span("adjusted what was asked", _SETUP)
+            return sentence("caveat", text("The server ", adjusted, " for ", listed(names, 3), "."))
+    assert_never(finding)
+
+
+def _unasked(differences: tuple[Difference, ...]) -> Iterator[Text]:
+    if hosts := [each.name for each in differences if each.kind == "host"]:
+        unlike = Span("different hosts" if hosts == ["host"] else "unlike hosts", _SETUP)
+        details = text(" (", listed(hosts, 4), ")") if hosts != ["host"] else []
+        yield text("The variants ran on ", unlike, details, ", so the ratios compare the machines too.")
+    if others := [each for each in differences if each.kind != "host"]:
+        # The compiler is never the one that is counted rather than named.
+        others.sort(key=lambda each: each.kind != "compiler")
+        items = [_values(each) if index < 3 else text(each.name) for index, each in enumerate(others)]
+        yield text("The variants ", Span("also differ", _SETUP), ", unasked, in ", listed(items), ".")
+
+
+def _values(difference: Difference) -> Text:
+    holders: dict[str, list[str]] = defaultdict(list)
+    for variant, value in difference.values.items():
+        holders[value or "empty"].append(variant)
+    if len(holders) > 3 or max(map(len, holders)) > 30:
+        return text(difference.name)
+    values = [text(f"{value} in ", listed(variants, 3)) for value, variants in holders.items()]
+    return text(f"{difference.name} (", joined(values, ", "), ")")
+
+
+def _noticed(analysis: Analysis, finding: Noticed) -> Text:
+    what = _NOTICES.get(finding.kind, finding.text.rstrip("."))
+    return text(Span(what, _SETUP), _scope(analysis, list(finding.variants), list(finding.tests)), ".")
+
+
+def _scope(analysis: Analysis, variants: list[str], tests: list[str]) -> Text:
+    during = plural(len(tests), "test") if len(tests) > 2 else listed(tests)
+    return text(
+        text(" during ", during) if tests else "",
+        text(" in ", listed(variants, 3)) if 0 < len(variants) < len(analysis.variants) else "",
+    )

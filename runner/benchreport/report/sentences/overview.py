@@ -1,0 +1,258 @@
+"""The opening sentences: how variants fare against their base."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from benchreport.analysis.change import changed
+from benchreport.analysis.findings import Alone, Overview, Ranking, Residence
+from benchreport.analysis.model import Analysis, Comparison, Group
+from benchreport.report.sentences.numbers import format_interval, format_value, plural
+from benchreport.report.sentences.spans import (
+    CellLink,
+    SectionLink,
+    Sentence,
+    Span,
+    Text,
+    joined,
+    listed,
+    sentence,
+    text,
+)
+from benchreport.report.sentences.words import (
+    amount,
+    at_threads,
+    cell_name,
+    count_tests,
+    group_end,
+    group_label,
+    is_loss,
+    spread,
+    times,
+    tolerance,
+    wording,
+)
+
+_MOST_CLAUSES = 4
+# An interval that spans more than this factor says nothing worth printing.
+_USELESS = 10
+
+
+def overview(analysis: Analysis, finding: Overview) -> Sentence:
+    writer = _Overview(analysis, finding.comparison)
+    statements = writer.around(finding.outlier) if finding.outlier is not None else writer.statements()
+    return sentence("summary", *statements, cells=finding.comparison.overall.cells)
+
+
+class _Overview:
+    def __init__(self, analysis: Analysis, comparison: Comparison) -> None:
+        self.analysis, self.comparison = analysis, comparison
+        self.variant, self.base, self.overall = comparison.variant, comparison.base, comparison.overall
+        self.words, self.tolerance = wording(analysis.metric), tolerance(analysis)
+        self.cells = [analysis.cells[index] for index in self.overall.cells]
+        # A group's thread counts are told together where they agree.
+        buckets: dict[tuple[str | None, str], list[Group]] = defaultdict(list)
+        for group in comparison.headline:
+            if changed(group, analysis.tolerance):
+                buckets[group.group, "less" if (group.ratio or 1) < 1 else "more"].append(group)
+            else:
+                buckets[group.group, "unclear" if group.verdict == "inconclusive" else "steady"].append(group)
+        self.moved, self.steady, self.unclear = (
+            [groups for (_, state), groups in buckets.items() if state in states]
+            for states in (("less", "more"), ("steady",), ("unclear",))
+        )
+        self.by_group = len(comparison.headline) > 1
+        self.is_ = "measures" if self.overall.verdict == "single-run" else "is"
+
+    def statements(self) -> list[Text]:
+        overall_changed = changed(self.overall, self.analysis.tolerance)
+        if self.moved:
+            return [
+                self._changes(),
+                *self._rest(),
+                self._in_all() if self.unclear and overall_changed else [],
+            ]
+        if overall_changed:
+            change = amount(self.words, [group_end(self.overall)], self.base)
+            return [text(f"{self.variant} {self.words.verb} ", change, self._over_all(), "."), *self._rest()]
+        if any(cell.verdict in ("better", "worse") for cell in self.cells):
+            return [self._some_tests(), *self._rest()]
+        within = Span(f"within {self.tolerance}", SectionLink("summary"))
+        if all(cell.verdict == "same" for cell in self.cells):
+            every = self._over_all().replace(" over ", " on ", 1)
+            return [text(f"{self.variant} and {self.base} are ", within, every, ".")]
+        if not self.unclear:
+            scope = text(" ", self._scopes(self.steady)) if self.by_group else text(self._over_all())
+            measured = spread([group_end(group) for group in self.comparison.headline])
+            average = " on average" if len(self.cells) > 1 else ""
+            return [
+                text(
+                    f"{self.variant} {self.is_} ",
+                    within,
+                    f" of {self.base}{average}",
+                    scope,
+                    " (",
+                    measured,
+                    ").",
+                )
+            ]
+        if self.overall.verdict == "same":
+            return [
+                text(f"{self.variant} is ", within, f" of {self.base} on average{self._over_all()}."),
+                *self._rest(),
+            ]
+        return [self._cannot_tell(), *(self._rest() if self.by_group else [])]
+
+    def around(self, outlier: int) -> list[Text]:
+        odd = self.analysis.cells[outlier]
+        rest = [(self.analysis.cells[i].ratio or 1, CellLink(i)) for i in self.overall.cells if i != outlier]
+        if len({ratio < 1 for ratio, _ in rest}) == 1 and all(
+            changed(c, self.analysis.tolerance) for c in self.cells
+        ):
+            usual = text(f"{self.variant} {self.words.verb} ", amount(self.words, rest, self.base))
+        else:
+            usual = text(f"{self.variant} measures ", spread(rest), f" the {self.words.noun} of {self.base}")
+        exception = Span(f"{cell_name(self.analysis, odd)} ({times(odd.ratio).text})", CellLink(outlier))
+        count = f" on {len(rest)} of {count_tests(self.analysis, len(self.cells))}."
+        return [text(usual, count), text("The outlier is ", exception, ".")]
+
+    def _changes(self) -> Text:
+        def distance(groups: list[Group]) -> float:
+            return max(abs((group.ratio or 1) - 1) for group in groups)
+
+        largest = sorted(self.moved, key=distance, reverse=True)[:_MOST_CLAUSES]
+        told = [groups for groups in self.moved if groups in largest]
+        clauses = [
+            text(
+                amount(self.words, [group_end(g) for g in groups], None if index else self.base),
+                " ",
+                self._scope(groups),
+            )
+            for index, groups in enumerate(told)
+        ]
+        more = ", with smaller changes elsewhere" if len(told) < len(self.moved) else ""
+        return text(f"{self.variant} {self.words.verb} ", listed(clauses), more, ".")
+
+    def _rest(self) -> list[Text]:
+        if not self.by_group:
+            return [text("Their mean is ", times(*group_end(self.overall)), ".")] if not self.moved else []
+        within = Span(f"within {self.tolerance}", SectionLink("summary"))
+        unclear = [
+            text(spread([group_end(g) for g in each]), " ", self._scope(each)) for each in self.unclear
+        ]
+        return [
+            text(f"On average it {self.is_} ", within, " ", self._scopes(self.steady), ".")
+            if self.steady
+            else [],
+            text("Too noisy to call: ", listed(unclear, _MOST_CLAUSES), ".") if unclear else [],
+        ]
+
+    def _in_all(self) -> Text:
+        change = amount(self.words, [group_end(self.overall)])
+        return text(
+            f"Over all {count_tests(self.analysis, len(self.cells))} the {self.words.noun} is ", change, "."
+        )
+
+    def _some_tests(self) -> Text:
+        counts = {
+            verdict: sum(cell.verdict == verdict for cell in self.cells) for verdict in ("worse", "better")
+        }
+        (verdict, count), *others = [item for item in counts.items() if item[1]]
+        share = Span(f"{count} of {count_tests(self.analysis, len(self.cells))}", SectionLink("results"))
+        also = "".join(f" and {verdict} on {count}" for verdict, count in others)
+        return text(f"{self.variant} is {verdict} than {self.base} on ", share, also, ".")
+
+    def _cannot_tell(self) -> Text:
+        low, high = self.overall.low or 1, self.overall.high or 1
+        if high / low < _USELESS:
+            limits = text("the noise allows ", Span(f"{format_interval(low, high)}×", SectionLink("summary")))
+        else:
+            limits = text("the noise allows almost any ratio")
+        opening = f"This run can't tell {self.variant} from {self.base}: it measures "
+        return text(opening, times(*group_end(self.overall)), self._over_all(), ", and ", limits, ".")
+
+    def _over_all(self) -> str:
+        if len(self.cells) == 1:
+            return f" on {cell_name(self.analysis, self.cells[0])}" if len(self.analysis.tests) > 1 else ""
+        whole = len(self.cells) == len(self.analysis.tests)
+        count = "both tests" if whole and len(self.cells) == 2 == len({c.test for c in self.cells}) else ""
+        return f" over {count or ('all ' if whole else '') + count_tests(self.analysis, len(self.cells))}"
+
+    def _scopes(self, buckets: Sequence[list[Group]]) -> Text:
+        scopes = [self._scope(groups) for groups in buckets]
+        # "for a, b and c" rather than "for a, for b and for c".
+        shorter = [[Span(scope[0].text.removeprefix("for "))] for scope in scopes[1:]]
+        return listed([scopes[0], *shorter], _MOST_CLAUSES)
+
+    def _scope(self, groups: Sequence[Group]) -> Text:
+        tests = self.analysis.tests
+        name = groups[0].group
+        threads = at_threads(self.analysis, [group.threads for group in groups])
+        if len({test.group for test in tests}) > 1:
+            every = len(groups) == len({test.threads for test in tests if test.group == name})
+            return text(f"for {group_label(name or 'other tests')}", [] if every else threads)
+        if threads:
+            return text(threads[0].text.strip())
+        return text(f"for {group_label(name)}" if name else self._over_all().strip() or f"on {tests[0].name}")
+
+
+def ranking(analysis: Analysis, finding: Ranking) -> Sentence:
+    words, ranked = wording(analysis.metric), finding.comparisons
+    bases = {each.base for each in ranked}
+    base = ranked[0].base if len(bases) == 1 else "their bases"
+    moved = [each for each in ranked if changed(each.overall, analysis.tolerance)]
+    better = [each for each in moved if not is_loss(analysis, each.overall.ratio)]
+    worse = [each for each in reversed(moved) if is_loss(analysis, each.overall.ratio)]
+    single = all(each.overall.verdict == "single-run" for each in ranked)
+    opening = "On average, " if len(analysis.tests) > 1 else ""
+    variants = plural(len(ranked), "variant")
+    if not moved:
+        measured = spread([group_end(each.overall) for each in ranked])
+        if single or all(each.overall.verdict == "same" for each in ranked):
+            claim = f"{'measure' if single else 'are'} within {tolerance(analysis)} of {base}"
+            statement = text(opening + "all" if opening else "All", f" {variants} {claim} (", measured, ").")
+        else:
+            none = f"{opening}this" if opening else "This"
+            statement = text(
+                f"{none} run can't tell any of {variants} from {base}: they measure ", measured, "."
+            )
+        return sentence("summary", statement, cells=(cell for each in ranked for cell in each.overall.cells))
+
+    sides = [
+        (side, name, end)
+        for side, name, end in ((better, "better", "best"), (worse, "worse", "worst"))
+        if side
+    ]
+    side, name, _ = sides[0]
+    verb = ("measure" if single else "are") if len(side) > 1 else ("measures" if single else "is")
+    counts = f"{opening}{len(side)} of {variants} {verb} {name} than {base}"
+    counts += "".join(f" and {len(side)} {name}" for side, name, _ in sides[1:])
+    ends = [
+        text(
+            f"the {end} is {side[0].variant}, with ",
+            amount(words, [group_end(side[0].overall)], None if index and len(bases) == 1 else side[0].base),
+        )
+        for index, (side, _, end) in enumerate(sides)
+    ]
+    cells = (cell for side, _, _ in sides for cell in side[0].overall.cells)
+    return sentence("summary", text(counts, ": ", joined(ends, "; "), "."), cells=cells)
+
+
+def alone(analysis: Analysis, finding: Alone) -> Sentence:
+    statement = text(f"Only {finding.variant} was measured, so there is nothing to compare")
+    if len(analysis.values) == 1 and analysis.absolute:
+        (((_, test, _), value),) = analysis.values.items()
+        result = Span(f"{format_value(value)} {analysis.unit}".strip(), SectionLink("results"))
+        statement = text(statement, f". Its result on {test} is ", result)
+    return sentence("summary", text(statement, "."))
+
+
+def residence(finding: Residence) -> Text:
+    names = {"cached": "cached", "mixed": "partly from storage", "io-bound": "IO-bound"}
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for each in finding.storage:
+        kinds[names[each.kind]].append(each.variant)
+    parts = [
+        text(Span(kind, SectionLink("setup")), text(" on ", listed(variants, 3)) if len(kinds) > 1 else "")
+        for kind, variants in kinds.items()
+    ]
+    return text("Reads were ", joined(parts, ", but "), ".")
