@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Literal
+
+FailureKind = Literal["error", "check", "memory"]
 
 
 class BenchreportError(Exception):
@@ -19,9 +22,10 @@ class MeasurementError(BenchreportError):
 
     exit_status = 3
 
-    def __init__(self, cause: str, log: str = "") -> None:
+    def __init__(self, cause: str, log: str = "", kind: FailureKind = "error") -> None:
         super().__init__(cause)
         self.log = log
+        self.kind = kind
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

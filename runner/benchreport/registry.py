@@ -1,6 +1,8 @@
 """Finds the installed plugins. The built-in ones arrive by the same entry point as anyone's."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -12,23 +14,56 @@ from benchreport.api import Host, Reader, Runner, Server, Treatment
 from benchreport.errors import InputError
 
 
-@dataclass(frozen=True)
 class Registry:
-    runners: dict[str, type[Runner[Any]]] = field(default_factory=dict)
-    servers: dict[str, type[Server[Any]]] = field(default_factory=dict)
-    treatments: dict[str, type[Treatment[Any]]] = field(default_factory=dict)
-    hosts: dict[str, type[Host[Any]]] = field(default_factory=dict)
-    readers: dict[str, type[Reader]] = field(default_factory=dict)
-    recipes: dict[str, Path] = field(default_factory=dict)
+    """Plugin classes by name. A kind's hook is called when that kind is first wanted."""
 
-    def classes(self) -> dict[str, dict[str, Any]]:
-        return {
-            "runner": self.runners,
-            "server": self.servers,
-            "treatment": self.treatments,
-            "host": self.hosts,
-            "reader": self.readers,
-        }
+    def __init__(self, modules: Mapping[str, object]) -> None:
+        self._modules = modules
+        self._manager = pluggy.PluginManager(hookspecs.PROJECT)
+        self._manager.add_hookspecs(hookspecs)
+        try:
+            for name, module in modules.items():
+                self._manager.register(module, name)
+            self._manager.check_pending()
+        except pluggy.PluginValidationError as error:
+            raise InputError(
+                f"A plugin doesn't fit benchreport's hooks: {error}. Fix or uninstall it."
+            ) from None
+
+    @cached_property
+    def runners(self) -> dict[str, type[Runner[Any]]]:
+        return self._collect("runner")
+
+    @cached_property
+    def servers(self) -> dict[str, type[Server[Any]]]:
+        return self._collect("server")
+
+    @cached_property
+    def treatments(self) -> dict[str, type[Treatment[Any]]]:
+        return self._collect("treatment")
+
+    @cached_property
+    def hosts(self) -> dict[str, type[Host[Any]]]:
+        return self._collect("host")
+
+    @cached_property
+    def readers(self) -> dict[str, type[Reader]]:
+        return self._collect("reader")
+
+    @cached_property
+    def recipes(self) -> dict[str, Path]:
+        """The TOML files in each plugin package's recipes folder."""
+        register = _Registrar("recipe", {})
+        for module in self._modules.values():
+            for folder in getattr(module, "__path__", ()):
+                for path in sorted(Path(folder).glob("recipes/*.toml")):
+                    register(path.stem, path)
+        return register.found
+
+    def _collect(self, kind: str) -> dict[str, Any]:
+        register = _Registrar(kind, {})
+        getattr(self._manager.hook, f"benchreport_{kind}s")(register=register)
+        return register.found
 
 
 def load_registry() -> Registry:
@@ -40,30 +75,7 @@ def load_registry() -> Registry:
             raise InputError(
                 f'The plugin "{entry.value}" failed to load: {error!r}. Upgrade or uninstall its package.'
             ) from None
-    return collect(modules)
-
-
-def collect(modules: dict[str, Any]) -> Registry:
-    manager = pluggy.PluginManager(hookspecs.PROJECT)
-    manager.add_hookspecs(hookspecs)
-    try:
-        for name, module in modules.items():
-            manager.register(module, name)
-        manager.check_pending()
-    except pluggy.PluginValidationError as error:
-        raise InputError(
-            f"A plugin has a hook that benchreport doesn't: {error}. Fix or uninstall it."
-        ) from None
-
-    registry = Registry()
-    for kind, found in registry.classes().items():
-        getattr(manager.hook, f"benchreport_{kind}s")(register=_Registrar(kind, found))
-    add_recipe = _Registrar("recipe", registry.recipes)
-    for module in modules.values():
-        for folder in getattr(module, "__path__", ()):
-            for path in sorted(Path(folder).glob("recipes/*.toml")):
-                add_recipe(path.stem, path)
-    return registry
+    return Registry(modules)
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,7 @@ class _Registrar:
     def __call__(self, name: str, item: Any) -> None:
         if name in self.found:
             raise InputError(
-                f'Two plugins offer a {self.kind} named "{name}": {self.found[name]} and {item}. Uninstall one.'
+                f'Two plugins offer a {self.kind} named "{name}": {self.found[name]} and {item}. '
+                "Uninstall one."
             )
         self.found[name] = item

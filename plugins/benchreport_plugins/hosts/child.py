@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from benchreport.api import Command, Outcome, Process
 
@@ -23,7 +23,7 @@ _KILL_SECONDS = 30.0
 
 class Child(Process):
     def __init__(self, command: Command, popen: subprocess.Popen[bytes]) -> None:
-        assert popen.stdin and popen.stdout and popen.stderr
+        stdin, stdout, stderr = (cast(IO[bytes], pipe) for pipe in (popen.stdin, popen.stdout, popen.stderr))
         self.pid = popen.pid
         self._command = command
         self._popen = popen
@@ -33,8 +33,8 @@ class Child(Process):
         self._reaped = False
         self._ended = threading.Event()
         self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._stdout, self._stderr = _Output(popen.stdout), _Output(popen.stderr)
-        threading.Thread(target=self._feed, args=[popen.stdin], daemon=True).start()
+        self._stdout, self._stderr = _Output(stdout), _Output(stderr)
+        threading.Thread(target=self._feed, args=[stdin], daemon=True).start()
         threading.Thread(target=self._reap, daemon=True).start()
 
     def send(self, text: str) -> None:

@@ -17,7 +17,7 @@ class Problem:
 
     text: str
     cure: str = ""
-    packages: Sequence[str] = ()
+    packages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,13 @@ from pathlib import Path, PurePosixPath
 
 from benchreport.errors import MeasurementError
 
+_FIRST_PROGRAM = """
+for name; do
+    path=$(command -v -- "$name") && [ -f "$path" ] && [ -x "$path" ] && echo "$path" && break
+done
+:
+"""
+
 
 @dataclass(frozen=True)
 class Command:
@@ -108,7 +115,7 @@ class Shell(ABC):
         """Copy a file or folder from the host."""
 
     def share(self, folder: Path, target: str) -> str:
-        """Where the host can read a local folder that won't change: a copy at `target`, unless it is local."""
+        """Where the host can read a local folder that won't change: itself, or a copy at `target`."""
         self.put(folder, target)
         return target
 
@@ -131,8 +138,7 @@ class Shell(ABC):
 
     def which(self, *candidates: str) -> str | None:
         """The first of these names or paths that is a program."""
-        finder = 'for name; do p=$(command -v -- "$name") && [ -f "$p" ] && [ -x "$p" ] && echo "$p" && break; done; :'
-        return self.script(finder, *candidates) or None
+        return self.script(_FIRST_PROGRAM, *candidates) or None
 
     def write(self, path: str, text: str) -> None:
         """Create a file that only its owner can read."""

@@ -14,6 +14,7 @@ from benchreport.experiment.validation import Locate, Mistakes
 from benchreport.registry import Registry
 
 DEFAULT_FILE = "benchreport.toml"
+DEFAULT_RECIPE = "oltp"
 
 
 def load_experiment(source: str | None, registry: Registry, overrides: Sequence[str] = ()) -> Experiment:
@@ -55,7 +56,7 @@ class _Builder:
         workload = self.mistakes.validate(
             runner_class.options_model, keys.workload, lambda path: ("workload", *path)
         )
-        hosts = {name: self._host(name, table) for name, table in ({DEFAULT_HOST: {}} | keys.hosts).items()}
+        hosts = {name: self._host(name, keys.hosts.get(name, {})) for name in [DEFAULT_HOST, *keys.hosts]}
         self.mistakes.is_known(("host",), "host", keys.host, hosts)
         drafts = [
             self._variant(keys, index, runner_class(workload), list(hosts))

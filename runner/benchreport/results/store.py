@@ -33,7 +33,8 @@ def read_info(folder: Path) -> RunInfo:
         version = stored.get("format") if isinstance(stored, dict) else None
         if isinstance(version, int) and version > FORMAT:
             raise InputError(
-                f"{path}: format {version} is newer than this benchreport reads ({FORMAT}). Upgrade benchreport."
+                f"{path}: format {version} is newer than this benchreport reads ({FORMAT}). "
+                "Upgrade benchreport."
             )
         info = RunInfo.model_validate(stored)
     except json.JSONDecodeError as error:

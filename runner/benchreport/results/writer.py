@@ -61,6 +61,14 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def is_locked(folder: Path) -> bool:
+    try:
+        with locked(folder):
+            return False
+    except InputError:
+        return True
+
+
 def write_atomically(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.new")
     try:
@@ -103,6 +111,11 @@ class RunWriter:
         path = self.folder / "raw" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         _append(path, text)
+
+    def set_aside_raw(self, name: str) -> None:
+        path = self.folder / "raw" / name
+        if path.exists():
+            path.replace(path.with_suffix(".earlier.log"))
 
 
 def _append(path: Path, text: str) -> None:

@@ -1,0 +1,1 @@
+"""Carries out a plan on hosts and records what happens."""

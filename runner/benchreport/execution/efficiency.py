@@ -1,0 +1,69 @@
+"""What the samples say a test cost."""
+
+from benchreport.api import Caution
+from benchreport.execution.sampler import Watched
+
+# Percent of the host's CPU time. Below these, a shared VM is rarely quieter.
+_STEAL_LIMIT = 5
+_FOREIGN_LIMIT = 15
+# CPU time comes in ticks of 10 ms, which is too coarse for less than this.
+_SHORTEST_SECONDS = 0.25
+
+
+def efficiency(watched: Watched, ops: int | None, *, served: bool) -> dict[str, float]:
+    """`served`: the sampled process is a server, and the watched command was its client."""
+    values = _memory(watched)
+    start, end = watched.start, watched.end
+    before, after = start and start.host(), end and end.host()
+    if not (start and end and before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
+        return values
+
+    cpu = _difference(start.cpu(), end.cpu()) if served else watched.outcome.cpu
+    capacity = (after.uptime - before.uptime) * after.cores
+    steal = after.steal - before.steal
+    values["steal_pct"] = 100 * steal / capacity
+    if cpu and watched.outcome.cpu:
+        ours = sum(cpu) + (sum(watched.outcome.cpu) if served else 0)
+        foreign = capacity - (after.unused - before.unused) - steal - ours
+        values["foreign_cpu_pct"] = 100 * max(foreign, 0) / capacity
+    if not ops:
+        return values
+
+    values["cs_per_op"] = (after.switches - before.switches) / ops
+    if cpu:
+        user, system = (1e6 * seconds / ops for seconds in cpu)
+        values |= {"cpu_us_per_op": user + system, "user_us_per_op": user, "system_us_per_op": system}
+    for direction in ("read", "write"):
+        first, last = start.io_bytes(f"{direction}_bytes"), end.io_bytes(f"{direction}_bytes")
+        if first is not None and last is not None and last >= first:
+            values[f"{direction}_kib_per_op"] = (last - first) / 1024 / ops
+    return values
+
+
+def disturbances(values: dict[str, float]) -> list[Caution]:
+    cautions = []
+    if (steal := values.get("steal_pct", 0)) >= _STEAL_LIMIT:
+        cautions.append(Caution("steal", f"The hypervisor took {steal:.0f}% of the host's CPU time."))
+    if (foreign := values.get("foreign_cpu_pct", 0)) >= _FOREIGN_LIMIT:
+        cautions.append(Caution("foreign-load", f"Other work used {foreign:.0f}% of the host's CPU time."))
+    return cautions
+
+
+def _memory(watched: Watched) -> dict[str, float]:
+    readings = [reading for _, reading in watched.memory]
+    if last := watched.end and watched.end.memory():
+        readings.append(last)
+    if not readings:
+        return {}
+    return {
+        "peak_rss_mib": max(reading.peak_mib for reading in readings),
+        "peak_vsz_mib": max(reading.vsz_mib for reading in readings),
+    }
+
+
+def _difference(
+    first: tuple[float, float] | None, last: tuple[float, float] | None
+) -> tuple[float, float] | None:
+    if not (first and last) or sum(last) < sum(first):
+        return None
+    return max(last[0] - first[0], 0), max(last[1] - first[1], 0)

@@ -1,0 +1,95 @@
+"""A run's hold on a host: scratch folders and marked processes, all gone when it ends, however it ends."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+
+from benchreport.api import Command, MeasurementError, Process, Shell
+from benchreport.execution.interrupts import uninterrupted
+
+_JANITOR = "benchreport-janitor"
+_CLEANING_SECONDS = 600
+
+# Root's servers run as another account, which can't enter a private $TMPDIR.
+_DEFAULT_SCRATCH = """
+folder=$(cd "${TMPDIR:-/var/tmp}" 2>/dev/null && [ -w . ] && pwd -P) || folder=/var/tmp
+above=$folder
+while [ "$(id -u)" = 0 ] && [ "$above" != / ]; do
+    case $(ls -ld "$above") in d????????[xt]*) above=$(dirname "$above") ;; *) folder=/var/tmp above=/ ;; esac
+done
+[ -w "$folder" ] || folder=/tmp
+printf %s "$folder"
+"""
+
+
+@dataclass(frozen=True)
+class Lease:
+    shell: Shell
+    owner: str
+    scratch: str
+    sockets: str
+
+
+def scratch_parent(shell: Shell, chosen: str | None) -> str:
+    return chosen or shell.script(_DEFAULT_SCRATCH)
+
+
+def lease_folders(parent: str, owner: str) -> list[str]:
+    """The scratch folder first and the socket folder last; they may be one."""
+    return list(dict.fromkeys([f"{parent.rstrip('/')}/benchreport-{owner}", f"/tmp/benchreport-{owner}"]))
+
+
+@contextmanager
+def lease(shell: Shell, owner: str, folders: Sequence[str]) -> Iterator[Lease]:
+    janitor = shell.spawn(_janitor(owner, folders))
+    try:
+        try:
+            shell.script('mkdir -p -- "${1%/*}/" && mkdir -m 711 -- "$@"', *folders)
+        except MeasurementError as error:
+            raise MeasurementError(
+                f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
+            ) from None
+        yield Lease(_MarkingShell(shell, owner), owner, folders[0], folders[-1])
+    finally:
+        with uninterrupted():
+            janitor.close_input()
+            janitor.wait(_CLEANING_SECONDS)
+
+
+def clean_up_after(shell: Shell, owner: str, folders: Sequence[str]) -> None:
+    """For a run whose janitor died with it."""
+    shell.run(_janitor(owner, folders))
+
+
+def is_busy(shell: Shell, own: Sequence[str] = ()) -> bool:
+    """Whether a run other than those in `own` holds this host, under any account."""
+    command_lines = shell.script("cat /proc/[0-9]*/cmdline 2>/dev/null; :")
+    return any(owner not in own for owner in re.findall(rf"\0{_JANITOR}\0(\w+)\0", command_lines))
+
+
+def _janitor(owner: str, folders: Sequence[str]) -> Command:
+    script = files(__package__).joinpath("janitor.sh").read_text()
+    return Command(["sh", "-c", script, _JANITOR, owner, *folders], _CLEANING_SECONDS, cwd="/")
+
+
+class _MarkingShell(Shell):
+    """Marks every process as this run's, for the janitor."""
+
+    def __init__(self, shell: Shell, owner: str) -> None:
+        self._shell = shell
+        self._mark = {"BENCHREPORT_OWNER": owner}
+
+    def spawn(self, command: Command) -> Process:
+        return self._shell.spawn(replace(command, env={**command.env, **self._mark}))
+
+    def put(self, source: Path, target: str) -> None:
+        self._shell.put(source, target)
+
+    def get(self, source: str, target: Path) -> None:
+        self._shell.get(source, target)
+
+    def share(self, folder: Path, target: str) -> str:
+        return self._shell.share(folder, target)

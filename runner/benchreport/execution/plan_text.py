@@ -1,0 +1,46 @@
+"""A plan as `run --dry-run` prints it."""
+
+import textwrap
+
+from benchreport.execution import preflight
+from benchreport.execution.progress import duration
+from benchreport.experiment.plan import Plan
+from benchreport.experiment.schema import Variant
+
+
+def describe(plan: Plan) -> str:
+    experiment = plan.experiment
+    keys = experiment.keys
+    lines = [keys.title, "", "Variants"]
+    for variant in experiment.variants:
+        base = " (base)" if variant.name in experiment.bases else ""
+        lines.append(f"  {variant.name}{base}: {_ingredients(variant)}")
+
+    names = list(dict.fromkeys(test.name for test in plan.tests))
+    threads = ", ".join(dict.fromkeys(str(test.threads) for test in plan.tests if test.threads))
+    lines += ["", f"Tests ({len(names)}, {keys.runner}{f'; threads: {threads}' if threads else ''})"]
+    lines += textwrap.wrap(
+        ", ".join(names), 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+    )
+
+    lines += ["", f"Schedule: {plan.schedule}, since {plan.schedule_reason} (seed {keys.seed})"]
+    for round_, variants in enumerate(plan.order, 1):
+        lines.append(f"  round {round_}: {', '.join(variant.name for variant in variants)}")
+
+    downloads = ", ".join(packages[0] for packages in preflight.downloads(experiment))
+    lines += ["", f"Expected duration: about {duration(plan.seconds)}"]
+    if downloads:
+        lines[-1] += f", plus fetching {downloads}"
+    return "\n".join(lines)
+
+
+def _ingredients(variant: Variant) -> str:
+    parts = [f"host {variant.host}"]
+    if variant.server:
+        options = variant.server.options.model_dump(exclude_none=True)
+        source = next(
+            (options[key] for key in ("version", "prefix", "socket", "address") if key in options), ""
+        )
+        parts.insert(0, f"{variant.engine} {source}".strip())
+    levels = {name: treatment.level() for name, treatment in variant.treatments.items()} | variant.factors
+    return ", ".join(parts + [f"{name} {level}" for name, level in levels.items() if name != "host"])

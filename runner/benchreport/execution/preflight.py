@@ -1,0 +1,50 @@
+"""What can be known of a host before a run: what is missing, and what will add noise."""
+
+from benchreport.api import Problem, Shell
+from benchreport.execution import software
+from benchreport.execution.facts import read_host_facts
+from benchreport.execution.lease import is_busy
+from benchreport.experiment.schema import Experiment
+
+BUSY = "Another benchreport run is using the host, and each will disturb the other."
+_NEAREST_FOLDER = 'folder=$1; until [ -d "$folder" ]; do folder=$(dirname "$folder"); done; echo "$folder"'
+
+
+def missing(experiment: Experiment, host: str, shell: Shell) -> list[Problem]:
+    plugins = [
+        plugin for variant in experiment.variants if variant.host == host for plugin in variant.plugins
+    ]
+    return [problem for plugin in plugins for problem in plugin.examine(shell)]
+
+
+def downloads(experiment: Experiment) -> list[list[str]]:
+    """The sets of conda-forge packages that are not in the cache yet."""
+    wanted = dict.fromkeys(tuple(plugin.downloads()) for v in experiment.variants for plugin in v.plugins)
+    return [list(packages) for packages in wanted if packages and not software.is_fetched(packages)]
+
+
+def noise(shell: Shell, scratch: str) -> list[Problem]:
+    existing = shell.script(_NEAREST_FOLDER, scratch)
+    facts = read_host_facts(shell, existing)
+    load = float(shell.output("cat", "/proc/loadavg").split()[0])
+    free_gib = int(shell.output("df", "-Pk", existing).splitlines()[-1].split()[3]) / 2**20
+    found = []
+    if is_busy(shell):
+        found.append(Problem(BUSY, "Wait for it to finish."))
+    elif load > max(0.5, int(facts.get("cores", 1)) / 10):
+        found.append(Problem(f"The load average is {load:g}.", "Stop other work before measuring."))
+    if facts.get("governor", "performance") != "performance":
+        cure = "Run `sudo cpupower frequency-set -g performance`."
+        found.append(Problem(f"The CPU governor is {facts['governor']}, so clock speed will vary.", cure))
+    if facts.get("turbo") == "on":
+        cure = "Turn it off in the firmware, or in /sys/devices/system/cpu."
+        found.append(Problem("Turbo boost is on, so clock speed follows temperature.", cure))
+    if "virtualization" in facts:
+        cure = "Use more rounds, or dedicated hardware."
+        found.append(Problem("This is a virtual machine, whose neighbours add noise.", cure))
+    cure = "Set hosts.NAME.scratch to a folder on the storage to measure."
+    if facts.get("filesystem") in ("tmpfs", "ramfs"):
+        found.append(Problem(f"The scratch folder {scratch} is in RAM, so no storage is measured.", cure))
+    if free_gib < 5:
+        found.append(Problem(f"The scratch folder {scratch} has only {free_gib:.1f} GiB free.", cure))
+    return found

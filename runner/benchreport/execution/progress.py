@@ -1,0 +1,82 @@
+"""How far a run has come: a bar with the time left on a terminal, plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+class Progress:
+    """Counts in expected seconds, and stretches what is left by how far off they have been."""
+
+    def __init__(self, expected: float) -> None:
+        self._total = max(expected, 1e-9)
+        self._done = self._step_expected = 0.0
+        self._label = ""
+        self._began = self._step_began = time.monotonic()
+        self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+        self._live = sys.stderr.isatty() and not self._console.is_dumb_terminal
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        # Once a second: drawing competes with the test for the CPU.
+        bar = Live(console=self._console, get_renderable=self._bar, refresh_per_second=1, transient=True)
+        if self._live:
+            bar.start()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                bar.stop()
+
+    def step(self, label: str, expected: float) -> None:
+        self._done += self._step_expected
+        self._label, self._step_expected, self._step_began = label, expected, time.monotonic()
+        if not self._live:
+            self.say(f"[{self._done / self._total:4.0%}, {duration(self._left())} left] {label}")
+
+    def result(self, text: str) -> None:
+        self.say(f"{self._label}: {text}" if self._live else f"    {text}")
+
+    def skip(self, expected: float) -> None:
+        """Work that will not happen after all."""
+        self._total = max(self._total - expected, 1e-9)
+
+    def say(self, line: str) -> None:
+        # A closed terminal must not end the run's cleaning.
+        with suppress(OSError):
+            if self._live:
+                self._console.print(line)
+            else:
+                print(line, file=sys.stderr, flush=True)
+
+    def _reached(self) -> float:
+        return self._done + min(time.monotonic() - self._step_began, self._step_expected)
+
+    def _left(self) -> float:
+        # The estimate counts as a quarter of the run's worth of evidence, so that one slow download fades.
+        prior = self._total / 4
+        pace = (time.monotonic() - self._began + prior) / (self._reached() + prior)
+        return max(self._total - self._reached(), 0) * pace
+
+    def _bar(self) -> Table:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(
+            ProgressBar(self._total, self._reached(), width=20),
+            Text(f"{duration(self._left())} left", no_wrap=True),
+            Text(self._label, no_wrap=True, overflow="ellipsis"),
+        )
+        return row

@@ -1,0 +1,107 @@
+"""A variant that is up and checked, ready to measure tests."""
+
+import math
+import time
+from dataclasses import replace
+
+from benchreport.api import (
+    Bench,
+    Check,
+    Command,
+    Database,
+    Inspection,
+    MeasurementError,
+    Metric,
+    Outcome,
+    Result,
+    Test,
+    Workspace,
+    known_metric,
+)
+from benchreport.execution.efficiency import disturbances, efficiency
+from benchreport.execution.recorder import Recorder, Scope
+from benchreport.execution.sampler import Watched, watch
+from benchreport.experiment.schema import Variant
+
+
+def enforce(recorder: Recorder, scope: Scope, found: Inspection) -> None:
+    """Record what was found. A failed check means that the variant is not what its name says."""
+    if changes := recorder.changed_facts(scope.variant, found.facts):
+        detail = f"{'; '.join(changes)}. Put it back, or start a new run."
+        found = Inspection(checks=[Check("same software in every round", "failed", detail)])
+    recorder.inspection(scope, found)
+    if failed := [f"{check.name}: {check.detail}" for check in found.checks if check.status == "failed"]:
+        raise MeasurementError(f"A check failed. {' '.join(failed)}", kind="check")
+
+
+class Session:
+    def __init__(
+        self,
+        variant: Variant,
+        workspace: Workspace,
+        database: Database | None,
+        recorder: Recorder,
+        scope: Scope,
+        seed: int,
+    ) -> None:
+        self.database = database
+        self.bench = Bench(workspace, database, seed, self._watch)
+        self._variant = variant
+        self._recorder = recorder
+        self._scope = scope
+        self._watched: Watched | None = None
+
+    def settle(self, scope: Scope) -> None:
+        if self.database:
+            began = time.monotonic()
+            settled = self.database.settle(self._variant.runner.settle_seconds())
+            self._recorder.settled(scope, settled, time.monotonic() - began)
+
+    def measure(self, test: Test) -> float:
+        """Store the test's values, and give the primary one."""
+        scope = replace(self._scope, test=test)
+        if test.settle_first:
+            self.settle(scope)
+        self._watched = None
+        self.bench.workspace.log(f"# {scope}")
+        result = self._variant.runner.measure(self.bench, test)
+        values = self._checked(result)
+        costs, timeline = self._costs(result)
+        for name, value in costs.items():
+            if metric := known_metric(name):
+                values.setdefault(name, (value, metric))
+        for caution in [*result.cautions, *disturbances(costs)]:
+            self._recorder.caution(scope, caution)
+        self._recorder.result(scope, values, [*result.timeline, *timeline])
+        return values[self._recorder.info.metric][0]
+
+    def _watch(self, command: Command, *, begins_at: str = "") -> Outcome:
+        workspace, database = self.bench.workspace, self.database
+        if database and not database.pid:
+            return workspace.shell.run(command)
+        pid, account = (database.pid, database.account) if database else (None, command.user)
+        self._watched = watch(workspace.shell, command, begins_at, pid, account)
+        return self._watched.outcome
+
+    def _checked(self, result: Result) -> dict[str, tuple[float, Metric]]:
+        metrics = self._variant.runner.metrics()
+        if (primary := self._recorder.info.metric) not in result.values:
+            raise MeasurementError(f"The runner gave no value for {primary}.")
+        for name, value in [*result.values.items(), *((name, value) for _, name, value in result.timeline)]:
+            if name not in metrics:
+                raise MeasurementError(f"The runner gave a value for {name}, which is not among its metrics.")
+            if not math.isfinite(value) or value < 0:
+                raise MeasurementError(f"The runner gave {value} for {name}, which can't be a measurement.")
+        return {name: (float(value), metrics[name]) for name, value in result.values.items()}
+
+    def _costs(self, result: Result) -> tuple[dict[str, float], list[tuple[float, str, float]]]:
+        # The size is also proof that the server outlived the test.
+        costs = {"disk_mib": self.database.size_mib()} if self.database else {}
+        if not self._watched:
+            return costs, []
+        costs |= efficiency(self._watched, result.ops, served=self.database is not None)
+        timeline = [
+            (round(at, 1), "rss_mib", round(memory.rss_mib, 1)) for at, memory in self._watched.memory
+        ]
+        # Digits past the sixth are below the counters' resolution.
+        return {name: float(f"{value:.6g}") for name, value in costs.items()}, timeline

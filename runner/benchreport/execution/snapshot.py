@@ -1,0 +1,90 @@
+"""One answer from the sampler: a process tree and its host at a moment."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+# /proc counts CPU time in these units on every architecture that Linux servers use.
+_TICKS_PER_SECOND = 100
+
+
+@dataclass(frozen=True)
+class Memory:
+    rss_mib: float
+    peak_mib: float
+    vsz_mib: float
+
+
+@dataclass(frozen=True)
+class HostCounters:
+    uptime: float
+    cores: int
+    # CPU seconds spent idle, waiting for IO or in interrupts: none is another program's work.
+    unused: float
+    steal: float
+    switches: int
+
+
+class Snapshot:
+    def __init__(self, text: str) -> None:
+        self._fields: dict[str, dict[str, int]] = defaultdict(dict)
+        self._stats: dict[str, list[str]] = {}
+        self._host: dict[str, list[str]] = {}
+        self._changed = False
+        for line in text.splitlines():
+            path, _, content = line.removeprefix("/proc/").partition(":")
+            pid, _, file = path.partition("/")
+            if line == "changed":
+                self._changed = True
+            elif path == "uptime":
+                self._host[path] = content.split()
+            elif path == "stat":
+                name, *values = content.split()
+                self._host[name] = values
+            elif file == "stat":
+                self._stats[pid] = content.rpartition(")")[2].split()
+            elif file:
+                name, _, value = content.partition(":")
+                self._fields[pid][name] = int(value.split()[0])
+
+    @property
+    def processes(self) -> int:
+        return len(self._fields)
+
+    @property
+    def steady(self) -> bool:
+        """No process came or went meanwhile. An ending one's counters move to its parent's."""
+        return not self._changed and all("VmSize" in self._fields.get(pid, ()) for pid in self._stats)
+
+    def cpu(self) -> tuple[float, float] | None:
+        """User and system seconds, with those of children that have ended."""
+        if not self._stats:
+            return None
+        user = sum(int(stat[11]) + int(stat[13]) for stat in self._stats.values())
+        system = sum(int(stat[12]) + int(stat[14]) for stat in self._stats.values())
+        return user / _TICKS_PER_SECOND, system / _TICKS_PER_SECOND
+
+    def io_bytes(self, name: str) -> int | None:
+        counts = [fields[name] for fields in self._fields.values() if name in fields]
+        return sum(counts) if counts and len(counts) == len(self._stats) else None
+
+    def memory(self) -> Memory | None:
+        """Every process's private memory, plus shared memory and mapped files once, at their largest."""
+        living = [fields for fields in self._fields.values() if "RssAnon" in fields]
+        if not living:
+            return None
+        rss = sum(fields["RssAnon"] for fields in living)
+        rss += max(fields["RssShmem"] for fields in living) + max(fields["RssFile"] for fields in living)
+        peak = max(rss, living[0]["VmHWM"]) if len(living) == 1 else rss
+        return Memory(rss / 1024, peak / 1024, max(fields["VmSize"] for fields in living) / 1024)
+
+    def host(self) -> HostCounters | None:
+        if not {"uptime", "cpu", "ctxt"} <= self._host.keys():
+            return None
+        ticks = [int(value) / _TICKS_PER_SECOND for value in self._host["cpu"]]
+        return HostCounters(
+            uptime=float(self._host["uptime"][0]),
+            cores=sum(name.startswith("cpu") for name in self._host) - 1,
+            unused=sum(ticks[3:7]),
+            steal=ticks[7],
+            switches=int(self._host["ctxt"][0]),
+        )
