@@ -1,0 +1,63 @@
+"""A server process that benchreport started."""
+
+import re
+import signal
+import time
+from collections.abc import Callable
+
+from benchreport.api import Command, MeasurementError, Outcome, Shell
+
+# A huge buffer pool takes minutes to set up, and as long to write back.
+START_SECONDS = 900
+STOP_SECONDS = 3600
+_COMPLAINT = re.compile(r"(?:\[ERROR\]|FATAL:|PANIC:|error:)\s*(?:\[MY-\d+\] \[\w+\] )?(.+)")
+
+
+def complaint(log: str) -> str:
+    """The first error in a server's log, which is usually the cause of the rest."""
+    found = _COMPLAINT.search(log)
+    return found[1].strip()[:300] if found else log.strip().rpartition("\n")[2][:300]
+
+
+class Daemon:
+    def __init__(self, shell: Shell, command: Command) -> None:
+        self._shell = shell
+        self._oom_kills = self._count_oom_kills()
+        self._process = shell.spawn(command)
+        self._process.close_input()
+        self.pid = self._process.pid
+
+    def wait_until(self, answers: Callable[[], Outcome]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not (attempt := answers()).ok:
+            if ended := self._process.wait(0.05):
+                raise self._memory_death(ended) or MeasurementError(
+                    f"The server {ended.ending} while starting: {complaint(ended.output)}", ended.output
+                )
+            # Waiting helps only while there is nobody to talk to.
+            if time.monotonic() > deadline or re.search(r"ERROR (1045|2059)|loading shared", attempt.stderr):
+                raise MeasurementError(
+                    f"The server started but can't be reached: {attempt.stderr.strip()[:300]}",
+                    self._process.kill().output,
+                )
+
+    def death(self, patience: float = 0) -> MeasurementError | None:
+        if ended := self._process.wait(patience):
+            return self._memory_death(ended) or MeasurementError(f"The server {ended.ending}.", ended.output)
+        return None
+
+    def stop(self, number: int, patience: float) -> Outcome:
+        self._process.signal(number)
+        self._process.signal(signal.SIGCONT)
+        return self._process.wait(patience) or self._process.kill(timed_out=True)
+
+    def _memory_death(self, ended: Outcome) -> MeasurementError | None:
+        killed = ended.status == -signal.SIGKILL or "terminated by signal 9" in ended.output
+        if killed and self._count_oom_kills() > self._oom_kills:
+            return MeasurementError(
+                "The kernel killed the server for lack of memory.", ended.output, "memory"
+            )
+        return None
+
+    def _count_oom_kills(self) -> int:
+        return int(self._shell.script("sed -n 's/^oom_kill //p' /proc/vmstat; :") or 0)

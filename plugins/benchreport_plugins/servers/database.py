@@ -1,0 +1,75 @@
+"""What the SQL databases share: talking through the server's own command-line client."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from benchreport.api import Command, Connection, Database, MeasurementError, Outcome, Shell
+from benchreport_plugins.servers.daemon import Daemon
+from benchreport_plugins.servers.options import ServerOptions
+
+_PING_SECONDS = 5
+_MOST_CLIENTS = 8
+
+
+class SqlDatabase(Database):
+    # Set on a server that benchreport started. On the user's own, nothing outside our database is touched.
+    daemon: Daemon | None = None
+    data_folder = ""
+
+    def __init__(self, shell: Shell, client: str, connection: Connection, options: ServerOptions) -> None:
+        self.shell = shell
+        self.client = client
+        self.connection = connection
+        self.options = options
+
+    @abstractmethod
+    def client_command(self, *, inside: bool) -> Command:
+        """The client, reading SQL on its input. Not `inside`, it works before our database exists."""
+
+    @abstractmethod
+    def parse_rows(self, printed: str) -> list[list[str]]: ...
+
+    @abstractmethod
+    def drop(self) -> None: ...
+
+    def create(self) -> None:
+        # No IF NOT EXISTS: a database that is already there is not ours.
+        self.execute(f"CREATE DATABASE {self.connection.database}", inside=False).check()
+
+    def execute(self, sql: str, timeout: float = 60, *, inside: bool = True) -> Outcome:
+        return self.shell.run(replace(self.client_command(inside=inside), stdin=f"{sql};\n", timeout=timeout))
+
+    def query(self, sql: str, timeout: float = 60) -> list[list[str]]:
+        return self.parse_rows(self.execute(sql, timeout).check().stdout)
+
+    def ping(self) -> Outcome:
+        return self.execute("SELECT 1", _PING_SECONDS, inside=False)
+
+    def execute_side_by_side(self, statements: Sequence[str], deadline: float) -> bool:
+        """Whether they all finished before the deadline."""
+        with ExitStack() as stack:
+            clients = []
+            for first in range(min(len(statements), _MOST_CLIENTS)):
+                client = self.shell.spawn(self.client_command(inside=True))
+                stack.callback(client.kill)
+                client.send("".join(f"{sql};\n" for sql in statements[first::_MOST_CLIENTS]))
+                client.close_input()
+                clients.append(client)
+            outcomes = [client.wait(deadline - time.monotonic()) for client in clients]
+        for outcome in filter(None, outcomes):
+            outcome.check()
+        return all(outcomes)
+
+    def trouble(self) -> MeasurementError | None:
+        if self.daemon and (death := self.daemon.death()):
+            return death
+        if (ping := self.ping()).ok:
+            return None
+        if ping.timed_out:
+            return MeasurementError(f"The server froze: it gave no answer within {_PING_SECONDS} s.")
+        # A crashing server takes a moment to go.
+        death = self.daemon.death(_PING_SECONDS) if self.daemon else None
+        return death or MeasurementError(f"The server stopped answering: {ping.stderr.strip()[:300]}")

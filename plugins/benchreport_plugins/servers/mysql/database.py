@@ -1,0 +1,59 @@
+"""Talks to a running MySQL or MariaDB."""
+
+import re
+
+from benchreport.api import Command, Inspection, Settled
+from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.mysql.inspection import inspect
+from benchreport_plugins.servers.mysql.settling import settle
+
+_ESCAPES = {"n": "\n", "t": "\t", "0": "\0"}
+
+
+class MysqlDatabase(SqlDatabase):
+    product: str | None = None
+    compiler: str | None = None
+
+    def client_command(self, *, inside: bool) -> Command:
+        connection = self.connection
+        argv = [self.client, "--no-defaults", "--batch", "--skip-column-names", f"--user={connection.user}"]
+        if connection.socket:
+            argv += ["--protocol=socket", f"--socket={connection.socket}"]
+        else:
+            argv += ["--protocol=tcp", f"--host={connection.host}", f"--port={connection.port}"]
+        if inside:
+            argv.append(f"--database={connection.database}")
+        # Even with --no-defaults the client would read the user's stored login.
+        env = {"MYSQL_TEST_LOGIN_FILE": "/nonexistent"}
+        return Command(argv, env=env | ({"MYSQL_PWD": connection.password} if connection.password else {}))
+
+    def parse_rows(self, printed: str) -> list[list[str]]:
+        return [
+            [
+                re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), cell)
+                for cell in line.split("\t")
+            ]
+            for line in printed.split("\n")[:-1]
+        ]
+
+    def drop(self) -> None:
+        self.execute(f"DROP DATABASE IF EXISTS {self.connection.database}", 600, inside=False).check()
+
+    def inspect(self) -> Inspection:
+        return inspect(self, self.product, self.compiler)
+
+    def settle(self, timeout: float) -> Settled:
+        return settle(self, timeout)
+
+    def size_mib(self) -> float:
+        # The server's own figures are estimates, so they serve only where the files are out of reach.
+        estimate = self.query(
+            "SELECT COALESCE(SUM(data_length + index_length), 0) FROM information_schema.tables "
+            "WHERE table_schema = DATABASE()"
+        )
+        pattern = (
+            "*.sst" if self.connection.table_engine == "ROCKSDB" else f"*/{self.connection.database}/*.ibd"
+        )
+        sizes = 'cd "$1" && find . -path "$2" -exec du -k {} + 2>/dev/null | cut -f 1'
+        files = self.shell.script(sizes, self.data_folder, pattern).split() if self.daemon else []
+        return sum(map(int, files)) / 1024 if files else float(estimate[0][0]) / 2**20

@@ -1,0 +1,76 @@
+"""Talks to a running PostgreSQL."""
+
+import time
+
+from benchreport.api import Command, Inspection, Settled
+from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.postgres.inspection import inspect
+
+_FIELD, _RECORD = "\x1f", "\x1e"
+_OUR_TABLES = "FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace"
+# Pages that were added in bulk and are still empty are never marked, so the last few may stay.
+_VISIBLE_ENOUGH = 0.99
+
+
+class PostgresDatabase(SqlDatabase):
+    def client_command(self, *, inside: bool) -> Command:
+        connection = self.connection
+        env = {
+            "PGHOST": connection.socket or connection.host or "",
+            "PGPORT": str(connection.port),
+            "PGUSER": connection.user,
+            "PGPASSWORD": connection.password,
+            "PGDATABASE": connection.database if inside else "postgres",
+            "PGCLIENTENCODING": "UTF8",
+        }
+        return Command([self.client, "-XwqAt", "-F", _FIELD, "-R", _RECORD, "-v", "ON_ERROR_STOP=1"], env=env)
+
+    def parse_rows(self, printed: str) -> list[list[str]]:
+        return [record.split(_FIELD) for record in printed.removesuffix("\n").split(_RECORD) if record]
+
+    def drop(self) -> None:
+        name = self.connection.database
+        self._end_sessions()
+        self.execute(f"DROP DATABASE IF EXISTS {name}", 600, inside=False).check()
+
+    def inspect(self) -> Inspection:
+        return inspect(self)
+
+    def size_mib(self) -> float:
+        return (
+            float(self.query(f"SELECT coalesce(sum(pg_total_relation_size(oid)), 0) {_OUR_TABLES}")[0][0])
+            / 2**20
+        )
+
+    def settle(self, timeout: float) -> Settled:
+        deadline = time.monotonic() + timeout
+        options = "ANALYZE, INDEX_CLEANUP ON" if self._version_number() >= 120000 else "ANALYZE"
+        tables = [name for (name,) in self.query(f"SELECT oid::regclass {_OUR_TABLES}")]
+        history: list[int] = []
+        while True:
+            done = self.execute_side_by_side([f"VACUUM ({options}) {table}" for table in tables], deadline)
+            counts = f"SELECT coalesce(sum(relallvisible), 0), coalesce(sum(relpages), 0) {_OUR_TABLES}"
+            visible, pages = map(int, self.query(counts)[0])
+            history.append(visible)
+            as_good_as_it_gets = history[-3:] == [visible] * 3 and visible >= _VISIBLE_ENOUGH * pages
+            if not done or visible == pages or as_good_as_it_gets:
+                break
+            # Rows become all-visible only once their commits are on disk and older snapshots have gone.
+            time.sleep(0.3)
+        state = {"all-visible pages": f"{visible} of {pages}"}
+        if not self.daemon:
+            state["checkpoint"] = "left to the server, which is not benchreport's"
+        elif done:
+            done = self.execute_side_by_side(["CHECKPOINT"], deadline)
+            state["checkpoint"] = "done" if done else "unfinished"
+        if not done:
+            self._end_sessions()
+        return Settled(done, state)
+
+    def _version_number(self) -> int:
+        return int(self.query("SHOW server_version_num")[0][0])
+
+    def _end_sessions(self) -> None:
+        """A statement goes on after its client is killed."""
+        ours = f"datname = '{self.connection.database}' AND usename = current_user"
+        self.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {ours}", inside=False)

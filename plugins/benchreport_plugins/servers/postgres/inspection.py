@@ -1,0 +1,101 @@
+"""What a running PostgreSQL says of its version and settings."""
+
+import re
+from typing import NamedTuple
+
+from benchreport.api import Check, Inspection
+from benchreport_plugins.servers.checks import check_setting, check_version, is_instance_setting
+from benchreport_plugins.servers.database import SqlDatabase
+
+_UNITS = {"": 1, "B": 1, "kB": 2**10, "MB": 2**20, "GB": 2**30, "TB": 2**40}
+_UNITS |= {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6, "d": 86400 * 10**6}
+_QUANTITY = re.compile(r"\s*([-+]?[\d.]*(?:e[-+]?\d+)?)\s*([A-Za-z]*)\s*")
+
+# Each trait with the settings that decide it.
+_TRAITS = {
+    "cache size": ["shared_buffers"],
+    "charset": ["server_encoding"],
+    "checksums": ["data_checksums"],
+    "flush method": ["wal_sync_method"],
+    "full-page writes": ["full_page_writes"],
+    "IO method": ["io_method"],
+    "isolation": ["default_transaction_isolation"],
+    "redo log size": ["max_wal_size"],
+    "WAL level": ["wal_level"],
+    "assertions": ["debug_assertions"],
+    "durability": ["fsync", "synchronous_commit"],
+    "TLS": ["ssl"],
+}
+
+
+class _Setting(NamedTuple):
+    shown: str
+    number: str
+    unit: str
+    kind: str
+
+
+def inspect(database: SqlDatabase) -> Inspection:
+    options = database.options
+    rows = database.query(
+        "SELECT lower(name), current_setting(name), setting, unit, vartype FROM pg_settings"
+    )
+    live = {name: _Setting(*rest) for name, *rest in rows}
+    version = live["server_version"].shown.split()[0]
+    facts = {"version": version}
+    if compiler := _compiler(database.query("SELECT version()")[0][0]):
+        facts["compiler"] = compiler
+
+    checks = [check_version(options.version, version)] if options.version else []
+    checks += [_check(name, value, live.get(name)) for name, value in options.settings.items()]
+
+    traits = {trait: live[names[0]].shown for trait, names in _TRAITS.items() if names[0] in live}
+    durable = live["fsync"].shown == "on" and live["synchronous_commit"].shown != "off"
+    traits["durability"] = "sync at commit" if durable else "no sync at commit"
+    encrypted = database.query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+    traits["TLS"] = "on" if encrypted == [["t"]] else "off"
+    cache = live["shared_buffers"]
+    return Inspection(
+        facts=facts,
+        checks=checks,
+        settings={name: s.shown for name, s in live.items() if not is_instance_setting(name, s.shown)},
+        asked=[
+            *options.settings,
+            *(trait for trait, names in _TRAITS.items() if options.settings.keys() & names),
+        ],
+        traits=traits,
+        cache_mib=float(cache.number) * (_quantity(cache.unit) or 0) / 2**20,
+    )
+
+
+def _check(name: str, asked: str, live: _Setting | None) -> Check:
+    if not live:
+        # PostgreSQL accepts any name with a dot in it.
+        return Check(
+            name, "failed", "The server has no such setting. Is its library in shared_preload_libraries?"
+        )
+    if live.kind not in ("integer", "real"):
+        return check_setting(name, asked, live.shown)
+    unit = _quantity(live.unit) or 1
+    wanted = _quantity(asked)
+    if wanted is None:
+        return check_setting(name, asked, live.shown)
+    in_units = wanted / unit if asked.strip()[-1].isalpha() else wanted
+    step = 1 if live.kind == "integer" else abs(in_units) * 1e-5
+    return check_setting(name, asked, live.shown, (in_units, float(live.number)), step=step)
+
+
+def _quantity(text: str) -> float | None:
+    """In bytes or microseconds. A bare unit is one of it."""
+    found = _QUANTITY.fullmatch(text)
+    try:
+        return float(found[1] or 1) * _UNITS[found[2]] if found else None
+    except (KeyError, ValueError):
+        return None
+
+
+def _compiler(banner: str) -> str | None:
+    found = re.search(r"compiled by (.*?)(\d+\.\d+[.\d]*)", re.sub(r"\([^)]*\)", "", banner))
+    if not found:
+        return None
+    return f"{'clang' if 'clang' in found[1] else 'gcc' if 'cc' in found[1] else found[1].strip()} {found[2]}"

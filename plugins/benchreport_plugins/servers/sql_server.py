@@ -1,0 +1,113 @@
+"""What the SQL servers share: a private one that benchreport starts, or a visit to the user's own."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from benchreport.api import Command, MeasurementError, Outcome, Problem, Server, Shell, Workspace
+from benchreport_plugins.servers.daemon import Daemon, complaint
+from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.options import ServerOptions
+
+AnyServerOptions = TypeVar("AnyServerOptions", bound=ServerOptions)
+
+
+class SqlServer(Server[AnyServerOptions]):
+    @abstractmethod
+    def locate(self, shell: Shell, prefix: str | None) -> Problem | None:
+        """Find the programs under `prefix`, or else the installed ones. For the user's server, the client."""
+
+    @abstractmethod
+    def connect(self, workspace: Workspace, name: str) -> SqlDatabase: ...
+
+    @abstractmethod
+    def initialise(self, workspace: Workspace, data: str) -> Outcome: ...
+
+    @abstractmethod
+    def start_command(self, workspace: Workspace, data: str) -> Command: ...
+
+    @abstractmethod
+    def stop(self, workspace: Workspace, daemon: Daemon, *, cleanly: bool) -> Outcome: ...
+
+    def started(self, workspace: Workspace, database: SqlDatabase) -> None:
+        """Called once a private server answers."""
+
+    @property
+    def restorable(self) -> bool:
+        return not self.options.is_users
+
+    def secrets(self) -> Sequence[str]:
+        return [self.options.password()]
+
+    def examine(self, shell: Shell) -> Sequence[Problem]:
+        problem = None if self.options.version else self.locate(shell, self.options.prefix)
+        return [problem] if problem else []
+
+    def install(self, workspace: Workspace) -> None:
+        prefix = workspace.setup.prefix or self.options.prefix
+        if self.options.version:
+            prefix = workspace.fetch(self.downloads())
+        if problem := self.locate(workspace.shell, prefix):
+            fix = "`benchreport doctor --fix` installs it." if problem.packages else ""
+            raise MeasurementError(" ".join(filter(None, [problem.text, fix, problem.cure])))
+
+    @contextmanager
+    def serve(self, workspace: Workspace, *, keep: bool) -> Iterator[SqlDatabase]:
+        with self._visit(workspace) if self.options.is_users else self._host(workspace, keep) as database:
+            yield database
+
+    def remove_leftovers(self, workspace: Workspace, owner: str) -> None:
+        if self.options.is_users:
+            self.connect(workspace, f"benchreport_{owner}").drop()
+
+    @contextmanager
+    def _visit(self, workspace: Workspace) -> Iterator[SqlDatabase]:
+        database = self.connect(workspace, f"benchreport_{workspace.owner}")
+        if not (ping := database.ping()).ok:
+            reason = " ".join(ping.stderr.split())[:300] or f"the client {ping.ending}."
+            raise MeasurementError(f"Your server can't be reached: {reason}")
+        database.create()
+        try:
+            yield database
+        except BaseException:
+            with suppress(MeasurementError):
+                database.drop()
+            raise
+        database.drop()
+
+    @contextmanager
+    def _host(self, workspace: Workspace, keep: bool) -> Iterator[SqlDatabase]:
+        shell, data = workspace.shell, f"{workspace.setup.workdir}/data"
+        shell.script('chmod 700 -- "$@"', workspace.setup.workdir, workspace.sockets)
+        fresh = not shell.run(Command(["test", "-d", data])).ok
+        if fresh and not (made := self.initialise(workspace, data)).ok:
+            raise MeasurementError(
+                f"The server could not be initialised: {complaint(made.output)}", made.output
+            )
+
+        command = self.start_command(workspace, data)
+        database = self.connect(workspace, "sbtest")
+        daemon = Daemon(shell, command)
+        cleanly = False
+        try:
+            database.daemon, database.data_folder = daemon, data
+            database.pid, database.account = daemon.pid, command.user
+            daemon.wait_until(database.ping)
+            self.started(workspace, database)
+            if fresh:
+                database.create()
+            yield database
+            cleanly = keep
+        finally:
+            ended = self.stop(workspace, daemon, cleanly=cleanly)
+            workspace.log(f"$ {command}\n{_last_lines(ended.output)}")
+        if cleanly and not ended.ok:
+            raise MeasurementError(
+                f"The server {ended.ending} instead of shutting down cleanly.", ended.output
+            )
+
+
+def _last_lines(log: str, most: int = 200) -> str:
+    lines = log.splitlines()
+    return "\n".join([f"({len(lines) - most} earlier lines left out)"] * (len(lines) > most) + lines[-most:])
