@@ -1,15 +1,35 @@
-"""The built-in plugins. Each is imported only when its hook is called."""
+"""The built-in plugins. Each kind is imported only when its hook is called."""
 
 from benchreport.api import RegisterHost, RegisterReader, RegisterRunner, RegisterServer, hookimpl
-from benchreport_plugins.hosts.local import LocalHost
-from benchreport_plugins.readers.table import TableReader
+
+
+@hookimpl
+def benchreport_runners(register: RegisterRunner) -> None:
+    from benchreport_plugins.runners.oltp.runner import OltpRunner
+
+    register("sysbench-oltp", OltpRunner)
+
+
+@hookimpl
+def benchreport_servers(register: RegisterServer) -> None:
+    from benchreport_plugins.servers.mysql.server import MariadbServer, MyrocksServer, MysqlServer
+    from benchreport_plugins.servers.postgres.server import PostgresServer
+
+    register("postgres", PostgresServer)
+    register("mysql", MysqlServer)
+    register("mariadb", MariadbServer)
+    register("myrocks", MyrocksServer)
 
 
 @hookimpl
 def benchreport_hosts(register: RegisterHost) -> None:
+    from benchreport_plugins.hosts.local import LocalHost
+
     register("local", LocalHost)
 
 
 @hookimpl
 def benchreport_readers(register: RegisterReader) -> None:
+    from benchreport_plugins.readers.table import TableReader
+
     register("table", TableReader)

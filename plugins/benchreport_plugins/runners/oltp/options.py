@@ -1,0 +1,114 @@
+"""The `[workload]` table of a sysbench-oltp experiment."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from benchreport.api import Count, FilePath, Many, Options, Text
+from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
+
+
+def _known_test(choice: str) -> str:
+    matching(choice)
+    return choice
+
+
+def _existing(path: str) -> str:
+    if not Path(path).is_file():
+        raise ValueError(f"there is no file {path}. Give its path from the experiment's folder.")
+    return path
+
+
+class Script(Options):
+    path: Annotated[FilePath, AfterValidator(_existing)]
+    """The Lua file. It may require `oltp_common` and the Lua files beside it."""
+    name: Text | None = None
+    """The test's name. Default: the file's."""
+    group: Text = "custom"
+    """Its group in the post."""
+    flags: Many[Text] = []
+    """More options for sysbench, such as "--range-size=10"."""
+    prepare: bool = False
+    """Whether it loads its own tables with its `prepare` command."""
+
+    @property
+    def test_name(self) -> str:
+        return self.name or Path(self.path).stem
+
+
+class OltpOptions(Options):
+    suite: Literal["quick", "full"] | None = None
+    """10 tests, or all 42. With no suite, tests or scripts: quick."""
+    tests: Many[Annotated[Text, AfterValidator(_known_test)]] = []
+    """Tests by name or pattern, added to the suite."""
+    skip: Many[Annotated[Text, AfterValidator(_known_test)]] = []
+    """Tests to leave out, by name or pattern."""
+    scripts: Many[Annotated[Script, BeforeValidator(lambda v: {"path": v} if isinstance(v, str) else v)]] = []
+    """Your own Lua tests: paths, or tables of script options. They run before `delete` and `insert`."""
+    tables: Count = 1
+    """Number of tables."""
+    rows: Count = 100_000
+    """Rows in each table."""
+    threads: Annotated[Many[Count], Field(min_length=1)] = [1]
+    """Client counts. Each test runs at every count before the next starts."""
+    seconds: Count = 10
+    """Measured time for each variant, test and round, in whole seconds."""
+    read_seconds: Count | None = None
+    """The same for read tests alone, and for `write-only`."""
+    write_seconds: Count | None = None
+    """The same for the other write tests."""
+    warmup: Annotated[int, Field(ge=0)] | None = None
+    """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30."""
+    prepared: bool = True
+    """Whether to use prepared statements. `insert` and `scan` never do."""
+    percentile: Annotated[int, Field(ge=1, le=100)] = 95
+    """The latency percentile to store."""
+    load_threads: Count = 1
+    """Tables loaded at a time."""
+    settle_seconds: Count | None = None
+    """The longest wait for post-write work. Default: 60, plus 20 for each million rows, up to 3600."""
+    grace: Count = 30
+    """Seconds that a test may overrun before it counts as hung. `scan` gets more, by its rows."""
+    sysbench: FilePath | None = None
+    """The sysbench to use. Default: the one on PATH."""
+
+    @field_validator("threads")
+    @classmethod
+    def _distinct(cls, threads: list[int]) -> list[int]:
+        return sorted(set(threads))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _quick_by_default(cls, table: Any) -> Any:
+        if isinstance(table, dict) and not {"suite", "tests", "scripts"} & table.keys():
+            return table | {"suite": "quick"}
+        return table
+
+    @model_validator(mode="after")
+    def _distinct_tests(self) -> Self:
+        names = [benchmark.name for benchmark in self.benchmarks()]
+        if not names:
+            raise ValueError("no test is left to run. Name some in `tests`, or set `suite`.")
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f'two tests are named "{name}". Give the script another `name`.')
+        return self
+
+    def benchmarks(self) -> list[Benchmark]:
+        skipped = select(self.skip)
+        chosen = [b for b in select([*SUITES.get(self.suite or "", []), *self.tests]) if b not in skipped]
+        own = [Benchmark(s.test_name, s.group, s.path, tuple(s.flags), users=True) for s in self.scripts]
+        last = [benchmark for benchmark in chosen if benchmark.stem in ("delete", "insert")]
+        return [*chosen[: len(chosen) - len(last)], *own, *last]
+
+    def measured_seconds(self, benchmark: Benchmark) -> int:
+        # The published suite runs write-only for the read duration.
+        is_write = benchmark.group == "write" and benchmark.stem != "write-only"
+        return (self.write_seconds if is_write else self.read_seconds) or self.seconds
+
+    def warmup_seconds(self, benchmark: Benchmark) -> int:
+        return (
+            min(math.ceil(self.measured_seconds(benchmark) / 10), 30) if self.warmup is None else self.warmup
+        )

@@ -1,0 +1,49 @@
+"""From a sysbench report to a test's values and warnings."""
+
+from benchreport.api import Caution, MeasurementError, Result
+from benchreport_plugins.runners.oltp.suite import Benchmark
+from benchreport_plugins.sysbench.output import Report
+
+# A long published delete test misses 12% of the time; well past that, the misses are the result.
+_SPOILING_PCT = 20
+_OVERRUN_FACTOR = 1.25
+
+
+def to_result(report: Report, benchmark: Benchmark, seconds: int, rows: int, log: str) -> Result:
+    fields, elapsed = report.fields, report.seconds
+    if not (queries := fields.get("queries")):
+        raise MeasurementError("sysbench sent no query.", log)
+    if fields.get("reconnects"):
+        raise MeasurementError("sysbench lost its connection during the test.", log)
+    errors = fields.get("ignored errors", 0)
+    values = {"qps": queries / elapsed, "tps": report.events / elapsed, "errors_s": errors / elapsed}
+    values |= report.latencies()
+
+    cautions = []
+    if errors:
+        share = errors / (errors + report.events)
+        shown = f"{share:.1%}" if share >= 0.001 else "Under 0.1%"
+        text = (
+            f"{shown} of transactions were retried after a deadlock or conflict, and QPS counts their work."
+        )
+        cautions.append(Caution("errors", text))
+    if benchmark.writes:
+        changed = fields.get("write", 0)
+        # Deletes can empty a small table honestly. Any other test was aimed at rows that aren't there.
+        if not changed and benchmark.stem != "delete":
+            raise MeasurementError(
+                "No statement changed a row, so the tables are not the size they should be.", log
+            )
+        values["unchanged_pct"] = unchanged = max(100 - 100 * changed / (report.events * benchmark.writes), 0)
+        if unchanged >= _SPOILING_PCT:
+            text = f"{unchanged:.0f}% of statements changed no row, and QPS counts them. Use more rows."
+            cautions.append(Caution("unchanged", text))
+
+    if benchmark.stem == "scan" and not benchmark.users:
+        # One scan can outlast the test, so neither its length nor a second without one says anything.
+        return Result(values | {"rows_s": values["qps"] * rows}, int(queries), cautions=cautions)
+    if elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
+        cautions.append(
+            Caution("overrun", f"A {seconds} s test lasted {elapsed:.1f} s, waiting for a statement.")
+        )
+    return Result(values, int(queries), [(second, "qps", qps) for second, qps in report.intervals], cautions)

@@ -1,0 +1,171 @@
+"""Loads the sysbench tables and measures the suite's tests."""
+
+import hashlib
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchreport.api import (
+    Bench,
+    Check,
+    Command,
+    Database,
+    Loaded,
+    Metric,
+    Outcome,
+    Problem,
+    Result,
+    Runner,
+    Shell,
+    Test,
+    Workspace,
+    known_metric,
+)
+from benchreport_plugins.runners.oltp.client import Client
+from benchreport_plugins.runners.oltp.options import OltpOptions
+from benchreport_plugins.runners.oltp.results import to_result
+from benchreport_plugins.runners.oltp.suite import POINT_QUERY, Benchmark
+from benchreport_plugins.sysbench.validity import require_success, require_summary, without_histogram
+
+# Rows a second: a usual load, for the estimate, and the slowest load and scan that a deadline allows for.
+_USUAL_LOAD, _SLOWEST_LOAD, _SLOWEST_SCAN = 60_000, 500, 10_000
+
+
+class OltpRunner(Runner[OltpOptions]):
+    """sysbench OLTP: 42 microbenchmarks of point queries, range queries and writes, or your own Lua."""
+
+    needs_server = True
+
+    def metrics(self) -> Mapping[str, Metric]:
+        latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
+        names = ["qps", "tps", "rows_s", *latencies, "errors_s", "unchanged_pct"]
+        return {name: metric for name in names if (metric := known_metric(name))}
+
+    def tests(self) -> Sequence[Test]:
+        options, tests, written = self.options, [], False
+        for benchmark in options.benchmarks():
+            seconds = options.measured_seconds(benchmark) + options.warmup_seconds(benchmark)
+            for threads in options.threads:
+                is_write = benchmark.group == "write"
+                tests.append(
+                    Test(benchmark.name, benchmark.group, threads, seconds, written and not is_write)
+                )
+                written = is_write
+        return tests
+
+    def examine(self, shell: Shell) -> Sequence[Problem]:
+        if shell.which(self.options.sysbench or "sysbench"):
+            return []
+        if self.options.sysbench:
+            return [Problem(f"There is no program {self.options.sysbench}.", "Correct workload.sysbench.")]
+        return [Problem("sysbench is not installed.", packages=("sysbench",))]
+
+    def identity(self) -> str:
+        return " ".join(hashlib.sha256(Path(s.path).read_bytes()).hexdigest() for s in self.options.scripts)
+
+    def prepare_seconds(self) -> float:
+        return self._total_rows / _USUAL_LOAD
+
+    def settle_seconds(self) -> float:
+        return self.options.settle_seconds or min(60 + 20 * self._total_rows / 1e6, 3600)
+
+    def install(self, workspace: Workspace) -> Mapping[str, str]:
+        self._client = Client(workspace, self.options)
+        return {"sysbench": self._client.version()}
+
+    def prepare(self, bench: Bench) -> Loaded | None:
+        options, database = self.options, _database(bench)
+        flags = [f"--threads={min(options.load_threads, options.tables)}", f"--rand-seed={bench.seed + 1}"]
+        timeout = 300 + self._total_rows / _SLOWEST_LOAD
+
+        def load(benchmark: Benchmark) -> Outcome:
+            command = self._client.command(benchmark, database.connection, "prepare", flags, timeout)
+            outcome = _logged(bench, bench.workspace.shell.run(command))
+            require_success(outcome)
+            return outcome
+
+        loaded = None
+        if self._uses_stock_tables:
+            loaded = Loaded(self._total_rows, load(POINT_QUERY).seconds, self._check_tables(database))
+        for benchmark in options.benchmarks():
+            if benchmark.users and any(s.prepare and s.test_name == benchmark.name for s in options.scripts):
+                load(benchmark)
+        return loaded
+
+    def warm_up(self, bench: Bench) -> None:
+        """A restarted server has an empty cache, which a few seconds of random reads would not fill."""
+        if self.options.warmup != 0 and self._uses_stock_tables:
+            for table in self._tables:
+                read_all = f"SELECT MAX(LENGTH(c)) FROM {table}; SELECT COUNT(k) FROM {table} WHERE k > 0"
+                _database(bench).query(read_all, self._scan_timeout)
+
+    def measure(self, bench: Bench, test: Test) -> Result:
+        options = self.options
+        benchmark = next(benchmark for benchmark in options.benchmarks() if benchmark.name == test.name)
+        if warmup := options.warmup_seconds(benchmark):
+            # Deleting to warm up would use up the rows that the test needs.
+            warmer = POINT_QUERY if benchmark.script == "oltp_delete" else benchmark
+            flags = ["--explain=on"] if warmer.script.endswith(".lua") and not warmer.users else []
+            outcome = bench.workspace.shell.run(self._run_command(bench, test, warmer, warmup, flags))
+            plan = [line for line in outcome.stdout.splitlines() if line.startswith("plan: ")]
+            bench.workspace.log("\n".join([f"# Warm-up of {warmup} s", *plan]))
+            require_summary(outcome)
+
+        seconds = options.measured_seconds(benchmark)
+        flags = ["--report-interval=1", f"--percentile={options.percentile}", "--histogram=on"]
+        command = self._run_command(bench, test, benchmark, seconds, flags)
+        outcome = _logged(bench, bench.watch(command, begins_at="Threads started!"))
+        return to_result(
+            require_summary(outcome), benchmark, seconds, options.rows, without_histogram(outcome.output)
+        )
+
+    def _run_command(
+        self, bench: Bench, test: Test, benchmark: Benchmark, seconds: int, flags: list[str]
+    ) -> Command:
+        # Variants draw the same keys, but no test replays another's, or its own warm-up's.
+        seed = zlib.crc32(f"{bench.seed} {test.name} {test.threads} {flags}".encode()) % 2**30 + 1
+        limits = [f"--threads={test.threads}", f"--time={seconds}", "--events=0", f"--rand-seed={seed}"]
+        timeout: float = seconds + self.options.grace
+        if benchmark.script == "scan.lua":
+            timeout += self.options.rows * (test.threads or 1) / _SLOWEST_SCAN
+        return self._client.command(benchmark, _database(bench).connection, "run", [*limits, *flags], timeout)
+
+    def _check_tables(self, database: Database) -> list[Check]:
+        rows, wrong = self.options.rows, []
+        for table in self._tables:
+            count, last_id = database.query(f"SELECT COUNT(*), MAX(id) FROM {table}", self._scan_timeout)[0]
+            if (count, last_id) != (str(rows), str(rows)):
+                wrong.append(f"{table} has {count} rows, with ids up to {last_id}, and not {rows}.")
+        checks = [Check.that("rows", not wrong, " ".join(wrong[:3]) or f"Every table has its {rows:,} rows.")]
+        if wanted := database.connection.table_engine:
+            listing = "SELECT DISTINCT engine FROM information_schema.tables WHERE table_schema = DATABASE()"
+            engines = " and ".join(sorted(engine for (engine,) in database.query(listing)))
+            detail = f"Asked for {wanted}; the tables use {engines}."
+            checks.append(Check.that("table engine", engines.lower() == wanted.lower(), detail))
+        return checks
+
+    @property
+    def _uses_stock_tables(self) -> bool:
+        return len(self.options.benchmarks()) > sum(script.prepare for script in self.options.scripts)
+
+    @property
+    def _tables(self) -> list[str]:
+        return [f"sbtest{number}" for number in range(1, self.options.tables + 1)]
+
+    @property
+    def _total_rows(self) -> int:
+        return self.options.tables * self.options.rows
+
+    @property
+    def _scan_timeout(self) -> float:
+        return 60 + 2 * self.options.rows / _SLOWEST_SCAN
+
+
+def _database(bench: Bench) -> Database:
+    assert bench.database, "the core gives a database to a runner that needs a server"
+    return bench.database
+
+
+def _logged(bench: Bench, outcome: Outcome) -> Outcome:
+    bench.workspace.log(f"$ {outcome.command}\n{without_histogram(outcome.output)}")
+    return outcome

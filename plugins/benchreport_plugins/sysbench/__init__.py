@@ -1,0 +1,1 @@
+"""Running sysbench and reading what it prints."""
