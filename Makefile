@@ -1,0 +1,37 @@
+# The PATH is spelt out in each command, since make may look a program up before exporting it.
+IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"; export PATH;
+INSTALL := .venv/bin/uv pip install --quiet --python .venv/bin/python --constraints constraints.txt --editable .
+
+.PHONY: site test lint constraints
+
+site: .venv/.runtime
+	@$(IN_VENV) benchreport doctor --fix
+	@$(IN_VENV) benchreport run && hugo build
+	@echo
+	@echo "The site is in public/. To read the post, run this and open http://localhost:1313/"
+	@echo "  .venv/bin/hugo server"
+
+test: lint
+	@$(IN_VENV) python -m tests.install_programs
+	@$(IN_VENV) pytest $(TESTS)
+
+lint: .venv/.development
+	@$(IN_VENV) ruff check && ruff format --check --quiet && mypy && lint-imports
+
+# Pins the newest versions that pyproject.toml allows.
+constraints: .venv/bin/uv
+	.venv/bin/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev --output-file constraints.txt
+
+.venv/bin/uv:
+	@sh scripts/make-venv
+
+.venv/.runtime: pyproject.toml constraints.txt | .venv/bin/uv
+	@echo "Installing benchreport into .venv"
+	@$(INSTALL)
+	@touch $@
+
+.venv/.development: pyproject.toml constraints.txt | .venv/bin/uv
+	@echo "Installing benchreport and its test tools into .venv"
+	@$(INSTALL) --group dev
+	@touch $@

@@ -1,0 +1,38 @@
+import sys
+from pathlib import Path
+
+import typer
+
+from benchreport.errors import InputError
+
+
+def command() -> None:
+    """List the runs in data/."""
+    from tabulate import tabulate
+
+    from benchreport.results.store import read_info, run_folders
+    from benchreport.results.writer import is_locked
+
+    runs, damaged = [], False
+    for folder in run_folders(Path()):
+        try:
+            info = read_info(folder)
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
+            damaged = True
+            continue
+        status = "imported" if info.origin == "imported" else str(info.status)
+        if status == "running" and not is_locked(folder):
+            status = "died"
+        title = "".join(character if character.isprintable() else " " for character in info.title)
+        runs.append((info.date, [info.name, status, len(info.variants), info.rounds, title]))
+
+    if runs:
+        rows = [row for _, row in sorted(runs)]
+        print(
+            tabulate(rows, ["run", "status", "variants", "rounds", "title"], "plain", disable_numparse=True)
+        )
+    elif not damaged:
+        print("There are no runs in data/. Make one with `benchreport run`.", file=sys.stderr)
+    if damaged:
+        raise typer.Exit(2)

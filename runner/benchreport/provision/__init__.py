@@ -1,0 +1,1 @@
+"""Setting up this machine: a new site, Hugo and system packages."""
