@@ -13,8 +13,8 @@ from benchreport.analysis.summary import summarise
 
 # How a comparison divides its chance of a false claim. With few tests, their mean is the best hope.
 _GROUPS_WEIGHT = 0.15
-_OVERALL_WEIGHT = 0.25
-_OVERALL_WEIGHT_OF_FEW = 0.5
+_OVERALL_WEIGHT = 0.33
+_OVERALL_WEIGHT_OF_FEW = 0.4
 _FEW_TESTS = 10
 
 

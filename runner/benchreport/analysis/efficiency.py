@@ -14,14 +14,14 @@ from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 
 # Each cost, with the amount per operation below which it can't matter. Ratios of such amounts are only noise.
-_NEGLIGIBLE = {
+NEGLIGIBLE = {
     "cpu_us_per_op": 1e-6,
     "cs_per_op": 0.01,
     "system_us_per_op": 0.1,
     "read_kib_per_op": 0.05,
     "write_kib_per_op": 0.05,
 }
-_TABLED = ("cpu_us_per_op", "user_us_per_op", *list(_NEGLIGIBLE)[1:])
+_TABLED = ("cpu_us_per_op", "user_us_per_op", *list(NEGLIGIBLE)[1:])
 # About one page from storage in ten operations.
 _IO_BOUND_KIB = 1.0
 # The direction is fixed by the change, so this is 5% on the side that counts.
@@ -62,7 +62,7 @@ def find_storage(grid: Grid) -> list[Storage]:
         if middle >= _IO_BOUND_KIB:
             storage.append(Storage(variant, "io-bound", middle))
         else:
-            cached = middle < _NEGLIGIBLE["read_kib_per_op"] and measured.max() < _IO_BOUND_KIB
+            cached = middle < NEGLIGIBLE["read_kib_per_op"] and measured.max() < _IO_BOUND_KIB
             storage.append(Storage(variant, "cached" if cached else "mixed", middle))
     return storage
 
@@ -71,7 +71,7 @@ def find_evidence(
     study: Study, analysis: Analysis, comparisons: Sequence[Comparison], named: Sequence[int]
 ) -> Evidence | None:
     """For the large changes in these comparisons, and in the `named` cells that those don't cover."""
-    metrics = [metric for metric in _NEGLIGIBLE if study.grid.has(metric)]
+    metrics = [metric for metric in NEGLIGIBLE if study.grid.has(metric)]
     if not metrics or not (analysis.unit.endswith("/s") or analysis.unit in ("s", "ms")):
         return None
     subjects: list[tuple[Group | Cell, tuple[int, ...]]] = []
@@ -117,7 +117,7 @@ def _costs(
     sides = [grid.variant_index[subject.variant], grid.variant_index[subject.base]]
     questions = {}
     for metric in metrics:
-        logs = np.log(np.maximum(grid.of(metric), _NEGLIGIBLE[metric]))
+        logs = np.log(np.maximum(grid.of(metric), NEGLIGIBLE[metric]))
         contrast = Contrast.between(grid, subject.variant, subject.base, logs)
         if members := tuple(row for row in rows if contrast.rounds()[row]):
             weight = 3 if metric == "cpu_us_per_op" else 1
@@ -129,7 +129,7 @@ def _costs(
     costs = []
     for metric, (question, members) in questions.items():
         values, base_values = _typical(grid.of(metric)[sides][:, list(members)])
-        comparable = min(values.min(), base_values.min()) >= _NEGLIGIBLE[metric]
+        comparable = min(values.min(), base_values.min()) >= NEGLIGIBLE[metric]
         ratio = math.exp(np.log(values / base_values).mean()) if comparable else None
         cost = Cost(metric, "unclear", ratio, float(values.mean()), float(base_values.mean()))
         costs.append(_with_status(cost, question[members], loss, size(subject)))

@@ -22,6 +22,7 @@ class Overview:
 
     comparison: Comparison
     outlier: int | None = None  # a cell so unlike the others that their mean would mislead
+    brief: bool = False  # another comparison is the news
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Fall(NamedTuple):
 class Collapse:
     falls: tuple[Fall, ...]
     cells: tuple[int, ...]  # those past the peak
+    widest: int | None  # the most changed of them where one side fell and the other holds
 
 
 @dataclass(frozen=True)

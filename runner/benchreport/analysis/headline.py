@@ -42,20 +42,22 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
 
     overviews = list(_overviews(analysis, first, newest, _MOST_OVERVIEWS))
     extremes = list(_extremes(analysis, first))
-    spoken = [each.comparison for each in overviews if isinstance(each, Overview)]
+    spoken = [each.comparison for each in overviews if isinstance(each, Overview) and not each.brief]
     spoken += [each.comparisons[end] for each in overviews if isinstance(each, Ranking) for end in (0, -1)]
     collapse = find_collapse(analysis.curves, analysis.cells)
-    lopsided = bool(collapse and collapse.falls[0].holding)
+    lopsided = collapse is not None and collapse.widest is not None
+    quiet = not any(changed(group, LARGE) for each in first for group in (each.overall, *each.headline))
     factors = sorted(
         (effect for effect in analysis.factors if len(effect.pairs) > 1),
         key=lambda effect: -abs(math.log(effect.summary.median)),
     )
     findings: list[Finding | None] = [
         Alone(analysis.variants[0]) if len(analysis.variants) == 1 and analysis.values else None,
+        collapse if lopsided and quiet else None,
         *overviews,
         Residence(tuple(analysis.storage)) if analysis.storage else None,
         find_missing(study, analysis),
-        collapse if lopsided else None,
+        collapse if lopsided and not quiet else None,
         Factors(tuple(factors)) if factors else None,
         find_evidence(study, analysis, spoken, [cell for each in extremes for cell in each.cells]),
         arrival,
@@ -74,11 +76,11 @@ def _overviews(
 ) -> Iterator[Overview | Ranking]:
     """Of releases, the newest is the news. Of many other variants, the best and the worst are."""
     news = [each for each in comparisons if each.variant == newest]
-    if len(comparisons) <= most:
-        each_told = news + [each for each in comparisons if each.variant != newest]
-        yield from (Overview(each, _outlier(analysis, each)) for each in each_told)
-    elif news:
-        yield Overview(news[0], _outlier(analysis, news[0]))
+    others = [each for each in comparisons if each.variant != newest]
+    if len(comparisons) <= most or news:
+        for each in news + (others if len(comparisons) <= most else []):
+            brief = most == 1 or (bool(news) and each.variant != newest)
+            yield Overview(each, _outlier(analysis, each), brief)
     else:
         ranked = sorted(
             comparisons, key=lambda each: each.overall.ratio or 1, reverse=analysis.better == "higher"

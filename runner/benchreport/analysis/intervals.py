@@ -106,7 +106,8 @@ class Question:
     def answer(self, level_per_weight: float, lenient: float) -> None:
         self._levels = level_per_weight, lenient
         sets = self._asked[len(self._repeated) :]
-        self.margins[sets] = self._widening * narrowest(self._means, self._level(self.weights[sets]))
+        own = narrowest(self._means, self._level(self.weights[sets]))
+        self.margins[sets] = self._widening * self._with_shift(self.logs[sets], own, more=0)
         self.margins[self._repeated] = self._test_margins(more=0)
         self.margins = np.maximum(self.margins, self._floor)
 
@@ -121,16 +122,18 @@ class Question:
         return np.where(weights > 0, np.minimum(weights * self._levels[0], _ORDINARY), _ORDINARY)
 
     def _test_margins(self, more: int) -> Floats:
-        logs, rounds = self.logs[self._repeated], self.rounds[self._repeated]
-        own = steadiest(
-            [noise.own.extended(rounds, more) for noise in self._noises],
-            self._level(self.weights[self._repeated]),
-        )
-        # The shift is one accident for all the tests, so they need not each pay for it. And it cannot be what
-        # makes one test stand out from the rest.
-        shifts = [noise.shift.extended(rounds.mean(), more) for noise in self._noises]
+        rounds = self.rounds[self._repeated]
+        spreads = [noise.of_tests.extended(rounds, more) for noise in self._noises]
+        own = steadiest(spreads, self._level(self.weights[self._repeated]))
+        return self._with_shift(self.logs[self._repeated], own, more)
+
+    def _with_shift(self, logs: Floats, own: Floats, more: int) -> Floats:
+        """The shift is one accident for all, so each need not pay for it. Nor can it make one stand out."""
+        tests = self.logs[self._repeated]
+        rest = np.array([[np.median(tests)], [self._noises[-1].weights @ tests]])
+        stands_out = ((logs - rest) * np.sign(logs) > own).all(axis=0)
+        shifts = [noise.shift.extended(self.rounds[self._repeated].mean(), more) for noise in self._noises]
         strict = self._level(self.weights.max(keepdims=True))
-        stands_out = (logs - np.median(logs)) * np.sign(logs) > own
         lenient = np.maximum(strict, self._levels[1])
         return np.hypot(own, np.where(stands_out, narrowest(shifts, lenient), narrowest(shifts, strict)))
 

@@ -17,7 +17,7 @@ from benchreport.analysis.grid import Floats, Grid, mean
 Pairing = Literal["paired", "either", "unpaired"]
 
 # What the other tests may count for in one test's noise, in degrees of freedom.
-_BORROWED_DF = 7.0
+_BORROWED_DF = 9.0
 # A test with more than this many times the typical variance is taken to be noisy in its own right.
 _NOISY = 2.5
 # And with more than this many times, it counts for no more in what is typical.
@@ -122,15 +122,18 @@ class Noise:
         self._df = _welch_df([_squares(arm) for arm in scaled], counts)
 
         weights = 1 / np.maximum(self._total, _NOISY * np.median(self._total))
-        weights /= weights.sum()
-        common = weights @ self._residuals
-        self.shift = Spread(_squares(common[None]), np.array([weights @ self._df]))
-        own = np.maximum(_squares(self._residuals - common), self._total - self.shift.variance)
-        self.own = _moderate(Spread(own, self._df))
+        self.weights: Floats = weights / weights.sum()
+        self._common = self.weights @ self._residuals
+        self.shift = Spread(_squares(self._common[None]), np.array([self.weights @ self._df]))
+        self.of_tests = _moderate(Spread(self._beyond_shift(self._residuals), self._df))
 
     def of_means(self, members: Floats) -> Spread:
         """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""
-        return Spread(_squares(members @ self._residuals), members @ self._df)
+        return Spread(self._beyond_shift(members @ self._residuals), members @ self._df)
+
+    def _beyond_shift(self, residuals: Floats) -> Floats:
+        """Never so little that, with the shift, it comes to less than the variance that was seen."""
+        return np.maximum(_squares(residuals - self._common), _squares(residuals) - self.shift.variance)
 
 
 def _squares(rows: Floats) -> Floats:

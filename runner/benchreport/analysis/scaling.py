@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchreport.analysis.change import size
 from benchreport.analysis.findings import Collapse, Fall
 from benchreport.analysis.grid import Flags, Grid
 from benchreport.analysis.intervals import Estimate, Question, answer_together
@@ -86,4 +87,9 @@ def find_collapse(curves: Sequence[Curve], cells: Sequence[Cell]) -> Collapse | 
         falls.append(Fall(test, after, tuple(curve.variant for curve in fallen), holding))
     falls.sort(key=lambda fall: (not fall.holding, fall.after))
     past = tuple(index for index, cell in enumerate(cells) if cell.past_peak)
-    return Collapse(tuple(falls), past) if falls else None
+    holding = {(fall.test, variant) for fall in falls for variant in fall.holding}
+    lopsided = [
+        i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & holding
+    ]
+    widest = max(lopsided, key=lambda index: size(cells[index]), default=None)
+    return Collapse(tuple(falls), past, widest) if falls else None

@@ -27,7 +27,7 @@ def _require_like_metrics(source: str, earlier: RunInfo, info: RunInfo) -> None:
         if (other := earlier.metrics.get(name, metric)) != metric:
             raise InputError(
                 f'{source}: {name} is in "{metric.unit}" and {metric.better} is better, but an earlier '
-                f'source has "{other.unit}" and {other.better}. Make them agree, or rename one of the metrics.'
+                f'source has "{other.unit}" and {other.better}. Make them agree, or rename one metric.'
             )
 
 

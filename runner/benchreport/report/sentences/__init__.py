@@ -10,7 +10,7 @@ from benchreport.report.sentences.spans import Kind, Sentence, sentence
 __all__ = ["Sentence", "tldr"]
 
 _MOST_BULLETS = 7
-# While there are too many bullets, the last of the second kind joins the one of the first kind before it.
+# While there are too many bullets, the last of the second kind joins one of the first kind before it.
 # Nothing is dropped, and when all of these are done at most seven are left.
 _MERGES: tuple[tuple[Kind, Kind], ...] = (
     ("summary", "arrival"),
@@ -30,9 +30,7 @@ def tldr(analysis: Analysis) -> list[Sentence]:
         if isinstance(finding, findings.Caveat):
             notes.append(caveats.caveat(analysis, finding))
         elif isinstance(finding, findings.Residence):
-            bullets[:1] = [
-                _merged(first, sentence("summary", overview.residence(finding))) for first in bullets[:1]
-            ]
+            bullets[-1:] = [_merged(*bullets[-1:], sentence("summary", overview.residence(finding)))]
         else:
             bullets += _sentences(analysis, finding)
     if notes:
@@ -77,8 +75,9 @@ def _merged(*sentences: Sentence) -> Sentence:
 
 def _merge_last(bullets: list[Sentence], kind: Kind, joining: Kind) -> bool:
     last = max((index for index, each in enumerate(bullets) if each.kind == joining), default=0)
-    host = max((index for index, each in enumerate(bullets[:last]) if each.kind == kind), default=None)
-    if host is None:
+    hosts = [index for index, each in enumerate(bullets[:last]) if each.kind == kind]
+    if not hosts:
         return False
+    host = hosts[-1 if kind == joining else 0]
     bullets[host] = _merged(bullets[host], bullets.pop(last))
     return True

@@ -89,10 +89,9 @@ def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
     # A cause can be a paragraph; the post gives all of it further down.
     cause = shorten(gap.cause.split(". ")[0], 140, placeholder="…").rstrip(".") if gap.cause else ""
     who = text(listed(variants, 3), " has " if len(variants) == 1 else " have ")
-    failure = f" It failed: {cause}." if len(variants) == 1 else f" They failed: {cause}."
     if not lacks:
         return text(listed(variants, 3), " had ", Span("a failure", _MISSING), f": {cause}.")
-    return text(who, listed(lacks), ".", failure if cause else "")
+    return text(who, listed(lacks), ".", f" The failure: {cause}." if cause else "")
 
 
 def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
@@ -104,16 +103,18 @@ def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
         share = f"{count:,} of {total}"
     else:
         share = "The result" if count == 1 else f"Both {total.split()[1]}" if count == 2 else f"All {total}"
-    if finding.margin < 1.5:
-        resolution = f"a change of under about {format_percent(finding.margin - 1)}"
+    if finding.margin > 1.5:
+        resolution = ": even a large change could hide there"
+    elif finding.margin > 1 + analysis.tolerance:
+        resolution = f": a change of about {format_percent(finding.margin - 1)} could hide there"
     else:
-        resolution = "even a large change"
+        resolution = ""
     them = ("them" if finding.settles_all else "half of them") if several else "it"
     if finding.more_rounds:
         cure = f"If the ratios hold, about {plural(finding.more_rounds, 'more round')} would settle {them}."
     else:
         cure = f"Hundreds more rounds would not settle {them}."
-    noisy = f" {'were' if several else 'was'} too noisy to call: {resolution} could hide there."
+    noisy = f" {'were' if several else 'was'} too noisy to call{resolution}."
     return sentence("noise", text(Span(share, _RESULTS), noisy), cure, cells=finding.cells)
 
 

@@ -173,9 +173,19 @@ def collapse(analysis: Analysis, finding: Collapse) -> Sentence:
         clauses.append(text("on ", listed(tests, 3), " ", where, " for ", who, holding))
     others = sum(len(tests) for tests in list(alike.values())[2:])
     clauses += [text(f"on {plural(others, 'more test')}")] if others else []
+    widest: Text = []
+    if finding.widest is not None:
+        cell = analysis.cells[finding.widest]
+        ratio = times(cell.ratio, CellLink(finding.widest))
+        widest = text(
+            f"On {cell_name(analysis, cell)}, {cell.variant} measures ",
+            ratio,
+            f" the throughput of {cell.base}.",
+        )
     return sentence(
         "collapse",
         text("Throughput collapses ", joined(clauses, ", and "), "."),
+        widest,
         "Ratios past a peak are left out of the other claims, since slower code can look faster there."
         if finding.cells
         else "",

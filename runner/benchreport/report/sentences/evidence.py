@@ -40,7 +40,9 @@ def evidence(analysis: Analysis, finding: Evidence) -> Sentence:
     if steady[-2:] == ["read IO", "write IO"]:
         steady[-2:] = ["IO"]
     if steady:
-        statements.append(text(Span("Within 5%", _EFFICIENCY), f" {per}: ", listed(steady), "."))
+        verb = "stay" if len(steady) > 1 or steady == ["context switches"] else "stays"
+        steady[0] = steady[0][0].upper() + steady[0][1:]
+        statements.append(text(listed(steady), f" {per} {verb} ", Span("within 5%", _EFFICIENCY), "."))
     if finding.others:
         more = plural(finding.others, "more large change")
         statements.append(text("The ", Span("efficiency table", _EFFICIENCY), f" covers {more}."))

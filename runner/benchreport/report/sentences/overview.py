@@ -40,6 +40,8 @@ _USELESS = 10
 def overview(analysis: Analysis, finding: Overview) -> Sentence:
     writer = _Overview(analysis, finding.comparison)
     statements = writer.around(finding.outlier) if finding.outlier is not None else writer.statements()
+    if finding.brief and finding.outlier is None:
+        statements = statements[:1]
     return sentence("summary", *statements, cells=finding.comparison.overall.cells)
 
 
@@ -100,7 +102,7 @@ class _Overview:
                 text(f"{self.variant} is ", within, f" of {self.base} on average{self._over_all()}."),
                 *self._rest(),
             ]
-        return [self._cannot_tell(), *(self._rest() if self.by_group else [])]
+        return [self._cannot_tell(), *(self._rest("It measures") if self.by_group else [])]
 
     def around(self, outlier: int) -> list[Text]:
         odd = self.analysis.cells[outlier]
@@ -132,7 +134,7 @@ class _Overview:
         more = ", with smaller changes elsewhere" if len(told) < len(self.moved) else ""
         return text(f"{self.variant} {self.words.verb} ", listed(clauses), more, ".")
 
-    def _rest(self) -> list[Text]:
+    def _rest(self, unsettled: str = "Too noisy to call:") -> list[Text]:
         if not self.by_group:
             return [text("Their mean is ", times(*group_end(self.overall)), ".")] if not self.moved else []
         within = Span(f"within {self.tolerance}", SectionLink("summary"))
@@ -143,14 +145,12 @@ class _Overview:
             text(f"On average it {self.is_} ", within, " ", self._scopes(self.steady), ".")
             if self.steady
             else [],
-            text("Too noisy to call: ", listed(unclear, _MOST_CLAUSES), ".") if unclear else [],
+            text(unsettled, " ", listed(unclear, _MOST_CLAUSES), ".") if unclear else [],
         ]
 
     def _in_all(self) -> Text:
-        change = amount(self.words, [group_end(self.overall)])
-        return text(
-            f"Over all {count_tests(self.analysis, len(self.cells))} the {self.words.noun} is ", change, "."
-        )
+        change = amount(self.words, [group_end(self.overall)], named=True)
+        return text(f"Taken{self._over_all()}, it {self.words.verb} ", change, ".")
 
     def _some_tests(self) -> Text:
         counts = {
@@ -175,7 +175,9 @@ class _Overview:
             return f" on {cell_name(self.analysis, self.cells[0])}" if len(self.analysis.tests) > 1 else ""
         whole = len(self.cells) == len(self.analysis.tests)
         count = "both tests" if whole and len(self.cells) == 2 == len({c.test for c in self.cells}) else ""
-        return f" over {count or ('all ' if whole else '') + count_tests(self.analysis, len(self.cells))}"
+        count = count or ("all " if whole else "") + count_tests(self.analysis, len(self.cells))
+        past_peak = any(self.analysis.cells[index].past_peak for index in self.comparison.cells)
+        return f" over {count}{' before the peak' if past_peak else ''}"
 
     def _scopes(self, buckets: Sequence[list[Group]]) -> Text:
         scopes = [self._scope(groups) for groups in buckets]
@@ -192,7 +194,11 @@ class _Overview:
             return text(f"for {group_label(name or 'other tests')}", [] if every else threads)
         if threads:
             return text(threads[0].text.strip())
-        return text(f"for {group_label(name)}" if name else self._over_all().strip() or f"on {tests[0].name}")
+        return text(
+            f"for {group_label(name)}"
+            if name and len(tests) > 1
+            else self._over_all().strip() or f"on {tests[0].name}"
+        )
 
 
 def ranking(analysis: Analysis, finding: Ranking) -> Sentence:

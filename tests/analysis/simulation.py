@@ -1,0 +1,117 @@
+"""Simulated runs with known truth, for the tests and for the benchmark of verdicts."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from benchreport.analysis import analyse, findings
+from benchreport.results.metrics import known_metric
+from benchreport.results.model import Measurement, MetricRecord, Run, RunInfo, VariantRecord
+
+SETTLED = ("better", "worse")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Standard deviations of the log."""
+
+    noise: float  # of a typical test; each test's is this times a lognormal factor with σ = 0.5
+    shift: float  # of all the tests of one server start
+    drift: float  # of everything in one round
+    tails: str = "normal"
+
+
+QUIET = Profile(0.01, 0.003, 0.01)
+RESTARTS = Profile(0.01, 0.015, 0.02)
+HEAVY = Profile(0.015, 0.007, 0.03, "t4")
+LOUD = Profile(0.10, 0.03, 0.03)
+SHIFTY = Profile(0.01, 0.10, 0.0)
+BURSTY = Profile(0.08, 0.03, 0.02, "bursts")
+
+
+def draw(generator, profile, variants=2, tests=42, rounds=3):
+    """Values of identical variants, as variant × test × round."""
+    shape = (variants, tests, rounds)
+    if profile.tails == "t4":
+        errors = generator.standard_t(4, shape) / np.sqrt(2)
+    elif profile.tails == "bursts":
+        # A neighbour slows one measurement in four, and never speeds one up.
+        bursts = (generator.random(shape) < 0.25) * generator.exponential(1.3, shape)
+        errors = 0.5 * generator.standard_normal(shape) - bursts
+    else:
+        errors = generator.standard_normal(shape)
+    logs = errors * profile.noise * generator.lognormal(0, 0.5, (tests, 1))
+    logs += generator.normal(0, profile.shift, (variants, 1, rounds))
+    return 10_000 * np.exp(logs + generator.normal(0, profile.drift, rounds))
+
+
+def as_run(
+    values, *, variants=None, names=None, threads=(1,), schedule="blocks", metric="qps", more=None, **info
+):
+    """NaN is a missing value. With several thread counts, each test takes that many rows in turn.
+
+    `more` holds the values of other metrics.
+    """
+    values = np.asarray(values, dtype=float)
+    variants = variants or [chr(ord("A") + index) for index in range(len(values))]
+    records = [VariantRecord(name=each) if isinstance(each, str) else each for each in variants]
+    count = values.shape[1] // len(threads)
+    names = names or [f"test-{index + 1}" for index in range(count)]
+    groups = [("point", "range", "write")[index * 3 // count] for index in range(count)]
+    tests = [(name, group, each) for name, group in zip(names, groups, strict=True) for each in threads]
+    metrics = {metric: values, **(more or {})}
+    rows = [
+        Measurement(record.name, *test, round_, name, value, *definition, schedule)
+        for name, array in metrics.items()
+        for definition in [known_metric(name)]
+        for record, per_test in zip(records, np.asarray(array, dtype=float).tolist(), strict=True)
+        for test, per_round in zip(tests, per_test, strict=True)
+        for round_, value in enumerate(per_round, 1)
+        if not np.isnan(value)
+    ]
+    defaults = {
+        "name": "simulated",
+        "title": "Simulated",
+        "date": datetime(2025, 1, 1, tzinfo=UTC),
+        "metric": metric,
+        "metrics": {name: MetricRecord(**known_metric(name)._asdict()) for name in metrics},
+        "schedule": schedule,
+        "rounds": values.shape[2],
+        "variants": records,
+    }
+    return Run(RunInfo(**defaults | info), rows)
+
+
+def claims(analysis):
+    """Whether the post says anywhere, in a table or a sentence, that something differs."""
+    judged = [*analysis.cells, *analysis.groups, *analysis.factors, *analysis.after_writes]
+    judged += [group for each in analysis.comparisons for group in (each.overall, *each.headline)]
+    judged += [twin for each in analysis.after_writes for twin in each.twins]
+    told = (findings.Extremes, findings.Arrival, findings.Collapse, findings.Evidence)
+    return (
+        any(each.verdict in SETTLED for each in judged)
+        or any(effect.depends for effect in analysis.factors)
+        or any(isinstance(finding, told) for finding in analysis.findings)
+    )
+
+
+def false_rate(profile, posts, *, seed=1, shape=(2, 42, 3), **options):
+    generator = np.random.default_rng(seed)
+    return np.mean(
+        [claims(analyse(as_run(draw(generator, profile, *shape), **options))) for _ in range(posts)]
+    )
+
+
+def found_rate(profile, posts, loss, *, everywhere=False, seed=2, shape=(2, 42, 3), **options):
+    """How often a loss in one test is called there, or a loss in every test is called at all."""
+    generator = np.random.default_rng(seed)
+    found = 0
+    for _ in range(posts):
+        values = draw(generator, profile, *shape)
+        test = generator.integers(shape[1])
+        values[1, slice(None) if everywhere else test] *= 1 - loss
+        analysis = analyse(as_run(values, **options))
+        results = [*analysis.cells, *analysis.groups, analysis.comparisons[0].overall]
+        found += any(each.verdict == "worse" for each in (results if everywhere else [analysis.cells[test]]))
+    return found / posts

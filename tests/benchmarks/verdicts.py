@@ -1,0 +1,68 @@
+"""How often posts on identical variants claim a change, and how often a planted loss is found.
+
+Run from the repository's root:  python -m tests.benchmarks.verdicts [POSTS] [CASE...]
+Exits with 1 if a target is missed.
+"""
+
+import itertools
+import sys
+
+from tabulate import tabulate
+
+from benchreport.results.model import VariantRecord
+from tests.analysis.simulation import BURSTY, HEAVY, LOUD, QUIET, RESTARTS, SHIFTY, false_rate, found_rate
+
+MOST_FALSE = 0.05
+LEAST_FOUND = 0.80
+
+BUILDS = [
+    VariantRecord(name="-".join(levels), factors=dict(zip(("lto", "pgo", "native"), levels, strict=True)))
+    for levels in itertools.product(("off", "on"), repeat=3)
+]
+TWINS = [f"read-{number}{suffix}" for number in range(3) for suffix in (".pre", "")]
+EVERYTHING = {"variants": BUILDS, "names": TWINS, "threads": (1, 8, 64), "bases": ["off-off-off", "on-on-on"]}
+
+# Name: profile, variants × tests × rounds, the loss planted in one test and in all, other options.
+CASES = {
+    "quiet": (QUIET, (2, 42, 3), 0.1, 0.1, {}),
+    "restarts": (RESTARTS, (2, 42, 3), 0.1, 0.1, {}),
+    "heavy": (HEAVY, (2, 42, 3), 0.1, 0.1, {}),
+    "loud": (LOUD, (2, 42, 3), 0.5, 0.2, {}),
+    "loud-2-rounds": (LOUD, (2, 42, 2), 0.5, 0.2, {}),
+    "loud-10-rounds": (LOUD, (2, 42, 10), 0.2, 0.1, {}),
+    "loud-turns": (LOUD, (2, 42, 3), 0.5, 0.2, {"schedule": "turns"}),
+    "loud-unpaired": (LOUD, (2, 42, 3), 0.5, 0.2, {"schedule": "unpaired"}),
+    "shifty": (SHIFTY, (2, 42, 3), 0.5, 0.5, {}),
+    "bursty-6-tests": (BURSTY, (2, 6, 3), 0.5, 0.2, {}),
+    "bursty-3-tests": (BURSTY, (2, 3, 3), 0.5, 0.2, {}),
+    "bursty-2-rounds": (BURSTY, (2, 4, 2), 0.5, 0.2, {}),
+    "loud-everything": (LOUD, (8, 18, 3), None, None, EVERYTHING),
+}
+WITH_TARGET = ("quiet", "restarts", "heavy")
+
+
+def main(posts="2000", *names):
+    rows, missed = [], False
+    for name in names or CASES:
+        profile, shape, in_one, in_all, options = CASES[name]
+        false = false_rate(profile, int(posts), shape=shape, **options)
+        rows.append([name, " × ".join(map(str, shape)), f"{false:.1%}"])
+        missed |= false > MOST_FALSE
+        for loss, everywhere in ((in_one, False), (in_all, True)):
+            if loss:
+                found = found_rate(profile, int(posts), loss, everywhere=everywhere, shape=shape, **options)
+                rows[-1].append(f"{found:.0%} of {loss:.0%} losses")
+                missed |= name in WITH_TARGET and not everywhere and found < LEAST_FOUND
+    headers = [
+        "Case",
+        "Variants × tests × rounds",
+        "Any false claim",
+        "Found in one test",
+        "Found in all tests",
+    ]
+    print(tabulate(rows, headers, tablefmt="pipe", disable_numparse=True))
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
