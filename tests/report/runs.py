@@ -43,7 +43,9 @@ def simulate(
     records = [VariantRecord(name=each) if isinstance(each, str) else each for each in variants]
     schedule = fields.setdefault("schedule", "blocks")
     rows = []
-    for number, (test, group) in enumerate(tests.items()):
+    twins = list(dict.fromkeys(test.replace(".pre", "") for test in tests))
+    for test, group in tests.items():
+        number = twins.index(test.replace(".pre", ""))
         for count in threads:
             for record in records:
                 if (scale := effect(record.name, test, count)) is None:

@@ -53,11 +53,6 @@ def heading(level: int, text: str, anchor: str) -> str:
     return f"{'#' * level} {text} {{#{anchor}}}"
 
 
-def subheading(text: str) -> str:
-    """The first cell of a table row that heads the rows below it. Its other cells are empty."""
-    return f"**{text.strip()}**"
-
-
 def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item.strip()}" for item in items)
 

@@ -1,6 +1,6 @@
-"""Ratios in rows and columns, and the table that shows them. A chart can show the same."""
+"""Ratios in rows and columns, and the tables that show them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -10,7 +10,7 @@ from benchreport.report.sentences.numbers import SYMBOLS, format_interval, forma
 
 PAST_PEAK = "†"
 NO_VALUE = "n/a"
-STATISTICS = ("Geomean", "Mean", "Median", "Min", "Max", "Std dev")
+STATISTICS = ("Geomean", "Mean", "Median", "Min", "Max", "Std dev", "Tests")
 # With more columns than this, intervals wait behind a switch and long headers stand upright.
 _ROOMY_COLUMNS = 6
 
@@ -100,6 +100,22 @@ def ratio_table(
     return md.table(lines[0], lines[1:], styles=styles, anchor=anchor)
 
 
+def parted_table(
+    headers: Sequence[str],
+    parts: Iterable[tuple[str, Sequence[Sequence[str]]]],
+    *,
+    text_columns: int = 1,
+    anchor: str | None = None,
+) -> str:
+    """Rows of Markdown under titles of plain text. The theme makes a row that starts in bold a heading."""
+    rows: list[Sequence[str]] = []
+    for title, lines in parts:
+        if title.strip():
+            rows.append([f"**{md.escape(title.strip())}**", *[""] * (len(headers) - 1)])
+        rows += lines
+    return md.table(headers, rows, text_columns=text_columns, styles=["ratios"], anchor=anchor)
+
+
 def statistics_cells(summary: Summary | None, judged: Judged, past_peak: bool = False) -> list[str]:
     """One for each of STATISTICS."""
     if summary is None:
@@ -108,4 +124,5 @@ def statistics_cells(summary: Summary | None, judged: Judged, past_peak: bool = 
         Estimate.of(summary.geomean, judged, past_peak).markdown,
         *map(format_ratio, (summary.mean, summary.median, summary.min, summary.max)),
         "–" if summary.stddev is None else f"{summary.stddev:.3f}",
+        str(summary.size),
     ]

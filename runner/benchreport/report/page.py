@@ -15,6 +15,7 @@ from benchreport.report.charts.drawing import COLOURS, Drawing, render
 from benchreport.report.sentences import tldr
 from benchreport.report.sentences.numbers import plural
 from benchreport.report.sentences.spans import Link
+from benchreport.report.sentences.words import group_label, metric_label
 from benchreport.results.model import Run
 from benchreport.results.writer import slug
 
@@ -33,18 +34,6 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
-
-
-def group_label(group: str) -> str:
-    return {"point": "point queries", "range": "range queries", "write": "writes"}.get(group, group)
-
-
-def metric_label(metric: str) -> str:
-    return "throughput" if metric == "qps" else metric
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 @dataclass(frozen=True)
@@ -119,7 +108,7 @@ class Page:
             return "Other tests" if len(self._groups) > 1 else "All tests"
         # Only our own names for groups are ours to capitalise.
         label = group_label(group)
-        return capitalised(label) if group in ("point", "range", "write") else group
+        return group if label == group else label.capitalize()
 
     def notable_first(self, chosen: Iterable[str] = ()) -> list[str]:
         """The variants; when a chart can't colour them all, those chosen, the bases and the extremes lead."""

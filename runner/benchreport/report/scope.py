@@ -26,4 +26,8 @@ def few(names: Sequence[str]) -> str:
 
 
 def whom(page: Page, variants: Sequence[str]) -> str:
-    return "all" if len(set(variants)) == len(page.info.variants) > 1 else md.names(dict.fromkeys(variants))
+    return (
+        "all variants"
+        if len(set(variants)) == len(page.info.variants) > 1
+        else md.names(dict.fromkeys(variants))
+    )

@@ -35,6 +35,7 @@ _CONFIG = {
     "background": "transparent",
     "padding": 2,
     "aria": False,  # the caption describes a chart, and a table holds its numbers
+    "mark": {"aria": False},
     "view": {"stroke": None},
     "text": {"color": INK, "fontSize": FONT_SIZE, "lineBreak": "\n", "lineHeight": FONT_SIZE + 2},
     "axis": {**_TEXT, **_WHOLE, "domain": False, "ticks": False, "gridColor": INK, "gridOpacity": 0.12},

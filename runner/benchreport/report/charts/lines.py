@@ -33,20 +33,29 @@ class LineChart:
         legend, series_names = series_legend(names, layout)
         lines = alt.Chart().encode(
             x=self._across(),
-            y=alt.Y("value:Q", axis=alt.Axis(title=None, tickCount=4, labelPadding=5, minExtent=40)),
+            y=alt.Y(
+                "value:Q",
+                scale=alt.Scale(zero=True, nice=4),
+                axis=alt.Axis(title=None, tickCount=4, labelPadding=5, minExtent=40),
+            ),
             color=alt.Color(
                 "series:N", scale=alt.Scale(domain=series, range=COLOURS[: len(names)]), legend=legend
             ),
         )
-        in_crowd = f"datum.series == {len(COLOURS) - 1} && {str(len(self.variants) > len(COLOURS)).lower()}"
         chart: alt.FacetChart = (
             alt.layer(
-                lines.transform_filter(in_crowd)
-                .mark_line(strokeWidth=1, opacity=0.4)
-                .encode(detail="line:N"),
-                lines.transform_filter(f"!({in_crowd})").mark_line(strokeWidth=1.8),
-                lines.transform_filter(f"datum.marked && !({in_crowd})")
-                .mark_point(filled=True, size=22 if self.over_time else 45, opacity=1, **TAP_TARGET)
+                lines.mark_line(
+                    strokeWidth=alt.ExprRef("datum.crowd ? 1 : 1.8"),
+                    strokeOpacity=alt.ExprRef("datum.crowd ? 0.35 : 1"),
+                ).encode(detail="line:N"),
+                lines.transform_filter("datum.marked")
+                .mark_point(
+                    filled=True,
+                    size=22 if self.over_time else 45,
+                    opacity=1,
+                    fillOpacity=alt.ExprRef("datum.crowd ? 0 : 1"),
+                    **TAP_TARGET,
+                )
                 .encode(
                     shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=SHAPES[: len(names)])),
                     tooltip=[
@@ -99,6 +108,7 @@ class LineChart:
                         "panel": panel,
                         "line": order[variant],
                         "series": min(order[variant], len(COLOURS) - 1),
+                        "crowd": len(order) > len(COLOURS) and order[variant] >= len(COLOURS) - 1,
                         "variant": one_line(variant),
                         "x": brief(x),
                         "value": brief(value),

@@ -30,7 +30,7 @@ SECTIONS: dict[str, tuple[str, Callable[[Page], Iterable[str]]]] = {
     "after-writes": ("Reads after writes", after_writes.write),
     "scaling": ("Scaling", scaling.write),
     "stalls": ("Stalls", stalls.write),
-    "resources": ("Memory and storage", resources.write),
+    "resources": ("Memory and disk", resources.write),
     "other-metrics": ("Other measurements", other_metrics.write),
     "missing": ("What is missing", missing.write),
     "setup": ("Setup", setup.write),

@@ -5,7 +5,14 @@ from collections.abc import Iterator, Sequence
 from benchreport.analysis.model import AfterWrites
 from benchreport.report import markdown as md
 from benchreport.report.charts.ratios import ratio_chart
-from benchreport.report.matrix import STATISTICS, Estimate, Matrix, ratio_table, statistics_cells
+from benchreport.report.matrix import (
+    STATISTICS,
+    Estimate,
+    Matrix,
+    parted_table,
+    ratio_table,
+    statistics_cells,
+)
 from benchreport.report.page import Page, grouped
 
 
@@ -18,23 +25,21 @@ def write(page: Page) -> Iterator[str]:
         " freshly loaded data (post ÷ pre). Here each variant is compared with itself, not with the base."
     )
     by_threads = grouped(analysis.after_writes, lambda each: each.threads)
+    titles = {threads: page.at("Post ÷ pre", threads) for threads in by_threads}
+    parts = [
+        (titles[threads], [[md.escape(m.variant), *statistics_cells(m.summary, m)] for m in members])
+        for threads, members in by_threads.items()
+    ]
+    yield parted_table(["Variant", *STATISTICS], parts)
     for threads, members in by_threads.items():
-        title = page.at("Post ÷ pre", threads)
-        anchor = page.anchor(title)
-        if len(by_threads) > 1:
-            yield md.heading(3, title, anchor)
-        rows = [
-            [md.escape(each.variant), *statistics_cells(each.summary, each), str(each.summary.size)]
-            for each in members
-        ]
-        yield md.table(["Variant", *STATISTICS, "Tests"], rows, styles=["ratios"])
-        matrix = _matrix(members)
+        anchor, matrix = page.anchor(titles[threads]), _matrix(members)
         chart = ratio_chart(matrix, analysis.better, analysis.tolerance)
         blocks = (
-            page.chart(anchor, chart, f"{title}. {chart.key}"),
+            page.chart(anchor, chart, f"{titles[threads]}. {chart.key}"),
             ratio_table(matrix, page.anchor(anchor, "table")),
         )
-        yield from [md.fold("Each test", *blocks)] if page.large or len(by_threads) > 1 else blocks
+        folded = page.large or len(by_threads) > 1
+        yield from [md.fold(page.at("Each test", threads), *blocks)] if folded else blocks
 
 
 def _matrix(members: Sequence[AfterWrites]) -> Matrix:

@@ -1,12 +1,14 @@
 """What each operation cost, relative to the base."""
 
 from collections.abc import Iterator, Sequence
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
-from benchreport.analysis.model import Cell, Efficiency
+from benchreport.analysis.efficiency import NEGLIGIBLE
+from benchreport.analysis.findings import Evidence
+from benchreport.analysis.model import Cell, Efficiency, Group
 from benchreport.report import markdown as md
 from benchreport.report.downloads import records_csv
-from benchreport.report.matrix import NO_VALUE, Estimate
+from benchreport.report.matrix import NO_VALUE, Estimate, parted_table
 from benchreport.report.page import Page, grouped
 from benchreport.report.sentences.numbers import format_ratio, format_value
 
@@ -18,110 +20,96 @@ _COLUMNS = {
     "read_kib_per_op": ("Read", "KiB"),
     "write_kib_per_op": ("Written", "KiB"),
 }
-_ONE_TABLE = 18
+_ONE_TABLE = 16
 
-# One cell's costs, by metric.
-Costs = dict[str, Efficiency]
+Subject = Group | Cell
 
 
 def write(page: Page) -> Iterator[str]:
     analysis = page.analysis
-    by_cell = grouped(analysis.efficiency, lambda cost: (cost.variant, cost.base, cost.test, cost.threads))
-    costs = {
-        index: {cost.metric: cost for cost in by_cell[key]}
-        for index, cell in enumerate(analysis.cells)
-        if (key := (cell.variant, cell.base, cell.test, cell.threads)) in by_cell
-    }
-    metrics = list(dict.fromkeys(c.metric for c in analysis.efficiency if c.value or c.base_value))
-    if not costs or not metrics:
+    costs = _Costs(page)
+    if not costs.metrics:
         return
     yield (
-        "What one operation cost, relative to the base, so lower is better: the measured process’s CPU time,"
-        " context switches on the whole host, and storage IO. A cost that moves with a result goes with it;"
-        " it is not proof of a cause."
+        "The cost of one operation, divided by the base’s, so lower is better: CPU time (user and system),"
+        " context switches on the whole host, and storage IO. A cost that moves with a result is evidence,"
+        " not proof of a cause."
     )
-    tables = _Tables(page, metrics, costs)
-    if len(analysis.tests) > len({(test.group, test.threads) for test in analysis.tests}):
-        yield from tables.of_groups()
-        yield from tables.of_tests(folded=True)
+    comparisons = [comparison for comparison in analysis.comparisons if not comparison.mirrors]
+    overall: list[Subject] = [each.overall for each in comparisons if len(each.overall.cells) > 1]
+    groups: list[Subject] = [
+        group
+        for each in comparisons
+        for group in each.headline
+        if 1 < len(group.cells) < len(each.overall.cells)
+    ]
+    cells: list[Subject] = [analysis.cells[index] for each in comparisons for index in each.cells]
+    cited = [each.subject for f in analysis.findings if isinstance(f, Evidence) for each in f.changes]
+
+    if len(overall + groups + cells) <= _ONE_TABLE:
+        yield costs.table(overall + groups + cells)
     else:
-        yield from tables.of_tests(folded=len(costs) > _ONE_TABLE)
+        few = len(overall + groups) <= _ONE_TABLE
+        shown = overall + groups if few else overall
+        yield costs.table([*shown, *(subject for subject in cited if subject not in shown)] or cells)
+        if groups and not few:
+            yield md.fold("Each group", costs.table(groups))
+        if (shown or cited) and not page.large:
+            yield md.fold("Each test", costs.table(cells))
     download = page.download("efficiency.csv", records_csv(Efficiency._fields, analysis.efficiency))
-    yield md.aside(f"A dash is a cost that neither side had. Every figure is in {download}.")
+    yield md.aside(
+        "Over several tests, a ratio is their geometric mean. Amounts read base → variant, and stand alone"
+        f" where a side has next to none. A dash is a cost too small to matter. {download} has every figure."
+    )
 
 
-class _Tables:
-    def __init__(self, page: Page, metrics: Sequence[str], costs: dict[int, Costs]) -> None:
-        self._page, self._metrics, self._costs = page, metrics, costs
-        self._cells = page.analysis.cells
-        titles = [_COLUMNS.get(metric, (metric, ""))[0] for metric in metrics]
-        self._headers = ["Variant", "Result", *map(md.escape, titles)]
+class _Costs:
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        efficiency = page.analysis.efficiency
+        self._by_key = {(c.variant, c.base, c.test, c.threads, c.metric): c for c in efficiency}
+        present = {cost.metric for cost in efficiency if _matters(cost)}
+        self.metrics = [metric for metric in _COLUMNS if metric in present]
 
-    def of_groups(self) -> Iterator[str]:
-        page, rows = self._page, []
-        groups = [group for group in page.analysis.groups if self._costs.keys() & group.cells]
-        for (name, threads), members in grouped(groups, lambda group: (group.group, group.threads)).items():
-            title = page.at(page.group_title(name or ""), threads)
-            lines = []
-            for whole in members:
-                group = whole.before_peak or whole
-                costs = [self._costs[index] for index in group.cells if index in self._costs]
-                lines.append(
-                    [
-                        self._name(group.variant, group.base),
-                        Estimate.of(group.ratio, group, group.past_peak).markdown,
-                        *(_mean([each[m] for each in costs if m in each]) for m in self._metrics),
-                    ]
-                )
-            rows.append((title, lines))
-        yield md.aside("Geometric means over each group’s tests.")
-        if len(groups) <= _ONE_TABLE:
-            yield self._table(rows)
-        else:
-            yield from (md.fold(md.escape(title), self._table([(title, lines)])) for title, lines in rows)
+    def table(self, subjects: Sequence[Subject]) -> str:
+        by_title = grouped((subject for subject in subjects if subject.ratio), self._title)
+        parts = [(title, [self._row(each) for each in members]) for title, members in by_title.items()]
+        headers = ["Variant", "Result", *(_COLUMNS[metric][0] for metric in self.metrics)]
+        return parted_table(headers, parts) if parts else ""
 
-    def of_tests(self, folded: bool) -> Iterator[str]:
-        page, indexes, title = self._page, list(self._costs), "Each test"
-        if page.large:
-            cited = {index for s in page.sentences if len(s.cells) <= _ONE_TABLE for index in s.cells}
-            indexes, title = [index for index in indexes if index in cited], "The tests that the tl;dr names"
-        by_test = grouped(indexes, lambda index: page.at(self._cells[index].test, self._cells[index].threads))
-        rows = [
-            (test, [self._line(self._cells[index], self._costs[index]) for index in members])
-            for test, members in by_test.items()
-        ]
-        if rows:
-            blocks = md.aside("Under each ratio: the base’s cost → the variant’s."), self._table(rows)
-            yield from [md.fold(title, *blocks)] if folded else blocks
+    def _title(self, subject: Subject) -> str:
+        page = self._page
+        if isinstance(subject, Cell):
+            return page.at(subject.test, subject.threads)
+        if subject.group is None:
+            return "All tests"
+        return page.at(page.group_title(subject.group), subject.threads)
 
-    def _line(self, cell: Cell, costs: Costs) -> list[str]:
-        figures = (_figure(costs[metric]) if metric in costs else NO_VALUE for metric in self._metrics)
-        return [self._name(cell.variant, cell.base), Estimate.of_cell(cell).markdown, *figures]
-
-    def _name(self, variant: str, base: str) -> str:
-        return md.escape(f"{variant} ÷ {base}" if len(self._page.panels) > 1 else variant)
-
-    def _table(self, parts: Sequence[tuple[str, list[list[str]]]]) -> str:
-        rows = []
-        for title, lines in parts:
-            rows += [[md.subheading(md.escape(title)), *[""] * (len(self._headers) - 1)], *lines]
-        return md.table(self._headers, rows, styles=["ratios"])
+    def _row(self, subject: Subject) -> list[str]:
+        analysis = self._page.analysis
+        cells = [subject] if isinstance(subject, Cell) else [analysis.cells[index] for index in subject.cells]
+        keys = [(cell.variant, cell.base, cell.test, cell.threads) for cell in cells]
+        name = f"{subject.variant} ÷ {subject.base}" if len(self._page.panels) > 1 else subject.variant
+        figures = (
+            _figure([cost for key in keys if (cost := self._by_key.get((*key, metric)))])
+            for metric in self.metrics
+        )
+        return [md.escape(name), Estimate.of(subject.ratio, subject, subject.past_peak).markdown, *figures]
 
 
-def _figure(cost: Efficiency) -> str:
-    if not cost.value and not cost.base_value:
-        return "–"
-    unit = _COLUMNS.get(cost.metric, ("", ""))[1]
-    change = f"{format_value(cost.base_value)} → {format_value(cost.value)} {unit}".rstrip()
-    return f"{'∞' if cost.ratio is None else format_ratio(cost.ratio)} *{change}*"
+def _matters(cost: Efficiency) -> bool:
+    return max(cost.value, cost.base_value) > NEGLIGIBLE.get(cost.metric, 0)
 
 
-def _mean(costs: Sequence[Efficiency]) -> str:
-    """A zero can't enter a geometric mean, so say how many tests this one rests on."""
-    ratios = [cost.ratio for cost in costs if cost.ratio]
-    if not ratios:
-        if not any(cost.value or cost.base_value for cost in costs):
-            return "–" if costs else NO_VALUE
-        return "from 0" if any(cost.value for cost in costs) else "to 0"
-    mean = format_ratio(geometric_mean(ratios))
-    return mean if len(ratios) == len(costs) else f"{mean} *{len(ratios)} of {len(costs)} tests*"
+def _figure(costs: Sequence[Efficiency]) -> str:
+    """One cost over one test or several: its ratio, and the amounts wherever the ratio is not enough."""
+    if not any(map(_matters, costs)):
+        return "–" if costs else NO_VALUE
+    metric = costs[0].metric
+    amounts = fmean(cost.base_value for cost in costs), fmean(cost.value for cost in costs)
+    change = f"{' → '.join(map(format_value, amounts))} {_COLUMNS[metric][1]}".rstrip()
+    # Divided by next to nothing, any amount looks enormous.
+    if min(min(cost.value, cost.base_value) for cost in costs) <= NEGLIGIBLE.get(metric, 0):
+        return f"*{change}*"
+    ratio = format_ratio(geometric_mean(cost.value / cost.base_value for cost in costs))
+    return f"{ratio} *{change}*" if len(costs) == 1 else ratio

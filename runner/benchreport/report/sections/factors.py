@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchreport.analysis.model import FactorEffect
+from benchreport.analysis.model import Dependence, FactorEffect, FactorPair
 from benchreport.report import markdown as md
-from benchreport.report.matrix import Estimate
+from benchreport.report.matrix import Estimate, parted_table
 from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_ratio
 
@@ -25,13 +25,13 @@ def write(page: Page) -> Iterator[str]:
 
 
 def _name(effect: FactorEffect) -> str:
-    return md.escape(f"{effect.factor}: {effect.level} ÷ {effect.versus}")
+    return f"{effect.factor}: {effect.level} ÷ {effect.versus}"
 
 
 def _effects(effects: Sequence[FactorEffect]) -> str:
     rows = [
         [
-            _name(effect),
+            md.escape(_name(effect)),
             *map(format_ratio, (effect.summary.median, effect.summary.min, effect.summary.max)),
             Estimate.of(effect.summary.geomean, effect).markdown,
             str(len(effect.pairs)),
@@ -42,18 +42,17 @@ def _effects(effects: Sequence[FactorEffect]) -> str:
 
 
 def _dependences(effects: Sequence[FactorEffect]) -> str:
-    rows = []
-    for effect in effects:
-        rows.append([md.subheading(_name(effect)), "", ""])
-        for part in effect.depends:
-            levels = ", ".join(f"{factor} = {level}" for factor, level in part.levels.items())
-            rows.append([md.escape(levels), format_ratio(part.median), str(part.pairs)])
-    return md.table(["With", "Median", "Pairs"], rows, styles=["ratios"])
+    def row(part: Dependence) -> list[str]:
+        levels = ", ".join(f"{factor} = {level}" for factor, level in part.levels.items())
+        return [md.escape(levels), format_ratio(part.median), str(part.pairs)]
+
+    parts = [(_name(effect), [row(part) for part in effect.depends]) for effect in effects]
+    return parted_table(["With", "Median", "Pairs"], parts)
 
 
 def _pairs(effects: Sequence[FactorEffect]) -> str:
-    rows = []
-    for effect in effects:
-        rows.append([md.subheading(_name(effect)), "", ""])
-        rows += [[md.escape(p.variant), md.escape(p.versus), format_ratio(p.ratio)] for p in effect.pairs]
-    return md.table(["Variant", "Divided by", "Ratio"], rows, text_columns=2, styles=["ratios"])
+    def row(pair: FactorPair) -> list[str]:
+        return [md.escape(pair.variant), md.escape(pair.versus), format_ratio(pair.ratio)]
+
+    parts = [(_name(effect), [row(pair) for pair in effect.pairs]) for effect in effects]
+    return parted_table(["Variant", "Divided by", "Ratio"], parts, text_columns=2)

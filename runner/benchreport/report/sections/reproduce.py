@@ -20,12 +20,12 @@ def write(page: Page) -> Iterator[str]:
     if page.run.measurements:
         text = format_measurements(page.run.measurements, info.variants, strict=True)
         downloads.append(f"{page.download('measurements.csv', text)} has every measurement")
-    if page.analysis.cells:
+    if any(cell.ratio for cell in page.analysis.cells):
         text = records_csv(Cell._fields, page.analysis.cells)
         downloads.append(f"{page.download('ratios.csv', text)} has every ratio, interval and verdict")
     if info.experiment:
         yield from _experiment(page, tomlkit.dumps(info.experiment))
-    elif page.analysis.cells:
+    elif page.analysis.cells and page.run.measurements:
         yield f"Save {md.link('measurements.csv', 'measurements.csv')} and repeat the analysis:"
         options = [*(f"--base={base}" for base in info.bases), *(f"--within={name}" for name in info.within)]
         command = ["benchreport", "compare", "measurements.csv", *options, f"--metric={info.metric}"]

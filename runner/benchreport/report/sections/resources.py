@@ -1,4 +1,4 @@
-"""Memory, size on disk, loading, whether reads went to storage, and post-write work."""
+"""Memory, size on disk, loading, and post-write work."""
 
 from collections.abc import Iterator
 from statistics import median
@@ -9,13 +9,11 @@ from benchreport.report.page import Page, grouped
 from benchreport.report.sentences.numbers import format_ratio, format_value
 from benchreport.results.model import Settling
 
-_KINDS = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 _MOST_STATES = 60
 
 
 def write(page: Page) -> Iterator[str]:
     yield from _sizes(page)
-    yield from _storage(page)
     yield from _settling(page)
 
 
@@ -51,20 +49,6 @@ def _sizes(page: Page) -> Iterator[str]:
 def _highest(page: Page, metric: str) -> dict[str, float]:
     rows = grouped((row for row in page.run.measurements if row.metric == metric), lambda row: row.variant)
     return {variant: max(row.value for row in members) for variant, members in rows.items()}
-
-
-def _storage(page: Page) -> Iterator[str]:
-    by_kind = grouped(page.analysis.storage, lambda storage: storage.kind)
-    for kind, members in by_kind.items():
-        who = (
-            "Every variant"
-            if len(members) == len(page.info.variants) > 1
-            else md.names(m.variant for m in members)
-        )
-        verb = "were" if 1 < len(members) < len(page.info.variants) else "was"
-        reads = sorted(member.read_kib_per_op for member in members)
-        amount = "–".join(dict.fromkeys(map(format_value, (reads[0], reads[-1]))))
-        yield f"{who} {verb} **{_KINDS[kind]}**: the median read test took {amount} KiB a query from storage."
 
 
 def _settling(page: Page) -> Iterator[str]:

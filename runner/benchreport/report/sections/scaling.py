@@ -6,12 +6,12 @@ from itertools import zip_longest
 from benchreport.analysis.model import Curve
 from benchreport.report import markdown as md
 from benchreport.report.charts.lines import LineChart
-from benchreport.report.matrix import NO_VALUE, PAST_PEAK
+from benchreport.report.matrix import NO_VALUE, PAST_PEAK, parted_table
 from benchreport.report.page import Page, grouped
 from benchreport.report.sentences.numbers import format_ratio, format_value, plural
 
 _CHARTED = 6
-_OPEN_ROWS = 24
+_OPEN_ROWS = 12
 _MOST_ROWS = 300
 
 
@@ -23,17 +23,17 @@ def write(page: Page) -> Iterator[str]:
     tests = _most_telling_first(page, by_test)
     charted = tests[:_CHARTED]
     panels = [(test, {c.variant: sorted(c.points.items()) for c in by_test[test]}) for test in charted]
-    caption = f"{page.with_unit(page.metric_label)} against threads"
+    caption = f"Threads (log scale) and {page.with_unit(page.metric_label)}"
     if len(tests) > len(charted):
         caption += f", for {len(charted)} of {len(tests)} tests: any that collapse, then some from each group"
     chart = LineChart(panels, page.notable_first(), analysis.unit)
-    yield page.chart(page.anchor("scaling chart"), chart, md.escape(f"{caption[0].upper()}{caption[1:]}."))
+    yield page.chart(page.anchor("scaling chart"), chart, md.escape(f"{caption}."))
 
     if sum(map(len, by_test.values())) > _MOST_ROWS:
         collapsed = [test for test in tests if any(curve.collapsed for curve in by_test[test])]
         tests = list(dict.fromkeys([*charted, *collapsed]))
     curves = [curve for test in tests for curve in by_test[test]]
-    key = f"In {md.escape(analysis.unit)}, with the ratio to the variant’s own peak below."
+    key = "Under each value is its ratio to that variant’s own peak."
     if any(curve.collapsed for curve in curves):
         key += f" {PAST_PEAK} has clearly fallen from that peak."
     blocks = md.aside(key), _table(page, curves)
@@ -54,12 +54,11 @@ def _most_telling_first(page: Page, by_test: dict[str, list[Curve]]) -> list[str
 
 def _table(page: Page, curves: Sequence[Curve]) -> str:
     counts = sorted({threads for curve in curves for threads in curve.points})
-    rows = []
-    for test, members in grouped(curves, lambda curve: curve.test).items():
-        rows.append([md.subheading(md.escape(test)), *[""] * len(counts)])
-        rows += [[md.escape(c.variant), *(_point(c, threads) for threads in counts)] for c in members]
-    headers = ["Variant", *(plural(threads, "thread") for threads in counts)]
-    return md.table(headers, rows, styles=["ratios"], anchor=page.anchor("scaling table"))
+    parts = [
+        (test, [[md.escape(c.variant), *(_point(c, threads) for threads in counts)] for c in members])
+        for test, members in grouped(curves, lambda curve: curve.test).items()
+    ]
+    return parted_table(["Variant", *(plural(threads, "thread") for threads in counts)], parts)
 
 
 def _point(curve: Curve, threads: int) -> str:

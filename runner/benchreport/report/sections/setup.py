@@ -7,7 +7,7 @@ from benchreport.report import markdown as md
 from benchreport.report.page import Page, grouped
 from benchreport.report.scope import scope, whom
 from benchreport.report.sections import variants
-from benchreport.report.sentences.numbers import plural
+from benchreport.report.sentences.numbers import format_value, plural
 from benchreport.results.model import CheckRecord
 
 _SCHEDULES = {
@@ -16,6 +16,7 @@ _SCHEDULES = {
     "duet": "In each round all variants ran at once on one core, which gives ratios but no absolute rates.",
 }
 _HOST_FACTS = {"cpu": "CPU", "smt": "SMT"}
+_KINDS = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 _OPEN_NOTICES = 6
 
 
@@ -28,6 +29,7 @@ def write(page: Page) -> Iterator[str]:
         "Warnings": _notices(page),
         "Checks": _checks(page),
         "Method": _method(page),
+        "Cached or IO-bound": _storage(page),
         "Hosts" if len(page.info.hosts) > 1 else "Host": _hosts(page),
     }
     for title, part in parts.items():
@@ -40,10 +42,10 @@ def _provenance(page: Page) -> str:
     info = page.info
     text = (
         f"These results were imported, and are dated {info.date.date().isoformat()}."
-        " **The setup is unverified:** benchreport did not run them, so it checked no version, setting or host."
+        " **The setup is unverified:** benchreport did not run them, and checked no setting or host."
     )
     if info.schedule == "unpaired" and page.analysis.rounds > 1:
-        text += " Repetitions were not interleaved, so drift over time can pass for a difference."
+        text += " Repetitions were not interleaved, so drift can pass for a difference."
     return md.join([text, f"Credit: {md.escape(info.credit)}" if info.credit else ""])
 
 
@@ -55,8 +57,8 @@ def _notices(page: Page) -> Iterator[str]:
         for index, (text, same) in enumerate(by_text.items()):
             names = [notice.variant for notice in same if notice.variant]
             who = whom(page, names) if names else ""
-            where = "; ".join(filter(None, ["all variants" if who == "all" else who, scope(page, same)]))
-            line = md.escape(text) + (f" ({where})" if where else "")
+            where = "; ".join(filter(None, [who, scope(page, same)]))
+            line = (f"{where}: " if where else "") + md.escape(text)
             # One of each kind stays in sight, however many the others are.
             if index == 0 or len(by_text) * len(kinds) <= _OPEN_NOTICES:
                 lines.append(line)
@@ -74,10 +76,10 @@ def _checks(page: Page) -> Iterator[str]:
         return
     by_status = grouped(checks, lambda check: check.status)
     passed, adjusted, failed = (by_status.get(status, []) for status in ("passed", "adjusted", "failed"))
-    counts = [f"{len(passed)} of {len(checks)} passed"]
+    counts = [f"{len(passed)} of {plural(len(checks), 'check')} passed"]
     counts += [f"{len(failed)} failed"] if failed else []
-    counts += [f"{len(adjusted)} found a value that was adjusted"] if adjusted else []
-    yield f"Checks read from the live system whether each request took effect: {', '.join(counts)}."
+    counts += [f"{len(adjusted)} found an adjusted value"] if adjusted else []
+    yield f"{md.names(counts)}. A check is evidence from the live system that a request took effect."
     if failed or adjusted:
         yield _check_table(page, [*failed, *adjusted])
     if passed:
@@ -113,6 +115,21 @@ def _method(page: Page) -> Iterator[str]:
     if len(info.variants) > 1 and info.order:
         order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
         yield md.fold("The order of the variants", md.bullets(order))
+
+
+def _storage(page: Page) -> Iterator[str]:
+    by_kind = grouped(page.analysis.storage, lambda storage: storage.kind)
+    for kind, members in by_kind.items():
+        who = (
+            "Every variant"
+            if len(members) == len(page.info.variants) > 1
+            else md.names(m.variant for m in members)
+        )
+        verb = "were" if 1 < len(members) < len(page.info.variants) else "was"
+        reads = sorted(member.read_kib_per_op for member in members)
+        amount = "–".join(dict.fromkeys(map(format_value, (reads[0], reads[-1]))))
+        amount = "nothing" if amount == "0" else f"{amount} KiB an operation"
+        yield f"{who} {verb} **{_KINDS[kind]}**: the median test read {amount} from storage."
 
 
 def _option(value: object) -> str:

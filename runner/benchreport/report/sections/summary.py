@@ -1,22 +1,50 @@
 """Statistics of the ratios, over all tests and for each group and thread count."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from benchreport.analysis.findings import Arrival
 from benchreport.analysis.model import Group
 from benchreport.report import markdown as md
-from benchreport.report.matrix import STATISTICS, statistics_cells
+from benchreport.report.matrix import (
+    STATISTICS,
+    Estimate,
+    Matrix,
+    parted_table,
+    ratio_table,
+    statistics_cells,
+)
 from benchreport.report.page import Page, Panel, grouped
+from benchreport.report.sentences.numbers import format_ratio
 from benchreport.report.sentences.spans import GroupLink, SectionLink
+from benchreport.report.sentences.words import subject_name
 
-# More rows than this are split into a folded table for each group.
+# With more rows than this, only the geometric means stay in sight.
 _ONE_TABLE = 16
+_FEW_SCOPES = 6
 
 
 def write(page: Page) -> Iterator[str]:
+    if blocks := [*_statistics(page), *_arrivals(page)]:
+        page.targets.pop(SectionLink("summary"), None)
+        yield from blocks
+
+
+def _arrivals(page: Page) -> Iterator[str]:
+    """Steps from release to release, which no table of ratios to a base holds."""
+    for arrival in page.analysis.findings:
+        if isinstance(arrival, Arrival):
+            subject = "".join(span.text for span in subject_name(page.analysis, arrival.subject))
+            yield f"Where the change{md.escape(subject)} arrived, from one release to the next:"
+            rows = [
+                [md.escape(s.release), md.escape(s.previous), format_ratio(s.ratio)] for s in arrival.steps
+            ]
+            yield md.table(["Release", "Divided by", "Ratio"], rows, text_columns=2)
+
+
+def _statistics(page: Page) -> Iterator[str]:
     if len(page.analysis.tests) < 2 or not any(group.summary for group in page.analysis.groups):
         return
     yield "Statistics of the tests’ ratios. The tl;dr quotes geometric means."
-    page.targets.pop(SectionLink("summary"), None)
     for panel in page.panels:
         if panel.rank:
             yield md.fold(md.escape(panel.title), *_panel(page, panel))
@@ -27,43 +55,48 @@ def write(page: Page) -> Iterator[str]:
 
 
 def _panel(page: Page, panel: Panel) -> Iterator[str]:
-    groups = [group for comparison in panel.comparisons for group in comparison.groups]
-    scopes = grouped(groups, lambda group: GroupLink(panel.base, group.group or "", group.threads))
-    past_peak = any(group.past_peak or group.before_peak for group in groups)
-    overall = [
-        ("All tests" + (", up to the peak" if past_peak else ""), comparison.overall)
-        for comparison in panel.comparisons
-    ]
-    rows = {link: list(_rows(page, link, members)) for link, members in scopes.items()}
-    if len(rows) == 1 and not past_peak:
-        rows = {link: [] for link in rows}  # it would repeat the overall rows
-    if len(overall) + sum(map(len, rows.values())) <= _ONE_TABLE or not any(rows.values()):
-        anchor = page.anchor("summary table")
-        page.targets |= dict.fromkeys(rows, anchor)
-        yield _table([*overall, *(row for scope in rows.values() for row in scope)], anchor)
+    scopes = _scopes(page, panel)
+    anchor = page.anchor("summary table")
+    page.targets |= {GroupLink(panel.base, test.group, test.threads): anchor for test in page.analysis.tests}
+    if len(scopes) == 1 or sum(map(len, scopes.values())) <= _ONE_TABLE:
+        yield _statistics_table(scopes, anchor)
         return
-    yield _table(overall, page.anchor("summary table"))
-    for link, scope in rows.items():
-        page.targets[link] = page.anchor("summary", page.at(link.group or "tests", link.threads))
-        yield md.fold(md.escape(scope[0][0]), _table(scope, page.targets[link]))
+    variants = [comparison.variant for comparison in panel.comparisons]
+    estimates = [
+        {group.variant: Estimate.of(group.ratio, group, group.past_peak) for group in groups}
+        for groups in scopes.values()
+    ]
+    rows = [[by_variant.get(variant, Estimate(None)) for variant in variants] for by_variant in estimates]
+    matrix = Matrix("Geometric mean", list(scopes), "Variant", variants, rows)
+    yield ratio_table(matrix.transposed() if len(scopes) < _FEW_SCOPES < len(variants) else matrix, anchor)
+    yield md.fold("Mean, median, min, max and standard deviation", _statistics_table(scopes, None))
 
 
-def _rows(page: Page, link: GroupLink, members: Sequence[Group]) -> Iterator[tuple[str, Group]]:
-    title = page.at(page.group_title(link.group), link.threads)
-    yield from ((title, group) for group in members)
-    yield from ((f"{title}, up to the peak", group.before_peak) for group in members if group.before_peak)
+def _scopes(page: Page, panel: Panel) -> dict[str, list[Group]]:
+    """Every variant's result over all the tests, then over each group, by title."""
+    groups = [group for comparison in panel.comparisons for group in comparison.groups]
+    past_peak = any(group.past_peak or group.before_peak for group in groups)
+    by_title = grouped(groups, lambda group: page.at(page.group_title(group.group or ""), group.threads))
+    scopes = {
+        "All tests, up to the peak" if past_peak else "All tests": [c.overall for c in panel.comparisons]
+    }
+    if len(by_title) == 1 and not past_peak:
+        return scopes
+    for title, members in by_title.items():
+        # A user may have called a group "All tests".
+        scopes[f"{title} (the group)" if title in scopes else title] = members
+        if any(group.before_peak for group in members):
+            before = (group.before_peak or group for group in members if not group.past_peak)
+            scopes[f"{title}, up to the peak"] = list(before)
+    return scopes
 
 
-def _table(rows: Sequence[tuple[str, Group]], anchor: str) -> str:
-    lines = []
-    for title, members in grouped(rows, lambda row: row[0]).items():
-        lines.append([md.subheading(md.escape(title)), *[""] * (len(STATISTICS) + 1)])
-        lines += [
-            [
-                md.escape(group.variant),
-                *statistics_cells(group.summary, group, group.past_peak),
-                str(len(group.cells)),
-            ]
-            for _, group in members
+def _statistics_table(scopes: dict[str, list[Group]], anchor: str | None) -> str:
+    parts = {
+        title: [
+            [md.escape(group.variant), *statistics_cells(group.summary, group, group.past_peak)]
+            for group in groups
         ]
-    return md.table(["Variant", *STATISTICS, "Tests"], lines, styles=["ratios"], anchor=anchor)
+        for title, groups in scopes.items()
+    }
+    return parted_table(["Variant", *STATISTICS], parts.items(), anchor=anchor)

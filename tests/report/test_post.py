@@ -1,0 +1,204 @@
+import csv
+import io
+import json
+import re
+import tomllib
+
+import altair as alt
+import pytest
+from tests.report.runs import builds, simulate, study
+
+from benchreport.analysis import analyse
+from benchreport.report import page
+from benchreport.report.post import compose
+from benchreport.report.sentences import tldr
+from benchreport.results.csv_format import parse_measurements
+from benchreport.results.model import Failure, VariantRecord
+
+
+@pytest.fixture
+def post(monkeypatch):
+    """A run's index.md, without the time that drawing its charts takes."""
+    monkeypatch.setattr(page, "render", lambda drawing: {})
+    return lambda run: compose(run)["index.md"]
+
+
+def sections(text):
+    return dict(re.findall(r"^## [^\n]* \{#([\w-]+)\}\n(.*?)(?=^## |\Z)", text, re.M | re.S))
+
+
+def rows(text):
+    lines = (line.removeprefix("> ") for line in text.splitlines())
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| ")]
+
+
+def row(text, label):
+    return next(cells[1:] for cells in rows(text) if cells[0] == label)
+
+
+def slower(variant, test, threads):
+    return 0.8 if (variant, test) == ("18", "insert") else 1
+
+
+def test_a_table_has_the_bases_value_then_marked_ratios(post):
+    results = sections(post(simulate(effect=slower, noise=0.0001)))["results"]
+    assert row(results, "Test") == ["16 (queries/s)", "17", "18"]
+    base, same, worse = row(results, "insert")
+    assert base in ("3,333", "3,334")
+    assert re.fullmatch(r"1\.00 \*0\.99\d–1\.00\d\*", same)
+    assert re.fullmatch(r"0\.80 ▼ \*0\.79\d–0\.80\d\*", worse)
+
+
+def test_a_section_with_nothing_to_say_is_absent(post):
+    assert list(sections(post(simulate()))) == ["tldr", "results", "summary", "setup", "reproduce"]
+
+
+def test_a_full_study_has_every_section(post):
+    found = sections(post(study()))
+    assert set(found) >= {"second-base", "largest-changes", "efficiency", "after-writes", "scaling", "stalls"}
+    assert row(found["resources"], "8.4") == [
+        "600 *1.50×*",
+        "256 *1.00×*",
+        "220 *1.00×*",
+        "250 *1.00×*",
+        "25,000 *0.50×*",
+    ]
+    assert "Every variant was **cached**" in found["setup"]
+    assert "L0: 0 files" in found["resources"]
+    assert row(found["after-writes"], "8.4")[3] == "0.85"
+    result, cpu, *_ = row(found["efficiency"].split("**point-query, 1 thread**")[1], "8.0 ÷ 5.7")
+    assert (result[:6], cpu[:6], cpu[-3:]) == ("0.80 ▼", "1.25 *", "µs*")
+    assert "†" in row(found["scaling"], "5.7")[2]
+    assert row(found["setup"], "binlog") == ["off", "on", "on"]
+    assert "[!NOTE]- 99 other settings with different values" in found["setup"]
+    assert found["setup"].count("deadlocked") == 1
+
+
+@pytest.mark.parametrize(
+    "run", [study(), builds(tests=18), builds(tests=1, threads=(1,)), simulate(effect=slower)]
+)
+def test_each_number_of_the_tldr_links_to_a_table_that_holds_it(post, run):
+    analysis, text = analyse(run), post(run)
+    spans = [span for sentence in tldr(analysis) for span in sentence.spans if span.link]
+    anchors = re.findall(r"\]\(#([\w-]+)\)", sections(text)["tldr"].split("{{< notes >}}")[0])
+    assert spans
+    for span, anchor in zip(spans, anchors, strict=True):
+        tables = [block for block in re.split(r"\n>? ?\n", text) if f"#{anchor}}}" in block]
+        target = sections(text).get(anchor) or tables[0]
+        for ratio in re.findall(r"(\d\.\d\d)×", span.text):
+            assert ratio in target, span
+        if re.fullmatch(r"\d\d?%", span.text):
+            change = int(span.text[:-1]) / 100
+            assert f"{1 - change:.2f}" in target or f"{1 + change:.2f}" in target, span
+
+
+def test_a_failed_variant_is_named_with_its_cause_and_log(monkeypatch):
+    monkeypatch.setattr(page, "render", lambda drawing: {})
+    log = "".join(f"line {number}\n" for number in range(100)) + "\x1b[31mFATAL"
+    failures = [Failure(variant="18", round=n, cause="The server died.", log=log) for n in (1, 2, 3)]
+    files = compose(
+        simulate(effect=lambda v, *_: None if v == "18" else 1, failures=failures, status="partial")
+    )
+    found = sections(files["index.md"])
+    assert row(found["results"], "insert")[2] == "n/a"
+    assert row(found["missing"], "18") == ["No result", "all"]
+    assert found["missing"].count("The server died.") == 1
+    assert "18 failed (rounds 1, 2 and 3)" in found["missing"]
+    assert files["logs/log-18.txt"].endswith("line 99\n\\x1b[31mFATAL\n")
+    assert "line 0\n" not in files["logs/log-18.txt"]
+
+
+def test_without_its_base_a_run_shows_its_values(post):
+    found = sections(post(simulate(effect=lambda variant, *_: None if variant == "16" else 1, noise=0)))
+    assert row(found["results"], "point-query") == ["n/a", "20,000", "20,000"]
+    assert row(found["missing"], "16 (base)") == ["No result", "all"]
+    assert "summary" not in found
+
+
+def test_one_variant_gets_values_and_no_ratio(post):
+    found = sections(post(simulate(variants=["only"], noise=0)))
+    assert "nothing to compare with" in found["results"]
+    assert row(found["results"], "point-query") == ["20,000"]
+
+
+@pytest.mark.parametrize("planned", [{}, {"tests": {}}])
+def test_a_run_with_no_results_says_so_first(post, planned):
+    text = post(simulate(effect=lambda *_: None, status="partial", **planned))
+    assert text.split("+++\n")[2].startswith("\n> [!WARNING] This run has no results")
+    assert "results" not in sections(text)
+    assert "missing" in sections(text)
+
+
+def test_an_interrupted_run_says_so_and_counts_its_rounds(post):
+    run = simulate(rounds=2, status="interrupted")
+    run.info.rounds = 5
+    text = post(run)
+    assert "This run did not finish" in text
+    assert row(sections(text)["missing"], "17") == ["3 of 5 rounds", "all"]
+
+
+def test_a_zero_stays_visible(post):
+    found = sections(post(simulate(effect=lambda v, test, _: 0 if (v, test) == ("16", "insert") else 1)))
+    assert row(found["results"], "insert") == ["0", "n/a", "n/a"]
+    assert row(found["missing"], "16 (base)") == [
+        "A result of 0 in 3 of 3 rounds, which has no ratio",
+        "insert",
+    ]
+
+
+def test_a_duet_never_shows_its_rates(post):
+    text = post(simulate(schedule="duet", threads=(1, 2), effect=slower, noise=0))
+    assert "0.80" in text
+    assert not re.search(r"20,000|3,333|queries/s", text)
+
+
+def test_each_slice_has_its_own_base(post):
+    variants = [
+        VariantRecord(name=f"{version} {lto}", factors={"version": version, "lto": lto})
+        for version in ("17", "18")
+        for lto in ("off", "on")
+    ]
+    scale = {"17 off": 1, "17 on": 1.1, "18 off": 2, "18 on": 2.6}
+    text = post(simulate(variants, effect=lambda v, *_: scale[v], within=["version"], noise=0.0001))
+    first, second = sections(text)["results"].split("### version = 18: against 18 off")
+    assert row(first, "insert")[1].startswith("1.10 ▲")
+    assert row(second, "insert")[1].startswith("1.30 ▲")
+
+
+def test_factors_show_their_pairs(post):
+    median, low, high, _, pairs = row(
+        sections(post(builds(tests=3, threads=(1,))))["factors"], "pgo: on ÷ off"
+    )
+    assert 1.1 < float(low) <= float(median) <= float(high) < 1.5
+    assert pairs == "8"
+
+
+def test_an_import_shows_its_credit_and_that_it_is_unverified(post):
+    text = post(simulate(rounds=1, origin="imported", credit="A lab", schedule="unpaired"))
+    assert "Credit: A lab" in tomllib.loads(text.split("+++\n")[1])["params"]["byline"]
+    assert "dated 2025-03-01. **The setup is unverified" in text
+    assert not re.search("[▲▼]", text)
+
+
+def test_downloads_hold_the_data_and_no_formula(monkeypatch):
+    monkeypatch.setattr(page, "render", lambda drawing: {})
+    variants = [VariantRecord(name=name, settings={"@a": name}) for name in ("-O2", "=1+1")]
+    run = simulate(variants, {"+test": "@group"}, experiment={"title": "x", "variant": [{"name": "-O2"}]})
+    files = compose(run)
+    assert parse_measurements(files["measurements.csv"], "download") == run.measurements
+    assert tomllib.loads(files["experiment.toml"]) == run.info.experiment
+    for name in ("measurements.csv", "ratios.csv", "settings.csv"):
+        cells = [cell for line in csv.reader(io.StringIO(files[name])) for cell in line]
+        assert "'=1+1" in cells
+        assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
+
+
+@pytest.mark.parametrize("variants", ["abc", "abcdefg"])
+def test_specs_are_valid_vega_lite_and_svgs_can_share_a_page(variants):
+    files = compose(simulate(variants, {"a": "", "b": ""}, threads=(1, 2), rounds=2, noise=0.3))
+    specs = [json.loads(text) for name, text in files.items() if name.endswith(".vl.json")]
+    assert len(specs) == 4
+    for spec in specs:
+        (alt.FacetChart if "facet" in spec else alt.LayerChart).validate(spec)
+    for svg in (text for name, text in files.items() if name.endswith(".svg")):
+        assert not re.search(r" (id|style)=|NaN", svg)

@@ -1,0 +1,44 @@
+"""Making a site with the real theme, building it with the real Hugo, and serving it as Netlify would."""
+
+import functools
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def new_site(folder):
+    shutil.copytree(ROOT / "layouts", folder / "layouts")
+    shutil.copytree(ROOT / "site", folder / "site", ignore=shutil.ignore_patterns("vendor"))
+    shutil.copy(ROOT / "hugo.toml", folder)
+    return folder
+
+
+def hugo(site, *arguments):
+    command = ["hugo", "build", "--panicOnWarning", "--printPathWarnings", *arguments]
+    result = subprocess.run(command, cwd=site, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "WARN" not in result.stdout + result.stderr
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    def end_headers(self):
+        self.send_header("Content-Security-Policy", "default-src 'self'")
+        super().end_headers()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serve(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(_Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
