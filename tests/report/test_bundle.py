@@ -104,12 +104,20 @@ def test_a_broken_run_is_reported_and_the_others_get_their_posts(tmp_path, bench
     assert "Traceback" not in result.stderr
 
 
-def test_post_leaves_fresh_posts_alone_but_restores_vega(tmp_path, folder, benchreport):
+def test_post_leaves_fresh_posts_alone_but_gives_a_theme_its_vega(tmp_path, folder, benchreport):
     vega = tmp_path / "site/assets/vendor/vega-embed.js"
-    vega.unlink()
+    vega.parents[1].mkdir(parents=True)
     result = benchreport("post")
     assert (result.returncode, result.stdout) == (0, "")
     assert vega.stat().st_size > 500_000
+
+
+def test_the_post_of_a_removed_run_is_kept_with_a_warning(tmp_path, folder, benchreport):
+    shutil.rmtree(folder)
+    result = benchreport("post")
+    assert result.returncode == 0
+    assert "warning: content/posts/run has no run" in result.stderr
+    assert (tmp_path / "content/posts/run/index.md").exists()
 
 
 def test_an_unknown_run_gets_the_nearest_name(folder, benchreport):

@@ -49,6 +49,18 @@ def test_a_table_has_the_bases_value_then_marked_ratios(post):
     assert re.fullmatch(r"0\.80 ▼ \*0\.79\d–0\.80\d\*", worse)
 
 
+def test_groups_are_read_in_the_usual_order_whatever_ran_first(post):
+    text = post(simulate(tests={"insert": "write", "mine": "custom", "scan": "range", "get": "point"}))
+    titles = re.findall(r"^### (.*) \{", sections(text)["results"], re.M)
+    assert titles == ["Point queries", "Range queries", "Writes", "custom"]
+
+
+def test_names_with_no_latin_letter_still_get_anchors(post):
+    text = post(simulate(tests={"a": "読み", "b": "書き"}))
+    assert "### 読み {#part}" in text
+    assert "### 書き {#part-2}" in text
+
+
 def test_a_section_with_nothing_to_say_is_absent(post):
     assert list(sections(post(simulate()))) == ["tldr", "results", "summary", "setup", "reproduce"]
 
@@ -103,7 +115,7 @@ def test_a_failed_variant_is_named_with_its_cause_and_log(monkeypatch):
     assert row(found["results"], "insert")[2] == "n/a"
     assert row(found["missing"], "18") == ["No result", "all"]
     assert found["missing"].count("The server died.") == 1
-    assert "18 failed (rounds 1, 2 and 3)" in found["missing"]
+    assert "18 failed in rounds 1, 2 and 3" in found["missing"]
     assert files["logs/log-18.txt"].endswith("line 99\n\\x1b[31mFATAL\n")
     assert "line 0\n" not in files["logs/log-18.txt"]
 

@@ -5,6 +5,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from tests.site import awkward
 
+from benchreport.analysis import analyse
+from benchreport.report.sentences import tldr
+
 PHONE, DESKTOP = 375, 1280
 OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 MARKS = ".mark-symbol.role-mark path, .mark-rect.role-mark path[fill^=rgba]"
@@ -133,7 +136,8 @@ def test_users_text_arrives_as_typed_and_does_nothing(visit):
     assert texts("h1") == [awkward.TITLE]
     assert page.title().startswith(awkward.TITLE)
     assert awkward.TEXTS[6] in texts(".byline")[0]
-    assert awkward.VARIANTS[0] in texts("#tldr + ul")[0]
+    assert texts("#tldr + ul li") == [sentence.text for sentence in tldr(analyse(awkward.awkward()))]
+    assert texts("figcaption span")[0].startswith(f"{awkward.TEXTS[4]}, 1 thread")
     for selector in ("tbody th", "td", "#warnings + ul > li", ".box p"):
         assert set(awkward.TEXTS) - {text.strip() for text in texts(selector)} == set(), selector
     assert set(awkward.VARIANTS) <= set(texts("thead th"))

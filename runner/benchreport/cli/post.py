@@ -15,10 +15,12 @@ def command(
 ) -> None:
     """Write posts again from the stored data."""
     from benchreport.errors import BenchreportError
-    from benchreport.report.bundle import is_stale, provide_vega, write_post
+    from benchreport.report.bundle import is_stale, orphans, provide_vega, write_post
     from benchreport.results.store import find_run, run_folders
 
     site = Path()
+    for bundle in [] if runs else orphans(site):
+        print(f"warning: {bundle} has no run in data/. Delete it to take it off the site.", file=sys.stderr)
     if runs:
         folders = list(dict.fromkeys(find_run(site, run) for run in runs))
     elif every := run_folders(site):

@@ -65,8 +65,16 @@ def is_stale(site: Path, folder: Path) -> bool:
     return False
 
 
+def orphans(site: Path) -> list[Path]:
+    """Generated posts whose run has been renamed or removed."""
+    bundles = sorted(path.parent for path in site.glob(f"content/posts/*/{_MANIFEST}"))
+    return [bundle for bundle in bundles if not (site / "data" / bundle.name / INFO_FILE).exists()]
+
+
 def provide_vega(site: Path) -> None:
     """Give the site its own copy of Vega, which draws the tooltips."""
+    if not (site / _VEGA).parents[1].is_dir():
+        return  # there is no theme to use it
     banner = (
         "/*! Vega, Vega-Lite and Vega-Embed, (c) University of Washington Interactive Data Lab, BSD-3-Clause."
         f" Bundled by vl-convert {version('vl-convert-python')}. */\n"

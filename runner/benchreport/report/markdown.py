@@ -35,8 +35,8 @@ def one_line(text: str) -> str:
 def escape(text: str) -> str:
     """Markdown that shows `text` as typed."""
     inert = _BLOCK_MARKER.sub(r"\1\\", _ACTIVE.sub(r"\\\g<0>", one_line(text)))
-    # Hugo looks for this word after rendering, so no escape hides it. The theme makes an empty link a <wbr>.
-    return inert.replace("HAHAHUGO", "HAHA[]()HUGO")
+    # Hugo looks for this word after rendering, so no escape hides it. An empty image becomes a <wbr>.
+    return inert.replace("HAHAHUGO", "HAHA![]()HUGO")
 
 
 def names(items: Iterable[str]) -> str:

@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 from typing import TypeVar
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, TestKey
 from benchreport.report import markdown as md
+from benchreport.report.charts.dot_plot import DotPlot
 from benchreport.report.charts.drawing import COLOURS, Drawing, render
+from benchreport.report.charts.heat_map import HeatMap
+from benchreport.report.matrix import Matrix
 from benchreport.report.sentences import tldr
 from benchreport.report.sentences.numbers import plural
 from benchreport.report.sentences.spans import Link
@@ -21,11 +23,12 @@ from benchreport.results.writer import slug
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
-# By variant, test and thread count.
-Values = dict[tuple[str, str, int | None], float]
+# A variant, a test and a thread count.
+ValueKey = tuple[str, str, int | None]
 
 # Past this many ratios, a post shows charts and folds its tables.
 _LARGE_POST = 700
+_SUITE_GROUPS = ("point", "range", "write")
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -34,6 +37,11 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def group_rank(group: str | None) -> int:
+    """The suite runs its writes first, but is read in this order. Other groups keep theirs."""
+    return _SUITE_GROUPS.index(group) if group in _SUITE_GROUPS else len(_SUITE_GROUPS)
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class Page:
 
     def anchor(self, *words: object) -> str:
         """A new id, safe in an address and as a file name."""
-        stem = slug(" ".join(str(word) for word in words if word), limit=80)
+        stem = slug(" ".join(str(word) for word in words if word), limit=80) or "part"
         candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
         anchor = next(name for name in candidates if name not in self._anchors)
         self._anchors.add(anchor)
@@ -111,26 +119,35 @@ class Page:
         return group if label == group else label.capitalize()
 
     def notable_first(self, chosen: Iterable[str] = ()) -> list[str]:
-        """The variants; when a chart can't colour them all, those chosen, the bases and the extremes lead."""
-        variants = self.analysis.variants
+        """The variants in the order in which charts give out colours, so that each keeps its own.
+
+        When there are too few colours, those chosen, the bases and the extremes lead.
+        """
+        variants, bases = self.analysis.variants, self.analysis.bases
         if len(variants) <= len(COLOURS):
-            return variants
+            return sorted(variants, key=lambda variant: variant in bases[:1])
         ratios = {
             c.variant: c.overall.ratio for c in self.analysis.comparisons if not c.rank and c.overall.ratio
         }
         ranked = sorted(ratios, key=ratios.__getitem__)
-        return list(
-            dict.fromkeys([*chosen, *self.analysis.bases[:2], *ranked[-1:], *ranked[:1], *variants[::-1]])
-        )
+        return list(dict.fromkeys([*chosen, *bases[:2], *ranked[-1:], *ranked[:1], *variants[::-1]]))
+
+    def ratio_chart(self, matrix: Matrix, anchor: str, subject: str) -> str:
+        """A dot plot, or a heat map when the columns are too many for a colour each."""
+        better, order = self.analysis.better, self.notable_first()
+        chart: DotPlot | HeatMap
+        if len(matrix.columns) > len(COLOURS):
+            chart = HeatMap(matrix, better)
+        else:
+            shared = len(order) <= len(COLOURS) and set(matrix.columns) <= set(order)
+            slots = [order.index(name) if shared else index for index, name in enumerate(matrix.columns)]
+            chart = DotPlot(matrix, better, self.analysis.tolerance, slots)
+        return self.chart(anchor, chart, f"{md.escape(subject)}. {chart.key}")
 
     @cached_property
-    def means(self) -> dict[str, Values]:
-        """Every metric's mean over rounds."""
-        series: dict[str, dict[tuple[str, str, int | None], list[float]]]
-        series = defaultdict(lambda: defaultdict(list))
+    def repetitions(self) -> dict[str, dict[ValueKey, list[float]]]:
+        """Every metric's values, one a round."""
+        values: dict[str, dict[ValueKey, list[float]]] = defaultdict(dict)
         for row in self.run.measurements:
-            series[row.metric][row.variant, row.test, row.threads].append(row.value)
-        return {
-            metric: {key: fmean(values) for key, values in by_key.items()}
-            for metric, by_key in series.items()
-        }
+            values[row.metric].setdefault((row.variant, row.test, row.threads), []).append(row.value)
+        return values

@@ -13,13 +13,13 @@ def scope(page: Page, events: Sequence[Failure | Notice]) -> str:
     """The tests and rounds of some events, as Markdown; empty if they name none."""
     tests = list(dict.fromkeys(page.at(event.test, event.threads) for event in events if event.test))
     rounds = sorted({event.round for event in events if event.round})
-    parts = [few(tests)] if tests else []
+    parts = [f"on {_few(tests)}"] if tests else []
     if rounds:
-        parts.append(f"round{'s' if len(rounds) > 1 else ''} {md.names(map(str, rounds))}")
-    return "; ".join(parts)
+        parts.append(f"in round{'s' if len(rounds) > 1 else ''} {md.names(map(str, rounds))}")
+    return " ".join(parts)
 
 
-def few(names: Sequence[str]) -> str:
+def _few(names: Sequence[str]) -> str:
     if len(names) <= _MOST_NAMES:
         return md.names(names)
     return md.names([*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"])

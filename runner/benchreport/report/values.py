@@ -1,8 +1,11 @@
 """Tables of measured values, as opposed to ratios."""
 
+from collections.abc import Sequence
+from statistics import fmean, geometric_mean
+
 from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE, header_styles
-from benchreport.report.page import Page, Values
+from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_value
 
 
@@ -10,14 +13,25 @@ def show(value: float | None) -> str:
     return NO_VALUE if value is None else format_value(value)
 
 
-def values_table(page: Page, values: Values) -> str:
+def values_table(page: Page, metric: str) -> str:
     """A row for each test that has a value, and a column for each variant."""
-    variants = page.analysis.variants
+    variants, values = page.analysis.variants, page.repetitions[metric]
     planned = [(test.name, test.threads) for test in page.analysis.tests]
     measured = dict.fromkeys(key[1:] for key in values)
     tests = dict.fromkeys([*(test for test in planned if test in measured), *measured])
-    rows = [
-        [md.escape(page.at(*test)), *(show(values.get((variant, *test))) for variant in variants)]
-        for test in tests
-    ]
-    return md.table(["Test", *map(md.escape, variants)], rows, styles=header_styles(variants))
+
+    def cell(variant: str, test: str, threads: int | None) -> str:
+        if not (rounds := values.get((variant, test, threads))):
+            return NO_VALUE
+        compared = page.analysis.values if metric == page.analysis.metric else {}
+        typical = format_value(compared.get((variant, test, threads), _mean(rounds)))
+        low, high = format_value(min(rounds)), format_value(max(rounds))
+        return typical if low == high else f"{typical} *{low}–{high}*"
+
+    rows = [[md.escape(page.at(*test)), *(cell(variant, *test) for variant in variants)] for test in tests]
+    return md.table(["Test", *map(md.escape, variants)], rows, styles=["ratios", *header_styles(variants)])
+
+
+def _mean(values: Sequence[float]) -> float:
+    """Geometric, as for the compared metric, wherever there is one."""
+    return geometric_mean(values) if min(values) > 0 else fmean(values)

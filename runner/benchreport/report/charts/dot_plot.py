@@ -1,16 +1,17 @@
 """A row a test and a mark a variant, with whiskers for intervals, on a log axis with a rule at 1."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import altair as alt
 
 from benchreport.report.charts.drawing import COLOURS, INK, SHAPES, TAP_TARGET, Layout, brief, series_legend
-from benchreport.report.charts.rows import Rows, pixels, tooltip, tooltip_fields
+from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.matrix import Matrix
 from benchreport.results.model import Better
 
-_LANE = 11
+_LANE = 12
 # Two rounds can give an interval of 0.01–100. The axis follows one only this far past the marks.
 _REACH = 1.6
 
@@ -20,11 +21,13 @@ class DotPlot:
     matrix: Matrix
     better: Better
     tolerance: float
+    slots: Sequence[int]  # each column's place among the colours and shapes
 
     @property
     def key(self) -> str:
         """How to read it, for the caption."""
-        key = f"{'Right' if self.better == 'higher' else 'Left'} of the line is better; log scale."
+        key = f"{'Right' if self.better == 'higher' else 'Left'} of the line is better"
+        key += f", the band is ±{self.tolerance * 100:g}%, and the scale is logarithmic."
         start, end = self._domain()
         if any(not start <= each <= end for each in self._interval_ends()):
             return f"{key} A whisker that reaches the edge goes on past it."
@@ -32,10 +35,10 @@ class DotPlot:
 
     def __call__(self, layout: Layout) -> alt.TopLevelMixin:
         count = len(self.matrix.columns)
-        rows = Rows(self.matrix.rows, count * _LANE, 4 if layout.narrow else 6, layout)
+        rows = Rows(self.matrix.rows, count * _LANE, 4 if layout.narrow else 7, layout)
         start, end = self._domain()
         dots = [
-            tooltip_fields(self.matrix, row, column)
+            mark_fields(self.matrix, row, column)
             | {
                 "series": column,
                 "y": rows.middles[row] + (column - (count - 1) / 2) * _LANE,
@@ -56,9 +59,10 @@ class DotPlot:
         across = alt.X("from:Q", scale=alt.Scale(type="log", domain=[start, end], nice=False), axis=axis)
         legend, series_names = series_legend(self.matrix.columns, layout)
         series = list(range(count))
+        colours, shapes = ([styles[slot] for slot in self.slots] for styles in (COLOURS, SHAPES))
         marks = alt.Chart(alt.NamedData("ratios")).encode(
             y=pixels("y"),
-            color=alt.Color("series:N", scale=alt.Scale(domain=series, range=COLOURS[:count]), legend=legend),
+            color=alt.Color("series:N", scale=alt.Scale(domain=series, range=colours), legend=legend),
             tooltip=tooltip(self.matrix),
         )
         parity = alt.Chart(alt.NamedData("parity"))
@@ -67,12 +71,12 @@ class DotPlot:
             rows.dividers(),
             parity.mark_rule(color=INK, opacity=0.35 if layout.narrow else 0.7).encode(x="ratio:Q"),
             rows.labels(),
-            marks.mark_point(filled=True, size=75, opacity=1, **TAP_TARGET).encode(
+            marks.mark_point(filled=True, size=75, opacity=1, fillOpacity=FADED, **TAP_TARGET).encode(
                 x="ratio:Q",
-                shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=SHAPES[:count])),
+                shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=shapes)),
             ),
             marks.transform_filter("datum.from < datum.to")
-            .mark_rule(strokeWidth=1.5)
+            .mark_rule(strokeWidth=1.5, strokeOpacity=FADED)
             .encode(x="from:Q", x2="to:Q"),
             width=rows.width,
             height=rows.height,

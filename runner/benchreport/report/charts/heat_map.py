@@ -6,7 +6,7 @@ import altair as alt
 
 from benchreport.report.charts.drawing import Layout, brief
 from benchreport.report.charts.labels import text_width
-from benchreport.report.charts.rows import Rows, pixels, tooltip, tooltip_fields
+from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.markdown import one_line
 from benchreport.report.matrix import PAST_PEAK, Estimate, Matrix
 from benchreport.report.sentences.numbers import SYMBOLS, format_ratio
@@ -32,9 +32,9 @@ class HeatMap:
     def __call__(self, layout: Layout) -> alt.TopLevelMixin:
         count, height = len(self.matrix.columns), 14 if layout.narrow else 20
         rows = Rows(self.matrix.rows, height, 1, layout)
-        step = max(13, min(64, rows.width // count))
+        step = max(13, min(84, rows.width // count))
         cells = [
-            tooltip_fields(self.matrix, row, column)
+            mark_fields(self.matrix, row, column)
             | {
                 "x": column * step,
                 "y": rows.middles[row],
@@ -66,7 +66,9 @@ class HeatMap:
                 angle=270 if upright else 0, align="left" if upright else "center", xOffset=step / 2 - 1
             )
             .encode(x=across, y=alt.value(-4 if upright else -10), text="label:N"),
-            marks.mark_rect(width=step - 2, height=height, align="left", baseline="middle").encode(fill=fill),
+            marks.mark_rect(
+                width=step - 2, height=height, align="left", baseline="middle", fillOpacity=FADED
+            ).encode(fill=fill),
             marks.transform_filter("datum.text")
             .mark_text(xOffset=step / 2 - 1, fontSize=11 if step > 30 else 10)
             .encode(text="text:N"),

@@ -10,6 +10,8 @@ from benchreport.report.markdown import one_line
 from benchreport.report.matrix import Matrix
 from benchreport.report.sentences.numbers import format_ratio
 
+FADED = alt.ExprRef("datum.past_peak ? 0.35 : 1")
+
 _GAP = 10
 
 
@@ -62,12 +64,13 @@ def tooltip(matrix: Matrix) -> list[alt.Tooltip]:
     return [alt.Tooltip(f"{field}:N", title=title) for field, title in titles.items()]
 
 
-def tooltip_fields(matrix: Matrix, row: int, column: int) -> dict[str, object]:
+def mark_fields(matrix: Matrix, row: int, column: int) -> dict[str, object]:
     estimate = matrix.estimates[row][column]
     return {
         "row": one_line(matrix.rows[row]),
         "column": one_line(matrix.columns[column]),
         "result": format_ratio(estimate.ratio or 0)
         + (f" ({estimate.interval})" if estimate.interval else ""),
+        "past_peak": estimate.past_peak,
         "verdict": estimate.verdict + (", past the peak" if estimate.past_peak else ""),
     }

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from benchreport.analysis.model import AfterWrites
 from benchreport.report import markdown as md
-from benchreport.report.charts.ratios import ratio_chart
 from benchreport.report.matrix import (
     STATISTICS,
     Estimate,
@@ -33,9 +32,8 @@ def write(page: Page) -> Iterator[str]:
     yield parted_table(["Variant", *STATISTICS], parts)
     for threads, members in by_threads.items():
         anchor, matrix = page.anchor(titles[threads]), _matrix(members)
-        chart = ratio_chart(matrix, analysis.better, analysis.tolerance)
         blocks = (
-            page.chart(anchor, chart, f"{titles[threads]}. {chart.key}"),
+            page.ratio_chart(matrix, anchor, titles[threads]),
             ratio_table(matrix, page.anchor(anchor, "table")),
         )
         folded = page.large or len(by_threads) > 1

@@ -9,7 +9,7 @@ from benchreport.analysis.model import Cell, Efficiency, Group
 from benchreport.report import markdown as md
 from benchreport.report.downloads import records_csv
 from benchreport.report.matrix import NO_VALUE, Estimate, parted_table
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page, group_rank, grouped
 from benchreport.report.sentences.numbers import format_ratio, format_value
 
 _COLUMNS = {
@@ -33,7 +33,7 @@ def write(page: Page) -> Iterator[str]:
     yield (
         "The cost of one operation, divided by the base’s, so lower is better: CPU time (user and system),"
         " context switches on the whole host, and storage IO. A cost that moves with a result is evidence,"
-        " not proof of a cause."
+        " not proof of a cause, and these ratios have no verdict of their own."
     )
     comparisons = [comparison for comparison in analysis.comparisons if not comparison.mirrors]
     overall: list[Subject] = [each.overall for each in comparisons if len(each.overall.cells) > 1]
@@ -43,6 +43,7 @@ def write(page: Page) -> Iterator[str]:
         for group in each.headline
         if 1 < len(group.cells) < len(each.overall.cells)
     ]
+    groups.sort(key=lambda group: group_rank(group.group))
     cells: list[Subject] = [analysis.cells[index] for each in comparisons for index in each.cells]
     cited = [each.subject for f in analysis.findings if isinstance(f, Evidence) for each in f.changes]
 

@@ -26,6 +26,8 @@ def write(page: Page) -> Iterator[str]:
         yield md.table(["Variant", "What is missing", "Tests"], gaps, text_columns=None)
     elif not page.analysis.values and not info.failures:
         yield "The run holds no measurements, and no reason was recorded."
+    elif info.status == "partial" and not info.failures:
+        yield "The run is marked as partial, but no failure was recorded."
     failures = grouped(info.failures, lambda failure: (failure.variant, failure.kind, failure.cause))
     reports = [md.join(_failure(page, members)) for members in failures.values()]
     yield from reports[:_OPEN_FAILURES]
@@ -35,8 +37,6 @@ def write(page: Page) -> Iterator[str]:
 
 def _gaps(page: Page) -> Iterator[list[str]]:
     analysis, planned = page.analysis, page.info.rounds
-    rows = (row for row in page.run.measurements if row.metric == analysis.metric)
-    measured = grouped(rows, lambda row: (row.variant, row.test, row.threads))
     reasons = {
         (cell.variant, cell.test, cell.threads): cell.reason
         for cell in reversed(analysis.cells)
@@ -46,7 +46,7 @@ def _gaps(page: Page) -> Iterator[list[str]]:
         problems: dict[str, list[str]] = {}
         for test in analysis.tests:
             key = variant, test.name, test.threads
-            values = [row.value for row in measured.get(key, [])]
+            values = page.repetitions[analysis.metric].get(key)
             if not values:
                 problem = "No result"
             elif zeros := values.count(0):
@@ -72,7 +72,7 @@ def _failure(page: Page, members: list[Failure]) -> Iterator[str]:
     first = members[0]
     where = scope(page, members)
     yield md.warning(
-        f"{md.escape(first.variant)} {_KINDS[first.kind]}{f' ({where})' if where else ''}",
+        f"{md.escape(first.variant)} {_KINDS[first.kind]} {where}".rstrip(),
         md.escape(first.cause),
     )
     if log := next((failure.log for failure in members if failure.log.strip()), None):

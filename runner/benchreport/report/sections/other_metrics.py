@@ -17,10 +17,9 @@ def write(page: Page) -> Iterator[str]:
     shown = {analysis.metric, *_SHOWN_ELSEWHERE, *(cost.metric for cost in analysis.efficiency)}
     folds = []
     for metric, definition in page.info.metrics.items():
-        values = page.means.get(metric, {})
-        if metric not in shown and any(values.values()):
+        if metric not in shown and any(map(any, page.repetitions[metric].values())):
             unit = f" ({definition.unit})" if definition.unit else ""
-            folds.append(md.fold(md.escape(metric + unit), values_table(page, values)))
+            folds.append(md.fold(md.escape(metric + unit), values_table(page, metric)))
     if folds:
-        yield md.aside("Means over rounds, with no verdict. `benchreport compare --metric` gives one.")
+        yield md.aside("Means and ranges over rounds. `benchreport compare --metric` gives verdicts.")
         yield from folds

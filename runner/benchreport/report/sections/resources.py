@@ -63,6 +63,8 @@ def _settling(page: Page) -> Iterator[str]:
         if unfinished
         else "It finished every time."
     )
+    places = {name: index for index, name in enumerate(page.analysis.variants)}
+    settlings = sorted(settlings, key=lambda settling: places.get(settling.variant, 0))
     steps = grouped(settlings, lambda settling: (settling.variant, _when(settling)))
     rows = [
         [

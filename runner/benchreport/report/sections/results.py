@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from benchreport.analysis.model import TestKey
 from benchreport.report import markdown as md
-from benchreport.report.charts.ratios import ratio_chart
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Estimate, Matrix, ratio_table
-from benchreport.report.page import Page, Panel, grouped
+from benchreport.report.page import Page, Panel, group_rank, grouped
 from benchreport.report.sentences.numbers import format_percent
 from benchreport.report.sentences.spans import CellLink, GroupLink, SectionLink
 from benchreport.report.values import show, values_table
@@ -32,12 +31,15 @@ def write(page: Page) -> Iterator[str]:
         yield md.aside(_key(page))
         yield from _panels(page, panels, folded=False)
         if analysis.absolute and not page.large:
-            yield md.fold(md.escape(page.with_unit("Every variant’s own values")), _values(page))
+            title = "Every variant’s own values" + (
+                ", and their range over rounds" if analysis.rounds > 1 else ""
+            )
+            yield md.fold(md.escape(page.with_unit(title)), values_table(page, analysis.metric))
     elif analysis.absolute:
         problem = "There is nothing to compare with" if not panels else "No ratio could be taken"
         values = md.escape(page.with_unit(f"measured {page.metric_label}"))
         yield f"{problem}, so this is the {values}. {_direction(page)}"
-        yield _values(page)
+        yield values_table(page, analysis.metric)
 
 
 def write_second_base(page: Page) -> Iterator[str]:
@@ -74,10 +76,9 @@ def _key(page: Page) -> str:
             " The range under a ratio is its interval, widened for the number of comparisons in this post."
         )
     if "single-run" in verdicts:
-        scope = "A ratio with no interval is from" if parts else "Each ratio is from"
-        parts.append(f"{scope} a single run, so it has no verdict: a small difference may be noise.")
+        parts.append("Without repetition, a ratio has no interval and no verdict.")
     if any(cell.past_peak for cell in cells):
-        parts.append(f"{PAST_PEAK} is past the throughput peak, where slower code can look faster.")
+        parts.append(f"{PAST_PEAK} or faded: past the throughput peak, where slower code can look faster.")
     if "unavailable" in verdicts:
         parts.append(f"For {NO_VALUE}, see {md.link('What is missing', '#missing')}.")
     return " ".join(parts)
@@ -103,7 +104,8 @@ def _panels(page: Page, panels: Sequence[Panel], folded: bool) -> Iterator[str]:
 
 
 def _blocks(page: Page) -> Iterator[_Block]:
-    for group, members in grouped(enumerate(page.analysis.tests), lambda each: each[1].group).items():
+    tests = sorted(enumerate(page.analysis.tests), key=lambda each: group_rank(each[1].group))
+    for group, members in grouped(tests, lambda each: each[1].group).items():
         title, word = page.group_title(group), group or "tests"
         by_threads = grouped(members, lambda each: each[1].threads)
         if len(members) <= _FEW_ROWS or len(members) == len(by_threads):
@@ -142,9 +144,8 @@ def _show(page: Page, panel: Panel, block: _Block, anchor: str) -> tuple[str, st
         table = ratio_table(matrix, table_anchor, first_column=own)
     if not any(matrix.known()):
         return "", table
-    chart = ratio_chart(matrix, analysis.better, analysis.tolerance)
-    subject = md.escape(f"{block.title}: {page.metric_label} relative to {panel.base}")
-    return page.chart(anchor, chart, f"{subject}. {chart.key}"), table
+    subject = f"{block.title}: {page.metric_label} relative to {panel.base}"
+    return page.ratio_chart(matrix, anchor, subject), table
 
 
 def _base_values(page: Page, base: str, tests: Sequence[TestKey]) -> list[str]:
@@ -153,7 +154,3 @@ def _base_values(page: Page, base: str, tests: Sequence[TestKey]) -> list[str]:
         return []
     label = md.escape(page.with_unit(base))
     return [label, *(show(analysis.values.get((base, test.name, test.threads))) for test in tests)]
-
-
-def _values(page: Page) -> str:
-    return values_table(page, page.analysis.values)

@@ -15,7 +15,7 @@ _SCHEDULES = {
     "turns": "In each round all variants were up and took short turns, in shuffled order.",
     "duet": "In each round all variants ran at once on one core, which gives ratios but no absolute rates.",
 }
-_HOST_FACTS = {"cpu": "CPU", "smt": "SMT"}
+_HOST_FACTS = {"cpu": "CPU", "os": "OS", "smt": "SMT"}
 _KINDS = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 _OPEN_NOTICES = 6
 
@@ -57,8 +57,8 @@ def _notices(page: Page) -> Iterator[str]:
         for index, (text, same) in enumerate(by_text.items()):
             names = [notice.variant for notice in same if notice.variant]
             who = whom(page, names) if names else ""
-            where = "; ".join(filter(None, [who, scope(page, same)]))
-            line = (f"{where}: " if where else "") + md.escape(text)
+            where = " ".join(filter(None, [f"for {who}" if who else "", scope(page, same)]))
+            line = md.escape(text) + (f" ({where[0].upper()}{where[1:]}.)" if where else "")
             # One of each kind stays in sight, however many the others are.
             if index == 0 or len(by_text) * len(kinds) <= _OPEN_NOTICES:
                 lines.append(line)
@@ -107,7 +107,7 @@ def _method(page: Page) -> Iterator[str]:
     ]
     yield " ".join(sentences).strip()
     if info.schedule_reason:
-        yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason)}")
+        yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
     workload = (info.experiment or {}).get("workload")
     if isinstance(workload, Mapping) and workload:
         rows = [[md.escape(name), md.escape(_option(value))] for name, value in workload.items()]
