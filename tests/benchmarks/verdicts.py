@@ -8,9 +8,9 @@ import itertools
 import sys
 
 from tabulate import tabulate
+from tests.analysis.simulation import BURSTY, HEAVY, LOUD, QUIET, RESTARTS, SHIFTY, false_rate, found_rate
 
 from benchreport.results.model import VariantRecord
-from tests.analysis.simulation import BURSTY, HEAVY, LOUD, QUIET, RESTARTS, SHIFTY, false_rate, found_rate
 
 MOST_FALSE = 0.05
 LEAST_FOUND = 0.80

@@ -45,12 +45,12 @@ def read_rows(file: SourceFile, header: Header) -> Iterator[tuple[int, list[str]
             # Tables joined with cat repeat their header.
             if not any(cells) or cells == header.cells:
                 continue
-            if cells[0].startswith("#") and not any(cells[1:]):
+            if cells[0].startswith(("#", "```")) and not any(cells[1:]):
                 continue
             if len(cells) < named or any(cells[named:]):
                 raise file.error(
                     start,
-                    f"it has {len(cells)} columns and the header has {named}. Give every row a cell for each "
+                    f"the header has {named} columns, this row {len(cells)}. Give every row a cell for each "
                     f"column, and put quotes around any cell that holds {header.delimiter!r}.",
                 )
             yield start, cells if len(cells) == width else (cells + [""] * width)[:width]

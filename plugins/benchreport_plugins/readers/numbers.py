@@ -26,6 +26,17 @@ def read_numbers(file: SourceFile, cells: Sequence[tuple[int, str]]) -> list[flo
     return [None if text.casefold() in _MISSING else _value(file, line, text, comma) for line, text in tidy]
 
 
+def warn_of_thousands_dots(file: SourceFile, cells: Sequence[tuple[int, str]]) -> None:
+    """For a file whose semicolons hint at a language that writes 22.031 for 22031."""
+    marked = [(line, text) for line, text in cells if "." in text or "," in text]
+    if marked and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) for _, text in marked):
+        line, text = marked[0]
+        file.warn(
+            f'{file.name}, line {line}: the dot in "{text}" was read as a decimal point. '
+            "If it marks thousands, save the file without those dots."
+        )
+
+
 def _has_decimal_comma(file: SourceFile, cells: Sequence[tuple[int, str]]) -> bool:
     first: dict[str, tuple[int, str]] = {}
     for line, text in cells:

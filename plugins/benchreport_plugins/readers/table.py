@@ -20,7 +20,7 @@ from benchreport.api import (
     unguard_text,
 )
 from benchreport_plugins.readers.delimited import Header, find_header, read_rows
-from benchreport_plugins.readers.numbers import read_numbers
+from benchreport_plugins.readers.numbers import read_numbers, warn_of_thousands_dots
 
 _COLUMNS = Measurement._fields
 _EXAMPLE = "variant,test,threads,qps"
@@ -136,6 +136,8 @@ class _Table:
                     numbers.append((line, cells[index]))
             except ValueError as error:
                 raise self.file.error(line, str(error)) from None
+        if self.header.delimiter == ";":
+            warn_of_thousands_dots(self.file, numbers)
         self.reading.measurements = [
             Measurement(
                 who, test, self.groups.get(test, ""), threads, round_, name, value, unit, better, schedule
@@ -168,7 +170,7 @@ class _Table:
         if not cell:
             raise ValueError("the test is empty. Name it on every row.")
         name, group = _text(cell), _text(group_cell)
-        if group and self.groups.setdefault(name, group) != group:
+        if group and self.groups.setdefault(name, group).casefold() != group.casefold():
             raise ValueError(
                 f'{name} is in the group "{group}" here and "{self.groups[name]}" above. Choose one.'
             )

@@ -93,7 +93,9 @@ def find_evidence(
         for subject, cells in subjects
         if (costs := _costs(study, subject, [cell % len(analysis.tests) for cell in cells], metrics))
     ]
-    told = sorted(explained[:_MOST_EXPLAINED], key=lambda each: each.cells[0])
+    told = sorted(
+        explained[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0])
+    )
     return Evidence(tuple(told), len(explained) - len(told)) if told else None
 
 

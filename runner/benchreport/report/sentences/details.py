@@ -132,8 +132,8 @@ def factors(analysis: Analysis, finding: Factors) -> Iterator[Sentence]:
         levels = " and ".join(f"{factor} {level}".strip() for factor, level in dependence.levels.items())
         return text(times(dependence.median, _FACTORS), f" with {levels}")
 
-    # The effect whose median misleads most comes first.
-    dependent = sorted((effect for effect in finding.effects if effect.depends), key=moved)
+    # The smallest median comes first: it hides the most.
+    dependent = [effect for effect in reversed(finding.effects) if effect.depends]
     statements = [
         text(
             f"The effect of {name(effect)} depends on ",

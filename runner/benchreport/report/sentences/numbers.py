@@ -22,8 +22,10 @@ def format_ratio(ratio: float) -> str:
 
 
 def format_interval(low: float, high: float) -> str:
-    """Rounded outwards, with a third decimal where two would hide which side of 1 an end is on."""
-    places = 3 if 1 < low < 1.01 or 0.99 < high < 1 or high - low < 0.04 else 2
+    """Rounded outwards, with more decimals where two would hide which side of 1 an end is on."""
+    places = 3 if high - low < 0.04 else 2
+    while places < 6 and (0 < low - 1 < 10**-places or 0 < 1 - high < 10**-places):
+        places += 1
     scale = 10**places
     ends = math.floor(low * scale + 1e-9) / scale, math.ceil(high * scale - 1e-9) / scale
     return "–".join(

@@ -1,0 +1,271 @@
+"""Each kind of finding, from planted data to the words that a reviewer reads."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tests.analysis.simulation import LOUD, Profile, as_run, draw
+from tests.analysis.test_intervals import untidy_values
+
+from benchreport.analysis import analyse
+from benchreport.report.sentences import tldr
+from benchreport.results.model import CheckRecord, Failure, Notice, Run, Sample, VariantRecord
+
+STEADY = Profile(0.0003, 0.0001, 0.01)
+
+
+def steady(variants=2, tests=6, rounds=3, seed=1):
+    return draw(np.random.default_rng(seed), STEADY, variants, tests, rounds)
+
+
+def said(run, kind=None, **options):
+    return " ".join(each.text for each in tldr(analyse(run, **options)) if kind in (None, each.kind))
+
+
+def test_the_summary_gives_each_group_as_a_percentage_or_a_factor():
+    values = steady()
+    values[1] *= np.repeat([0.8, 1.25, 1.8], 2)[:, None]
+    assert said(as_run(values), "summary") == (
+        "B gets 20% less throughput than A for point queries, 25% more for range queries "
+        "and 1.80× as much for writes."
+    )
+
+
+def test_more_latency_is_a_regression():
+    values = steady()
+    values[1, 0] *= 1.3
+    run = as_run(values, metric="latency_p95_ms")
+    assert "B has 14% higher p95 latency than A for point queries" in said(run, "summary")
+    assert "test-1 (1.30×)" in said(run, "regression")
+
+
+def test_no_change_has_its_resolution():
+    assert said(as_run(steady(tests=42))) == "B and A are within 2% on all 42 tests."
+
+
+def test_cannot_tell_gives_the_ratio_and_what_the_noise_allows():
+    run = as_run(draw(np.random.default_rng(1), LOUD))
+    assert said(run, "summary").startswith("This run can't tell B from A: it measures ")
+    assert "the noise allows 0." in said(run, "summary")
+    assert "All 42 tests were too noisy to call" in said(run, "noise")
+    assert "more rounds would settle" in said(run, "noise")
+
+
+def test_single_runs_are_called_so_once():
+    values = steady(3, rounds=1) * np.array([1, 0.7, 1.3])[:, None, None]
+    assert said(as_run(values)).count("single run") == 1
+
+
+def test_an_outlier_is_not_averaged_into_the_headline():
+    run = as_run(np.array([[100] * 5, [104, 103, 104, 140, 104]])[..., None])
+    ungrouped = Run(run.info, [row._replace(group="") for row in run.measurements])
+    assert said(ungrouped, "summary") == (
+        "B gets 3% to 4% more throughput than A on 4 of 5 tests. The outlier is test-4 (1.40×)."
+    )
+
+
+def test_the_release_where_a_change_arrived_is_named():
+    values = steady(5) * np.array([1, 1, 0.99, 0.8, 0.79])[:, None, None]
+    run = as_run(values, variants=["8.8", "8.9", "8.10", "8.11", "9.0"])
+    assert said(run, "arrival") == "Most of 9.0's loss arrives in 8.11 (0.81× the throughput of 8.10)."
+    assert said(as_run(values, variants=["glibc", "je2", "tc3", "mi4", "sn5"]), "arrival") == ""
+
+
+def test_a_change_in_one_test_arrives_too():
+    values = steady(4, tests=42)
+    values[2:, 0] *= 0.88
+    assert "loss on test-1 arrives in v3" in said(as_run(values, variants=["v1", "v2", "v3", "v4"]))
+
+
+def builds(gain, **options):
+    levels = list(itertools.product(("gcc", "clang"), ("off", "on"), ("off", "on")))
+    variants = [
+        VariantRecord(name="-".join(each), factors=dict(zip(("cc", "lto", "pgo"), each, strict=True)))
+        for each in levels
+    ]
+    values = steady(8) * np.array([gain(*each) for each in levels])[:, None, None]
+    return as_run(values, variants=variants, **options)
+
+
+def test_many_variants_are_told_by_factor_and_by_the_best():
+    run = builds(lambda cc, lto, pgo: (1.08 if lto == "on" else 1) * (1.4 if pgo == "on" else 1))
+    assert "6 of 7 variants are better" in said(run, "summary")
+    assert "pgo gives 40% more throughput (4 pairs) and lto gives 8% more (4 pairs)" in said(run, "factor")
+    assert "depends" not in said(run)
+
+
+def test_an_effect_that_depends_on_another_factor_is_said_to():
+    run = builds(lambda cc, lto, pgo: {"clang": 1.68, "gcc": 1.4}[cc] if pgo == "on" else 1)
+    assert "cc clang (against gcc) depends on pgo: 1.00× with pgo off; 1.20× with pgo on" in said(run)
+
+
+def test_the_reference_level_is_the_bases():
+    run = builds(lambda cc, lto, pgo: 1.25 if pgo == "on" else 1, bases=["gcc-off-on"])
+    assert "pgo off (against on) gives 20% less" in said(run)
+
+
+def scaling(base, variant):
+    return as_run(steady(tests=3) * np.array([base, variant])[..., None], threads=(1, 16, 256))
+
+
+def test_ratios_past_the_peak_stay_out_of_the_headline():
+    run = scaling([1, 8, 3], [1.1, 8.8, 1.5])
+    assert [cell.past_peak for cell in analyse(run).cells] == [False, False, True]
+    assert "past 16 threads for every variant" in said(run, "collapse")
+    assert "10% more" in said(run, "summary")
+    assert "0.50×" not in said(run)
+
+
+def test_one_variant_collapsing_alone_comes_first():
+    first = tldr(analyse(scaling([1, 8, 9], [1, 8, 1.8])))[0]
+    assert first.kind == "collapse"
+    assert "for B, but not for A" in first.text
+    assert "0.20×" in first.text
+
+
+def test_a_dip_within_the_noise_is_no_collapse():
+    values = [[[100, 130, 80], [60, 110, 75]]] * 2
+    assert said(as_run(values, threads=(8, 16)), "collapse") == ""
+
+
+def test_reads_after_writes_are_compared_with_their_twins():
+    values = steady(tests=4)
+    values[1, 2:] *= 0.7
+    run = as_run(values, names=["scan.pre", "points.pre_range=10", "scan", "points_range=10"])
+    assert [twin.test for twin in analyse(run).after_writes[1].twins] == ["scan", "points_range=10"]
+    assert "30% less throughput in B. They stay within 2% on average in A" in said(run, "after-writes")
+
+
+def with_costs(**costs):
+    values = steady()
+    values[1, :2] *= 0.8
+    more = {"cpu_us_per_op": steady(seed=2) / 200, "cs_per_op": steady(seed=3) / 5000}
+    more |= {"read_kib_per_op": 0 * values, "write_kib_per_op": 0 * values}
+    for metric, change in costs.items():
+        more[metric][1, :2] = change(more[metric][1, :2])
+    return as_run(values, more=more)
+
+
+def test_a_loss_is_paired_with_the_cost_that_moves():
+    assert said(with_costs(cpu_us_per_op=lambda cost: cost * 1.29), "evidence") == (
+        "The loss on point queries goes with more CPU per query (1.29×). "
+        "Context switches and IO per query stay within 5%."
+    )
+
+
+def test_a_cost_that_the_base_does_not_have_is_given_in_its_unit():
+    run = with_costs(read_kib_per_op=lambda cost: cost + 4.2)
+    assert "more read IO per query (4.20 KiB against 0)" in said(run, "evidence")
+
+
+def test_a_cost_that_falls_or_is_negligible_is_no_evidence_for_a_loss():
+    run = with_costs(cpu_us_per_op=lambda cost: cost * 0.7, write_kib_per_op=lambda cost: cost + 0.002)
+    assert "goes with no measured cost per query." in said(run, "evidence")
+    assert "CPU" not in said(run, "evidence")
+
+
+def test_a_noisy_cost_neither_moves_nor_stays():
+    text = said(with_costs(cpu_us_per_op=lambda cost: cost * [0.7, 1.2, 2.0]), "evidence")
+    assert "that stands out from the noise" in text
+    assert "CPU" not in text
+
+
+@pytest.mark.parametrize(
+    ("kib", "words"),
+    [((0, 0), "cached."), ((12, 9), "IO-bound."), ((0, 9), "cached on A, but IO-bound on B.")],
+)
+def test_cached_or_io_bound_comes_from_measured_reads(kib, words):
+    reads = np.ones((2, 6, 3)) * np.array(kib)[:, None, None]
+    assert f"Reads were {words}" in said(as_run(steady(), more={"read_kib_per_op": reads}))
+
+
+def test_a_stall_is_told_and_a_hiccup_is_not():
+    run = as_run(steady())
+    rates = {"test-1": [900, 20, 30, 910, 880, 905], "test-2": [900, 400, 890, 910, 880, 905]}
+    timeline = [
+        Sample("B", test, 1, 2, n, "qps", rate) for test in rates for n, rate in enumerate(rates[test])
+    ]
+    assert (
+        said(Run(run.info, run.measurements, timeline), "caveat") == "Throughput stalled during test-1 in B."
+    )
+
+
+def servers(one, other, **info):
+    return as_run(
+        steady(), variants=[VariantRecord(name="A", **one), VariantRecord(name="B", **other)], **info
+    )
+
+
+def test_differences_that_nobody_asked_for_are_listed_and_the_known_ones_are_a_caveat():
+    run = servers(
+        {"facts": {"compiler": "gcc 7"}, "traits": {"binlog": "off"}, "settings": {"a": "1", "b": "1"}},
+        {"facts": {"compiler": "gcc 15"}, "traits": {"binlog": "on"}, "settings": {"a": "2", "b": "2"}}
+        | {"asked": ["b"]},
+    )
+    assert [each.name for each in analyse(run).differences] == ["binlog", "compiler", "a"]
+    assert "compiler (gcc 7 in A, gcc 15 in B) and binlog (off in A, on in B)" in said(run, "caveat")
+
+
+def test_what_was_asked_for_or_belongs_to_another_engine_is_no_caveat():
+    run = servers(
+        {"facts": {"engine": "mysql"}, "traits": {"binlog": "off"}, "settings": {"port": "1"}},
+        {"facts": {"engine": "postgres"}, "traits": {"binlog": "on"}, "settings": {"port": "2"}}
+        | {"asked": ["binlog"]},
+    )
+    assert analyse(run).differences == []
+
+
+def test_a_ratio_across_unlike_hosts_gets_a_caveat():
+    hosts = {"one": {"cpu": "x", "cores": "8"}, "twin": {"cpu": "x", "cores": "8"}, "big": {"cores": "64"}}
+    assert "unlike hosts (cores)" in said(servers({"host": "one"}, {"host": "big"}, hosts=hosts))
+    assert "hosts" not in said(servers({"host": "one"}, {"host": "twin"}, hosts=hosts))
+    assert "different hosts" in said(servers({"factors": {"host": "a"}}, {"factors": {"host": "b"}}))
+
+
+def test_notices_are_told_once_for_each_kind():
+    notices = [Notice(kind="steal", text="Stolen.", variant="B", round=n, test="test-2") for n in (1, 2, 3)]
+    notices += [Notice(kind="novel", text="The guest was emulated."), Notice(kind="redone", text="Redone.")]
+    checks = [CheckRecord(variant="A", name="cache", status="adjusted", detail="200M became 256M")]
+    assert said(as_run(steady(), notices=notices, checks=checks), "caveat") == (
+        "The hypervisor took CPU time away during test-2 in B. The guest was emulated. "
+        "The server adjusted what was asked for cache."
+    )
+
+
+def test_a_run_with_failures_says_what_is_missing():
+    values = steady(3)
+    values[2], values[1, 5, 2] = np.nan, np.nan
+    failures = [
+        Failure(variant="C", cause="The server did not start."),
+        Failure(variant="B", cause="It hung."),
+    ]
+    text = said(as_run(values, status="partial", failures=failures), "caveat")
+    assert "C has no results. The failure: The server did not start." in text
+    assert "B has rounds missing for test-6" in text
+
+
+def test_a_run_without_a_number_says_so():
+    assert said(as_run(steady() * np.nan, status="interrupted", metrics={})) == (
+        "The run was interrupted. A and B have no results. Nothing could be compared."
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(untidy_values(), st.sampled_from(["qps", "seconds"]), st.booleans())
+def test_any_data_gives_one_to_seven_whole_sentences(values, metric, two_bases):
+    count = values.shape[1]
+    threads = (1, 8) if count % 2 == 0 else (None,)
+    names = ["scan.pre", "scan", "c", "d", "e"][: count // len(threads)]
+    variants = [VariantRecord(name=f"1.{n}", factors={"v": str(n)}) for n in range(len(values))]
+    more = {"cpu_us_per_op": values[::-1], "read_kib_per_op": values[:, ::-1]}
+    run = as_run(values, variants=variants, names=names, threads=threads, metric=metric, more=more)
+    analysis = analyse(run, bases=["1.0", "1.1"] if two_bases else [])
+    sentences = tldr(analysis)
+    assert 1 <= len(sentences) <= 7
+    for each in sentences:
+        assert each.text.endswith(".")
+        assert not any(slip in each.text for slip in ("  ", " .", " ,", "None", "nan", "inf", "()"))
+        assert all(0 <= index < len(analysis.cells) for index in each.cells)

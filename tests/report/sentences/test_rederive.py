@@ -1,0 +1,222 @@
+"""Every number in a tl;dr, worked out again from measurements.csv with none of the analysis's arithmetic."""
+
+import csv
+import itertools
+import re
+from collections import defaultdict
+from statistics import geometric_mean, median
+
+import numpy as np
+import pytest
+from tests.analysis.simulation import BURSTY, QUIET, as_run, draw
+
+from benchreport.analysis import analyse
+from benchreport.report.sentences import tldr
+from benchreport.report.sentences.spans import CellLink, GroupLink
+from benchreport.results.model import VariantRecord
+from benchreport.results.store import read_run
+from benchreport.results.writer import store_run
+
+COSTS = {"CPU": "cpu_us_per_op", "context switches": "cs_per_op"}
+
+
+class Stored:
+    def __init__(self, folder):
+        self.values, self.groups, self.factors = defaultdict(dict), {}, {}
+        with (folder / "measurements.csv").open() as file:
+            for row in csv.DictReader(file):
+                key = row["test"], int(row["threads"])
+                self.values[row["metric"], row["variant"], key][row["round"]] = float(row["value"])
+                self.groups[key] = row["group"]
+                self.factors[row["variant"]] = {k[7:]: v for k, v in row.items() if k.startswith("factor:")}
+
+    def level(self, variant, key, metric="qps"):
+        return geometric_mean(self.values[metric, variant, key].values())
+
+    def collapsed(self, variant, key):
+        earlier = [self.level(variant, k) for k in self.groups if k[0] == key[0] and k[1] <= key[1]]
+        return earlier[-1] < 0.85 * max(earlier)
+
+    def keys(self, variant, base):
+        return [key for key in self.groups if not (self.collapsed(variant, key) or self.collapsed(base, key))]
+
+    def ratio(self, variant, base, keys=None, metric="qps"):
+        keys = keys or self.keys(variant, base)
+        return geometric_mean(
+            self.level(variant, key, metric) / self.level(base, key, metric) for key in keys
+        )
+
+    def group(self, variant, base, group, threads, metric="qps"):
+        keys = [key for key in self.keys(variant, base) if (self.groups[key], key[1]) == (group, threads)]
+        return self.ratio(variant, base, keys, metric)
+
+    def pairs(self, factor):
+        for one, other in itertools.permutations(self.factors, 2):
+            mine, theirs = self.factors[one], self.factors[other]
+            if [name for name in mine if mine[name] != theirs[name]] == [factor] and mine[factor] == "on":
+                yield one, other
+
+    def factor(self, factor, **fixed):
+        pairs = [pair for pair in self.pairs(factor) if fixed.items() <= self.factors[pair[0]].items()]
+        return median(self.ratio(*pair) for pair in pairs)
+
+    def after_writes(self, variant, threads, tests=None):
+        tests = tests or [
+            name[:-4] for name, count in self.groups if name.endswith(".pre") and count == threads
+        ]
+        return geometric_mean(
+            self.level(variant, (test, threads)) / self.level(variant, (test + ".pre", threads))
+            for test in tests
+        )
+
+
+def last(pattern, text):
+    return re.findall(pattern, text)[-1]
+
+
+def expected(stored, analysis, link, before, after):
+    """The ratios that the words around a number say it is. There are several only at the end of a range."""
+    names = "|".join(sorted(map(re.escape, stored.factors), key=len, reverse=True))
+    if isinstance(link, CellLink):
+        cell = analysis.cells[link.cell]
+        return [stored.ratio(cell.variant, cell.base, [(cell.test, cell.threads)])]
+    if isinstance(link, GroupLink):
+        variant = last(rf"({names}) (?:gets|is|from|measures) ", before)
+        return [stored.group(variant, link.base, link.group, link.threads)]
+    if link.section == "summary":
+        if step := re.search(rf"({names}) \($", before):
+            return [stored.ratio(step[1], re.match(rf" the throughput of ({names})", after)[1])]
+        variant = last(rf"({names})(?: gets| from|, with) ", before)
+        return [stored.ratio(variant, analysis.bases[0])]
+    if link.section == "efficiency":
+        variant, scopes = last(rf"({names}|The)(?:'s)? (?:loss|gain)(?:e?s)?(.*?) go(?:es)? with", before)
+        variant = analysis.variants[1] if variant == "The" else variant
+        metric = COSTS[last("|".join(COSTS), before)]
+        scopes = re.findall(r"([\w.]+)(?: queries)? at (\d+)", scopes.replace("writes", "write"))
+        if not scopes:
+            return [stored.ratio(variant, analysis.bases[0], metric=metric)]
+        group, threads = scopes[before.rsplit("(", 1)[1].count("×")]
+        if (group, int(threads)) in stored.groups:
+            return [stored.ratio(variant, analysis.bases[0], [(group, int(threads))], metric)]
+        return [stored.group(variant, analysis.bases[0], group, int(threads), metric)]
+    if link.section == "after-writes":
+        if twin := re.search(rf"changed is (\S+) in ({names}) at (\d+) threads? \($", before):
+            return [stored.after_writes(twin[2], int(twin[3]), [twin[1]])]
+        if named := re.match(rf"[a-z ]* in ({names}) at (\d+)", after):
+            return [stored.after_writes(named[1], int(named[2]))]
+        every = [
+            stored.after_writes(variant, threads)
+            for variant in re.findall(names, before.rsplit(". ", 1)[-1])
+            for threads in {key[1] for key in stored.groups}
+        ]
+        return [min(every), max(every)]
+    assert link.section == "factors"
+    if levels := re.match(r" with (\w+) (\w+)", after):
+        return [stored.factor(last(r"effect of (\w+)", before), **{levels[1]: levels[2]})]
+    if varying := re.search(r"That of (\w+) varies[^.]*\([\d.× to]*$", before):
+        ratios = [stored.ratio(*pair) for pair in stored.pairs(varying[1])]
+        return [min(ratios), max(ratios)]
+    return [stored.factor((re.match(r" for (\w+)", after) or re.search(r"(\w+) gives $", before))[1])]
+
+
+def check_counts(stored, analysis, text):
+    """Checks each number that is not a ratio, and gives the text without them."""
+    base, *others = stored.factors
+    results = sum(len(stored.keys(variant, base)) for variant in others)
+    if len(analysis.bases) > 1:
+        results += len(stored.keys(others[-1], analysis.bases[1]))
+    unsettled = [
+        c for c in analysis.cells if c.verdict == "inconclusive" and not c.past_peak and c.variant != base
+    ]
+    overall = analysis.comparisons[0].overall
+    checks = {
+        r"(\d+) of (\d+) \w+ (?:were|was) too noisy": lambda a, b: (
+            (int(a), int(b)) == (len(unsettled), results)
+        ),
+        r"All (\d+) \w+ were too noisy": lambda count: int(count) == len(unsettled) == results,
+        r"over (?:all )?(\d+) ": lambda count: int(count) == len(stored.keys(others[-1], base)),
+        r"change of about ([\d.]+)%": lambda percent: (
+            abs(float(percent) - 100 * (median(c.high / c.ratio for c in unsettled) - 1)) <= 0.5
+        ),
+        r"allows ([\d.]+)–([\d.]+)×": lambda low, high: (
+            0 <= overall.low - float(low) < 0.01 and 0 <= float(high) - overall.high < 0.01
+        ),
+        r"(\d+) of (\d+) variants are better": lambda a, b: (
+            (int(a), int(b)) == (sum(stored.ratio(v, base) > 1.02 for v in others), len(others))
+        ),
+        r"(\w+) gives [a-z ]*\((\d+) pairs\)": lambda name, count: (
+            int(count) == len(list(stored.pairs(name)))
+        ),
+        r"on (\S+) past (\d+) threads": lambda test, threads: (
+            int(threads) == max(k[1] for k in stored.groups if k[0] == test and not stored.collapsed(base, k))
+        ),
+        r"at (\d+)(?:, (\d+))?(?: and (\d+))? threads?": lambda *counts: (
+            {int(count) for count in counts if count} <= {key[1] for key in stored.groups}
+        ),
+        r"within (\d)%": lambda percent: percent in "25",
+        # Forecasts and pointers rather than results; test_intervals.py tries the first.
+        r"about (\d+) more rounds?|covers (\d+) more": lambda *_: True,
+    }
+    for pattern, holds in checks.items():
+        for match in re.finditer(pattern, text):
+            assert holds(*match.groups()), match[0]
+        text = re.sub(pattern, "", text)
+    return text
+
+
+def releases():
+    generator = np.random.default_rng(1)
+    names = ["lookup.pre", "lookup", "between", "scan", "update", "insert"]
+    values = draw(generator, QUIET, 3, 18, 5) * np.tile([1, 6, 9], 6)[:, None]
+    values[1:] *= np.repeat([0.7, 0.6, 0.85, 0.9, 1.7, 1.9], 3)[:, None]
+    values[2] *= 0.93
+    values[:, 14] *= 0.2
+    costs = {"cpu_us_per_op": 1e6 / values, "cs_per_op": 1e3 / values**0.5}
+    variants = ["old-1", "old-2", "old-3"]
+    return as_run(values, variants=variants, names=names, threads=(1, 8, 64), more=costs, bases=variants[:2])
+
+
+def builds():
+    levels = list(itertools.product(("off", "on"), repeat=3))
+    variants = [
+        VariantRecord(name="-".join(each), factors=dict(zip(("lto", "pgo", "native"), each, strict=True)))
+        for each in levels
+    ]
+    gains = [(1.6 if pgo == "on" else 1) * (1.2 if lto == pgo == "on" else 1) for lto, pgo, _ in levels]
+    values = draw(np.random.default_rng(2), QUIET, 8, 9, 6) * np.array(gains)[:, None, None]
+    return as_run(values, variants=variants)
+
+
+def noisy():
+    return as_run(draw(np.random.default_rng(3), BURSTY, 2, 6, 3), variants=["before", "after"])
+
+
+@pytest.mark.parametrize(("make", "least"), [(releases, 20), (builds, 8), (noisy, 4)])
+def test_every_number_follows_from_the_stored_data(tmp_path, make, least):
+    folder = store_run(tmp_path, make())
+    stored, analysis = Stored(folder), analyse(read_run(folder))
+    sentences, checked = tldr(analysis), 0
+    assert len(sentences) <= 7
+    for sentence in sentences:
+        rest = ""
+        for index, span in enumerate(sentence.spans):
+            figure = re.fullmatch(r"(?:(.*) \()?([\d.]+)([%×])\)?", span.text) if span.link else None
+            rest += (figure[1] or "") if figure else span.text
+            if not figure:
+                continue
+            before, after = (
+                "".join(s.text for s in part)
+                for part in (sentence.spans[:index], sentence.spans[index + 1 :])
+            )
+            ratio, step = float(figure[2]), 0.1 ** len(figure[2].partition(".")[2])
+            if figure[3] == "%":
+                sign = -1 if re.search("less|more", after)[0] == "less" else 1
+                ratio, step = 1 + sign * ratio / 100, step / 100
+            truths = expected(stored, analysis, span.link, before, after)
+            assert any(abs(ratio - truth) <= step / 2 + 1e-9 for truth in truths), (span, sentence.text)
+            checked += 1
+        rest = check_counts(stored, analysis, rest)
+        for name in [*stored.factors, *(key[0] for key in stored.groups)]:
+            rest = rest.replace(name, "")
+        assert not re.search(r"\d", rest), f"an unchecked number in: {rest}"
+    assert checked >= least
