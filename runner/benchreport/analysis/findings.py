@@ -117,6 +117,7 @@ class Unsettled:
     margin: float  # the median of high ÷ ratio
     more_rounds: int | None  # None: more than anyone would run
     settles_all: bool  # else half of them
+    rounds_for_one: int | None  # to settle the clearest
 
 
 class Gap(NamedTuple):

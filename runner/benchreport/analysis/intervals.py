@@ -82,9 +82,9 @@ class Question:
         known = shares[:, repeated].sum(axis=1)
         self._judged = np.flatnonzero(known > 0.499)
         known = known[self._judged]
-        weights = shares[self._judged][:, repeated] / known[:, None]
-        self._means = [noise.of_means(weights) for noise in self._noises]
-        self._widening = known + (1 - known) * np.sqrt(weights @ self.rounds[repeated])
+        self._members = shares[self._judged][:, repeated] / known[:, None]
+        self._means = [noise.of_means(self._members) for noise in self._noises]
+        self._widening = known + (1 - known) * np.sqrt(self._members @ self.rounds[repeated])
 
         floor = np.zeros(len(logs)) if floor is None else np.nan_to_num(floor)
         self._floor = np.concatenate([floor, shares @ floor])
@@ -92,7 +92,7 @@ class Question:
         self.weights = np.concatenate([test_weights, list(set_weights.values())])
         self.margins = np.full(len(self.logs), np.nan)
         self._asked = np.concatenate([self._repeated, len(logs) + self._judged])
-        self._levels = (0.0, 0.0)
+        self._tests_weight, self._levels = tests_weight, (0.0, 0.0)
 
     def __getitem__(self, members: Members) -> Estimate:
         index = members[0] if len(members) == 1 else self._place[members]
@@ -109,6 +109,10 @@ class Question:
         own = narrowest(self._means, self._level(self.weights[sets]))
         self.margins[sets] = self._widening * self._with_shift(self.logs[sets], own, more=0)
         self.margins[self._repeated] = self._test_margins(more=0)
+        if self._tests_weight:
+            # If every test is inside its interval then so is their mean, at no further cost.
+            implied = self._widening * (self._members @ self.margins[self._repeated])
+            self.margins[sets] = np.minimum(self.margins[sets], implied)
         self.margins = np.maximum(self.margins, self._floor)
 
     def margins_after(self, more: int) -> Floats:

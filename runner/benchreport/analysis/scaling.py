@@ -87,9 +87,7 @@ def find_collapse(curves: Sequence[Curve], cells: Sequence[Cell]) -> Collapse | 
         falls.append(Fall(test, after, tuple(curve.variant for curve in fallen), holding))
     falls.sort(key=lambda fall: (not fall.holding, fall.after))
     past = tuple(index for index, cell in enumerate(cells) if cell.past_peak)
-    holding = {(fall.test, variant) for fall in falls for variant in fall.holding}
-    lopsided = [
-        i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & holding
-    ]
+    held = {(fall.test, variant) for fall in falls for variant in fall.holding}
+    lopsided = [i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & held]
     widest = max(lopsided, key=lambda index: size(cells[index]), default=None)
     return Collapse(tuple(falls), past, widest) if falls else None

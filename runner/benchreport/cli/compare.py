@@ -1,3 +1,4 @@
+import gc
 import math
 import sys
 from enum import StrEnum
@@ -51,6 +52,8 @@ def command(
     ] = None,
 ) -> None:
     """Analyse results and print the comparison. Writes nothing and needs no site."""
+    # This makes many small objects and no garbage, so collecting would only cost time.
+    gc.disable()
     from benchreport.analysis import analyse
     from benchreport.sources import load
 

@@ -36,11 +36,7 @@ def command(
     info = run.info
     info.title, info.benchreport, info.origin = title, __version__, "imported"
     info.date, info.credit = measured or info.date, credit or info.credit
-    info.bases, info.within, info.metric = (
-        base or info.bases or analysis.bases[:1],
-        within or info.within,
-        analysis.metric,
-    )
+    info.bases, info.within, info.metric = base or info.bases, within or info.within, analysis.metric
     site = Path()
     folder = store_run(site, run)
     print(f"Stored {len(run.measurements):,} measurements in {folder}.", file=sys.stderr)

@@ -50,7 +50,7 @@ def test_cannot_tell_gives_the_ratio_and_what_the_noise_allows():
     assert said(run, "summary").startswith("This run can't tell B from A: it measures ")
     assert "the noise allows 0." in said(run, "summary")
     assert "All 42 tests were too noisy to call" in said(run, "noise")
-    assert "more rounds would settle" in said(run, "noise")
+    assert " would settle" in said(run, "noise")
 
 
 def test_single_runs_are_called_so_once():

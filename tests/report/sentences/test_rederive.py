@@ -155,7 +155,7 @@ def check_counts(stored, analysis, text):
         ),
         r"within (\d)%": lambda percent: percent in "25",
         # Forecasts and pointers rather than results; test_intervals.py tries the first.
-        r"about (\d+) more rounds?|covers (\d+) more": lambda *_: True,
+        r"about (\d+) (?:more rounds?|half)|covers (\d+) more": lambda *_: True,
     }
     for pattern, holds in checks.items():
         for match in re.finditer(pattern, text):

@@ -30,7 +30,7 @@ def tldr(analysis: Analysis) -> list[Sentence]:
         if isinstance(finding, findings.Caveat):
             notes.append(caveats.caveat(analysis, finding))
         elif isinstance(finding, findings.Residence):
-            bullets[-1:] = [_merged(*bullets[-1:], sentence("summary", overview.residence(finding)))]
+            bullets[:1] = [_merged(*bullets[:1], sentence("summary", overview.residence(finding)))]
         else:
             bullets += _sentences(analysis, finding)
     if notes:

@@ -44,6 +44,7 @@ _NOTICES = {
     "unsettled": "Post-write work had not finished",
 }
 _MOST_GAPS = 3
+_FEW_ROUNDS = 20
 
 
 def missing(analysis: Analysis, finding: Missing) -> Sentence:
@@ -110,7 +111,11 @@ def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
     else:
         resolution = ""
     them = ("them" if finding.settles_all else "half of them") if several else "it"
-    if finding.more_rounds:
+    if finding.rounds_for_one and finding.rounds_for_one <= _FEW_ROUNDS < (finding.more_rounds or 0):
+        first = plural(finding.rounds_for_one, "more round")
+        half = f"and about {finding.more_rounds} half of them"
+        cure = f"If the ratios hold, about {first} would settle the clearest, {half}."
+    elif finding.more_rounds:
         cure = f"If the ratios hold, about {plural(finding.more_rounds, 'more round')} would settle {them}."
     else:
         cure = f"Hundreds more rounds would not settle {them}."
