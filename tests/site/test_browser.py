@@ -46,12 +46,21 @@ def test_charts_are_drawn_whole_and_the_page_fits(visit, post, width, scheme):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-@pytest.mark.parametrize("path", ["", "posts/study/", "posts/failed/"])
+@pytest.mark.parametrize(
+    ("path", "scheme"),
+    [
+        ("", "light"),
+        ("posts/study/", "light"),
+        ("posts/study/", "dark"),
+        ("posts/builds/", "dark"),
+        ("posts/failed/", "light"),
+        ("posts/failed/", "dark"),
+    ],
+)
 def test_axe_finds_nothing_serious(visit, path, scheme):
     page = visit(path, PHONE, color_scheme=scheme)
-    page.evaluate("document.querySelector('details')?.setAttribute('open', '')")
-    violations = Axe().run(page).response["violations"]
+    page.evaluate(OPEN_FOLDS)
+    violations = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
     assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] != "minor"] == []
 
 

@@ -69,6 +69,7 @@ class _Costs:
         self._page = page
         efficiency = page.analysis.efficiency
         self._by_key = {(c.variant, c.base, c.test, c.threads, c.metric): c for c in efficiency}
+        self._cut_at_peak = {(cell.group, cell.threads) for cell in page.analysis.cells if cell.past_peak}
         present = {cost.metric for cost in efficiency if _matters(cost)}
         self.metrics = [metric for metric in _COLUMNS if metric in present]
 
@@ -83,8 +84,9 @@ class _Costs:
         if isinstance(subject, Cell):
             return page.at(subject.test, subject.threads)
         if subject.group is None:
-            return "All tests"
-        return page.at(page.group_title(subject.group), subject.threads)
+            return "All tests, up to the peak" if self._cut_at_peak else "All tests"
+        title = page.at(page.group_title(subject.group), subject.threads)
+        return f"{title}, up to the peak" if (subject.group, subject.threads) in self._cut_at_peak else title
 
     def _row(self, subject: Subject) -> list[str]:
         analysis = self._page.analysis
