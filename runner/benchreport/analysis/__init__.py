@@ -24,10 +24,12 @@ from benchreport.results.model import MetricRecord, Run, RunInfo
 
 __all__ = ["Analysis", "analyse"]
 
-# A post may have a 5% chance of a false claim. These add up to more because the claims overlap; the benchmark
-# of verdicts holds the real rate under 5%. Collapse goes first, since it decides what is compared.
+# A post has a 5% chance of a false claim to spend. Collapse goes first, since it decides what is compared.
 _COLLAPSE_ALPHA = 0.004
-_ALPHA = 0.07
+_ALPHA = 0.046
+# With up to three rounds of blocks the intervals overlap in what they guard against, so that only about half
+# of this is really spent. tests/benchmarks/verdicts.py measures it.
+_ALPHA_OF_FEW_BLOCKS = 0.07
 # Beside the comparisons, which weigh 1 together.
 _FACTORS_WEIGHT = 0.4
 _AFTER_WRITES_WEIGHT = 0.1
@@ -62,7 +64,11 @@ def analyse(
         for factor in factors
         if len(factor.pairs) > 1 or factor.pairs[0][:2] not in compared
     }
-    answer_together([*questions, *asked.values(), *(twin.question for twin in twins)], _ALPHA)
+    few_blocks = len(grid.rounds) <= 3 and any("blocks" in each for each in grid.schedules.values())
+    answer_together(
+        [*questions, *asked.values(), *(twin.question for twin in twins)],
+        _ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA,
+    )
 
     comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
     cells = [cell for comparer in comparers for cell in comparer.cells()]
