@@ -1,5 +1,6 @@
 """The errors a user is meant to read, each with its exit status."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Literal
@@ -26,6 +27,11 @@ class MeasurementError(BenchreportError):
         super().__init__(cause)
         self.log = log
         self.kind = kind
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -66,8 +66,8 @@ class Registry:
         return register.found
 
 
-def load_registry() -> Registry:
-    modules = {}
+def load_registry(*extra: object) -> Registry:
+    modules = {repr(module): module for module in extra}
     for entry in entry_points(group=hookspecs.PROJECT):
         try:
             modules[entry.value] = entry.load()

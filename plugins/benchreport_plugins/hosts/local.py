@@ -23,7 +23,7 @@ class LocalShell(Shell):
         locale = {} if command.inherit_env else {"LC_ALL": "C"}
         try:
             popen = subprocess.Popen(
-                list(command.argv),
+                [*command.launcher, *command.argv],
                 env={**inherited, **locale, **command.env},
                 cwd=command.cwd,
                 stdin=subprocess.PIPE,

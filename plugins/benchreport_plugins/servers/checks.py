@@ -8,7 +8,7 @@ from benchreport.api import Check
 _TRUE, _FALSE = {"on", "true", "yes", "1"}, {"off", "false", "no", "0"}
 # Values that name an instance or a moment, or that may hold a secret.
 _INSTANCE_SETTING = re.compile(
-    r"(dir|directory|directories|_file|_files|_path|home|socket|host|hostname|address|addresses|port|_user|uuid"
+    r"(dir|directory|directories|_file|keyfile|_files|_path|home|socket|host|hostname|address|addresses|port|_user|uuid"
     r"|server_uid|password|_command|conninfo|auth|basename|_index_name|cluster_name|node_name|timestamp|time_?zone"
     r"|^gtid_.*(pos|state|executed|purged|owned)|^ssl_(ca|cert|key)|^relay_log(_index)?|^log_bin_index|^log_error"
     r"|^application_name|^init_connect|^build_id|^version.*|^server_version.*|^innodb_version)$"

@@ -17,9 +17,10 @@ _ADVICE = {
     ),
     r"error 1045": (
         "The server's own client got in with this password, so sysbench's client library probably "
-        "can't use the caching_sha2_password plugin: install it, or give the account another one."
+        "can't use the caching_sha2_password plugin: "
+        "install it, or change the account's."
     ),
-    r"error 1040|too many clients|connection slots": "Raise server.settings.max_connections above the threads.",
+    r"error 1040|too many clients|connection slots": "Raise server.settings.max_connections.",
     r"invalid database driver": "This sysbench was built without that driver: use one that has it.",
 }
 

@@ -28,6 +28,8 @@ class Command:
     user: str | None = None
     # Off, the user's PGOPTIONS or LD_PRELOAD can't leak into a measurement.
     inherit_env: bool = False
+    # Programs such as taskset that `argv` is handed to. A host runs both; messages name only `argv`.
+    launcher: Sequence[str] = ()
 
     def __str__(self) -> str:
         return shlex.join(self.argv)

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -8,7 +9,7 @@ import typer
 
 from benchreport import __version__
 from benchreport.cli import compare, doctor, export, import_, init, list_, new, plugins, post, run
-from benchreport.errors import BenchreportError
+from benchreport.errors import BenchreportError, printable
 
 app = typer.Typer(
     help="Compare releases, kernels, allocators or builds, and publish the result as a post.",
@@ -49,10 +50,13 @@ def _options(
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="benchreport")
     except BenchreportError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
     except BrokenPipeError:
         # The reader of a pipe has left; keep the interpreter's last flush quiet.

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import typer
 
-from benchreport.errors import InputError
+from benchreport.errors import InputError, printable
 
 
 def command() -> None:
@@ -24,7 +24,7 @@ def command() -> None:
         status = "imported" if info.origin == "imported" else str(info.status)
         if status == "running" and not is_locked(folder):
             status = "died"
-        title = "".join(character if character.isprintable() else " " for character in info.title)
+        title = printable(" ".join(info.title.split()))
         runs.append((info.date, [info.name, status, len(info.variants), info.rounds, title]))
 
     if runs:

@@ -60,7 +60,7 @@ class Executor:
 
             dead_owners = [attempt.owner for attempt in journal.attempts]
             leases = self._lease_hosts(stack, shells, journal)
-            facts = {name: read_host_facts(held.shell, held.scratch) for name, held in leases.items()}
+            facts = {name: self._host_facts(name, shells[name], leases[name]) for name in shells}
             if earlier:
                 self._refuse_changed_hosts(earlier.info, facts)
             info = earlier.info if earlier else self._new_info(journal.run, public)
@@ -128,14 +128,20 @@ class Executor:
         leases = {}
         for name, shell in shells.items():
             owner = secrets.token_hex(6)
-            parent = scratch_parent(shell, self._experiment.hosts[name].options.scratch)
-            folders = lease_folders(parent, owner)
+            options = self._experiment.hosts[name].options
+            folders = lease_folders(scratch_parent(shell, options.scratch), owner)
             # On record before they exist, so that a later run can always prove them its own.
             journal.attempts.append(Attempt(owner=owner, folders={name: folders}))
             journal.save(self._site)
             self._scrubber.add(dict.fromkeys(folders, "<scratch>"))
-            leases[name] = stack.enter_context(lease(shell, owner, folders))
+            leases[name] = stack.enter_context(lease(shell, owner, folders, options.cores))
         return leases
+
+    def _host_facts(self, name: str, shell: Shell, held: Lease) -> dict[str, str]:
+        facts = read_host_facts(shell, held.scratch)
+        if cores := self._experiment.hosts[name].options.cores:
+            facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
+        return facts
 
     def _refuse_changed_hosts(self, info: model.RunInfo, facts: dict[str, dict[str, str]]) -> None:
         for name, before in info.hosts.items() if info.finished else ():

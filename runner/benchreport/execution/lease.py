@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
-from benchreport.api import Command, MeasurementError, Process, Shell
+from benchreport.api import Command, InputError, MeasurementError, Process, Shell
 from benchreport.execution.interrupts import uninterrupted
 
 _JANITOR = "benchreport-janitor"
@@ -43,7 +43,8 @@ def lease_folders(parent: str, owner: str) -> list[str]:
 
 
 @contextmanager
-def lease(shell: Shell, owner: str, folders: Sequence[str]) -> Iterator[Lease]:
+def lease(shell: Shell, owner: str, folders: Sequence[str], cores: int | None) -> Iterator[Lease]:
+    pinning = _pinning(shell, cores) if cores else []
     janitor = shell.spawn(_janitor(owner, folders))
     try:
         try:
@@ -52,7 +53,7 @@ def lease(shell: Shell, owner: str, folders: Sequence[str]) -> Iterator[Lease]:
             raise MeasurementError(
                 f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
             ) from None
-        yield Lease(_MarkingShell(shell, owner), owner, folders[0], folders[-1])
+        yield Lease(_LeasedShell(shell, owner, pinning), owner, folders[0], folders[-1])
     finally:
         with uninterrupted():
             janitor.close_input()
@@ -75,15 +76,30 @@ def _janitor(owner: str, folders: Sequence[str]) -> Command:
     return Command(["sh", "-c", script, _JANITOR, owner, *folders], _CLEANING_SECONDS, cwd="/")
 
 
-class _MarkingShell(Shell):
-    """Marks every process as this run's, for the janitor."""
+def _pinning(shell: Shell, cores: int) -> list[str]:
+    allowed = []
+    for span in shell.script("sed -n 's/^Cpus_allowed_list:\\s*//p' /proc/self/status").split(","):
+        first, _, last = span.partition("-")
+        allowed += [str(cpu) for cpu in range(int(first), int(last or first) + 1)]
+    if cores > len(allowed):
+        raise InputError(f"hosts.NAME.cores is {cores}, but the host offers {len(allowed)}. Lower it.")
+    if not shell.which("taskset"):
+        raise InputError("hosts.NAME.cores needs taskset on the host. Install util-linux, or remove the key.")
+    return ["taskset", "-c", ",".join(allowed[-cores:])]
 
-    def __init__(self, shell: Shell, owner: str) -> None:
+
+class _LeasedShell(Shell):
+    """Marks every process as this run's, for the janitor, and keeps it on the run's cores."""
+
+    def __init__(self, shell: Shell, owner: str, pinning: Sequence[str]) -> None:
+        self._pinning = pinning
         self._shell = shell
         self._mark = {"BENCHREPORT_OWNER": owner}
 
     def spawn(self, command: Command) -> Process:
-        return self._shell.spawn(replace(command, env={**command.env, **self._mark}))
+        return self._shell.spawn(
+            replace(command, env={**command.env, **self._mark}, launcher=[*self._pinning, *command.launcher])
+        )
 
     def put(self, source: Path, target: str) -> None:
         self._shell.put(source, target)

@@ -92,8 +92,10 @@ class Lifecycle:
             with _blaming(database):
                 if database:
                     enforce(self._recorder, scope, database.inspect())
-                    for treatment in self.variant.treatments.values():
-                        enforce(self._recorder, scope, treatment.prove(workspace, database.pid))
+                for treatment in self.variant.treatments.values():
+                    enforce(
+                        self._recorder, scope, treatment.prove(workspace, database.pid if database else None)
+                    )
                 seed = self._round_seed(scope.round or 0)
                 yield Session(self.variant, workspace, database, self._recorder, scope, seed)
 

@@ -11,6 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from benchreport.errors import printable
+
 
 def duration(seconds: float) -> str:
     if seconds < 90:
@@ -59,9 +61,9 @@ class Progress:
         # A closed terminal must not end the run's cleaning.
         with suppress(OSError):
             if self._live:
-                self._console.print(line)
+                self._console.print(printable(line))
             else:
-                print(line, file=sys.stderr, flush=True)
+                print(printable(line), file=sys.stderr, flush=True)
 
     def _reached(self) -> float:
         return self._done + min(time.monotonic() - self._step_began, self._step_expected)

@@ -6,7 +6,8 @@ from typing import Any
 
 # The same on every machine, so they say nothing of this one.
 _SYSTEM_FOLDERS = "usr/(?:s?bin|lib|lib64|share|include)|s?bin|lib|lib64|proc|sys|dev|etc"
-_OTHER_PATH = re.compile(rf"(?<![\w>./*~)\]}}%-])/(?!(?:{_SYSTEM_FOLDERS})\b)(?:[\w.@+~-]+/+)+(?=[\w.])")
+_OTHER_PATH = re.compile(rf"(?<![\w>./*~)\]}}%])/(?!(?:{_SYSTEM_FOLDERS})\b)(?:[\w.@+~-]+/+)+(?=[\w.])")
+_HOME = re.compile(r"(?<![\w>./])/(?:home|Users)/[\w.@-]+")
 _ADDRESS = re.compile(r"(?<![\w.-])(?!127\.0\.0\.1\b|0\.0\.0\.0)(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)")
 _ACCOUNT = re.compile(r"'[^'\s]*'@'[^'\s]*'")
 _SECRET_VALUE = re.compile(r"""(?i)((?:password|passwd|pwd|secret|token)\w*=)(?:'[^']*'|"[^"]*"|[^\s'"]+)""")
@@ -57,7 +58,7 @@ class Scrubber:
         for path in sorted(self._paths, key=len, reverse=True):
             stand_in = self._paths[path].replace("\\", r"\\")
             text = re.sub(rf"(?<![\w>]){re.escape(path)}(?![\w-])", stand_in, text)
-        return _OTHER_PATH.sub("<path>/", text)
+        return _OTHER_PATH.sub("<path>/", _HOME.sub("<home>", text))
 
 
 def secret_values(value: Any, key: str = "") -> list[str]:

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import TypeVar, cast, get_args
 
 from benchreport.errors import InputError
@@ -65,12 +66,13 @@ def parse_samples(text: str, origin: str) -> list[Sample]:
 
 
 def _format(lines: Iterable[Sequence[object]], strict: bool) -> str:
-    out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(
+    # The writer quotes a carriage return only if its line ending has one, so that is cut afterwards.
+    written: list[str] = []
+    csv.writer(SimpleNamespace(write=written.append)).writerows(
         [guard_text(cell, strict=strict) if isinstance(cell, str) else cell for cell in line]
         for line in lines
     )
-    return out.getvalue()
+    return "".join(line[:-2] + "\n" for line in written)
 
 
 def _parse(

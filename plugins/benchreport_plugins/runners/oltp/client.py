@@ -23,7 +23,7 @@ class Client:
         self._table_options: dict[str, list[str]] = {}
         for number, script in enumerate(options.scripts):
             path, folder = Path(script.path), f"{workspace.scratch}/script-{number}"
-            self._shell.output("mkdir", folder)
+            self._shell.output("mkdir", "-p", folder)
             for file in {path, *path.parent.glob("*.lua")}:
                 self._shell.put(file, f"{folder}/{file.name}")
             self._users[script.path] = folder

@@ -28,6 +28,7 @@ def reachable_prefix(workspace: Workspace, prefix: str) -> str:
     if reaches(f"{prefix}/bin/postgres"):
         return prefix
 
+    prefix = shell.output("readlink", "-f", prefix)
     copy, link = f"{workspace.scratch}/programs", f"{workspace.sockets}/p"
     shell.script(_COPY_PREFIX, prefix, copy, timeout=900)
     # An ordinary build finds its files wherever it is. conda-forge's has its prefix written into it,
