@@ -1,7 +1,11 @@
+import shutil
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
+from tests.running import Background
 
 
 @pytest.fixture
@@ -19,3 +23,28 @@ def benchreport(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def scratch(monkeypatch):
+    """Where runs make their scratch folders. Unlike tmp_path, root's servers can reach it."""
+    folder = Path(tempfile.mkdtemp(dir="/var/tmp"))
+    folder.chmod(0o755)
+    monkeypatch.setenv("TMPDIR", str(folder))
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def background(tmp_path, scratch):
+    """Starts `benchreport run` without waiting for it."""
+    started = []
+
+    def start(*arguments, site=tmp_path, **options):
+        started.append(Background(site, scratch, arguments, **options))
+        return started[-1]
+
+    yield start
+    for run in started:
+        run.process.terminate()
+        run.process.wait(60)

@@ -1,0 +1,41 @@
+"""The sampler's CPU time ÷ the time it watched: `python -m tests.benchmarks.sampler [SECONDS]`. Target: 1%."""
+
+import resource
+import sys
+
+from benchreport.execution.sampler import watch
+from benchreport_plugins.runners.oltp.client import Client
+from benchreport_plugins.runners.oltp.options import OltpOptions
+from benchreport_plugins.runners.oltp.suite import POINT_QUERY
+from tests.servers import runner_on, serving
+
+CASES = [("mariadb", {}, 1), ("postgres", {"version": "18"}, 1), ("postgres", {"version": "18"}, 64)]
+
+
+def cpu_seconds():
+    """Of this process, which reads the samples, and of its ended children, which took them."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def share(engine, options, threads, seconds):
+    with serving(engine, **options) as bench:
+        runner_on(bench).prepare(bench)
+        database, flags = bench.database, [f"--time={seconds}", f"--threads={threads}", "--report-interval=1"]
+        client = Client(bench.workspace, OltpOptions())
+        command = client.command(POINT_QUERY, database.connection, "run", flags, seconds + 60)
+        before = cpu_seconds()
+        watched = watch(bench.workspace.shell, command, "Threads started!", database.pid, database.account)
+        spent = cpu_seconds() - before - sum(watched.outcome.check().cpu)
+    return spent / watched.outcome.seconds, len(watched.memory)
+
+
+def main(seconds="20"):
+    results = [(case, *share(*case, int(seconds))) for case in CASES]
+    for (engine, _, threads), fraction, samples in results:
+        print(f"{engine}, {threads} clients: {fraction:.2%} of a core, {samples} samples")
+    return any(fraction >= 0.01 or not samples for _, fraction, samples in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,78 @@
+"""The sampler against processes whose use of the machine is planted."""
+
+import sys
+
+import pytest
+
+from benchreport.api import Command
+from benchreport.execution.efficiency import disturbances, efficiency
+from benchreport.execution.sampler import watch
+from benchreport_plugins.hosts.local import LocalShell
+
+# Three processes share 200 MiB. Told to, it has a child burn 0.5 s of CPU, write 8 MiB and exit.
+SERVER = """
+import mmap, os, sys, time
+shared = mmap.mmap(-1, 200 << 20)
+for child in range(3):
+    if child == 2 or not os.fork():
+        shared[::4096] = b"x" * (200 << 8)
+        if child < 2:
+            time.sleep(60)
+while time.process_time() < 0.5:
+    pass
+print("ready", flush=True)
+open(sys.argv[1]).read()
+if not os.fork():
+    with open(sys.argv[2], "wb") as file:
+        file.write(bytes(8 << 20))
+    while time.process_time() < 0.5:
+        pass
+    os._exit(0)
+os.wait()
+open(sys.argv[1], "w").close()
+time.sleep(60)
+"""
+
+
+@pytest.fixture
+def shell():
+    return LocalShell()
+
+
+def test_a_servers_costs_are_counted_once_and_only_in_measured_time(shell, scratch):
+    fifo = str(scratch / "fifo")
+    shell.output("mkfifo", fifo)
+    server = shell.spawn(Command([sys.executable, "-c", SERVER, fifo, str(scratch / "out")]))
+    try:
+        assert server.read(30).startswith("ready")
+        client = Command(["sh", "-c", 'echo go; sleep 0.7; : >"$1"; sleep 0.1; cat "$1"', "sh", fifo])
+        watched = watch(shell, client, "go", server.pid, None)
+    finally:
+        server.kill()
+    costs = efficiency(watched, 1000, served=True)
+    assert watched.outcome.stdout == "go\n"
+    assert costs["cpu_us_per_op"] == pytest.approx(500, rel=0.15)
+    # The kernel adds the filesystem's own blocks.
+    assert 8.192 <= costs["write_kib_per_op"] < 2 * 8.192
+    assert 200 < costs["peak_rss_mib"] < 260
+    assert costs["cs_per_op"] > 0
+
+
+def test_foreign_load_is_flagged(shell):
+    cores = int(shell.output("getconf", "_NPROCESSORS_ONLN"))
+    neighbours = [shell.spawn(Command(["sh", "-c", "while :; do :; done"])) for _ in range(cores)]
+    try:
+        watched = watch(shell, Command(["sleep", "1"]), "", None, None)
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+    assert "foreign-load" in [
+        caution.kind for caution in disturbances(efficiency(watched, None, served=False))
+    ]
+
+
+def test_steal_is_flagged_only_past_its_limit():
+    assert disturbances({"steal_pct": 1, "foreign_cpu_pct": 3}) == []
+    assert [caution.text for caution in disturbances({"steal_pct": 12.2})] == [
+        "The hypervisor took 12% of the host's CPU time."
+    ]

@@ -1,0 +1,110 @@
+"""Watching a real run from outside."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from benchreport.results.store import read_run, run_folders
+
+POSTGRES = '{engine = "postgres", version = "18"}'
+MARIADB = '{engine = "mariadb"}'
+MYROCKS = '{engine = "myrocks"}'
+MYSQL = '{engine = "mysql", version = "8.4"}'
+
+
+def oltp(servers, *, rounds=1, top="", **workload):
+    """A small experiment's TOML. `servers` maps a variant's name to its server table."""
+    workload = {"tests": ["point-query"], "rows": 1000, "seconds": 1, "warmup": 0} | workload
+    lines = ['title = "Test"', 'runner = "sysbench-oltp"', f"rounds = {rounds}", top, "[workload]"]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in workload.items()]
+    for name, server in servers.items():
+        lines += ["[[variant]]", f"name = {json.dumps(name)}", f"server = {server}"]
+    return "\n".join(lines) + "\n"
+
+
+def only_run(site):
+    (folder,) = run_folders(site)
+    return read_run(folder)
+
+
+def values(run, metric="qps"):
+    return {(m.variant, m.test, m.threads, m.round): m.value for m in run.measurements if m.metric == metric}
+
+
+def published_text(site):
+    files = [path for folder in ("data", "content") for path in (site / folder).rglob("*") if path.is_file()]
+    assert files
+    return "\n".join(f"{path.relative_to(site)}\n{path.read_text()}" for path in files)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return found
+
+
+def processes(mark):
+    """Live processes with `mark` in their command line, environment or working folder, by id."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        traces = []
+        for name in ("cmdline", "environ"):
+            with suppress(OSError):
+                traces.append((folder / name).read_bytes().decode(errors="replace"))
+        with suppress(OSError):
+            traces.append(str((folder / "cwd").readlink()))
+        if any(mark in trace for trace in traces):
+            found[int(folder.name)] = traces[0].replace("\0", " ")
+    return found
+
+
+def owners(site):
+    journals = [json.loads(path.read_text()) for path in site.glob(".benchreport/*.json")]
+    return [attempt["owner"] for journal in journals for attempt in journal["attempts"]]
+
+
+def leftovers(site, scratch):
+    marks = owners(site)
+    assert marks
+    folders = [
+        path for mark in marks for parent in (scratch, Path("/tmp")) for path in parent.glob(f"*{mark}")
+    ]
+    return folders + [command for mark in marks for command in processes(mark).values()]
+
+
+class Background:
+    def __init__(self, site, scratch, arguments, **options):
+        self.site, self.scratch = site, scratch
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        argv = [sys.executable, "-m", "benchreport", "run", *arguments]
+        self.process = subprocess.Popen(argv, cwd=site, stdout=self._log, stderr=self._log, **options)
+
+    @property
+    def output(self):
+        return Path(f"/proc/self/fd/{self._log.fileno()}").read_text()
+
+    def own_processes(self):
+        return processes(owners(self.site)[-1])
+
+    def wait_until_measuring(self, step):
+        """Until the progress line `step` has appeared and its sysbench is well under way."""
+        wait_for(lambda: step in self.output or self.process.poll() is not None)
+        assert self.process.poll() is None, self.output
+        wait_for(lambda: any("--report-interval" in command for command in self.own_processes().values()))
+        time.sleep(0.4)
+
+    def server_pids(self):
+        """The server's top process, then the rest of it."""
+        owner = owners(self.site)[-1]
+        files = [
+            *self.scratch.glob(f"*{owner}/*/work/data/postmaster.pid"),
+            *Path("/tmp").glob(f"*{owner}/*/mysql.pid"),
+        ]
+        (top,) = (int(file.read_text().split()[0]) for file in files)
+        return [top, *map(int, Path(f"/proc/{top}/task/{top}/children").read_text().split())]
