@@ -108,3 +108,22 @@ class Background:
         ]
         (top,) = (int(file.read_text().split()[0]) for file in files)
         return [top, *map(int, Path(f"/proc/{top}/task/{top}/children").read_text().split())]
+
+
+def command(tests, variants=None, *, rounds=1, workload="", defaults=""):
+    """A command experiment's TOML. `tests` maps names to argvs, and `variants` maps names to their keys."""
+    lines = ['title = "Test"', 'runner = "command"', f"rounds = {rounds}", "[defaults]", defaults]
+    lines += ["[workload]", workload]
+    for name, argv in tests.items():
+        lines += ["[[workload.tests]]", f"name = {json.dumps(name)}", f"argv = {json.dumps(argv)}"]
+    for name, keys in (variants or {"a": ""}).items():
+        lines += ["[[variant]]", f"name = {json.dumps(name)}", keys]
+    return "\n".join(lines) + "\n"
+
+
+def findings(benchreport, run):
+    return json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)["findings"]
+
+
+def causes(run):
+    return {failure.variant: failure.cause for failure in run.info.failures}

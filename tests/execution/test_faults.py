@@ -1,6 +1,7 @@
 """Real servers are killed, frozen and abandoned: a clear message, no false number, nothing left behind."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from tests.running import MARIADB, POSTGRES, leftovers, oltp, only_run, values, 
 TESTS = ["update-index", "point-query", "insert"]
 
 
-def shared_memory():
-    segments = Path("/proc/sysvipc/shm").read_text().splitlines()[1:]
-    return {line.split()[1] for line in segments} | set(Path("/dev/shm").glob("PostgreSQL.*"))
+def shared_memory(pid):
+    """The SysV segments that a process made, and the files in /dev/shm that it maps."""
+    segments = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
+    made = {fields[1] for fields in segments if fields[4] == str(pid)}
+    maps = Path(f"/proc/{pid}/maps")
+    return made, set(re.findall(r"/dev/shm/\S+", maps.read_text())) if maps.exists() else set()
 
 
 @pytest.mark.parametrize("server", [POSTGRES, MARIADB], ids=["postgres", "mariadb"])
@@ -26,10 +30,11 @@ def test_losing_a_server_mid_test_loses_only_the_rest_of_its_round(
 ):
     experiment = oltp({"victim": server, "other": POSTGRES}, tests=TESTS, read_seconds=2, grace=2)
     (tmp_path / "benchreport.toml").write_text(experiment)
-    before = shared_memory()
     run = background()
     run.wait_until_measuring("victim, round 1, point-query")
     pids = run.server_pids()
+    segments, files = shared_memory(pids[0])
+    assert (segments and files) or server == MARIADB
     for pid in pids if fault == signal.SIGSTOP else pids[:1]:
         os.kill(pid, fault)
 
@@ -47,7 +52,8 @@ def test_losing_a_server_mid_test_loses_only_the_rest_of_its_round(
     assert cause[:16] in next(tmp_path.glob("content/posts/*/index.md")).read_text()
     assert leftovers(tmp_path, scratch) == []
     assert not [pid for pid in pids if Path(f"/proc/{pid}/cwd").exists()]
-    assert shared_memory() <= before
+    assert not shared_memory(pids[0])[0]
+    assert not [file for file in files if Path(file).exists()]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -6,7 +6,18 @@ from dataclasses import replace
 import pytest
 from tests.running import leftovers, values
 
-from benchreport.api import Check, Inspection, Metric, Options, Result, Runner, Test, Treatment, hookimpl
+from benchreport.api import (
+    Check,
+    Command,
+    Inspection,
+    Metric,
+    Options,
+    Result,
+    Runner,
+    Test,
+    Treatment,
+    hookimpl,
+)
 from benchreport.errors import InputError
 from benchreport.registry import load_registry
 from benchreport.testing import run_experiment
@@ -30,6 +41,7 @@ class Counter(Runner[Options]):
             raise KeyError("oops")
         if test.name == "first" and fault == "nan":
             return Result({"lines": float("nan")})
+        bench.watch(Command(["sleep", "0.2"]))
         count = 'echo >>"$1/file"; cat "$1/file" "$2/loads" | wc -l'
         return Result({"lines": int(bench.workspace.shell.script(count, *self.folders(bench)))})
 
@@ -42,14 +54,14 @@ class FaultOptions(Options):
 
 
 class Fault(Treatment[FaultOptions]):
-    def level(self):
-        return self.options.name
+    def factors(self):
+        return {"fault": self.options.name}
 
     @contextmanager
     def apply(self, workspace):
         yield replace(workspace.setup, env={"FAULT": self.options.name})
 
-    def prove(self, workspace, pid):
+    def prove(self, workspace, process):
         return Inspection(checks=[Check.that("fault", self.options.name != "unproven", "It did not apply.")])
 
 

@@ -3,6 +3,7 @@
 import codecs
 import os
 import queue
+import resource
 import signal
 import subprocess
 import threading
@@ -19,6 +20,8 @@ _MOST_KEPT = 32 * 2**20
 _DRAIN_SECONDS = 1.0
 # A process in uninterruptible IO outlives SIGKILL.
 _KILL_SECONDS = 30.0
+# The kernel's RSS counters lag by a little for each core.
+_RSS_SLACK = 1.1
 
 
 class Child(Process):
@@ -30,6 +33,7 @@ class Child(Process):
         self._started = time.monotonic()
         self._seconds = 0.0
         self._cpu: tuple[float, float] | None = None
+        self._peak_rss_mib: float | None = None
         self._reaped = False
         self._ended = threading.Event()
         self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
@@ -75,6 +79,7 @@ class Child(Process):
             self._seconds,
             timed_out,
             self._cpu,
+            self._peak_rss_mib,
         )
 
     def _feed(self, pipe: IO[bytes]) -> None:
@@ -94,6 +99,9 @@ class Child(Process):
         _, status, usage = os.wait4(self.pid, 0)
         self._popen.returncode = os.waitstatus_to_exitcode(status)
         self._cpu = (usage.ru_utime, usage.ru_stime)
+        # A child starts out with its parent's peak, so only a higher one is its own.
+        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_SLACK:
+            self._peak_rss_mib = usage.ru_maxrss / 1024
         self.close_input()
         self._stdout.reader.join(_DRAIN_SECONDS)
         self._stderr.reader.join(_DRAIN_SECONDS)

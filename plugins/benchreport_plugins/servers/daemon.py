@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from benchreport.api import Command, MeasurementError, Outcome, Shell
+from benchreport_plugins.memory_kills import MemoryKills
 
 # A huge buffer pool takes minutes to set up, and as long to write back.
 START_SECONDS = 900
@@ -21,8 +22,7 @@ def complaint(log: str) -> str:
 
 class Daemon:
     def __init__(self, shell: Shell, command: Command) -> None:
-        self._shell = shell
-        self._oom_kills = self._count_oom_kills()
+        self._memory_kills = MemoryKills(shell)
         self._process = shell.spawn(command)
         self._process.close_input()
         self.pid = self._process.pid
@@ -53,11 +53,8 @@ class Daemon:
 
     def _memory_death(self, ended: Outcome) -> MeasurementError | None:
         killed = ended.status == -signal.SIGKILL or "terminated by signal 9" in ended.output
-        if killed and self._count_oom_kills() > self._oom_kills:
+        if killed and self._memory_kills.happened():
             return MeasurementError(
                 "The kernel killed the server for lack of memory.", ended.output, "memory"
             )
         return None
-
-    def _count_oom_kills(self) -> int:
-        return int(self._shell.script("sed -n 's/^oom_kill //p' /proc/vmstat; :") or 0)

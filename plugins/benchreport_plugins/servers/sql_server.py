@@ -37,6 +37,13 @@ class SqlServer(Server[AnyServerOptions]):
     def restorable(self) -> bool:
         return not self.options.is_users
 
+    def refuses(self, change: str) -> str | None:
+        if self.options.is_users:
+            return "it can't apply to a server that you run. Remove server.socket or server.address."
+        if change == "prefix" and (self.options.version or self.options.prefix):
+            return "it provides the server. Remove server.version or server.prefix."
+        return None
+
     def secrets(self) -> Sequence[str]:
         return [self.options.password()]
 

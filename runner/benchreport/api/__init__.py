@@ -15,7 +15,7 @@ from benchreport.api.reader import Reader, Reading, SourceFile
 from benchreport.api.runner import Bench, Loaded, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import Command, Outcome, Process, Shell
-from benchreport.api.treatment import Treatment
+from benchreport.api.treatment import LiveProcess, Training, Treatment
 from benchreport.errors import InputError, MeasurementError, suggest
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import known_metric, primary_metric
@@ -36,6 +36,7 @@ __all__ = [
     "HostOptions",
     "InputError",
     "Inspection",
+    "LiveProcess",
     "Loaded",
     "Many",
     "Measurement",
@@ -63,6 +64,7 @@ __all__ = [
     "SourceFile",
     "Test",
     "Text",
+    "Training",
     "Treatment",
     "Workspace",
     "as_text",

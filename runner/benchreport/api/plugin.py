@@ -68,6 +68,8 @@ class Workspace:
     fetch: Callable[[Sequence[str]], str]
     # Adds text to the raw log.
     log: Callable[[str], None]
+    variant: str = ""
+    factors: Mapping[str, str] = field(default_factory=dict)
 
 
 class Plugin(ABC, Generic[PluginOptions]):

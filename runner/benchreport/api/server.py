@@ -34,6 +34,8 @@ class Inspection:
     asked: Sequence[str] = ()
     traits: Mapping[str, str] = field(default_factory=dict)
     cache_mib: float | None = None
+    # For a thing, (what was asked, what came of it). Variants that differ only in the first are flagged.
+    fingerprints: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class Server(Plugin[PluginOptions]):
     def restorable(self) -> bool:
         """Whether all its data is in the work directory. If not, the data is loaded again for each round."""
         return True
+
+    def refuses(self, change: str) -> str | None:
+        """Why a treatment can't change this field of the setup, and the fix."""
+        return None
 
     @abstractmethod
     def install(self, workspace: Workspace) -> None:

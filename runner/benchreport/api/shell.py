@@ -30,6 +30,8 @@ class Command:
     inherit_env: bool = False
     # Programs such as taskset that `argv` is handed to. A host runs both; messages name only `argv`.
     launcher: Sequence[str] = ()
+    # For work that is not measured, and so need not keep to the cores that the experiment chose.
+    any_core: bool = False
 
     def __str__(self) -> str:
         return shlex.join(self.argv)
@@ -45,6 +47,8 @@ class Outcome:
     timed_out: bool = False
     # User and system CPU seconds, where the host can tell.
     cpu: tuple[float, float] | None = None
+    # Of its largest process, likewise.
+    peak_rss_mib: float | None = None
 
     @property
     def ok(self) -> bool:

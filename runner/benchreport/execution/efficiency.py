@@ -13,6 +13,8 @@ _SHORTEST_SECONDS = 0.25
 def efficiency(watched: Watched, ops: int | None, *, served: bool) -> dict[str, float]:
     """`served`: the sampled process is a server, and the watched command was its client."""
     values = _memory(watched)
+    if not served and (exact := watched.outcome.peak_rss_mib):
+        values["peak_rss_mib"] = max(exact, values.get("peak_rss_mib", 0))
     start, end = watched.start, watched.end
     before, after = start and start.host(), end and end.host()
     if not (start and end and before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:

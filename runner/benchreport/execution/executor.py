@@ -186,6 +186,9 @@ class Executor:
             tolerance=experiment.keys.tolerance / 100,
             metric=primary,
             metrics={primary: model.MetricRecord(unit=metric.unit, better=metric.better)},
+            notices=[
+                model.Notice(kind="author", text=text) for text in filter(None, [experiment.keys.caveat])
+            ],
             schedule=plan.schedule,
             schedule_reason=plan.schedule_reason,
             rounds=len(plan.order),

@@ -97,9 +97,8 @@ class _LeasedShell(Shell):
         self._mark = {"BENCHREPORT_OWNER": owner}
 
     def spawn(self, command: Command) -> Process:
-        return self._shell.spawn(
-            replace(command, env={**command.env, **self._mark}, launcher=[*self._pinning, *command.launcher])
-        )
+        launcher = [*([] if command.any_core else self._pinning), *command.launcher]
+        return self._shell.spawn(replace(command, env={**command.env, **self._mark}, launcher=launcher))
 
     def put(self, source: Path, target: str) -> None:
         self._shell.put(source, target)

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from benchreport.api import Database, Inspection, MeasurementError, Setup, Workspace
 from benchreport.execution.lease import Lease
+from benchreport.execution.live_process import read_process
 from benchreport.execution.recorder import Recorder, Scope
 from benchreport.execution.session import Session, enforce
+from benchreport.execution.training import training
 from benchreport.experiment.schema import Variant
 from benchreport.results.model import Load
 
@@ -39,6 +41,8 @@ class Lifecycle:
             lease.owner,
             fetch,
             log=lambda text: None,
+            variant=variant.name,
+            factors=variant.factors,
         )
         self._restorable = variant.server.restorable if variant.server else True
 
@@ -46,6 +50,8 @@ class Lifecycle:
         """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
         scope, variant = Scope(self.variant.name), self.variant
         self._workspace.shell.script('mkdir -m 711 -- "$@"', self._workspace.scratch, self._workspace.sockets)
+        for treatment in variant.treatments.values():
+            treatment.install(self._logging(scope), training(variant, self._logging(scope), self._seed))
         with ExitStack() as stack:
             workspace = self._treated(stack, scope)
             workspace.shell.script('mkdir -p -m 711 -- "$1"', workspace.setup.workdir)
@@ -78,8 +84,11 @@ class Lifecycle:
             self.variant.runner.warm_up(session.bench)
             yield session
 
+    def _logging(self, scope: Scope) -> Workspace:
+        return replace(self._workspace, log=lambda text: self._recorder.log(scope, text))
+
     def _treated(self, stack: ExitStack, scope: Scope) -> Workspace:
-        workspace = replace(self._workspace, log=lambda text: self._recorder.log(scope, text))
+        workspace = self._logging(scope)
         for treatment in self.variant.treatments.values():
             workspace = replace(workspace, setup=stack.enter_context(treatment.apply(workspace)))
         return workspace
@@ -90,14 +99,17 @@ class Lifecycle:
             server = self.variant.server
             database = stack.enter_context(server.serve(workspace, keep=keep)) if server else None
             with _blaming(database):
+                seed = self._round_seed(scope.round or 0)
+                session = Session(self.variant, workspace, database, self._recorder, scope, seed)
                 if database:
                     enforce(self._recorder, scope, database.inspect())
-                for treatment in self.variant.treatments.values():
-                    enforce(
-                        self._recorder, scope, treatment.prove(workspace, database.pid if database else None)
+                if database and database.pid and self.variant.treatments:
+                    session.prove(
+                        read_process(workspace.shell, database.pid, database.account, workspace.setup.env)
                     )
-                seed = self._round_seed(scope.round or 0)
-                yield Session(self.variant, workspace, database, self._recorder, scope, seed)
+                elif database:
+                    session.prove(None)
+                yield session
 
     def _load(self, session: Session, scope: Scope) -> None:
         loaded = self.variant.runner.prepare(replace(session.bench, seed=self._seed))

@@ -42,5 +42,4 @@ def _ingredients(variant: Variant) -> str:
             (options[key] for key in ("version", "prefix", "socket", "address") if key in options), ""
         )
         parts.insert(0, f"{variant.engine} {source}".strip())
-    levels = {name: treatment.level() for name, treatment in variant.treatments.items()} | variant.factors
-    return ", ".join(parts + [f"{name} {level}" for name, level in levels.items() if name != "host"])
+    return ", ".join(parts + [f"{name} {level}" for name, level in variant.factors.items() if name != "host"])

@@ -11,10 +11,14 @@ _NEAREST_FOLDER = 'folder=$1; until [ -d "$folder" ]; do folder=$(dirname "$fold
 
 
 def missing(experiment: Experiment, host: str, shell: Shell) -> list[Problem]:
-    plugins = [
-        plugin for variant in experiment.variants if variant.host == host for plugin in variant.plugins
-    ]
-    return [problem for plugin in plugins for problem in plugin.examine(shell)]
+    problems: list[Problem] = []
+    for variant in experiment.variants:
+        # A server that is yet to be built can't be missing.
+        built = any("prefix" in treatment.changes for treatment in variant.treatments.values())
+        for plugin in variant.plugins:
+            if variant.host == host and not (built and plugin is variant.server):
+                problems += plugin.examine(shell)
+    return problems
 
 
 def downloads(experiment: Experiment) -> list[list[str]]:

@@ -47,6 +47,7 @@ class Recorder:
         self._began = time.monotonic() - (info.seconds or 0)
         self._variants = {variant.name: variant for variant in info.variants}
         self._said: set[tuple[str, str]] = set()
+        self._fingerprints: dict[tuple[str, str], tuple[str, str]] = {}
         # The blocks that an earlier attempt left rows in.
         self._begun: set[tuple[str, int]] = set()
 
@@ -126,6 +127,11 @@ class Recorder:
             self.caution(Scope(scope.variant), caution)
         for check in found.checks:
             self._check(scope.variant, check)
+        for thing, (asked, result) in found.fingerprints.items():
+            twin, its_request = self._fingerprints.setdefault((thing, result), (scope.variant, asked))
+            if its_request != asked:
+                text = f"{scope.variant} and {twin} were asked to differ, but have identical {thing}."
+                self.caution(Scope(scope.variant), Caution("identical", text))
         self._save()
 
     def loaded(self, variant: str, load: model.Load) -> None:

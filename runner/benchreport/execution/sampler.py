@@ -1,31 +1,37 @@
 """Runs a measured command while sampling the measured process through the host's shell."""
 
 import time
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
-from benchreport.api import Command, Outcome, Process, Shell
+from benchreport.api import Command, LiveProcess, Outcome, Shell
+from benchreport.execution.live_process import read_process
 from benchreport.execution.snapshot import Memory, Snapshot
 
 _ANSWER_SECONDS = 10.0
 # Keeps the sampler's share of a core constant when a server has hundreds of processes.
 _PROCESSES_PER_SECOND = 40
-_FIRST_SAMPLE = 0.5
+# The first samples, in seconds; then one a second. A command may be brief, or start out as a wrapper.
+_SERVER_MOMENTS = (0.5,)
+_COMMAND_MOMENTS = (0.02, 0.1, 0.3, 0.7, 1.5)
 
 
 @dataclass
 class Watched:
     outcome: Outcome
-    start: Snapshot | None = None
-    end: Snapshot | None = None
-    memory: list[tuple[float, Memory]] = field(default_factory=list)
+    start: Snapshot | None
+    end: Snapshot | None
+    memory: list[tuple[float, Memory]]
+    # The command's busiest process. None for a server's client, or if it was over too soon.
+    process: LiveProcess | None
 
 
 class Sampler:
     def __init__(self, shell: Shell, account: str | None) -> None:
         script = files(__package__).joinpath("sampler.sh").read_text()
         # As the server's own account, since even root may be barred from another's counters.
-        self._process = shell.spawn(Command(["sh", "-c", script], cwd="/", user=account))
+        self._process = shell.spawn(Command(["sh", "-c", script], cwd="/", user=account, any_core=True))
         self._stuck = False
 
     def close(self) -> None:
@@ -51,40 +57,38 @@ class Sampler:
 
 
 def watch(shell: Shell, command: Command, begins_at: str, pid: int | None, account: str | None) -> Watched:
-    """Sample the process `pid`, or else the command itself."""
-    sampler = Sampler(shell, account)
-    try:
+    """Sample the server `pid`, or else the command itself."""
+    with ExitStack() as stack:
+        sampler = Sampler(shell, account)
+        stack.callback(sampler.close)
         process = shell.spawn(command)
-        try:
-            process.send(command.stdin)
-            process.close_input()
-            return _follow(
-                process, sampler, time.monotonic() + command.timeout, begins_at, pid or process.pid
-            )
-        finally:
-            process.kill()
-    finally:
-        sampler.close()
+        stack.callback(process.kill)
+        process.send(command.stdin)
+        process.close_input()
+        deadline = time.monotonic() + command.timeout
 
+        early, outcome = "", None
+        while begins_at not in early and not outcome and time.monotonic() < deadline:
+            early += process.read(0.05)
+            outcome = process.wait(0)
 
-def _follow(process: Process, sampler: Sampler, deadline: float, begins_at: str, pid: int) -> Watched:
-    early, outcome = "", None
-    while begins_at not in early and not outcome and time.monotonic() < deadline:
-        early += process.read(0.05)
-        outcome = process.wait(0)
+        began, root = time.monotonic(), pid or process.pid
+        start = None if outcome else sampler.counters("start", root)
+        memory, live = [], None
+        moments = [*(_SERVER_MOMENTS if pid else _COMMAND_MOMENTS)]
+        due = moments.pop(0)
+        while not (outcome := process.wait(min(began + due, deadline) - time.monotonic())):
+            if time.monotonic() >= deadline:
+                outcome = process.kill(timed_out=True)
+                break
+            identify = not pid and (moments or not live)
+            snapshot = sampler.ask("counters" if identify else "memory", root)
+            if reading := snapshot.memory():
+                memory.append((time.monotonic() - began, reading))
+            if identify and (busiest := snapshot.busiest()):
+                live = read_process(shell, busiest, account, command.env) or live
+            pause = max(1, snapshot.processes / _PROCESSES_PER_SECOND)
+            due = moments.pop(0) if moments else max(due + pause, time.monotonic() - began)
 
-    began = time.monotonic()
-    start = None if outcome else sampler.counters("start", pid)
-    memory = []
-    due = began + _FIRST_SAMPLE
-    while not (outcome := process.wait(min(due, deadline) - time.monotonic())):
-        if time.monotonic() >= deadline:
-            outcome = process.kill(timed_out=True)
-            break
-        snapshot = sampler.ask("memory", pid)
-        if reading := snapshot.memory():
-            memory.append((time.monotonic() - began, reading))
-        due = max(due + max(1, snapshot.processes / _PROCESSES_PER_SECOND), time.monotonic())
-
-    end = sampler.counters("end", pid) if start and outcome.ok else None
-    return Watched(replace(outcome, stdout=early + outcome.stdout), start, end, memory)
+        end = sampler.counters("counters", root) if start and outcome.ok else None
+        return Watched(replace(outcome, stdout=early + outcome.stdout), start, end, memory, live)

@@ -1,4 +1,4 @@
-# Answers requests ("start", "memory" or "end", then a process id) with lines from /proc and a lone dot.
+# Answers requests ("start", "memory" or "counters", then a process id) with lines from /proc and a lone dot.
 # Between requests it sleeps in read, and a request costs one grep.
 exec 2>/dev/null
 

@@ -10,6 +10,7 @@ from benchreport.api import (
     Command,
     Database,
     Inspection,
+    LiveProcess,
     MeasurementError,
     Metric,
     Outcome,
@@ -51,6 +52,15 @@ class Session:
         self._scope = scope
         self._watched: Watched | None = None
 
+    def prove(self, process: LiveProcess | None) -> None:
+        for name, treatment in self._variant.treatments.items():
+            if not process:
+                raise MeasurementError(
+                    f"The process ended before {name} could be proved. Make it run for 0.1 s or more.",
+                    kind="check",
+                )
+            enforce(self._recorder, self._scope, treatment.prove(self.bench.workspace, process))
+
     def settle(self, scope: Scope) -> None:
         if self.database:
             began = time.monotonic()
@@ -66,6 +76,8 @@ class Session:
         self.bench.workspace.log(f"# {scope}")
         result = self._variant.runner.measure(self.bench, test)
         values = self._checked(result)
+        if not self.database:
+            self.prove(self._watched.process if self._watched else None)
         costs, timeline = self._costs(result)
         for name, value in costs.items():
             if metric := known_metric(name):
@@ -101,7 +113,7 @@ class Session:
             return costs, []
         costs |= efficiency(self._watched, result.ops, served=self.database is not None)
         timeline = [
-            (round(at, 1), "rss_mib", round(memory.rss_mib, 1)) for at, memory in self._watched.memory
+            (round(at, 2), "rss_mib", round(memory.rss_mib, 1)) for at, memory in self._watched.memory
         ]
         # Digits past the sixth are below the counters' resolution.
         return {name: float(f"{value:.6g}") for name, value in costs.items()}, timeline

@@ -63,6 +63,11 @@ class Snapshot:
         system = sum(int(stat[12]) + int(stat[14]) for stat in self._stats.values())
         return user / _TICKS_PER_SECOND, system / _TICKS_PER_SECOND
 
+    def busiest(self) -> int | None:
+        """The one that has used the most CPU, or else the youngest, so a program beats its wrapper."""
+        ticks = {int(pid): int(stat[11]) + int(stat[12]) for pid, stat in reversed(self._stats.items())}
+        return max(ticks, key=ticks.__getitem__, default=None)
+
     def io_bytes(self, name: str) -> int | None:
         counts = [fields[name] for fields in self._fields.values() if name in fields]
         return sum(counts) if counts and len(counts) == len(self._stats) else None

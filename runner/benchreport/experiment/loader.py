@@ -8,6 +8,7 @@ from typing import Any
 from benchreport.api import Host, Runner, Server, Treatment
 from benchreport.errors import InputError, suggest
 from benchreport.experiment.document import Document, KeyPath, read_document
+from benchreport.experiment.matrix import expand_matrix
 from benchreport.experiment.overrides import apply_override
 from benchreport.experiment.schema import DEFAULT_HOST, Experiment, Table, TopLevel, Variant, VariantKeys
 from benchreport.experiment.validation import Locate, Mistakes
@@ -53,19 +54,28 @@ class _Builder:
         assert keys
 
         runner_class = self.registry.runners[keys.runner]
-        workload = self.mistakes.validate(
-            runner_class.options_model, keys.workload, lambda path: ("workload", *path)
+        model = runner_class.options_model
+        workload = self.mistakes.validate(model, keys.workload, self._locator(("workload",)))
+        training = workload and self.mistakes.validate(
+            model, keys.workload | keys.training, self._locator(("training",), fallback="workload")
         )
         hosts = {name: self._host(name, keys.hosts.get(name, {})) for name in [DEFAULT_HOST, *keys.hosts]}
         self.mistakes.is_known(("host",), "host", keys.host, hosts)
+        tables: list[tuple[KeyPath, Table]] = [
+            (("variant", n), table) for n, table in enumerate(keys.variant)
+        ]
+        tables += [
+            (("matrix",), table)
+            for table in expand_matrix(keys.matrix, self.registry.treatments, self.mistakes)
+        ]
         drafts = [
-            self._variant(keys, index, runner_class(workload), list(hosts))
-            for index in range(len(keys.variant))
+            self._variant(keys, origin, table, runner_class(workload), runner_class(training), list(hosts))
+            for origin, table in tables
         ]
         self.mistakes.raise_any()
 
         variants = _with_implied_factors([variant for variant in drafts if variant])
-        self._cross_check(keys, variants)
+        self._cross_check(keys, variants, [origin for origin, _ in tables])
         self.mistakes.raise_any()
         used = {name: host for name, host in hosts.items() if host and any(v.host == name for v in variants)}
         return Experiment(self.document.label, keys, used, variants)
@@ -78,13 +88,28 @@ class _Builder:
         options = self.mistakes.validate(host_class.options_model, table, lambda path: ("hosts", name, *path))
         return host_class(options) if options else None
 
-    def _variant(self, top: TopLevel, index: int, runner: Runner[Any], hosts: list[str]) -> Variant | None:
-        def locate(path: KeyPath) -> KeyPath:
-            own: KeyPath = ("variant", index, *path)
-            inherited = not self.document.has(own) and path and self.document.has(("defaults", *path))
-            return ("defaults", *path) if inherited else own
+    def _locator(self, origin: KeyPath, fallback: str | None = None) -> Locate:
+        """A key is in the table at `origin`, unless it was inherited from the table `fallback`."""
 
-        table = _merge(self._spelt_out(top.defaults), self._spelt_out(top.variant[index]))
+        def locate(path: KeyPath) -> KeyPath:
+            own = (*origin, *path)
+            if fallback and path and not self.document.has(own) and self.document.has((fallback, *path)):
+                return (fallback, *path)
+            return own
+
+        return locate
+
+    def _variant(
+        self,
+        top: TopLevel,
+        origin: KeyPath,
+        own: Table,
+        runner: Runner[Any],
+        trainer: Runner[Any],
+        hosts: list[str],
+    ) -> Variant | None:
+        locate = self._locator(origin, fallback="defaults")
+        table = _merge(self._spelt_out(top.defaults), self._spelt_out(own))
         treatments = {
             name: self._treatment(name, table.pop(name), locate)
             for name in self.registry.treatments
@@ -97,7 +122,21 @@ class _Builder:
             self.mistakes.is_known(locate(("host",)), "host", keys.host, hosts)
         engine, server = self._server(keys.server, runner, top.runner, locate)
         applied = {name: treatment for name, treatment in treatments.items() if treatment}
-        return Variant(keys.name, keys.host or top.host, keys.factors, runner, engine, server, applied)
+        self._check_conflicts(applied, server, locate)
+        return Variant(
+            keys.name, keys.host or top.host, keys.factors, runner, trainer, engine, server, applied
+        )
+
+    def _check_conflicts(
+        self, treatments: dict[str, Treatment[Any]], server: Server[Any] | None, locate: Locate
+    ) -> None:
+        for name, treatment in treatments.items():
+            for change in treatment.changes:
+                if reason := server and server.refuses(change):
+                    self.mistakes.add(locate((name,)), reason)
+        builders = [name for name, treatment in treatments.items() if "prefix" in treatment.changes]
+        if len(builders) > 1:
+            self.mistakes.add(locate((builders[1],)), f"{builders[0]} provides the program too. Keep one.")
 
     def _spelt_out(self, table: Table) -> Table:
         """With `malloc = "x"` as a table, so that it merges with `malloc.env` from the defaults."""
@@ -135,11 +174,13 @@ class _Builder:
         )
         return engine, server_class(valid) if valid else None
 
-    def _cross_check(self, keys: TopLevel, variants: list[Variant]) -> None:
+    def _cross_check(self, keys: TopLevel, variants: list[Variant], origins: list[KeyPath]) -> None:
+        if not variants:
+            self.mistakes.add((), "there is nothing to compare. Add [[variant]] tables, or a [matrix].")
         names = [variant.name for variant in variants]
         for index, name in enumerate(names):
             if name in names[:index]:
-                self.mistakes.add(("variant", index, "name"), f'two variants are named "{name}". Rename one.')
+                self.mistakes.add((*origins[index], "name"), f'two variants are named "{name}". Rename one.')
         for base in keys.base:
             self.mistakes.is_known(("base",), "variant", base, names)
         factors = dict.fromkeys(factor for variant in variants for factor in variant.factors)
@@ -157,9 +198,12 @@ def _merge(defaults: Table, own: Table) -> Table:
 
 def _with_implied_factors(variants: list[Variant]) -> list[Variant]:
     """Hosts and treatments are factors wherever they differ between variants."""
-    implied = {"host": [variant.host for variant in variants]}
-    for name in dict.fromkeys(name for variant in variants for name in variant.treatments):
-        implied[name] = [v.treatments[name].level() if name in v.treatments else "none" for v in variants]
+    own = [
+        {"host": variant.host}
+        | {n: level for t in variant.treatments.values() for n, level in t.factors().items()}
+        for variant in variants
+    ]
+    implied = {name: [levels.get(name, "none") for levels in own] for factors in own for name in factors}
     varying = {name: levels for name, levels in implied.items() if len(set(levels)) > 1}
     return [
         replace(variant, factors={name: levels[index] for name, levels in varying.items()} | variant.factors)

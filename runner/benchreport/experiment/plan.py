@@ -21,7 +21,8 @@ class Plan:
     order: list[list[Variant]]
 
     def load_seconds(self, variant: Variant) -> float:
-        return variant.runner.prepare_seconds() + (_INITIALISE if variant.server else 0)
+        treating = sum(treatment.install_seconds() for treatment in variant.treatments.values())
+        return treating + variant.runner.prepare_seconds() + (_INITIALISE if variant.server else 0)
 
     def start_seconds(self, variant: Variant) -> float:
         if not variant.server:

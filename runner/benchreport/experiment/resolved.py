@@ -40,7 +40,7 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
             table["server"] = {"engine": variant.engine} | dump(variant.server.options)
         return table | {name: dump(treatment.options) for name, treatment in variant.treatments.items()}
 
-    table = dump(experiment.keys, exclude={"hosts", "workload", "defaults", "variant"})
+    table = dump(experiment.keys, exclude={"hosts", "workload", "training", "defaults", "matrix", "variant"})
     table["base"] = experiment.bases if len(experiment.bases) > 1 else experiment.bases[0]
     declared = {
         name: dump(host.options) for name, host in experiment.hosts.items() if name in experiment.keys.hosts
@@ -49,10 +49,11 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
         table["hosts"] = declared
     if experiment.keys.host not in declared:
         del table["host"]
-    return table | {
-        "workload": dump(experiment.runner.options),
-        "variant": [resolve_variant(variant) for variant in experiment.variants],
-    }
+    table["workload"] = dump(experiment.runner.options)
+    if experiment.keys.training:
+        trained = dump(experiment.variants[0].trainer.options)
+        table["training"] = {key: value for key, value in trained.items() if key in experiment.keys.training}
+    return table | {"variant": [resolve_variant(variant) for variant in experiment.variants]}
 
 
 def _flatten(table: Table, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -23,6 +23,8 @@ Table = dict[str, Any]
 class TopLevel(Options):
     title: Name
     """The post's title."""
+    caveat: Name | None = None
+    """A sentence of yours for the tl;dr."""
     runner: Name
     """The runner plugin."""
     base: Annotated[Many[Name], Field(max_length=2)] = []
@@ -45,7 +47,11 @@ class TopLevel(Options):
     """The runner's options."""
     defaults: Table = {}
     """Keys merged into every variant."""
-    variant: Annotated[list[Table], Field(min_length=1)]
+    training: Table = {}
+    """Keys that replace the workload's while a PGO build is trained."""
+    matrix: Table = {}
+    """Variant keys with lists of levels. Every combination becomes a variant."""
+    variant: list[Table] = []
     """The things compared, one `[[variant]]` table each."""
 
 
@@ -67,6 +73,8 @@ class Variant:
     factors: dict[str, str]
     # Each variant has its own runner, which may keep what it installed.
     runner: Runner[Any]
+    # The same runner, with the options for training.
+    trainer: Runner[Any]
     engine: str | None
     server: Server[Any] | None
     treatments: dict[str, Treatment[Any]]

@@ -29,11 +29,13 @@ class Diagnosis:
 
 
 def diagnose(experiment: Experiment) -> Diagnosis:
-    found = Diagnosis(downloads=preflight.downloads(experiment))
+    found = Diagnosis()
     for name, host in experiment.hosts.items():
         with host.open() as shell:
             found.missing += preflight.missing(experiment, name, shell)
             found.noise += preflight.noise(shell, scratch_parent(shell, host.options.scratch))
+    # Only now: a plugin may need a download for what it found a host to lack.
+    found.downloads = preflight.downloads(experiment)
     found.missing += filter(None, [examine_hugo()])
     found.missing, found.noise = list(dict.fromkeys(found.missing)), list(dict.fromkeys(found.noise))
     return found

@@ -21,6 +21,9 @@ _NAMES = {
     "mariadb-server-core": {"dnf": "mariadb-server", "zypper": "mariadb", "pacman": "mariadb"},
     "mariadb-client-core": {"dnf": "mariadb", "zypper": "mariadb-client", "pacman": "mariadb-clients"},
     "postgresql-client": {"dnf": "postgresql", "zypper": "postgresql", "pacman": "postgresql"},
+    "libmimalloc-dev": {"dnf": "mimalloc", "zypper": "mimalloc-devel", "pacman": "mimalloc"},
+    "libc6-dev": {"dnf": "glibc-devel", "zypper": "glibc-devel", "pacman": "glibc"},
+    "libclang-rt-dev": {"dnf": "compiler-rt", "zypper": "clang", "pacman": "compiler-rt"},
     "libsnappy1v5": {"dnf": "snappy", "zypper": "libsnappy1", "pacman": "snappy"},
 }
 

@@ -1,26 +1,14 @@
 """Finds the RocksDB engine for a server."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 from benchreport.api import Command, MeasurementError, Problem, Shell, Workspace
+from benchreport_plugins.debian import unpacked_libraries
 
 _LIBRARY = "ha_rocksdb.so"
 _PLUGIN_FOLDERS = ("lib/plugin", "lib/mysql/plugin", "lib64/mysql/plugin", "lib64/mariadb/plugin")
-# Installing Debian's package would pull in a MariaDB service and start it. Unpacking needs no root either.
-_UNPACK_DEBIAN_PACKAGE = """
-set -e
-version=$(dpkg-query -W -f '${Version}' mariadb-server-core)
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/benchreport/myrocks-$(echo "$version" | tr -c 'a-z0-9.\\n' -)
-if [ ! -f "$cache/ha_rocksdb.so" ]; then
-    cd "$1"
-    apt-get download -qq "mariadb-plugin-rocksdb=$version" >&2
-    dpkg -x mariadb-plugin-rocksdb*.deb unpacked
-    mkdir -p "$cache"
-    cp "$(find unpacked -name ha_rocksdb.so)" "$cache/$$"
-    mv "$cache/$$" "$cache/ha_rocksdb.so"
-fi
-echo "$cache"
-"""
+_OTHERWISE = "Install your system's RocksDB engine for MariaDB, or set server.prefix to a build that has it."
 
 
 def missing_libraries(shell: Shell) -> list[Problem]:
@@ -42,17 +30,11 @@ def rocksdb_flags(workspace: Workspace, server: str, prefix: str, settings: Mapp
         in shell.run(Command([server, "--no-defaults", "--verbose", "--help"], cwd=workspace.scratch)).stdout
     ):
         return [default]
-    if prefix != "/usr":
-        raise MeasurementError(f"The build in {prefix} has no {_LIBRARY}. Build it with the RocksDB engine.")
+    version = shell.script("dpkg-query -W -f '${Version}' mariadb-server-core 2>/dev/null; :")
+    if prefix != "/usr" or not version:
+        raise MeasurementError(f"The server in {prefix} has no {_LIBRARY}. {_OTHERWISE}")
     for problem in missing_libraries(shell):
         raise MeasurementError(f"{problem.text} `benchreport doctor --fix` installs it.")
-    argv = ["sh", "-c", _UNPACK_DEBIAN_PACKAGE, "sh", workspace.scratch]
-    unpacked = shell.run(Command(argv, timeout=600, inherit_env=True))
-    if not unpacked.ok:
-        raise MeasurementError(
-            f"The installed MariaDB has no {_LIBRARY}, and it could not be fetched. "
-            "Install your system's package for it (mariadb-plugin-rocksdb, mariadb-rocksdb-engine), "
-            "or set server.prefix.",
-            unpacked.output,
-        )
-    return [f"--plugin-dir={unpacked.stdout.strip()}", f"--plugin-load-add={_LIBRARY}", default]
+    # Installing the package would pull in a MariaDB service and start it.
+    libraries = unpacked_libraries(shell, f"mariadb-plugin-rocksdb={version}", _OTHERWISE)
+    return [f"--plugin-dir={PurePosixPath(libraries[0]).parent}", f"--plugin-load-add={_LIBRARY}", default]

@@ -115,7 +115,10 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
         # The script splits its arguments at spaces, so it is given plain names for both folders.
         links = workspace.sockets
         workspace.shell.script(
-            'mkdir -- "$1" && ln -s -- "$1" "$3/data" && ln -s -- "$2" "$3/base"', data, self._prefix, links
+            'mkdir -- "$1" && ln -sfn -- "$1" "$3/data" && ln -sfn -- "$2" "$3/base"',
+            data,
+            self._prefix,
+            links,
         )
         argv = [script or names[0], "--no-defaults", f"--basedir={links}/base", f"--datadir={links}/data"]
         argv += [f"--tmpdir={links}", "--force", "--skip-test-db", "--auth-root-authentication-method=normal"]

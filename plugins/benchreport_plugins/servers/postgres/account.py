@@ -8,6 +8,7 @@ ACCOUNT_FOR_ROOT = "nobody"
 
 # Hard links cost nothing, but share the originals' modes, so a private build gets a real copy.
 _COPY_PREFIX = """
+rm -rf -- "$2"
 [ -n "$(find "$1/bin/postgres" -perm -005)" ] && cp -al -- "$1/." "$2" 2>/dev/null ||
     { rm -rf -- "$2" && cp -a -- "$1/." "$2" && chmod -R a+rX "$2"; } && chmod a+rx "$2"
 """
@@ -35,7 +36,7 @@ def reachable_prefix(workspace: Workspace, prefix: str) -> str:
     # so the copy gets another of the same length, which moves no code.
     if len(link) <= (length := len(prefix.encode())):
         pattern = re.sub(r"[][\\.*^$|]", r"\\\g<0>", prefix)
-        shell.output("ln", "-s", copy, link)
+        shell.output("ln", "-sfn", copy, link)
         edit = f"s|{pattern}|{link.ljust(length, '/')}|g"
         shell.output("sed", "-i", edit, f"{copy}/bin/postgres", f"{copy}/bin/initdb")
     return copy
