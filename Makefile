@@ -13,7 +13,8 @@ site: .venv/.runtime
 
 test: lint
 	@$(IN_VENV) python -m tests.install_programs
-	@$(IN_VENV) pytest $(TESTS)
+	@$(IN_VENV) pytest -m quiet
+	@$(IN_VENV) pytest -m 'not quiet' --numprocesses 2 --dist loadfile
 
 lint: .venv/.development
 	@$(IN_VENV) ruff check && ruff format --check --quiet && mypy && lint-imports

@@ -5,10 +5,10 @@ import sys
 
 from benchreport.errors import BenchreportError
 from benchreport.execution import software
-from benchreport.provision.hugo import examine_hugo, install_hugo
+from benchreport.experiment.loader import load_experiment
+from benchreport.provision.doctor import diagnose, fix
 from benchreport.provision.packages import install_packages
-from benchreport_plugins.hosts.local import LocalShell
-from benchreport_plugins.servers.mysql.rocksdb_plugin import missing_libraries
+from benchreport.registry import load_registry
 
 PROGRAMS = {
     "sysbench": ["sysbench"],
@@ -17,8 +17,10 @@ PROGRAMS = {
     "psql": ["postgresql-client"],
     "chromium": ["chromium", "fonts-liberation"],
     "git": ["git"],
+    "gcc": ["gcc", "libc6-dev"],
+    "db_bench": ["rocksdb-tools"],
 }
-RELEASES = [["postgresql=17"], ["postgresql=18"], ["mysql-server=8.4", "mysql-client=8.4"]]
+RELEASES = [["postgresql=17"], ["postgresql=18"], ["mysql=5.7"], ["mysql-server=8.4", "mysql-client=8.4"]]
 
 
 def main():
@@ -28,11 +30,11 @@ def main():
         if not shutil.which(program) and not shutil.which(program, path="/usr/sbin")
         for package in packages
     ]
-    missing += [package for problem in missing_libraries(LocalShell()) for package in problem.packages]
     if missing:
         install_packages(missing)
-    if examine_hugo():
-        install_hugo()
+    for recipe in ("malloc", "builds"):
+        if not fix(diagnose(load_experiment(recipe, load_registry()))):
+            sys.exit(3)
     for packages in RELEASES:
         software.fetch(packages)
 

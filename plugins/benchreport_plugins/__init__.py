@@ -1,13 +1,22 @@
 """The built-in plugins. Each kind is imported only when its hook is called."""
 
-from benchreport.api import RegisterHost, RegisterReader, RegisterRunner, RegisterServer, hookimpl
+from benchreport.api import (
+    RegisterHost,
+    RegisterReader,
+    RegisterRunner,
+    RegisterServer,
+    RegisterTreatment,
+    hookimpl,
+)
 
 
 @hookimpl
 def benchreport_runners(register: RegisterRunner) -> None:
+    from benchreport_plugins.runners.command.runner import CommandRunner
     from benchreport_plugins.runners.oltp.runner import OltpRunner
 
     register("sysbench-oltp", OltpRunner)
+    register("command", CommandRunner)
 
 
 @hookimpl
@@ -19,6 +28,15 @@ def benchreport_servers(register: RegisterServer) -> None:
     register("mysql", MysqlServer)
     register("mariadb", MariadbServer)
     register("myrocks", MyrocksServer)
+
+
+@hookimpl
+def benchreport_treatments(register: RegisterTreatment) -> None:
+    from benchreport_plugins.treatments.build.treatment import BuildTreatment
+    from benchreport_plugins.treatments.malloc.treatment import MallocTreatment
+
+    register("malloc", MallocTreatment)
+    register("build", BuildTreatment)
 
 
 @hookimpl

@@ -1,4 +1,7 @@
-"""Real runs of two identical servers: `python -m tests.benchmarks.identical [RUNS]`. Target: 9 in 10 claim nothing."""
+"""Real runs of two identical servers. Target: 9 in 10 claim nothing.
+
+python -m tests.benchmarks.identical [RUNS]
+"""
 
 import json
 import subprocess
@@ -6,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchreport.testing import run_experiment
 from tests.running import oltp, values
+
+from benchreport.testing import run_experiment
 
 SERVER = '{engine = "postgres", version = "18", settings.synchronous_commit = "off"}'
 TESTS = ["update-index", "point-query", "random-points_range=100", "range-covered-si"]

@@ -1,13 +1,17 @@
-"""The sampler's CPU time ÷ the time it watched: `python -m tests.benchmarks.sampler [SECONDS]`. Target: 1%."""
+"""The sampler's CPU time ÷ the time it watched. Target: under 1%.
+
+python -m tests.benchmarks.sampler [SECONDS]
+"""
 
 import resource
 import sys
+
+from tests.servers import runner_on, serving
 
 from benchreport.execution.sampler import watch
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.suite import POINT_QUERY
-from tests.servers import runner_on, serving
 
 CASES = [("mariadb", {}, 1), ("postgres", {"version": "18"}, 1), ("postgres", {"version": "18"}, 64)]
 

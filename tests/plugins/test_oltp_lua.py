@@ -30,6 +30,7 @@ EXPECTED = {
     "range-notcovered-si_range=100": ("k", 101, False),
     "read-only-count_range=1000": ("primary", 1000, False),
     "scan": (None, ROWS, False),
+    "scan-in-turns": (None, ROWS, False),
     "update-inlist": ("primary", 10, False),
     "update-zipf": ("primary", 1, False),
 }
@@ -102,12 +103,12 @@ def test_every_script_of_ours_is_covered():
 @pytest.mark.parametrize("name", EXPECTED)
 def test_it_reads_the_intended_rows_through_the_intended_index(bench, name):
     index, rows, covered = EXPECTED[name]
-    events = 4 if name == "scan" else EVENTS
+    events = 4 if index is None else EVENTS
     read, printed = rows_read(bench, name, events=events)
     # A planner may peek at the end of an index.
     used = {key: count for key, count in read.items() if count > 0.02 * rows * events}
     assert set(used) == {
-        (table, index) for table in (["sbtest1"] if name == "scan" else ["sbtest1", "sbtest2"])
+        (table, index) for table in (["sbtest1"] if index is None else ["sbtest1", "sbtest2"])
     }
     assert sum(used.values()) / events == pytest.approx(rows, rel=0.04)
     plan = "\n".join(line for line in printed.splitlines() if line.startswith("plan: "))

@@ -39,7 +39,7 @@ def to_result(report: Report, benchmark: Benchmark, seconds: int, rows: int, log
             text = f"{unchanged:.0f}% of statements changed no row, and QPS counts them. Use more rows."
             cautions.append(Caution("unchanged", text))
 
-    if benchmark.stem == "scan" and not benchmark.users:
+    if benchmark.script == "scan.lua":
         # One scan can outlast the test, so neither its length nor a second without one says anything.
         return Result(values | {"rows_s": values["qps"] * rows}, int(queries), cautions=cautions)
     if elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):

@@ -1,9 +1,7 @@
 """Loads the sysbench tables and measures the suite's tests."""
 
-import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from benchreport.api import (
     Bench,
@@ -21,6 +19,7 @@ from benchreport.api import (
     Workspace,
     known_metric,
 )
+from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.results import to_result
@@ -61,7 +60,7 @@ class OltpRunner(Runner[OltpOptions]):
         return [Problem("sysbench is not installed.", packages=("sysbench",))]
 
     def identity(self) -> str:
-        return " ".join(hashlib.sha256(Path(s.path).read_bytes()).hexdigest() for s in self.options.scripts)
+        return " ".join(content_hash(script.path) for script in self.options.scripts)
 
     def prepare_seconds(self) -> float:
         return self._total_rows / _USUAL_LOAD

@@ -73,6 +73,7 @@ BENCHMARKS = (
     Benchmark("hot-points", "point", "points.lua", ("--only-c=on", "--hot=on"), 100),
     *_BY_INDEX,
     Benchmark("scan", "range", "scan.lua"),
+    Benchmark("scan-in-turns", "range", "scan.lua", ("--connections=16",), in_full=False),
     # Last, so that every other test sees full tables.
     Benchmark("delete", "write", "oltp_delete", writes=1),
     Benchmark("insert", "write", "oltp_insert", writes=1),

@@ -1,0 +1,89 @@
+import subprocess
+from pathlib import Path
+
+from tests.running import POSTGRES, causes, command, findings, oltp, only_run, values
+
+from benchreport.execution import software
+from benchreport.testing import run_experiment
+
+SLEEPER = """
+#include <stdlib.h>
+#include <unistd.h>
+int main(void) { void *volatile p = malloc(9); usleep(300000); }
+"""
+OWN_MALLOC = """
+#include <stddef.h>
+extern void *__libc_malloc(size_t);
+void *malloc(size_t size) { return __libc_malloc(size); }
+"""
+
+
+def compile_c(path, source, *flags):
+    subprocess.run(["gcc", "-x", "c", "-", "-o", path, *flags], input=source, text=True, check=True)
+
+
+def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tmp_path, scratch, benchreport):
+    done = benchreport("run", "malloc", "--set", "rounds=1")
+    assert done.returncode == 0, done.stderr
+    run = only_run(tmp_path)
+    peaks = {key[0]: value for key, value in values(run, "peak_rss_mib").items()}
+    assert set(peaks) == {"glibc", "jemalloc", "tcmalloc", "mimalloc"}
+    assert peaks["glibc"] >= 2 * peaks["jemalloc"]
+    assert [check.status for check in run.info.checks if check.name == "allocator"] == ["passed"] * 4
+    texts = {finding["kind"]: finding["text"] for finding in reversed(findings(benchreport, run))}
+    assert "jemalloc" in texts["memory"]
+    assert "stress case" in next(tmp_path.glob("content/posts/*/index.md")).read_text()
+
+
+def test_the_server_gets_the_allocator_and_the_load_generator_does_not(tmp_path, background):
+    tuned = '\nmalloc = {name = "jemalloc", env.MALLOC_CONF = "narenas:1"}'
+    (tmp_path / "benchreport.toml").write_text(oltp({"a": POSTGRES + tuned}, seconds=3))
+    run = background()
+    run.wait_until_measuring("point-query")
+    (client,) = (pid for pid, line in run.own_processes().items() if "--report-interval" in line)
+    for pid in run.server_pids():
+        assert "libjemalloc" in Path(f"/proc/{pid}/maps").read_text()
+    assert "jemalloc" not in Path(f"/proc/{client}/maps").read_text()
+    assert b"MALLOC_CONF" not in Path(f"/proc/{client}/environ").read_bytes()
+    assert run.process.wait(60) == 0
+
+
+def test_libraries_that_are_not_allocators_are_refused(tmp_path, scratch):
+    for folder in ("text", "hollow"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "text/libjemalloc.so.2").write_text("not a library")
+    compile_c(tmp_path / "hollow/libjemalloc.so.2", "int nothing;", "-shared", "-fPIC")
+    compile_c(tmp_path / "my malloc.so", OWN_MALLOC, "-shared", "-fPIC")
+    allocators = {
+        "missing": '"nowhere/libjemalloc.so.2"',
+        "text": '"text/libjemalloc.so.2"',
+        "hollow": '"hollow/libjemalloc.so.2"',
+        "mistuned": '{name = "jemalloc", env.MALLOC_CONF = "narena:1"}',
+        "own": '"my malloc.so"',
+    }
+    run = run_experiment(
+        tmp_path, oltp({name: f"{POSTGRES}\nmalloc = {key}" for name, key in allocators.items()})
+    )
+    assert {row.variant for row in run.measurements} == {"own"}
+    assert {failure.kind for failure in run.info.failures} == {"check"}
+    assert "There is no library" in causes(run)["missing"]
+    assert "cannot be preloaded" in causes(run)["text"]
+    assert "takes malloc from libc.so.6: libjemalloc.so.2 doesn't provide one" in causes(run)["hollow"]
+    assert "Invalid conf pair" in causes(run)["mistuned"]
+
+
+def test_a_program_with_another_allocator_is_no_glibc_variant(tmp_path, scratch):
+    jemalloc = software.fetch(["libjemalloc"]) / "lib"
+    linked = ["-x", "none", jemalloc / "libjemalloc.so.2", f"-Wl,-rpath,{jemalloc}"]
+    compile_c(tmp_path / "plain", SLEEPER)
+    compile_c(tmp_path / "linked", SLEEPER, *linked)
+    compile_c(tmp_path / "built-in", SLEEPER + OWN_MALLOC)
+    compile_c(tmp_path / "static", SLEEPER, "-static")
+    names = ("plain", "linked", "built-in", "static")
+    # Behind a shell, the proof must still be about the program.
+    tests = {"t": ["sh", "-c", f"{tmp_path}/{{variant}}; :"]}
+    run = run_experiment(tmp_path, command(tests, dict.fromkeys(names, ""), defaults='malloc = "glibc"'))
+    assert {row.variant for row in run.measurements} == {"plain"}
+    assert "linked takes malloc from libjemalloc.so.2" in causes(run)["linked"]
+    assert "built-in takes malloc from its own code" in causes(run)["built-in"]
+    assert "not dynamically linked" in causes(run)["static"]

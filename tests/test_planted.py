@@ -1,0 +1,40 @@
+"""Real differences, planted in real servers, must come out of the whole pipeline."""
+
+import json
+
+import pytest
+from tests.running import findings, oltp
+
+from benchreport.testing import run_experiment
+
+CONSUMERS = [
+    f"events_{kind}_{table}"
+    for kind in ("waits", "stages", "statements")
+    for table in ("current", "history", "history_long")
+]
+FULLY_ON = ", ".join(
+    ['performance_schema = true, performance_schema_instrument = "%=ON"']
+    + [f"performance_schema_consumer_{name} = true" for name in CONSUMERS]
+)
+
+
+@pytest.mark.quiet
+def test_the_performance_schema_comes_out_worse_with_cpu_as_its_evidence(tmp_path, scratch, benchreport):
+    servers = {"off": '{engine = "mariadb"}', "on": f'{{engine = "mariadb", settings = {{{FULLY_ON}}}}}'}
+    tests = ["point-query", "hot-points", "points-covered-pk", "points-covered-si", "random-points_range=10"]
+    experiment = oltp(servers, rounds=6, top="hosts.local.cores = 1", tests=tests, rows=20_000)
+    run = run_experiment(tmp_path, experiment)
+    result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
+    assert [group["verdict"] for group in result["groups"] if group["group"] == "point"] == ["worse"], result
+    assert [finding for finding in result["findings"] if "more CPU per query" in finding["text"]], result
+
+
+def test_a_binlog_that_only_one_release_writes_by_default_is_caught(tmp_path, scratch, benchreport):
+    servers = {version: f'{{engine = "mysql", version = "{version}"}}' for version in ("5.7", "8.4")}
+    run = run_experiment(tmp_path, oltp(servers, tests="update-index"))
+    assert [variant.traits["binlog"] for variant in run.info.variants] == ["off", "on"]
+    caveats = " ".join(
+        finding["text"] for finding in findings(benchreport, run) if finding["kind"] == "caveat"
+    )
+    assert "binlog" in caveats
+    assert "compiler" in caveats
