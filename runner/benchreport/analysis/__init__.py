@@ -13,6 +13,7 @@ from benchreport.analysis.factors import contrast_factors
 from benchreport.analysis.grid import Grid
 from benchreport.analysis.headline import find_headline
 from benchreport.analysis.intervals import answer_together
+from benchreport.analysis.memory import find_footprints, memory_share
 from benchreport.analysis.model import Analysis
 from benchreport.analysis.scaling import find_curves, past_peak
 from benchreport.analysis.stalls import find_stalls
@@ -65,9 +66,10 @@ def analyse(
         if len(factor.pairs) > 1 or factor.pairs[0][:2] not in compared
     }
     few_blocks = len(grid.rounds) <= 3 and any("blocks" in each for each in grid.schedules.values())
+    share = memory_share(study)
     answer_together(
         [*questions, *asked.values(), *(twin.question for twin in twins)],
-        _ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA,
+        (1 - share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
     )
 
     comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
@@ -97,6 +99,7 @@ def analyse(
         curves=curves,
         efficiency=find_efficiency(grid, comparisons),
         after_writes=[result for twin in twins for result in twin.results()],
+        footprints=find_footprints(study, comparisons, share * _ALPHA),
         storage=find_storage(grid),
         stalls=find_stalls(run.timeline, info.metric),
         differences=find_differences(info, comparisons),

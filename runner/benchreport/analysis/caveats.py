@@ -11,8 +11,11 @@ from benchreport.analysis.findings import (
     Gap,
     Missing,
     Noticed,
+    Remark,
+    Residence,
     SingleRuns,
     Stalling,
+    Trained,
     Unasked,
     Unpaired,
 )
@@ -21,8 +24,8 @@ from benchreport.analysis.model import Analysis
 from benchreport.analysis.study import Study
 from benchreport.results.model import Notice
 
-# A round that was redone from fresh data is as good as any other.
-_HARMLESS_NOTICES = {"redone"}
+# A redone round is as good as any other, an unverified setting is for Setup, and the author's is a Remark.
+_UNTOLD_NOTICES = {"redone", "unverified", "author"}
 
 
 def find_missing(study: Study, analysis: Analysis) -> Missing | None:
@@ -31,9 +34,13 @@ def find_missing(study: Study, analysis: Analysis) -> Missing | None:
     def names(flags: Flags) -> tuple[str, ...]:
         return _distinct(grid.tests[row].name for row in np.flatnonzero(flags))
 
+    # What the kernel's kills alone took away is told with them.
+    killed = {failure.variant for failure in info.failures if failure.kind == "memory"}
     gaps = []
     for variant, values in zip(grid.variants, grid.of(grid.metric), strict=True):
-        causes = [failure.cause for failure in info.failures if failure.variant == variant]
+        causes = [each.cause for each in info.failures if each.variant == variant and each.kind != "memory"]
+        if variant in killed and not causes and not (values <= 0).any():
+            continue
         rounds = (~np.isnan(values)).sum(axis=1)
         # Imported repetitions come in any number; only a plan can be fallen short of.
         planned = info.rounds if causes or info.status in ("running", "interrupted") else 0
@@ -49,7 +56,14 @@ def find_missing(study: Study, analysis: Analysis) -> Missing | None:
             gaps.append(gap)
     cells = tuple(index for index, cell in enumerate(analysis.cells) if cell.verdict == "unavailable")
     gaps.sort(key=lambda gap: (not gap.cause, not gap.nothing))
-    return Missing(info.status, tuple(gaps), cells) if gaps or cells or info.status != "complete" else None
+    unfinished = info.status in ("running", "interrupted")
+    unexplained = not killed and (cells or info.status == "partial")
+    return Missing(info.status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
+
+
+def find_remarks(study: Study) -> list[Remark]:
+    texts = _distinct(notice.text for notice in study.info.notices if notice.kind == "author")
+    return [Remark(text) for text in texts if text.strip()]
 
 
 def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
@@ -63,18 +77,22 @@ def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
 
     by_kind: dict[str, list[Notice]] = defaultdict(list)
     for notice in info.notices:
-        if notice.kind not in _HARMLESS_NOTICES:
+        if notice.kind not in _UNTOLD_NOTICES:
             by_kind[notice.kind].append(notice)
     unpaired = any("unpaired" in schedules for schedules in study.grid.schedules.values())
     if repeated and unpaired and "apart" not in by_kind:
         yield Unpaired()
     for kind, notices in by_kind.items():
         variants, tests = _distinct(n.variant for n in notices), _distinct(n.test for n in notices)
-        yield Noticed(kind, notices[0].text, variants, tests)
+        yield Noticed(kind, _distinct(n.text for n in notices), variants, tests)
     if analysis.stalls:
         yield Stalling(tuple(analysis.stalls))
     if adjusted := _distinct(check.name for check in info.checks if check.status == "adjusted"):
         yield Adjusted(adjusted)
+    if workloads := _distinct(variant.facts.get("trained on") for variant in info.variants):
+        yield Trained(workloads)
+    if analysis.storage:
+        yield Residence(tuple(analysis.storage))
 
 
 def _distinct(names: Iterable[str | None]) -> tuple[str, ...]:

@@ -16,7 +16,6 @@ _GROUPS_WEIGHT = 0.15
 _OVERALL_WEIGHT = 0.33
 _OVERALL_WEIGHT_OF_FEW = 0.4
 _FEW_TESTS = 10
-_USUAL_ORDER = ("point", "range", "write")
 
 
 class Comparer:
@@ -82,7 +81,7 @@ class Comparer:
     def comparison(self, start: int) -> Comparison:
         """`start` is the index of its first cell."""
         tests = self._study.grid.tests
-        names = [*_USUAL_ORDER, *(test.group for test in tests)]
+        names = [test.group for test in tests]
         groups = []
         for key in sorted(self._groups, key=lambda key: (names.index(key[0]), key[1] or 0)):
             members = self._groups[key]

@@ -24,6 +24,8 @@ NEGLIGIBLE = {
 _TABLED = ("cpu_us_per_op", "user_us_per_op", *list(NEGLIGIBLE)[1:])
 # About one page from storage in ten operations.
 _IO_BOUND_KIB = 1.0
+# A scan is one operation that takes seconds, so its IO must also be more than a trickle over time.
+_TRICKLE_KIB_S = 100
 # The direction is fixed by the change, so this is 5% on the side that counts.
 _ALPHA = 0.1
 _MOST_EXPLAINED = 4
@@ -50,20 +52,27 @@ def find_efficiency(grid: Grid, comparisons: Sequence[Comparison]) -> list[Effic
     ]
 
 
+def _beyond_trickle(grid: Grid, metric: str) -> Floats:
+    """Variant × test: KiB per operation, or 0 where that is too little a second to hold anything up."""
+    amounts = mean(grid.of(metric))
+    return np.where(amounts * mean(grid.of("qps")) < _TRICKLE_KIB_S, 0, amounts)
+
+
 def find_storage(grid: Grid) -> list[Storage]:
     if not grid.has("read_kib_per_op"):
         return []
     reads = [row for row, test in enumerate(grid.tests) if test.group != "write"] or range(len(grid.tests))
     storage = []
-    for variant, per_test in zip(grid.variants, mean(grid.of("read_kib_per_op"))[:, reads], strict=True):
-        if not (measured := per_test[~np.isnan(per_test)]).size:
+    amounts, material = mean(grid.of("read_kib_per_op")), _beyond_trickle(grid, "read_kib_per_op")
+    for variant, read, counted in zip(grid.variants, amounts[:, reads], material[:, reads], strict=True):
+        if np.isnan(read).all():
             continue
-        middle = float(np.median(measured))
+        typical, middle = float(np.nanmedian(read)), np.nanmedian(counted)
         if middle >= _IO_BOUND_KIB:
-            storage.append(Storage(variant, "io-bound", middle))
+            storage.append(Storage(variant, "io-bound", typical))
         else:
-            cached = middle < NEGLIGIBLE["read_kib_per_op"] and measured.max() < _IO_BOUND_KIB
-            storage.append(Storage(variant, "cached" if cached else "mixed", middle))
+            cached = middle < NEGLIGIBLE["read_kib_per_op"] and np.nanmax(counted) < _IO_BOUND_KIB
+            storage.append(Storage(variant, "cached" if cached else "mixed", typical))
     return storage
 
 
@@ -79,7 +88,7 @@ def find_evidence(
         groups = [group for group in comparison.headline if _large(group)]
         # Of one group's thread counts, the most changed speaks for the rest.
         groups = list({(g.group, (g.ratio or 1) > 1): g for g in sorted(groups, key=size)}.values())
-        if not groups and _large(comparison.overall):
+        if (not groups or len(comparison.headline) == 1) and _large(comparison.overall):
             groups = [comparison.overall]
         subjects += [(group, group.cells) for group in groups]
     subjects.sort(key=lambda subject: -size(subject[0]))
@@ -134,7 +143,12 @@ def _costs(
         comparable = min(values.min(), base_values.min()) >= NEGLIGIBLE[metric]
         ratio = math.exp(np.log(values / base_values).mean()) if comparable else None
         cost = Cost(metric, "unclear", ratio, float(values.mean()), float(base_values.mean()))
-        costs.append(_with_status(cost, question[members], loss, size(subject)))
+        cost = _with_status(cost, question[members], loss, size(subject))
+        trickle = (
+            metric.endswith("_kib_per_op") and not _beyond_trickle(grid, metric)[sides][:, members].any()
+        )
+        if cost.status == "steady" or not trickle:
+            costs.append(cost)
     return tuple(costs)
 
 

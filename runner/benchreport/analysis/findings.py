@@ -9,6 +9,7 @@ from benchreport.analysis.model import (
     Comparison,
     Difference,
     FactorEffect,
+    Footprint,
     Group,
     Stall,
     Storage,
@@ -23,6 +24,13 @@ class Overview:
     comparison: Comparison
     outlier: int | None = None  # a cell so unlike the others that their mean would mislead
     brief: bool = False  # another comparison is the news
+
+
+@dataclass(frozen=True)
+class Undecided:
+    """Variants that nothing tells from their one base, nor shows to be like it."""
+
+    comparisons: tuple[Comparison, ...]
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,29 @@ class ReadsAfterWrites:
     results: tuple[AfterWrites, ...]
 
 
+@dataclass(frozen=True)
+class Memory:
+    """Peak RSS around one base, with the same variants' speed."""
+
+    base: Footprint | None  # None if it has no peak to compare with
+    others: tuple[Footprint, ...]  # the most changed first
+    comparisons: tuple[Comparison, ...]  # of those others that have a ratio
+    leads: bool  # it is the run's main result
+
+
+class Kill(NamedTuple):
+    variant: str
+    tests: tuple[str, ...]
+    rounds: int  # in how many; 0 if it was not in a round
+    nothing: bool  # it has no result at all
+
+
+@dataclass(frozen=True)
+class OutOfMemory:
+    kills: tuple[Kill, ...]
+    rounds: int  # that were planned
+
+
 class Cost(NamedTuple):
     """How a cost per operation behaves beside a change. `ratio` is None where a side has none of it."""
 
@@ -117,7 +148,6 @@ class Unsettled:
     margin: float  # the median of high ÷ ratio
     more_rounds: int | None  # None: more than anyone would run
     settles_all: bool  # else half of them
-    rounds_for_one: int | None  # to settle the clearest
 
 
 class Gap(NamedTuple):
@@ -161,9 +191,23 @@ class Noticed:
     """All the run's notices of one kind. Empty `variants` or `tests` means that they name none."""
 
     kind: str
-    text: str
+    texts: tuple[str, ...]
     variants: tuple[str, ...]
     tests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Remark:
+    """The experiment's own caveat."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Trained:
+    """What the PGO builds were trained on."""
+
+    workloads: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -183,12 +227,15 @@ class Residence:
     storage: tuple[Storage, ...]
 
 
-Caveat = SingleRuns | Unpaired | Unasked | Noticed | Adjusted | Stalling
+Caveat = SingleRuns | Unpaired | Unasked | Noticed | Adjusted | Trained | Stalling | Residence
 Finding = (
     Overview
+    | Undecided
     | Ranking
     | Alone
-    | Residence
+    | Memory
+    | OutOfMemory
+    | Remark
     | Missing
     | Evidence
     | Arrival

@@ -12,6 +12,9 @@ from benchreport.results.model import Measurement, Run, Schedule
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+# The OLTP suite runs its writes first, but is read in this order. Other groups follow, as they ran.
+_GROUP_RANKS = {"point": 0, "range": 1, "write": 2}
+
 
 class Grid:
     """The axes are those of the compared metric; `of` lays any other metric over them."""
@@ -98,4 +101,5 @@ def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:
         for test in run.info.tests
         if (test.name, test.threads) in measured or (test.name, test.threads) not in ran
     }
-    return [TestKey(name, group, threads) for (name, threads), group in (planned | measured).items()]
+    tests = [TestKey(name, group, threads) for (name, threads), group in (planned | measured).items()]
+    return sorted(tests, key=lambda test: _GROUP_RANKS.get(test.group, len(_GROUP_RANKS)))

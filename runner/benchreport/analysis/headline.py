@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from benchreport.analysis.arrival import find_arrival, release_order
-from benchreport.analysis.caveats import find_caveats, find_missing
+from benchreport.analysis.caveats import find_caveats, find_missing, find_remarks
 from benchreport.analysis.change import LARGE, changed, size
 from benchreport.analysis.efficiency import find_evidence
 from benchreport.analysis.findings import (
@@ -12,12 +12,14 @@ from benchreport.analysis.findings import (
     Extremes,
     Factors,
     Finding,
+    Memory,
     Overview,
     Ranking,
     ReadsAfterWrites,
-    Residence,
+    Undecided,
     Unsettled,
 )
+from benchreport.analysis.memory import find_kills, find_memory
 from benchreport.analysis.model import Analysis, Comparison
 from benchreport.analysis.scaling import find_collapse
 from benchreport.analysis.study import Study
@@ -51,11 +53,17 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         (effect for effect in analysis.factors if len(effect.pairs) > 1),
         key=lambda effect: -abs(math.log(effect.summary.median)),
     )
+    memory = find_memory(study, analysis, quiet)
+    leads = memory is not None and memory.leads
+    if memory and leads:
+        overviews = [each for each in overviews if _adds_to(memory, each, analysis)]
     findings: list[Finding | None] = [
+        find_kills(study),
+        memory if leads else None,
         Alone(analysis.variants[0]) if len(analysis.variants) == 1 and analysis.values else None,
         collapse if lopsided and quiet else None,
         *overviews,
-        Residence(tuple(analysis.storage)) if analysis.storage else None,
+        *find_remarks(study),
         find_missing(study, analysis),
         collapse if lopsided and not quiet else None,
         Factors(tuple(factors)) if factors else None,
@@ -64,6 +72,7 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         *_overviews(analysis, second, newest, 1),
         *extremes,
         None if lopsided else collapse,
+        None if leads else memory,
         ReadsAfterWrites(tuple(analysis.after_writes)) if analysis.after_writes else None,
         unsettled,
         *find_caveats(study, analysis),
@@ -73,19 +82,38 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
 
 def _overviews(
     analysis: Analysis, comparisons: Sequence[Comparison], newest: str | None, most: int
-) -> Iterator[Overview | Ranking]:
+) -> Iterator[Overview | Undecided | Ranking]:
     """Of releases, the newest is the news. Of many other variants, the best and the worst are."""
     news = [each for each in comparisons if each.variant == newest]
     others = [each for each in comparisons if each.variant != newest]
     if len(comparisons) <= most or news:
-        for each in news + (others if len(comparisons) <= most else []):
-            brief = most == 1 or (bool(news) and each.variant != newest)
-            yield Overview(each, _outlier(analysis, each), brief)
+        told = news + (others if len(comparisons) <= most else [])
+        undecided = [each for each in comparisons if each in told and _undecided(analysis, each)]
+        for each in told:
+            if each not in undecided:
+                brief = most == 1 or (bool(news) and each.variant != newest)
+                yield Overview(each, _outlier(analysis, each), brief)
+        for base in dict.fromkeys(each.base for each in undecided):
+            yield Undecided(tuple(each for each in undecided if each.base == base))
     else:
         ranked = sorted(
             comparisons, key=lambda each: each.overall.ratio or 1, reverse=analysis.better == "higher"
         )
         yield Ranking(tuple(ranked))
+
+
+def _undecided(analysis: Analysis, comparison: Comparison) -> bool:
+    means = (comparison.overall, *comparison.headline)
+    return all(group.verdict == "inconclusive" for group in means) and not any(
+        analysis.cells[index].verdict in ("better", "worse") for index in comparison.overall.cells
+    )
+
+
+def _adds_to(memory: Memory, finding: Overview | Undecided | Ranking, analysis: Analysis) -> bool:
+    """The memory finding gives each of its variants' overall speed, which may be all there is to say."""
+    comparisons = (finding.comparison,) if isinstance(finding, Overview) else finding.comparisons
+    more_to_say = len(analysis.tests) > 1 and not isinstance(finding, Undecided)
+    return more_to_say or any(each not in memory.comparisons for each in comparisons)
 
 
 def _outlier(analysis: Analysis, comparison: Comparison) -> int | None:

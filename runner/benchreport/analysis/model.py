@@ -175,6 +175,22 @@ class Storage(NamedTuple):
     read_kib_per_op: float  # the median over those tests
 
 
+class Footprint(NamedTuple):
+    """A variant's memory in MiB. A round's peak is the highest of its tests; these are means over rounds."""
+
+    variant: str
+    rss: float
+    lowest: float  # of the rounds' peaks
+    highest: float
+    vsz: float | None
+    cache: float | None
+    base: str | None = None
+    ratio: float | None = None  # of peak RSS; None for a base, and where the two did unlike work
+    low: float | None = None
+    high: float | None = None
+    verdict: Verdict = "unavailable"
+
+
 class Stall(NamedTuple):
     """The round in which a variant's throughput on a test dropped out for longest."""
 
@@ -214,6 +230,7 @@ class Analysis:
     curves: list[Curve] = field(default_factory=list)
     efficiency: list[Efficiency] = field(default_factory=list)
     after_writes: list[AfterWrites] = field(default_factory=list)
+    footprints: list[Footprint] = field(default_factory=list)
     storage: list[Storage] = field(default_factory=list)
     stalls: list[Stall] = field(default_factory=list)  # the worst first
     differences: list[Difference] = field(default_factory=list)

@@ -38,16 +38,12 @@ def find_unsettled(analysis: Analysis, questions: Sequence[Question]) -> Unsettl
         margins = np.concatenate([question.margins_after(more) for question in questions])
         return float(np.mean(margins[cells] < needed))
 
-    def rounds_for(share: float) -> int | None:
-        place = bisect_left(_MORE_ROUNDS, share, key=settled_share)
-        return _MORE_ROUNDS[place] if place < len(_MORE_ROUNDS) else None
-
     settles_all = settled_share(_AFFORDABLE) == 1
+    place = bisect_left(_MORE_ROUNDS, 1 if settles_all else 0.5, key=settled_share)
     return Unsettled(
         tuple(cells),
         len(judged),
         median(margin for _, verdict, margin in judged if verdict == "inconclusive"),
-        rounds_for(1 if settles_all else 0.5),
+        _MORE_ROUNDS[place] if place < len(_MORE_ROUNDS) else None,
         settles_all,
-        rounds_for(1 / len(cells)),
     )

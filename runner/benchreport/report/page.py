@@ -28,7 +28,6 @@ ValueKey = tuple[str, str, int | None]
 
 # Past this many ratios, a post shows charts and folds its tables.
 _LARGE_POST = 700
-_SUITE_GROUPS = ("point", "range", "write")
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -37,11 +36,6 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
-
-
-def group_rank(group: str | None) -> int:
-    """The suite runs its writes first, but is read in this order. Other groups keep theirs."""
-    return _SUITE_GROUPS.index(group) if group in _SUITE_GROUPS else len(_SUITE_GROUPS)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import tomlkit
 from benchreport.analysis import analyse
 from benchreport.report import markdown as md
 from benchreport.report.page import Page
-from benchreport.report.sections import SECTIONS, opening
+from benchreport.report.sections import opening, sections_of
 from benchreport.report.sentences.spans import SectionLink, Span
 from benchreport.results.model import Run
 
@@ -13,9 +13,10 @@ from benchreport.results.model import Run
 def compose(run: Run) -> dict[str, str]:
     """Each file's text, by its path within the bundle."""
     page = Page(run, analyse(run))
-    anchors = {name: page.anchor(name) for name in SECTIONS}
+    sections = sections_of(page)
+    anchors = {name: page.anchor(name) for name in sections}
     contents, body = [], []
-    for name, (title, write) in SECTIONS.items():
+    for name, (title, write) in sections.items():
         if blocks := [block for block in write(page) if block]:
             contents.append(md.link(title, f"#{anchors[name]}"))
             body += [md.heading(2, title, anchors[name]), *blocks]

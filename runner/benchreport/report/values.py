@@ -13,6 +13,11 @@ def show(value: float | None) -> str:
     return NO_VALUE if value is None else format_value(value)
 
 
+def with_range(typical: float, lowest: float, highest: float) -> str:
+    low, high = format_value(lowest), format_value(highest)
+    return format_value(typical) + ("" if low == high else f" *{low}–{high}*")
+
+
 def values_table(page: Page, metric: str) -> str:
     """A row for each test that has a value, and a column for each variant."""
     variants, values = page.analysis.variants, page.repetitions[metric]
@@ -24,9 +29,7 @@ def values_table(page: Page, metric: str) -> str:
         if not (rounds := values.get((variant, test, threads))):
             return NO_VALUE
         compared = page.analysis.values if metric == page.analysis.metric else {}
-        typical = format_value(compared.get((variant, test, threads), _mean(rounds)))
-        low, high = format_value(min(rounds)), format_value(max(rounds))
-        return typical if low == high else f"{typical} *{low}–{high}*"
+        return with_range(compared.get((variant, test, threads), _mean(rounds)), min(rounds), max(rounds))
 
     rows = [[md.escape(page.at(*test)), *(cell(variant, *test) for variant in variants)] for test in tests]
     return md.table(["Test", *map(md.escape, variants)], rows, styles=["ratios", *header_styles(variants)])

@@ -9,7 +9,7 @@ from benchreport.analysis.model import Cell, Efficiency, Group
 from benchreport.report import markdown as md
 from benchreport.report.downloads import records_csv
 from benchreport.report.matrix import NO_VALUE, Estimate, parted_table
-from benchreport.report.page import Page, group_rank, grouped
+from benchreport.report.page import Page, grouped
 from benchreport.report.sentences.numbers import format_ratio, format_value
 
 _COLUMNS = {
@@ -43,7 +43,6 @@ def write(page: Page) -> Iterator[str]:
         for group in each.headline
         if 1 < len(group.cells) < len(each.overall.cells)
     ]
-    groups.sort(key=lambda group: group_rank(group.group))
     cells: list[Subject] = [analysis.cells[index] for each in comparisons for index in each.cells]
     cited = [each.subject for f in analysis.findings if isinstance(f, Evidence) for each in f.changes]
 

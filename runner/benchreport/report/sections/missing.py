@@ -8,7 +8,7 @@ from benchreport.report.scope import scope
 from benchreport.report.sentences.numbers import plural
 from benchreport.results.model import Failure
 
-_KINDS = {"error": "failed", "check": "failed a check", "memory": "ran out of memory"}
+_KINDS = {"error": "failed", "check": "failed a check", "memory": "was killed for lack of memory"}
 _UNFINISHED = {
     "running": "was still going when this post was written, or died",
     "interrupted": "was interrupted",

@@ -1,4 +1,4 @@
-"""Memory, size on disk, loading, and post-write work."""
+"""Size on disk, loading, and post-write work."""
 
 from collections.abc import Iterator
 from statistics import median
@@ -21,14 +21,12 @@ def _sizes(page: Page) -> Iterator[str]:
     variants = page.info.variants
     loads = {variant.name: variant.load for variant in variants if variant.load}
     columns = {
-        "Peak RSS (MiB)": _highest(page, "peak_rss_mib"),
-        "Cache (MiB)": {v.name: v.cache_mib for v in variants if v.cache_mib},
         "Loaded size (MiB)": {name: load.disk_mib for name, load in loads.items() if load.disk_mib},
         "Peak size (MiB)": _highest(page, "disk_mib"),
         "Load (rows/s)": {name: load.rows / load.seconds for name, load in loads.items() if load.seconds},
     }
     columns = {title: values for title, values in columns.items() if values}
-    if not columns.keys() - {"Cache (MiB)"}:
+    if not columns:
         return
     base_of = {each.variant: each.base for each in page.analysis.comparisons if each.rank == 0}
 
@@ -41,7 +39,7 @@ def _sizes(page: Page) -> Iterator[str]:
     rows = [[md.escape(v.name), *(cell(values, v.name) for values in columns.values())] for v in variants]
     yield md.table(["Variant", *columns], rows, styles=["ratios"])
     yield md.aside(
-        "Peaks are the highest of any test and round, and sizes are on disk."
+        "Sizes are on disk, and the peak is the highest of any test and round."
         + (" Under a value is its ratio to the base’s; these have no verdict." if base_of else "")
     )
 

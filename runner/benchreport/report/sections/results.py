@@ -6,7 +6,7 @@ from typing import NamedTuple
 from benchreport.analysis.model import TestKey
 from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Estimate, Matrix, ratio_table
-from benchreport.report.page import Page, Panel, group_rank, grouped
+from benchreport.report.page import Page, Panel, grouped
 from benchreport.report.sentences.numbers import format_percent
 from benchreport.report.sentences.spans import CellLink, GroupLink, SectionLink
 from benchreport.report.values import show, values_table
@@ -104,8 +104,7 @@ def _panels(page: Page, panels: Sequence[Panel], folded: bool) -> Iterator[str]:
 
 
 def _blocks(page: Page) -> Iterator[_Block]:
-    tests = sorted(enumerate(page.analysis.tests), key=lambda each: group_rank(each[1].group))
-    for group, members in grouped(tests, lambda each: each[1].group).items():
+    for group, members in grouped(enumerate(page.analysis.tests), lambda each: each[1].group).items():
         title, word = page.group_title(group), group or "tests"
         by_threads = grouped(members, lambda each: each[1].threads)
         if len(members) <= _FEW_ROWS or len(members) == len(by_threads):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from benchreport.report import markdown as md
 from benchreport.report.page import Page, grouped
 from benchreport.report.scope import scope, whom
-from benchreport.report.sections import variants
+from benchreport.report.sections import builds, variants
 from benchreport.report.sentences.numbers import format_value, plural
 from benchreport.results.model import CheckRecord
 
@@ -25,6 +25,7 @@ def write(page: Page) -> Iterator[str]:
         yield _provenance(page)
     parts = {
         "Variants": variants.describe(page),
+        "Builds": builds.describe(page),
         "Differences that nobody asked for": variants.differences(page),
         "Warnings": _notices(page),
         "Checks": _checks(page),

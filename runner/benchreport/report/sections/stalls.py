@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from benchreport.analysis.model import Stall
 from benchreport.report import markdown as md
-from benchreport.report.charts.lines import LineChart, Points
+from benchreport.report.charts.lines import LineChart
 from benchreport.report.page import Page, grouped
 from benchreport.report.sentences.numbers import format_percent
+from benchreport.report.timeline import timeline_panel
 
 _CHARTED = 3
 _OPEN_ROWS = 10
-_MOST_POINTS = 300
 
 
 def write(page: Page) -> Iterator[str]:
@@ -19,7 +18,7 @@ def write(page: Page) -> Iterator[str]:
         return
     yield "A stall is a sample, about a second long, with under half of the test’s usual throughput."
     worst = [same[0] for same in grouped(analysis.stalls, lambda s: (s.test, s.threads)).values()][:_CHARTED]
-    panels = [(f"{page.at(s.test, s.threads)}, round {s.round}", _lines(page, s)) for s in worst]
+    panels = [timeline_panel(page, analysis.metric, s.test, s.threads, s.round) for s in worst]
     if analysis.absolute and all(lines for _, lines in panels):
         variants = page.notable_first([stall.variant for stall in worst])
         chart = LineChart(panels, variants, analysis.unit, over_time=True)
@@ -37,22 +36,3 @@ def write(page: Page) -> Iterator[str]:
     ]
     table = md.table(["Test", "Variant", "Round", "Stalled samples", "Lowest ÷ usual"], rows, text_columns=2)
     yield table if len(rows) <= _OPEN_ROWS else md.fold("Every stall, the worst first", table)
-
-
-def _lines(page: Page, stall: Stall) -> dict[str, Points]:
-    wanted = (stall.test, stall.threads, stall.round, page.analysis.metric)
-    samples = (s for s in page.run.timeline if (s.test, s.threads, s.round, s.metric) == wanted)
-    return {
-        variant: _thinned(sorted((sample.second, sample.value) for sample in members))
-        for variant, members in grouped(samples, lambda sample: sample.variant).items()
-        if variant in page.analysis.variants
-    }
-
-
-def _thinned(points: Points) -> Points:
-    """The lowest and highest of each stretch, since averaging would smooth the stalls away."""
-    if len(points) <= _MOST_POINTS:
-        return points
-    stride = 2 * len(points) // _MOST_POINTS + 1
-    stretches = (points[start : start + stride] for start in range(0, len(points), stride))
-    return sorted({pick(part, key=lambda point: point[1]) for part in stretches for pick in (min, max)})

@@ -13,7 +13,7 @@ from benchreport.report.matrix import (
     ratio_table,
     statistics_cells,
 )
-from benchreport.report.page import Page, Panel, group_rank, grouped
+from benchreport.report.page import Page, Panel, grouped
 from benchreport.report.sentences.numbers import format_ratio
 from benchreport.report.sentences.spans import GroupLink, SectionLink
 from benchreport.report.sentences.words import subject_name
@@ -75,7 +75,6 @@ def _panel(page: Page, panel: Panel) -> Iterator[str]:
 def _scopes(page: Page, panel: Panel) -> dict[str, list[Group]]:
     """Every variant's result over all the tests, then over each group, by title."""
     groups = [group for comparison in panel.comparisons for group in comparison.groups]
-    groups.sort(key=lambda group: group_rank(group.group))
     past_peak = any(group.past_peak or group.before_peak for group in groups)
     by_title = grouped(groups, lambda group: page.at(page.group_title(group.group or ""), group.threads))
     scopes = {

@@ -6,6 +6,7 @@ from benchreport.analysis.model import Difference
 from benchreport.report import markdown as md
 from benchreport.report.downloads import records_csv
 from benchreport.report.page import Page, grouped
+from benchreport.report.sections.builds import own_facts
 from benchreport.report.sentences.numbers import plural
 from benchreport.results.model import VariantRecord
 
@@ -59,15 +60,23 @@ def differences(page: Page) -> Iterator[str]:
 
 def _identity(page: Page, variant: VariantRecord, asked: Sequence[str]) -> dict[str, str]:
     live = variant.traits | variant.settings
+    facts = {name: value for name, value in variant.facts.items() if name not in own_facts(variant)}
     return {
         **({"host": variant.host} if len(page.info.hosts) > 1 else {}),
-        **variant.facts,
+        **facts,
         **{
-            name if variant.facts.get(name, level) == level else f"{name} (asked for)": level
+            f"{name} (asked for)" if name in facts else name: level
             for name, level in variant.factors.items()
+            if name not in facts or not _borne_out(page, name)
         },
         **{name: live[name] for name in asked if name in live},
     }
+
+
+def _borne_out(page: Page, factor: str) -> bool:
+    """Whether a fact of that name repeats each level, as "gcc 12.2" does "gcc"."""
+    found = [v for v in page.info.variants if factor in v.factors and factor in v.facts]
+    return bool(found) and all(f"{v.facts[factor]} ".startswith(f"{v.factors[factor]} ") for v in found)
 
 
 def _differences(page: Page, title: str, members: Sequence[Difference]) -> str:

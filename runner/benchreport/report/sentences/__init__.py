@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchreport.analysis import Analysis, findings
-from benchreport.report.sentences import caveats, details, overview
+from benchreport.report.sentences import caveats, details, memory, overview
 from benchreport.report.sentences.evidence import evidence
 from benchreport.report.sentences.spans import Kind, Sentence, sentence
 
@@ -15,26 +15,36 @@ _MOST_BULLETS = 7
 _MERGES: tuple[tuple[Kind, Kind], ...] = (
     ("summary", "arrival"),
     ("factor", "factor"),
+    ("memory", "memory"),
     ("noise", "caveat"),
     ("regression", "improvement"),
     ("summary", "summary"),
     ("summary", "evidence"),
     ("caveat", "caveat"),
+    ("memory", "summary"),
+    ("summary", "factor"),
+    ("summary", "memory"),
+)
+# While there is room, caveats get a bullet for each topic: the statistics, the setup, and the conditions.
+_TOPICS = (
+    (findings.SingleRuns, findings.Unpaired),
+    (findings.Unasked, findings.Adjusted, findings.Trained),
+    (findings.Noticed, findings.Stalling, findings.Residence),
 )
 
 
 def tldr(analysis: Analysis) -> list[Sentence]:
     bullets: list[Sentence] = []
-    notes: list[Sentence] = []
     for finding in analysis.findings:
-        if isinstance(finding, findings.Caveat):
-            notes.append(caveats.caveat(analysis, finding))
-        elif isinstance(finding, findings.Residence):
-            bullets[:1] = [_merged(*bullets[:1], sentence("summary", overview.residence(finding)))]
-        else:
-            bullets += _sentences(analysis, finding)
-    if notes:
-        bullets.append(_merged(*notes))
+        bullets += _sentences(analysis, finding)
+    notes = [
+        _merged(*told)
+        for topic in _TOPICS
+        if (told := [caveats.caveat(analysis, each) for each in analysis.findings if isinstance(each, topic)])
+    ]
+    while len(notes) > max(1, _MOST_BULLETS - len(bullets)):
+        notes[:2] = [_merged(*notes[:2])]
+    bullets += notes
     for kind, joining in _MERGES:
         while len(bullets) > _MOST_BULLETS and _merge_last(bullets, kind, joining):
             pass
@@ -45,6 +55,14 @@ def _sentences(analysis: Analysis, finding: findings.Finding) -> Iterator[Senten
     match finding:
         case findings.Overview():
             yield overview.overview(analysis, finding)
+        case findings.Undecided():
+            yield overview.undecided(analysis, finding)
+        case findings.Memory():
+            yield memory.memory(analysis, finding)
+        case findings.OutOfMemory():
+            yield memory.out_of_memory(finding)
+        case findings.Remark():
+            yield caveats.remark(finding)
         case findings.Ranking():
             yield overview.ranking(analysis, finding)
         case findings.Alone():

@@ -1,7 +1,7 @@
 """What is missing, what is unsettled, and what may have bent the numbers."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from textwrap import shorten
 from typing import assert_never
 
@@ -11,8 +11,11 @@ from benchreport.analysis.findings import (
     Gap,
     Missing,
     Noticed,
+    Remark,
+    Residence,
     SingleRuns,
     Stalling,
+    Trained,
     Unasked,
     Unpaired,
     Unsettled,
@@ -41,10 +44,16 @@ _NOTICES = {
     "busy-host": "The host was busy with other work",
     "steal": "The hypervisor took CPU time away",
     "foreign-load": "Other programs used the CPU",
+    "metric-missing": "A metric was missing from the output",
     "unsettled": "Post-write work had not finished",
 }
+_RESIDENCE = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 _MOST_GAPS = 3
+_MOST_TWINS = 3
 _FEW_ROUNDS = 20
+_LESS_NOISE = "try longer tests or a quieter host"
+# A cause can be a paragraph; the post gives all of it further down.
+_LONGEST_CAUSE = 180
 
 
 def missing(analysis: Analysis, finding: Missing) -> Sentence:
@@ -65,18 +74,13 @@ def missing(analysis: Analysis, finding: Missing) -> Sentence:
     return sentence("caveat", *statements, cells=finding.cells)
 
 
+def _tests(analysis: Analysis, names: Sequence[str], most: int) -> Part:
+    if len(names) == len({test.name for test in analysis.tests}) > 2:
+        return "every test"
+    return plural(len(names), "test") if len(names) > most else listed(names)
+
+
 def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
-    every = len({test.name for test in analysis.tests})
-
-    def on(tests: tuple[str, ...]) -> Part:
-        return (
-            "every test"
-            if len(tests) == every > 2
-            else plural(len(tests), "test")
-            if len(tests) > 3
-            else listed(tests)
-        )
-
     lacks: list[Part] = []
     if gap.nothing:
         lacks.append(Span("no results", _MISSING))
@@ -86,13 +90,21 @@ def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
             (gap.short, "rounds missing"),
             (gap.zero, "zeros, which enter no ratio,"),
         ):
-            lacks += [text(Span(what, _MISSING), " for ", on(tests))] if tests else []
-    # A cause can be a paragraph; the post gives all of it further down.
-    cause = shorten(gap.cause.split(". ")[0], 140, placeholder="…").rstrip(".") if gap.cause else ""
+            lacks += [text(Span(what, _MISSING), " for ", _tests(analysis, tests, most=3))] if tests else []
+    cause = _closed(shorten(gap.cause, _LONGEST_CAUSE, placeholder="…")) if gap.cause else ""
     who = text(listed(variants, 3), " has " if len(variants) == 1 else " have ")
     if not lacks:
-        return text(listed(variants, 3), " had ", Span("a failure", _MISSING), f": {cause}.")
-    return text(who, listed(lacks), ".", f" The failure: {cause}." if cause else "")
+        return text(listed(variants, 3), " had ", Span("a failure", _MISSING), f". {cause}")
+    return text(who, listed(lacks), ".", f" {cause}" if cause else "")
+
+
+def _closed(words: str) -> str:
+    """Someone else's words, so that another sentence can follow them."""
+    return words if words.endswith((".", "!", "?", "…", "。")) else f"{words}."
+
+
+def remark(finding: Remark) -> Sentence:
+    return sentence("caveat", _closed(finding.text.strip()))
 
 
 def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
@@ -111,14 +123,12 @@ def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
     else:
         resolution = ""
     them = ("them" if finding.settles_all else "half of them") if several else "it"
-    if finding.rounds_for_one and finding.rounds_for_one <= _FEW_ROUNDS < (finding.more_rounds or 0):
-        first = plural(finding.rounds_for_one, "more round")
-        half = f"and about {finding.more_rounds} half of them"
-        cure = f"If the ratios hold, about {first} would settle the clearest, {half}."
-    elif finding.more_rounds:
-        cure = f"If the ratios hold, about {plural(finding.more_rounds, 'more round')} would settle {them}."
+    if not finding.more_rounds:
+        cure = f"Hundreds more rounds would not settle {them}; {_LESS_NOISE}."
+    elif finding.more_rounds > _FEW_ROUNDS:
+        cure = f"Settling {them} would take about {finding.more_rounds} more rounds; {_LESS_NOISE}."
     else:
-        cure = f"Hundreds more rounds would not settle {them}."
+        cure = f"About {plural(finding.more_rounds, 'more round')} should settle {them}."
     noisy = f" {'were' if several else 'was'} too noisy to call{resolution}."
     return sentence("noise", text(Span(share, _RESULTS), noisy), cure, cells=finding.cells)
 
@@ -147,6 +157,12 @@ def caveat(analysis: Analysis, finding: Caveat) -> Sentence:
             )
             stalled = Span("stalled", SectionLink("stalls"))
             return sentence("caveat", text("Throughput ", stalled, _scope(analysis, variants, tests), "."))
+        case Trained(workloads):
+            return sentence(
+                "caveat", text("PGO was ", Span("trained on", _SETUP), " ", listed(workloads), ".")
+            )
+        case Residence():
+            return sentence("caveat", _residence(finding))
         case Adjusted(names):
             adjusted = Span("adjusted what was asked", _SETUP)
             return sentence("caveat", text("The server ", adjusted, " for ", listed(names, 3), "."))
@@ -176,13 +192,30 @@ def _values(difference: Difference) -> Text:
 
 
 def _noticed(analysis: Analysis, finding: Noticed) -> Text:
-    what = _NOTICES.get(finding.kind, finding.text.rstrip("."))
+    if finding.kind == "identical":
+        more = len(finding.texts) - _MOST_TWINS
+        rest = text(Span("Setup", _SETUP), f" lists {more} more like these.") if more > 0 else []
+        return joined([*(Span(each, _SETUP) for each in finding.texts[:_MOST_TWINS]), rest])
+    what = _NOTICES.get(finding.kind, finding.texts[0].rstrip("."))
     return text(Span(what, _SETUP), _scope(analysis, list(finding.variants), list(finding.tests)), ".")
 
 
+def _residence(finding: Residence) -> Text:
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for each in finding.storage:
+        kinds[_RESIDENCE[each.kind]].append(each.variant)
+    parts = [
+        text(Span(kind, _SETUP), text(" on ", listed(variants, 3)) if len(kinds) > 1 else "")
+        for kind, variants in kinds.items()
+    ]
+    return text("By its measured reads from storage, the workload was ", joined(parts, ", but "), ".")
+
+
 def _scope(analysis: Analysis, variants: list[str], tests: list[str]) -> Text:
-    during = plural(len(tests), "test") if len(tests) > 2 else listed(tests)
+    during = _tests(analysis, tests, most=2)
     return text(
         text(" during ", during) if tests else "",
-        text(" in ", listed(variants, 3)) if 0 < len(variants) < len(analysis.variants) else "",
+        text(", for " if tests else " for ", listed(variants, 3))
+        if 0 < len(variants) < len(analysis.variants)
+        else "",
     )

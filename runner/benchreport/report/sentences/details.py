@@ -1,5 +1,6 @@
 """The sentences behind the opening: which tests, which release, which factor, which thread counts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -41,7 +42,7 @@ _FACTORS, _SCALING, _AFTER_WRITES = (
 def extremes(analysis: Analysis, finding: Extremes) -> Sentence:
     cells = [analysis.cells[index] for index in finding.cells]
     several_variants = sum(not each.rank for each in analysis.comparisons) > 1
-    shared = several_variants and len({cell.variant for cell in cells}) == 1
+    shared = several_variants and len(cells) > 1 and len({cell.variant for cell in cells}) == 1
     items = [
         Span(
             f"{cell_name(analysis, cell)}{f' in {cell.variant}' if several_variants and not shared else ''} "
@@ -53,17 +54,13 @@ def extremes(analysis: Analysis, finding: Extremes) -> Sentence:
     single = all(cell.verdict == "single-run" for cell in cells)
     noun = "gain" if finding.direction == "better" else "measured loss" if single else "regression"
     nouns = noun + ("es" if noun.endswith("s") else "s")
-    where = (
-        f"{', all' if len(cells) > 2 else ', both' if len(cells) == 2 else ','} in {cells[0].variant},"
-        if shared
-        else ""
-    )
+    where = f", {'all' if len(cells) > 2 else 'both'} in {cells[0].variant}," if shared else ""
     if len(cells) > 1:
         opening = f"The largest {nouns}{where} are "
     elif finding.total > 1 or single:
-        opening = f"The largest {noun}{where} is "
+        opening = f"The largest {noun} is "
     else:
-        opening = f"The one test with a clear {noun}{where} is "
+        opening = f"The one test with a clear {noun} is "
     kind: Kind = "improvement" if finding.direction == "better" else "regression"
     return sentence(kind, text(opening, listed(items), "."), cells=finding.cells)
 
@@ -89,9 +86,14 @@ def arrival(analysis: Analysis, finding: Arrival) -> Sentence:
 
 def factors(analysis: Analysis, finding: Factors) -> Iterator[Sentence]:
     words = wording(analysis.metric)
+    verb = "gives" if words.verb in ("gets", "has") else words.verb
 
     def name(effect: FactorEffect) -> str:
         switch = (effect.level, effect.versus) in (("on", "off"), ("true", "false"), ("yes", "no"))
+        if effect.factor == "opt" and all(
+            re.fullmatch(r"O\w+", each) for each in (effect.level, effect.versus)
+        ):
+            return f"-{effect.level} (against -{effect.versus})"
         return effect.factor if switch else f"{effect.factor} {effect.level} (against {effect.versus})"
 
     def moved(effect: FactorEffect) -> bool:
@@ -104,7 +106,7 @@ def factors(analysis: Analysis, finding: Factors) -> Iterator[Sentence]:
 
     clauses = [
         text(
-            f"{name(effect)} gives ",
+            f"{name(effect)} {verb} ",
             amount(words, [(effect.summary.median, _FACTORS)], named=not index),
             f" ({plural(len(effect.pairs), 'pair')})",
         )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from benchreport.analysis.change import changed
-from benchreport.analysis.findings import Alone, Overview, Ranking, Residence
+from benchreport.analysis.findings import Alone, Overview, Ranking, Undecided
 from benchreport.analysis.model import Analysis, Comparison, Group
 from benchreport.report.sentences.numbers import format_interval, format_value, plural
 from benchreport.report.sentences.spans import (
@@ -62,6 +62,7 @@ class _Overview:
             [groups for (_, state), groups in buckets.items() if state in states]
             for states in (("less", "more"), ("steady",), ("unclear",))
         )
+        self.over_all = _over_all(analysis, comparison)
         self.by_group = len(comparison.headline) > 1
         self.is_ = "measures" if self.overall.verdict == "single-run" else "is"
 
@@ -75,15 +76,15 @@ class _Overview:
             ]
         if overall_changed:
             change = amount(self.words, [group_end(self.overall)], self.base)
-            return [text(f"{self.variant} {self.words.verb} ", change, self._over_all(), "."), *self._rest()]
+            return [text(f"{self.variant} {self.words.verb} ", change, self.over_all, "."), *self._rest()]
         if any(cell.verdict in ("better", "worse") for cell in self.cells):
             return [self._some_tests(), *self._rest()]
         within = Span(f"within {self.tolerance}", SectionLink("summary"))
         if all(cell.verdict == "same" for cell in self.cells):
-            every = self._over_all().replace(" over ", " on ", 1)
+            every = self.over_all.replace(" over ", " on ", 1)
             return [text(f"{self.variant} and {self.base} are ", within, every, ".")]
         if not self.unclear:
-            scope = text(" ", self._scopes(self.steady)) if self.by_group else text(self._over_all())
+            scope = text(" ", self._scopes(self.steady)) if self.by_group else text(self.over_all)
             measured = spread([group_end(group) for group in self.comparison.headline])
             average = " on average" if len(self.cells) > 1 else ""
             return [
@@ -99,10 +100,10 @@ class _Overview:
             ]
         if self.overall.verdict == "same":
             return [
-                text(f"{self.variant} is ", within, f" of {self.base} on average{self._over_all()}."),
+                text(f"{self.variant} is ", within, f" of {self.base} on average{self.over_all}."),
                 *self._rest(),
             ]
-        return [self._cannot_tell(), *(self._rest("It measures") if self.by_group else [])]
+        return [_cannot_tell(self.analysis, [self.comparison]), *(self._rest() if self.by_group else [])]
 
     def around(self, outlier: int) -> list[Text]:
         odd = self.analysis.cells[outlier]
@@ -134,7 +135,7 @@ class _Overview:
         more = ", with smaller changes elsewhere" if len(told) < len(self.moved) else ""
         return text(f"{self.variant} {self.words.verb} ", listed(clauses), more, ".")
 
-    def _rest(self, unsettled: str = "Too noisy to call:") -> list[Text]:
+    def _rest(self) -> list[Text]:
         if not self.by_group:
             return [text("Their mean is ", times(*group_end(self.overall)), ".")] if not self.moved else []
         within = Span(f"within {self.tolerance}", SectionLink("summary"))
@@ -145,12 +146,12 @@ class _Overview:
             text(f"On average it {self.is_} ", within, " ", self._scopes(self.steady), ".")
             if self.steady
             else [],
-            text(unsettled, " ", listed(unclear, _MOST_CLAUSES), ".") if unclear else [],
+            text("Too noisy to call: ", listed(unclear, _MOST_CLAUSES), ".") if unclear else [],
         ]
 
     def _in_all(self) -> Text:
         change = amount(self.words, [group_end(self.overall)], named=True)
-        return text(f"Taken{self._over_all()}, it {self.words.verb} ", change, ".")
+        return text(f"Taken{self.over_all}, it {self.words.verb} ", change, ".")
 
     def _some_tests(self) -> Text:
         counts = {
@@ -160,24 +161,6 @@ class _Overview:
         share = Span(f"{count} of {count_tests(self.analysis, len(self.cells))}", SectionLink("results"))
         also = "".join(f" and {verdict} on {count}" for verdict, count in others)
         return text(f"{self.variant} is {verdict} than {self.base} on ", share, also, ".")
-
-    def _cannot_tell(self) -> Text:
-        low, high = self.overall.low or 1, self.overall.high or 1
-        if high / low < _USELESS:
-            limits = text("the noise allows ", Span(f"{format_interval(low, high)}×", SectionLink("summary")))
-        else:
-            limits = text("the noise allows almost any ratio")
-        opening = f"This run can't tell {self.variant} from {self.base}: it measures "
-        return text(opening, times(*group_end(self.overall)), self._over_all(), ", and ", limits, ".")
-
-    def _over_all(self) -> str:
-        if len(self.cells) == 1:
-            return f" on {cell_name(self.analysis, self.cells[0])}" if len(self.analysis.tests) > 1 else ""
-        whole = len(self.cells) == len(self.analysis.tests)
-        count = "both tests" if whole and len(self.cells) == 2 == len({c.test for c in self.cells}) else ""
-        count = count or ("all " if whole else "") + count_tests(self.analysis, len(self.cells))
-        past_peak = any(self.analysis.cells[index].past_peak for index in self.comparison.cells)
-        return f" over {count}{' before the peak' if past_peak else ''}"
 
     def _scopes(self, buckets: Sequence[list[Group]]) -> Text:
         scopes = [self._scope(groups) for groups in buckets]
@@ -197,8 +180,43 @@ class _Overview:
         return text(
             f"for {group_label(name)}"
             if name and len(tests) > 1
-            else self._over_all().strip() or f"on {tests[0].name}"
+            else self.over_all.strip() or f"on {tests[0].name}"
         )
+
+
+def undecided(analysis: Analysis, finding: Undecided) -> Sentence:
+    cells = (cell for each in finding.comparisons for cell in each.overall.cells)
+    return sentence("summary", _cannot_tell(analysis, finding.comparisons), cells=cells)
+
+
+def _cannot_tell(analysis: Analysis, comparisons: Sequence[Comparison]) -> Text:
+    scopes = [_over_all(analysis, each) for each in comparisons]
+    shared = len(set(scopes)) == 1
+    clauses = []
+    for index, (each, scope) in enumerate(zip(comparisons, scopes, strict=True)):
+        low, high = each.overall.low or 1, each.overall.high or 1
+        limits = Span(f"{format_interval(low, high)}×", SectionLink("summary"))
+        allowed = text(limits if high / low < _USELESS else "almost any ratio")
+        who = each.variant if len(comparisons) > 1 else "it"
+        ratio = text(
+            times(*group_end(each.overall)), "" if index else f" the {wording(analysis.metric).noun}"
+        )
+        note = text(" (", "" if index else "the noise allows ", allowed, ")")
+        clauses.append(text(f"{who} measures ", ratio, "" if shared else scope, note))
+    names = listed([each.variant for each in comparisons], conjunction="or")
+    scope = f"{scopes[0]}," if shared and scopes[0] else ""
+    return text("This run can't tell ", names, f" from {comparisons[0].base}:{scope} ", listed(clauses), ".")
+
+
+def _over_all(analysis: Analysis, comparison: Comparison) -> str:
+    cells = [analysis.cells[index] for index in comparison.overall.cells]
+    if len(cells) == 1:
+        return f" on {cell_name(analysis, cells[0])}" if len(analysis.tests) > 1 else ""
+    whole = len(cells) == len(analysis.tests)
+    count = "both tests" if whole and len(cells) == 2 == len({cell.test for cell in cells}) else ""
+    count = count or ("all " if whole else "") + count_tests(analysis, len(cells))
+    past_peak = any(analysis.cells[index].past_peak for index in comparison.cells)
+    return f" over {count}{' before the peak' if past_peak else ''}"
 
 
 def ranking(analysis: Analysis, finding: Ranking) -> Sentence:
@@ -250,15 +268,3 @@ def alone(analysis: Analysis, finding: Alone) -> Sentence:
         result = Span(f"{format_value(value)} {analysis.unit}".strip(), SectionLink("results"))
         statement = text(statement, f". Its result on {test} is ", result)
     return sentence("summary", text(statement, "."))
-
-
-def residence(finding: Residence) -> Text:
-    names = {"cached": "cached", "mixed": "partly from storage", "io-bound": "IO-bound"}
-    kinds: dict[str, list[str]] = defaultdict(list)
-    for each in finding.storage:
-        kinds[names[each.kind]].append(each.variant)
-    parts = [
-        text(Span(kind, SectionLink("setup")), text(" on ", listed(variants, 3)) if len(kinds) > 1 else "")
-        for kind, variants in kinds.items()
-    ]
-    return text("Reads were ", joined(parts, ", but "), ".")

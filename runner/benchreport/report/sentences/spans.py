@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Section = Literal[
-    "results", "summary", "factors", "scaling", "efficiency", "after-writes", "stalls", "setup", "missing"
+    "results",
+    "summary",
+    "factors",
+    "scaling",
+    "efficiency",
+    "after-writes",
+    "stalls",
+    "memory",
+    "setup",
+    "missing",
 ]
 Kind = Literal[
     "summary",
@@ -16,6 +25,7 @@ Kind = Literal[
     "factor",
     "collapse",
     "after-writes",
+    "memory",
     "noise",
     "caveat",
 ]
@@ -78,11 +88,11 @@ def joined(parts: Iterable[Part], separator: str = " ") -> Text:
     return text(*[piece for part in parts if part for piece in (separator, part)][1:])
 
 
-def listed(parts: Sequence[Part], most: int | None = None) -> Text:
+def listed(parts: Sequence[Part], most: int | None = None, conjunction: str = "and") -> Text:
     """a, b and c. Past `most`: a, b and 5 more."""
     if most and len(parts) > most:
         parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
-    return joined([joined(parts[:-1], ", "), *parts[-1:]], " and ")
+    return joined([joined(parts[:-1], ", "), *parts[-1:]], f" {conjunction} ")
 
 
 def sentence(kind: Kind, *statements: Part, cells: Iterable[int] = ()) -> Sentence:
