@@ -82,8 +82,8 @@ def _check_flags(shell: Shell, binary: str, options: BuildOptions) -> Check:
         )
     wanted = {
         "lto": r"-flto|-fltrans",
-        # gcc records what "native" turned out to mean.
-        "native": r"-march=native|l1-cache-size|-march=armv",
+        # gcc records what "native" turned out to mean: a CPU, and then each of its extensions.
+        "native": r"-march=native|l1-cache-size|-march=\S+ -mmmx|-march=armv",
         "pgo": r"-fprofile-use",
     }
     asked = [switch for switch in wanted if getattr(options, switch)]
