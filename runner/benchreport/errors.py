@@ -29,6 +29,12 @@ class MeasurementError(BenchreportError):
         self.kind = kind
 
 
+class HostLost(BenchreportError):
+    """A host can no longer be reached, so nothing more can be measured on it."""
+
+    exit_status = 3
+
+
 def printable(text: str) -> str:
     """Without the control characters that a terminal would act on."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

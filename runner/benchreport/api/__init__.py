@@ -16,7 +16,7 @@ from benchreport.api.runner import Bench, Loaded, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, Training, Treatment
-from benchreport.errors import InputError, MeasurementError, suggest
+from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import known_metric, primary_metric
 from benchreport.results.model import Better, Measurement, Metric, Schedule
@@ -33,6 +33,7 @@ __all__ = [
     "Database",
     "FilePath",
     "Host",
+    "HostLost",
     "HostOptions",
     "InputError",
     "Inspection",

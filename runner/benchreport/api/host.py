@@ -1,8 +1,9 @@
 """A host runs commands somewhere."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from benchreport.api.options import Count, FilePath, Options
 from benchreport.api.plugin import Plugin
@@ -23,4 +24,9 @@ AnyHostOptions = TypeVar("AnyHostOptions", bound=HostOptions)
 
 class Host(Plugin[AnyHostOptions]):
     @abstractmethod
-    def open(self) -> AbstractContextManager[Shell]: ...
+    def open(self) -> AbstractContextManager[Shell]:
+        """Once the host is out of reach, this and the shell's calls raise HostLost."""
+
+    def machines(self) -> Sequence["Host[Any]"]:
+        """A fleet gives a host for each of its machines, and they run rounds side by side."""
+        return [self]

@@ -162,11 +162,17 @@ class RunInfo(Record):
     schedule: Schedule
     schedule_reason: str = ""
     rounds: int
+    # Where a time budget was asked for, `rounds` is the number that were done. 0.02 is a precision of ±2%.
+    precision: float | None = None
+    budget_seconds: float | None = None
+    stopped: Literal["settled", "budget"] | None = None
     order: list[list[str]] = []
     tests: list[TestRecord] = []
     variants: list[VariantRecord]
     # Declared host name to its facts: cpu, cores, smt, governor, memory, filesystem, kernel...
     hosts: dict[str, dict[str, str]] = {}
+    # In a fleet, the machine that ran each round: a key of `hosts`.
+    machines: dict[int, str] = {}
 
     checks: list[CheckRecord] = []
     failures: list[Failure] = []
