@@ -61,6 +61,8 @@ class Bench:
 
 class Runner(Plugin[PluginOptions]):
     needs_server: ClassVar[bool] = False
+    # The options that a variant may set for itself, which become factors. None may change the list of tests.
+    per_variant: ClassVar[Sequence[str]] = ()
 
     @abstractmethod
     def metrics(self) -> Mapping[str, Metric]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchreport.api import Host, Runner, Server, Treatment
+from benchreport.api import Host, Runner, Server, Treatment, as_text
 from benchreport.errors import InputError, suggest
 from benchreport.experiment.document import Document, KeyPath, read_document
 from benchreport.experiment.matrix import expand_matrix
@@ -120,12 +120,30 @@ class _Builder:
             return None
         if keys.host:
             self.mistakes.is_known(locate(("host",)), "host", keys.host, hosts)
+        if keys.workload and runner.options and trainer.options:
+            runner, trainer = self._own_runners(top, keys.workload, locate) or (runner, trainer)
         engine, server = self._server(keys.server, runner, top.runner, locate)
         applied = {name: treatment for name, treatment in treatments.items() if treatment}
         self._check_conflicts(applied, server, locate)
         return Variant(
             keys.name, keys.host or top.host, keys.factors, runner, trainer, engine, server, applied
         )
+
+    def _own_runners(self, top: TopLevel, own: Table, locate: Locate) -> list[Runner[Any]]:
+        """The runner and the trainer of a variant that has a `workload` table."""
+        runner_class = self.registry.runners[top.runner]
+        if shared := [key for key in own if key not in runner_class.per_variant]:
+            allowed = ", ".join(runner_class.per_variant)
+            only = f" A variant may set only {allowed}." if allowed else ""
+            self.mistakes.add(locate(("workload", shared[0])), f"this belongs in [workload], for all.{only}")
+            return []
+        runners = []
+        for table in (top.workload | own, top.workload | own | top.training):
+            model = runner_class.options_model
+            if not (options := self.mistakes.validate(model, table, lambda at: locate(("workload", *at)))):
+                return []
+            runners.append(runner_class(options))
+        return runners
 
     def _check_conflicts(
         self, treatments: dict[str, Treatment[Any]], server: Server[Any] | None, locate: Locate
@@ -197,9 +215,10 @@ def _merge(defaults: Table, own: Table) -> Table:
 
 
 def _with_implied_factors(variants: list[Variant]) -> list[Variant]:
-    """Hosts and treatments are factors wherever they differ between variants."""
+    """Hosts, treatments and workload keys are factors wherever they differ between variants."""
     own = [
         {"host": variant.host}
+        | {key: as_text(value) for key, value in variant.own_workload.items()}
         | {n: level for t in variant.treatments.values() for n, level in t.factors().items()}
         for variant in variants
     ]

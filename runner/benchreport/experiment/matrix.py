@@ -36,8 +36,8 @@ def expand_matrix(matrix: Table, treatments: Collection[str], mistakes: Mistakes
         variant: Table = {"name": "-".join(filter(None, words)) or "plain"}
         for axis, level in zip(axes, levels, strict=True):
             _put(variant, axis.path, level)
-            # Treatments and hosts name their own factors.
-            if axis.path[0] not in (*treatments, "host"):
+            # Treatments, hosts and workloads name their own factors.
+            if axis.path[0] not in (*treatments, "host", "workload"):
                 _put(variant, ("factors", axis.factor), _label(level))
         variants.append(variant)
     return variants

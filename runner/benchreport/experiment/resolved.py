@@ -30,12 +30,19 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
         table = options.model_dump(mode="json", exclude_none=True, context=context, **more)
         return {key: value for key, value in table.items() if value not in ({}, [])}
 
+    first = experiment.variants[0].own_workload
+    varied = {
+        key for v in experiment.variants for key, value in v.own_workload.items() if value != first[key]
+    }
+
     def resolve_variant(variant: Variant) -> Table:
         table: Table = {"name": variant.name}
         if variant.host != experiment.keys.host:
             table["host"] = variant.host
         if variant.factors:
             table["factors"] = variant.factors
+        if varied:
+            table["workload"] = dump(variant.runner.options, include=varied)
         if variant.server:
             table["server"] = {"engine": variant.engine} | dump(variant.server.options)
         return table | {name: dump(treatment.options) for name, treatment in variant.treatments.items()}
@@ -49,7 +56,7 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
         table["hosts"] = declared
     if experiment.keys.host not in declared:
         del table["host"]
-    table["workload"] = dump(experiment.runner.options)
+    table["workload"] = dump(experiment.runner.options, exclude=varied)
     if experiment.keys.training:
         trained = dump(experiment.variants[0].trainer.options)
         table["training"] = {key: value for key, value in trained.items() if key in experiment.keys.training}

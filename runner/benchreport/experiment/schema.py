@@ -64,6 +64,8 @@ class VariantKeys(Options):
     """Levels of factors, such as `factors.lto = "on"`. The post gives each factor's effect."""
     server: Table | None = None
     """`engine`, and that server's options."""
+    workload: Table = {}
+    """Its own values for those of the runner's options that may differ between variants."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ class Variant:
     engine: str | None
     server: Server[Any] | None
     treatments: dict[str, Treatment[Any]]
+
+    @property
+    def own_workload(self) -> Table:
+        return {key: getattr(self.runner.options, key) for key in self.runner.per_variant}
 
     @property
     def plugins(self) -> list[Runner[Any] | Server[Any] | Treatment[Any]]:
