@@ -13,9 +13,11 @@ from benchreport.api import (
 @hookimpl
 def benchreport_runners(register: RegisterRunner) -> None:
     from benchreport_plugins.runners.command.runner import CommandRunner
+    from benchreport_plugins.runners.fileio.runner import FileioRunner
     from benchreport_plugins.runners.oltp.runner import OltpRunner
 
     register("sysbench-oltp", OltpRunner)
+    register("sysbench-fileio", FileioRunner)
     register("command", CommandRunner)
 
 

@@ -3,17 +3,29 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _NUMBER = r"(\d{1,30}(?:\.\d{1,30})?)"
 _FIELD = re.compile(rf"\s*([a-z][a-z ()/]*?):\s+{_NUMBER}")
 _PERCENTILE = re.compile(rf"\s*{_NUMBER}th percentile:\s+{_NUMBER}")
 _INTERVAL = re.compile(rf"\[\s*{_NUMBER}s\s*\] thds: \d+ tps: {_NUMBER} qps: {_NUMBER}")
+_FILE_INTERVAL = re.compile(rf"\[\s*{_NUMBER}s\s*\] reads: {_NUMBER} MiB/s writes: {_NUMBER} MiB/s")
+# 1.1's form of 1.0's "reads/s:", "writes/s:" and "fsyncs/s:".
+_IOPS = re.compile(rf"\s*(read|write|fsync):\s+IOPS={_NUMBER}")
 _HISTOGRAM_ROW = re.compile(rf"\s*{_NUMBER} \|\** *(\d{{1,30}})\s*$")
 
 # What sysbench prints for a percentile beyond its histogram.
 _PERCENTILE_CAP = 100_000
 # A counter that ran backwards shows as about 1.8e19.
 _IMPOSSIBLE_RATE = 1e12
+
+
+class FileRates(NamedTuple):
+    """Of fileio, in calls a second."""
+
+    reads: float
+    writes: float
+    syncs: float
 
 
 @dataclass
@@ -26,6 +38,8 @@ class Report:
     histogram: list[tuple[float, int]] = field(default_factory=list)
     # (second, queries a second)
     intervals: list[tuple[float, float]] = field(default_factory=list)
+    # (second, MiB read and written a second)
+    file_intervals: list[tuple[float, float]] = field(default_factory=list)
     fatal: list[str] = field(default_factory=list)
     complete: bool = False
 
@@ -35,7 +49,14 @@ class Report:
 
     @property
     def events(self) -> float:
-        return self.fields.get("total number of events", 0)
+        """1.1's fileio report counts them only in its histogram."""
+        return self.fields.get("total number of events") or sum(count for _, count in self.histogram)
+
+    @property
+    def file_rates(self) -> FileRates | None:
+        labels = ("reads/s", "writes/s", "fsyncs/s")
+        whole = all(label in self.fields for label in labels)
+        return FileRates(*(self.fields[label] for label in labels)) if whole else None
 
     def latencies(self) -> dict[str, float]:
         """In milliseconds, by metric name, without those that sysbench could not resolve."""
@@ -68,6 +89,12 @@ def parse_report(lines: Iterable[str]) -> Report:
             second, tps, qps = map(float, found.groups())
             if max(tps, qps) < _IMPOSSIBLE_RATE:
                 report.intervals.append((second, qps))
+        elif found := _FILE_INTERVAL.match(line):
+            second, read, written = map(float, found.groups())
+            if read + written < _IMPOSSIBLE_RATE:
+                report.file_intervals.append((second, read + written))
+        elif found := _IOPS.match(line):
+            report.fields[f"{found[1]}s/s"] = float(found[2])
         elif found := _HISTOGRAM_ROW.match(line):
             report.histogram.append((float(found[1]), int(found[2])))
         elif found := _PERCENTILE.match(line):

@@ -21,6 +21,11 @@ _ADVICE = {
         "install it, or change the account's."
     ),
     r"error 1040|too many clients|connection slots": "Raise server.settings.max_connections.",
+    r"(open|read|write) file.*errno = 22\b": (
+        'The filesystem refuses direct IO, or blocks of this size with it: set workload.io = "buffered", '
+        "use larger blocks, or move the host's scratch folder."
+    ),
+    r"errno = (28|122)\b": "The disk or the quota is full: lower workload.size.",
     r"invalid database driver": "This sysbench was built without that driver: use one that has it.",
 }
 
@@ -28,7 +33,7 @@ _ADVICE = {
 def require_success(outcome: Outcome) -> Report:
     report = parse_report(outcome.output.splitlines())
     if outcome.timed_out:
-        cause = f"sysbench {outcome.ending}. If the server is only slow, raise workload.grace."
+        cause = f"sysbench {outcome.ending}. If it was only slow, raise workload.grace."
     elif report.fatal:
         advice = [text for pattern, text in _ADVICE.items() if re.search(pattern, "\n".join(report.fatal))]
         # The first line is often only "unable to connect"; the reason comes next.

@@ -14,6 +14,7 @@ _KNOWN = {
     "read_mib_s": Metric("MiB/s", "higher"),
     "write_mib_s": Metric("MiB/s", "higher"),
     "iops": Metric("IO/s", "higher"),
+    "syncs_s": Metric("syncs/s", "higher"),
     "seconds": Metric("s", "lower"),
     "cpu_seconds": Metric("s", "lower"),
     "errors_s": Metric("errors/s", "lower"),

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchreport.api import Command, Connection, MeasurementError, Workspace
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.suite import Benchmark
+from benchreport_plugins.sysbench.program import read_version
 
 
 class Client:
@@ -31,10 +32,7 @@ class Client:
             self._table_options[script.path] = re.findall(r"--([a-z_-]+)", usage.replace("_", "-"))
 
     def version(self) -> str:
-        banner = self._shell.output(self._program, "--version")
-        if not (found := re.match(r"sysbench ([1-9]\S*)", banner)):
-            raise MeasurementError(f'This is "{banner[:80]}", and sysbench 1.0 or later is needed.')
-        return found[1]
+        return read_version(self._shell, self._program)
 
     def command(
         self, benchmark: Benchmark, connection: Connection, verb: str, flags: Sequence[str], timeout: float

@@ -24,6 +24,7 @@ from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.results import to_result
 from benchreport_plugins.runners.oltp.suite import POINT_QUERY, Benchmark
+from benchreport_plugins.sysbench.program import logged, missing_program
 from benchreport_plugins.sysbench.validity import require_success, require_summary, without_histogram
 
 # Rows a second: a usual load, for the estimate, and the slowest load and scan that a deadline allows for.
@@ -53,11 +54,7 @@ class OltpRunner(Runner[OltpOptions]):
         return tests
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
-        if shell.which(self.options.sysbench or "sysbench"):
-            return []
-        if self.options.sysbench:
-            return [Problem(f"There is no program {self.options.sysbench}.", "Correct workload.sysbench.")]
-        return [Problem("sysbench is not installed.", packages=("sysbench",))]
+        return missing_program(shell, self.options.sysbench)
 
     def identity(self) -> str:
         return " ".join(content_hash(script.path) for script in self.options.scripts)
@@ -79,7 +76,7 @@ class OltpRunner(Runner[OltpOptions]):
 
         def load(benchmark: Benchmark) -> Outcome:
             command = self._client.command(benchmark, database.connection, "prepare", flags, timeout)
-            outcome = _logged(bench, bench.workspace.shell.run(command))
+            outcome = logged(bench.workspace, bench.workspace.shell.run(command))
             require_success(outcome)
             return outcome
 
@@ -113,7 +110,7 @@ class OltpRunner(Runner[OltpOptions]):
         seconds = options.measured_seconds(benchmark)
         flags = ["--report-interval=1", f"--percentile={options.percentile}", "--histogram=on"]
         command = self._run_command(bench, test, benchmark, seconds, flags)
-        outcome = _logged(bench, bench.watch(command, begins_at="Threads started!"))
+        outcome = logged(bench.workspace, bench.watch(command, begins_at="Threads started!"))
         return to_result(
             require_summary(outcome), benchmark, seconds, options.rows, without_histogram(outcome.output)
         )
@@ -163,8 +160,3 @@ class OltpRunner(Runner[OltpOptions]):
 def _database(bench: Bench) -> Database:
     assert bench.database, "the core gives a database to a runner that needs a server"
     return bench.database
-
-
-def _logged(bench: Bench, outcome: Outcome) -> Outcome:
-    bench.workspace.log(f"$ {outcome.command}\n{without_histogram(outcome.output)}")
-    return outcome

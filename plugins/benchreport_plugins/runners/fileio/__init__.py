@@ -1,0 +1,1 @@
+"""The sysbench-fileio runner."""

@@ -1,0 +1,143 @@
+"""Makes the test files and measures sysbench fileio on them."""
+
+import math
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from benchreport.api import (
+    Bench,
+    Command,
+    Metric,
+    Problem,
+    Result,
+    Runner,
+    Shell,
+    Test,
+    Workspace,
+    known_metric,
+)
+from benchreport_plugins.runners.fileio import files
+from benchreport_plugins.runners.fileio.cases import Case, format_size
+from benchreport_plugins.runners.fileio.options import FileioOptions
+from benchreport_plugins.runners.fileio.results import COUNTING_IO, require_rates, to_result
+from benchreport_plugins.sysbench.program import logged, missing_program, read_version
+from benchreport_plugins.sysbench.validity import require_success
+
+# Bytes a second: a usual disk, for the estimate, and the slowest that a deadline allows for.
+_USUAL_RATE, _SLOWEST_RATE = 400 * 2**20, 2**19
+_OPEN_FLAGS = {"O_SYNC": "sync", "O_DSYNC": "dsync"}
+
+
+class FileioRunner(Runner[FileioOptions]):
+    """sysbench fileio: sequential and random reads and writes, direct, buffered or cached."""
+
+    per_variant = ("io", "sync", "sync_every")
+
+    def metrics(self) -> Mapping[str, Metric]:
+        latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
+        names = ["mib_s", "read_mib_s", "write_mib_s", "iops", "syncs_s", *latencies]
+        names += ["read_kib_per_op", "write_kib_per_op"]
+        return {name: metric for name in names if (metric := known_metric(name))}
+
+    def tests(self) -> Sequence[Test]:
+        options = self.options
+        first, *rest = (
+            Test(case.name, case.group, threads, options.seconds + options.warmup_seconds(case))
+            for case in options.cases()
+            for threads in options.threads
+        )
+        return [replace(first, seconds=first.seconds + options.total_bytes / _USUAL_RATE), *rest]
+
+    def examine(self, shell: Shell) -> Sequence[Problem]:
+        return missing_program(shell, self.options.sysbench)
+
+    def install(self, workspace: Workspace) -> Mapping[str, str]:
+        options = self.options
+        files.require_room(workspace, options.total_bytes)
+        facts = {
+            "sysbench": read_version(workspace.shell, self._program(workspace)),
+            "files": f"{options.files} of {format_size(options.file_bytes)}",
+        }
+        if any(not case.io for case in options.cases()):
+            facts["io"] = options.io
+        if any(case.writes for case in options.cases()):
+            facts["sync"] = f"{options.sync} {self._sync_moments()}"
+        return facts
+
+    def warm_up(self, bench: Bench) -> None:
+        """The files are written for each round, since a copy may share its blocks with the original."""
+        options, workspace = self.options, bench.workspace
+        files.require_room(workspace, options.total_bytes)
+        if any(case.mode != "seqwr" for case in options.cases()):
+            block = f"--file-block-size={math.gcd(options.file_bytes, 2**20)}"
+            command = self._command(workspace, [block, "prepare"], self._whole_pass_seconds)
+            require_success(logged(workspace, workspace.shell.run(command)))
+
+    def measure(self, bench: Bench, test: Test) -> Result:
+        options, workspace, case = self.options, bench.workspace, Case.named(test.name)
+        # No test inherits what an earlier one left in the page cache.
+        (files.remove if case.mode == "seqwr" else files.evict)(workspace, self._whole_pass_seconds)
+        if case.io == "cached":
+            files.load(workspace, self._whole_pass_seconds)
+        if warmup := options.warmup_seconds(case):
+            require_rates(workspace.shell.run(self._run_command(bench, test, warmup, "warm-up")))
+        command = self._run_command(bench, test, options.seconds, "measured")
+        outcome = logged(workspace, bench.watch(command, begins_at="Threads started!"))
+        return to_result(outcome, options, case, test.threads or 1)
+
+    def _run_command(self, bench: Bench, test: Test, seconds: int, phase: str) -> Command:
+        options, case = self.options, Case.named(test.name)
+        direct = options.io_of(case) == "direct"
+        # Variants draw the same offsets, but no test replays another's, or its own warm-up's.
+        seed = zlib.crc32(f"{bench.seed} {test.name} {test.threads} {phase}".encode()) % 2**30 + 1
+        flags = [
+            f"--file-test-mode={case.mode}",
+            f"--file-block-size={case.block}",
+            "--file-io-mode=sync",
+            f"--file-extra-flags={'direct' if direct else _OPEN_FLAGS.get(options.sync, '')}",
+            f"--file-fsync-mode={'fsync' if options.syncs_by_flag else options.sync}",
+            f"--file-fsync-freq={options.sync_period}",
+            f"--file-fsync-all={'on' if options.syncs_each_write else 'off'}",
+            "--file-fsync-end=on",
+            f"--file-rw-ratio={options.reads_per_write}",
+            f"--threads={test.threads}",
+            f"--time={seconds}",
+            f"--events={self._events_to_fill(case) if case.mode == 'seqwr' else 0}",
+            f"--rand-seed={seed}",
+            "--report-interval=1",
+            f"--percentile={options.percentile}",
+            "--histogram=on",
+            "run",
+        ]
+        # The last sync may have every file to write.
+        timeout = seconds + (self._whole_pass_seconds if case.writes and not direct else options.grace)
+        command = self._command(bench.workspace, flags, timeout)
+        return replace(command, env=bench.workspace.setup.env, launcher=COUNTING_IO)
+
+    def _command(self, workspace: Workspace, flags: Sequence[str], timeout: float) -> Command:
+        layout = [f"--file-num={self.options.files}", f"--file-total-size={self.options.total_bytes}"]
+        argv = [self._program(workspace), "fileio", *layout, *flags]
+        return Command(argv, timeout, cwd=workspace.setup.workdir)
+
+    def _program(self, workspace: Workspace) -> str:
+        built = workspace.setup.prefix
+        return f"{built}/bin/sysbench" if built else self.options.sysbench or "sysbench"
+
+    def _events_to_fill(self, case: Case) -> int:
+        """Left to go on, seqwr would start over and measure rewrites, but only on the faster variant."""
+        options = self.options
+        writes = options.total_bytes // case.block
+        return writes + ((writes - 1) // options.sync_period * options.files if options.sync_period else 0)
+
+    def _sync_moments(self) -> str:
+        options = self.options
+        if options.syncs_by_flag or options.syncs_each_write:
+            return "on each write"
+        if options.sync_period:
+            return f"of every file after each {options.sync_period:,} requests, and at the end"
+        return "of every file at the end"
+
+    @property
+    def _whole_pass_seconds(self) -> float:
+        return self.options.grace + self.options.total_bytes / _SLOWEST_RATE
