@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from benchreport.analysis import analyse, findings
+from benchreport.analysis import analyse, findings, is_settled
 from benchreport.results.metrics import known_metric
 from benchreport.results.model import Measurement, MetricRecord, Run, RunInfo, VariantRecord
 
@@ -28,6 +28,9 @@ HEAVY = Profile(0.015, 0.007, 0.03, "t4")
 LOUD = Profile(0.10, 0.03, 0.03)
 SHIFTY = Profile(0.01, 0.10, 0.0)
 BURSTY = Profile(0.08, 0.03, 0.02, "bursts")
+# A host that drifts a lot, seen by schedules that put both sides through the same drift.
+TURNS = Profile(0.015, 0.005, 0.10)
+DUET = Profile(0.003, 0.002, 0.10)
 
 
 def draw(generator, profile, variants=2, tests=42, rounds=3):
@@ -101,6 +104,15 @@ def false_rate(profile, posts, *, seed=1, shape=(2, 42, 3), **options):
     return np.mean(
         [claims(analyse(as_run(draw(generator, profile, *shape), **options))) for _ in range(posts)]
     )
+
+
+def stopped_early(values, precision=None, **options):
+    """The run as it stands when it is settled, or has used up the rounds in `values`."""
+    for rounds in range(3, values.shape[2] + 1):
+        run = as_run(values[:, :, :rounds], budget_seconds=600, precision=precision, **options)
+        if rounds == values.shape[2] or is_settled(run, precision):
+            break
+    return run
 
 
 def found_rate(profile, posts, loss, *, everywhere=False, seed=2, shape=(2, 42, 3), **options):

@@ -68,9 +68,8 @@ def test_a_section_with_nothing_to_say_is_absent(post):
 def test_a_full_study_has_every_section(post):
     found = sections(post(study()))
     assert set(found) >= {"second-base", "largest-changes", "efficiency", "after-writes", "scaling", "stalls"}
+    assert row(found["memory"], "8.4")[0].startswith("600")
     assert row(found["resources"], "8.4") == [
-        "600 *1.50×*",
-        "256 *1.00×*",
         "220 *1.00×*",
         "250 *1.00×*",
         "25,000 *0.50×*",

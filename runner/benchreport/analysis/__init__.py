@@ -17,13 +17,14 @@ from benchreport.analysis.memory import find_footprints, memory_share
 from benchreport.analysis.model import Analysis
 from benchreport.analysis.scaling import find_curves, past_peak
 from benchreport.analysis.stalls import find_stalls
+from benchreport.analysis.stopping import all_settled, share_of_look
 from benchreport.analysis.study import Study
 from benchreport.analysis.unsettled import find_unsettled
 from benchreport.errors import InputError, suggest
 from benchreport.results.metrics import known_metric
 from benchreport.results.model import MetricRecord, Run, RunInfo
 
-__all__ = ["Analysis", "analyse"]
+__all__ = ["Analysis", "analyse", "is_settled"]
 
 # A post has a 5% chance of a false claim to spend. Collapse goes first, since it decides what is compared.
 _COLLAPSE_ALPHA = 0.004
@@ -45,7 +46,9 @@ def analyse(
     pairs = pair_up(info.variants, bases, within)
     grid = Grid(run, info.metric)
     definition = info.metrics[info.metric]
-    curves = find_curves(grid, _COLLAPSE_ALPHA) if definition.better == "higher" else []
+    look = share_of_look(info, len(grid.rounds))
+    absolute = not any("duet" in schedules for schedules in grid.schedules.values())
+    curves = find_curves(grid, look * _COLLAPSE_ALPHA) if definition.better == "higher" and absolute else []
     study = Study(info, grid, past_peak(grid, curves))
 
     comparers = [Comparer(study, pair) for pair in pairs]
@@ -69,7 +72,7 @@ def analyse(
     share = memory_share(study)
     answer_together(
         [*questions, *asked.values(), *(twin.question for twin in twins)],
-        (1 - share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
+        look * (1 - share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
     )
 
     comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
@@ -89,7 +92,7 @@ def analyse(
             for test, value in zip(grid.tests, row, strict=True)
             if not math.isnan(value)
         },
-        absolute=not any("duet" in schedules for schedules in grid.schedules.values()),
+        absolute=absolute,
         comparisons=comparisons,
         cells=cells,
         factors=[
@@ -99,12 +102,21 @@ def analyse(
         curves=curves,
         efficiency=find_efficiency(grid, comparisons),
         after_writes=[result for twin in twins for result in twin.results()],
-        footprints=find_footprints(study, comparisons, share * _ALPHA),
+        footprints=find_footprints(study, comparisons, look * share * _ALPHA),
         storage=find_storage(grid),
         stalls=find_stalls(run.timeline, info.metric),
         differences=find_differences(info, comparisons),
     )
-    return replace(analysis, findings=find_headline(study, analysis, find_unsettled(analysis, questions)))
+    unsettled = find_unsettled(info, analysis, questions)
+    return replace(analysis, findings=find_headline(study, analysis, unsettled))
+
+
+def is_settled(run: Run, precision: float | None) -> bool:
+    """Whether every ratio has its verdict, or is known to within ± `precision`, where 0.02 is 2%.
+
+    The run must carry its `budget_seconds`, so that this and its post both allow for the repeated looks.
+    """
+    return all_settled(analyse(run), precision)
 
 
 def _with_metric(info: RunInfo, metric: str) -> RunInfo:

@@ -24,8 +24,10 @@ from benchreport.analysis.model import Analysis
 from benchreport.analysis.study import Study
 from benchreport.results.model import Notice
 
-# A redone round is as good as any other, an unverified setting is for Setup, and the author's is a Remark.
-_UNTOLD_NOTICES = {"redone", "unverified", "author"}
+# A redone round is as good as any other, an unverified setting is for Setup, and the last two are Remarks.
+_UNTOLD_NOTICES = {"redone", "lost-machine", "unverified", "author", "emulated"}
+# These put the whole comparison in doubt, so they come before other notices.
+_GRAVE_NOTICES = ("meltdown", "measuring-ram", "identical", "unlike-hardware")
 
 
 def find_missing(study: Study, analysis: Analysis) -> Missing | None:
@@ -37,8 +39,10 @@ def find_missing(study: Study, analysis: Analysis) -> Missing | None:
     # What the kernel's kills alone took away is told with them.
     killed = {failure.variant for failure in info.failures if failure.kind == "memory"}
     gaps = []
-    for variant, values in zip(grid.variants, grid.of(grid.metric), strict=True):
-        causes = [each.cause for each in info.failures if each.variant == variant and each.kind != "memory"]
+    for variant, values, withheld in zip(grid.variants, grid.of(grid.metric), grid.withheld, strict=True):
+        failures = [each for each in info.failures if each.variant == variant and each.kind != "memory"]
+        broken = [each for each in failures if each.kind == "check" and each.test in names(withheld)]
+        causes = [each.cause for each in failures if each not in broken] + [each.cause for each in broken]
         if variant in killed and not causes and not (values <= 0).any():
             continue
         rounds = (~np.isnan(values)).sum(axis=1)
@@ -46,11 +50,12 @@ def find_missing(study: Study, analysis: Analysis) -> Missing | None:
         planned = info.rounds if causes or info.status in ("running", "interrupted") else 0
         gap = Gap(
             variant,
-            nothing=not rounds.any(),
-            absent=names(rounds == 0),
+            nothing=not rounds.any() and not withheld.any(),
+            absent=names((rounds == 0) & ~withheld),
             short=names((rounds > 0) & (rounds < planned)),
             zero=names((values <= 0).any(axis=1)),
             cause=causes[0] if causes else None,
+            withheld=names(withheld),
         )
         if gap.nothing or gap.absent or gap.short or gap.zero or gap.cause:
             gaps.append(gap)
@@ -61,8 +66,8 @@ def find_missing(study: Study, analysis: Analysis) -> Missing | None:
     return Missing(info.status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
 
 
-def find_remarks(study: Study) -> list[Remark]:
-    texts = _distinct(notice.text for notice in study.info.notices if notice.kind == "author")
+def find_remarks(study: Study, kind: str) -> list[Remark]:
+    texts = _distinct(notice.text for notice in study.info.notices if notice.kind == kind)
     return [Remark(text) for text in texts if text.strip()]
 
 
@@ -82,7 +87,7 @@ def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
     unpaired = any("unpaired" in schedules for schedules in study.grid.schedules.values())
     if repeated and unpaired and "apart" not in by_kind:
         yield Unpaired()
-    for kind, notices in by_kind.items():
+    for kind, notices in sorted(by_kind.items(), key=lambda item: item[0] not in _GRAVE_NOTICES):
         variants, tests = _distinct(n.variant for n in notices), _distinct(n.test for n in notices)
         yield Noticed(kind, _distinct(n.text for n in notices), variants, tests)
     if analysis.stalls:
@@ -96,4 +101,4 @@ def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
 
 
 def _distinct(names: Iterable[str | None]) -> tuple[str, ...]:
-    return tuple(name for name in dict.fromkeys(names) if name is not None)
+    return tuple(name for name in dict.fromkeys(names) if name)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from benchreport.analysis.bases import Pair
+from benchreport.analysis.duets import BROKEN
 from benchreport.analysis.intervals import Members, Question
 from benchreport.analysis.model import Cell, Comparison, Group
 from benchreport.analysis.noise import Contrast
@@ -64,6 +65,8 @@ class Comparer:
     def _reason(self, row: int) -> str:
         grid = self._study.grid
         test = grid.tests[row]
+        if any(grid.withheld[grid.variant_index[name], row] for name in self._pair[:2]):
+            return BROKEN
         for name, whose in ((self._pair.variant, ""), (self._pair.base, " base")):
             value = grid.typical[grid.variant_index[name], row]
             if value == 0:

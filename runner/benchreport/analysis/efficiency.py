@@ -59,7 +59,8 @@ def _beyond_trickle(grid: Grid, metric: str) -> Floats:
 
 
 def find_storage(grid: Grid) -> list[Storage]:
-    if not grid.has("read_kib_per_op"):
+    # Only a database has a cache that its workload may or may not fit.
+    if not grid.has("read_kib_per_op") or not grid.has("qps"):
         return []
     reads = [row for row, test in enumerate(grid.tests) if test.group != "write"] or range(len(grid.tests))
     storage = []

@@ -148,6 +148,7 @@ class Unsettled:
     margin: float  # the median of high ÷ ratio
     more_rounds: int | None  # None: more than anyone would run
     settles_all: bool  # else half of them
+    stopped: Literal["settled", "budget"] | None
 
 
 class Gap(NamedTuple):
@@ -159,6 +160,7 @@ class Gap(NamedTuple):
     short: tuple[str, ...]  # with fewer rounds than planned
     zero: tuple[str, ...]  # with a zero in some round
     cause: str | None
+    withheld: tuple[str, ...] = ()  # since their duet did not hold
 
 
 @dataclass(frozen=True)
@@ -198,7 +200,7 @@ class Noticed:
 
 @dataclass(frozen=True)
 class Remark:
-    """The experiment's own caveat."""
+    """A caveat that bears on every result, in the run's own words."""
 
     text: str
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from benchreport.analysis.duets import broken_duets
 from benchreport.analysis.model import TestKey
 from benchreport.results.model import Measurement, Run, Schedule
 
@@ -30,6 +31,13 @@ class Grid:
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
+        self.fleet = len(set(run.info.machines.values())) > 1
+        # Variant × test.
+        self.withheld: Flags = np.zeros((len(self.variants), len(self.tests)), dtype=bool)
+        for variant, name, threads in broken_duets(run.info):
+            if variant in self.variant_index:
+                rows = [test.name == name and threads in (None, test.threads) for test in self.tests]
+                self.withheld[self.variant_index[variant], rows] = True
 
     def has(self, metric: str) -> bool:
         return bool(self._rows.get(metric))
@@ -46,6 +54,7 @@ class Grid:
                 [tests[row.test, row.threads] for row in rows],
                 [rounds[row.round] for row in rows],
             ] = [row.value for row in rows]
+            values[self.withheld] = np.nan
             self._arrays[metric] = values
         return self._arrays[metric]
 

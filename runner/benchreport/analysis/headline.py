@@ -63,7 +63,7 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         Alone(analysis.variants[0]) if len(analysis.variants) == 1 and analysis.values else None,
         collapse if lopsided and quiet else None,
         *overviews,
-        *find_remarks(study),
+        *find_remarks(study, "author"),
         find_missing(study, analysis),
         collapse if lopsided and not quiet else None,
         Factors(tuple(factors)) if factors else None,
@@ -77,7 +77,9 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         unsettled,
         *find_caveats(study, analysis),
     ]
-    return [finding for finding in findings if finding]
+    found = [finding for finding in findings if finding]
+    # Emulation can turn a loss of 3% into one of 75%, so nobody may read far without knowing of it.
+    return [*found[:1], *find_remarks(study, "emulated")[:1], *found[1:]]
 
 
 def _overviews(

@@ -11,13 +11,14 @@ import numpy as np
 from benchreport.analysis.findings import Unsettled
 from benchreport.analysis.intervals import Question
 from benchreport.analysis.model import Analysis
+from benchreport.results.model import RunInfo
 
 # An estimate this rough is given in round numbers.
 _MORE_ROUNDS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500)
 _AFFORDABLE = 10
 
 
-def find_unsettled(analysis: Analysis, questions: Sequence[Question]) -> Unsettled | None:
+def find_unsettled(info: RunInfo, analysis: Analysis, questions: Sequence[Question]) -> Unsettled | None:
     """`questions` are those of the comparisons, in order."""
     judged = [
         (index, cell.verdict, cell.high / cell.ratio)
@@ -46,4 +47,5 @@ def find_unsettled(analysis: Analysis, questions: Sequence[Question]) -> Unsettl
         median(margin for _, verdict, margin in judged if verdict == "inconclusive"),
         _MORE_ROUNDS[place] if place < len(_MORE_ROUNDS) else None,
         settles_all,
+        info.stopped,
     )

@@ -85,6 +85,9 @@ def _join(source: str, earlier: Run, run: Run) -> Run:
     info.settlings += more.settlings
     info.finished += more.finished
     info.metrics |= more.metrics
+    info.machines |= more.machines
+    # Rounds that were stopped by their verdicts need wider intervals wherever they end up.
+    info.budget_seconds, info.stopped = info.budget_seconds or more.budget_seconds, None
     if info.metric != more.metric:
         info.metric = primary_metric([info.metric, more.metric])
     info.status = min(info.status, more.status, key=_WORST_FIRST.index)

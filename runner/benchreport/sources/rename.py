@@ -19,6 +19,7 @@ def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
     info = run.info.model_copy(deep=True)
     info.bases = [named(base) for base in info.bases]
     info.order = [[named(variant) for variant in order] for order in info.order]
+    info.machines = {round_ + offset: machine for round_, machine in info.machines.items()}
     for variant in info.variants:
         variant.name = named(variant.name)
     for check in info.checks:

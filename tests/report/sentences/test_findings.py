@@ -47,10 +47,10 @@ def test_no_change_has_its_resolution():
 
 def test_cannot_tell_gives_the_ratio_and_what_the_noise_allows():
     run = as_run(draw(np.random.default_rng(1), LOUD))
-    assert said(run, "summary").startswith("This run can't tell B from A: it measures ")
+    assert said(run, "summary").startswith("This run can't tell B from A: over all 42 tests, it measures ")
     assert "the noise allows 0." in said(run, "summary")
     assert "All 42 tests were too noisy to call" in said(run, "noise")
-    assert " would settle" in said(run, "noise")
+    assert "would take about 100 more rounds" in said(run, "noise")
 
 
 def test_single_runs_are_called_so_once():
@@ -178,7 +178,7 @@ def test_a_noisy_cost_neither_moves_nor_stays():
 )
 def test_cached_or_io_bound_comes_from_measured_reads(kib, words):
     reads = np.ones((2, 6, 3)) * np.array(kib)[:, None, None]
-    assert f"Reads were {words}" in said(as_run(steady(), more={"read_kib_per_op": reads}))
+    assert f"The workload was {words}" in said(as_run(steady(), more={"read_kib_per_op": reads}))
 
 
 def test_a_stall_is_told_and_a_hiccup_is_not():
@@ -188,7 +188,8 @@ def test_a_stall_is_told_and_a_hiccup_is_not():
         Sample("B", test, 1, 2, n, "qps", rate) for test in rates for n, rate in enumerate(rates[test])
     ]
     assert (
-        said(Run(run.info, run.measurements, timeline), "caveat") == "Throughput stalled during test-1 in B."
+        said(Run(run.info, run.measurements, timeline), "caveat")
+        == "Throughput stalled during test-1, for B."
     )
 
 
@@ -229,8 +230,8 @@ def test_notices_are_told_once_for_each_kind():
     notices += [Notice(kind="novel", text="The guest was emulated."), Notice(kind="redone", text="Redone.")]
     checks = [CheckRecord(variant="A", name="cache", status="adjusted", detail="200M became 256M")]
     assert said(as_run(steady(), notices=notices, checks=checks), "caveat") == (
-        "The hypervisor took CPU time away during test-2 in B. The guest was emulated. "
-        "The server adjusted what was asked for cache."
+        "cache is not exactly as asked. "
+        "The hypervisor took CPU time away during test-2, for B. The guest was emulated."
     )
 
 
@@ -242,7 +243,7 @@ def test_a_run_with_failures_says_what_is_missing():
         Failure(variant="B", cause="It hung."),
     ]
     text = said(as_run(values, status="partial", failures=failures), "caveat")
-    assert "C has no results. The failure: The server did not start." in text
+    assert "C has no results. The server did not start." in text
     assert "B has rounds missing for test-6" in text
 
 

@@ -155,7 +155,7 @@ def check_counts(stored, analysis, text):
         ),
         r"within (\d)%": lambda percent: percent in "25",
         # Forecasts and pointers rather than results; test_intervals.py tries the first.
-        r"about (\d+) (?:more rounds?|half)|covers (\d+) more": lambda *_: True,
+        r"[Aa]bout (\d+) (?:more rounds?|half)|covers (\d+) more": lambda *_: True,
     }
     for pattern, holds in checks.items():
         for match in re.finditer(pattern, text):
@@ -187,11 +187,17 @@ def builds():
     return as_run(values, variants=variants)
 
 
-def noisy():
+def undecided():
     return as_run(draw(np.random.default_rng(3), BURSTY, 2, 6, 3), variants=["before", "after"])
 
 
-@pytest.mark.parametrize(("make", "least"), [(releases, 20), (builds, 8), (noisy, 4)])
+def noisy():
+    values = draw(np.random.default_rng(3), BURSTY, 2, 6, 3)
+    values[1, :2] *= 0.3
+    return as_run(values, variants=["before", "after"])
+
+
+@pytest.mark.parametrize(("make", "least"), [(releases, 20), (builds, 8), (noisy, 4), (undecided, 1)])
 def test_every_number_follows_from_the_stored_data(tmp_path, make, least):
     folder = store_run(tmp_path, make())
     stored, analysis = Stored(folder), analyse(read_run(folder))

@@ -76,7 +76,7 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
     rows = []
     for row, test in enumerate(analysis.tests):
         value = analysis.values.get((base, test.name, test.threads))
-        absolute = "" if value is None or not analysis.absolute else format_value(value)
+        absolute = "" if value is None else format_value(value) if analysis.absolute else format_ratio(1)
         rows.append(
             [
                 *names(test),
@@ -144,6 +144,8 @@ def _legend(analysis: Analysis) -> str:
         parts.append("The intervals hold together with 95% confidence.")
         if any(cell.verdict == "single-run" for cell in analysis.cells):
             parts.append("A ratio without repetition has no mark either.")
+    if not analysis.absolute:
+        parts.append("The variants shared a core, so only their ratios are shown.")
     if any(cell.past_peak for cell in analysis.cells):
         parts.append("† past the throughput peak.")
     return " ".join(parts)

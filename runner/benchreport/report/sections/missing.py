@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchreport.analysis.duets import BROKEN
 from benchreport.report import markdown as md
 from benchreport.report.page import Page, grouped
 from benchreport.report.scope import scope
@@ -42,12 +43,20 @@ def _gaps(page: Page) -> Iterator[list[str]]:
         for cell in reversed(analysis.cells)
         if cell.verdict == "unavailable" and analysis.values.get((cell.base, cell.test, cell.threads))
     }
+    withheld = {
+        (variant, cell.test, cell.threads)
+        for cell in analysis.cells
+        if cell.reason == BROKEN
+        for variant in (cell.variant, cell.base)
+    }
     for variant in analysis.variants:
         problems: dict[str, list[str]] = {}
         for test in analysis.tests:
             key = variant, test.name, test.threads
             values = page.repetitions[analysis.metric].get(key)
-            if not values:
+            if key in withheld and key not in analysis.values:
+                problem = f"No ratio: {BROKEN}"
+            elif not values:
                 problem = "No result"
             elif zeros := values.count(0):
                 problem = "A result of 0" + (

@@ -16,6 +16,8 @@ def byline(page: Page) -> list[str]:
         parts.append(plural(tests, "test"))
     if rounds > 1:
         parts.append(plural(rounds, "round" if info.schedule != "unpaired" else "repetition"))
+    if any(notice.kind == "emulated" for notice in info.notices):
+        parts.append("emulated")
     if info.origin == "imported":
         parts.append("imported, setup unverified")
     if info.credit:

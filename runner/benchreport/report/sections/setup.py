@@ -7,8 +7,8 @@ from benchreport.report import markdown as md
 from benchreport.report.page import Page, grouped
 from benchreport.report.scope import scope, whom
 from benchreport.report.sections import builds, variants
-from benchreport.report.sentences.numbers import format_value, plural
-from benchreport.results.model import CheckRecord
+from benchreport.report.sentences.numbers import format_percent, format_value, plural
+from benchreport.results.model import CheckRecord, RunInfo
 
 _SCHEDULES = {
     "blocks": "In each round the variants ran one at a time, in shuffled order, each from a fresh start.",
@@ -102,11 +102,12 @@ def _method(page: Page) -> Iterator[str]:
         return
     runner = f" with {md.escape(info.runner)}" if info.runner else ""
     took = f", and the run took {_duration(info.seconds)}" if info.seconds else ""
-    sentences = [
-        f"The plan was {plural(info.rounds, 'round')}{runner}{took}.",
-        _SCHEDULES.get(info.schedule, ""),
-    ]
-    yield " ".join(sentences).strip()
+    sentences = [f"The plan was {_plan(info)}{runner}{took}.", _stop(info), _SCHEDULES.get(info.schedule, "")]
+    if len(set(info.machines.values())) > 1:
+        sentences.append(
+            "Each round kept all its variants on one machine, and ratios are taken within rounds."
+        )
+    yield " ".join(filter(None, sentences))
     if info.schedule_reason:
         yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
     workload = (info.experiment or {}).get("workload")
@@ -116,6 +117,27 @@ def _method(page: Page) -> Iterator[str]:
     if len(info.variants) > 1 and info.order:
         order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
         yield md.fold("The order of the variants", md.bullets(order))
+
+
+def _plan(info: RunInfo) -> str:
+    if info.budget_seconds is None:
+        return plural(info.rounds, "round")
+    return f"up to {_duration(info.budget_seconds)} of rounds"
+
+
+def _stop(info: RunInfo) -> str:
+    if not info.stopped:
+        return ""
+    goal = "had its verdict" + (
+        f" or was known to ±{format_percent(info.precision)}" if info.precision else ""
+    )
+    reason = f"every ratio {goal}"
+    if info.stopped == "budget":
+        reason = f"the time was spent before {reason}"
+    return (
+        f"It stopped after {plural(info.rounds, 'round')}, because {reason}."
+        " The intervals are wider to allow for looking after each round."
+    )
 
 
 def _storage(page: Page) -> Iterator[str]:
@@ -146,7 +168,7 @@ def _duration(seconds: float) -> str:
 
 
 def _hosts(page: Page) -> Iterator[str]:
-    hosts = page.info.hosts
+    hosts = {name: page.info.hosts.get(name, {}) for name in (*page.info.hosts, *page.info.machines.values())}
     rows = [
         [
             md.escape(_HOST_FACTS.get(fact, fact.capitalize())),
@@ -154,5 +176,8 @@ def _hosts(page: Page) -> Iterator[str]:
         ]
         for fact in dict.fromkeys(fact for facts in hosts.values() for fact in facts)
     ]
+    rounds = grouped(sorted(page.info.machines), page.info.machines.__getitem__)
+    if rounds:
+        rows.insert(0, ["Ran rounds", *(", ".join(map(str, rounds.get(name, "–"))) for name in hosts)])
     if rows:
         yield md.table(["Host", *map(md.escape, hosts)], rows, text_columns=None)

@@ -62,7 +62,7 @@ def _identity(page: Page, variant: VariantRecord, asked: Sequence[str]) -> dict[
     live = variant.traits | variant.settings
     facts = {name: value for name, value in variant.facts.items() if name not in own_facts(variant)}
     return {
-        **({"host": variant.host} if len(page.info.hosts) > 1 else {}),
+        **({"host": variant.host} if len({each.host for each in page.info.variants}) > 1 else {}),
         **facts,
         **{
             f"{name} (asked for)" if name in facts else name: level

@@ -37,6 +37,7 @@ from benchreport.report.sentences.words import count_tests
 
 _SETUP, _MISSING, _RESULTS = SectionLink("setup"), SectionLink("missing"), SectionLink("results")
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
+_STOPPED = {"budget": "ran out of its time budget", "settled": "stopped at the precision asked for"}
 _NOTICES = {
     "errors": "Deadlocks or other errors were counted as work",
     "unchanged": "Many statements changed no row",
@@ -59,8 +60,11 @@ _LONGEST_CAUSE = 180
 def missing(analysis: Analysis, finding: Missing) -> Sentence:
     alike: dict[Gap, list[str]] = defaultdict(list)
     for gap in finding.gaps:
-        alike[gap._replace(variant="")].append(gap.variant)
+        if not gap.withheld or gap.absent or gap.short or gap.zero:
+            alike[gap._replace(variant="")].append(gap.variant)
     statements = [_gap(analysis, gap, variants) for gap, variants in list(alike.items())[:_MOST_GAPS]]
+    if withheld := [gap for gap in finding.gaps if gap.withheld]:
+        statements.append(_withheld(analysis, withheld, told=list(alike)))
     if others := sum(len(variants) for variants in list(alike.values())[_MOST_GAPS:]):
         statements.append(
             text("Results are also incomplete for ", Span(plural(others, "more variant"), _MISSING), ".")
@@ -80,6 +84,22 @@ def _tests(analysis: Analysis, names: Sequence[str], most: int) -> Part:
     return plural(len(names), "test") if len(names) > most else listed(names)
 
 
+def _withheld(analysis: Analysis, gaps: Sequence[Gap], told: Sequence[Gap]) -> Text:
+    tests = list(dict.fromkeys(test for gap in gaps for test in gap.withheld))
+    where = _tests(analysis, tests, most=3)
+    whose = (
+        text(" for ", listed([gap.variant for gap in gaps], 3)) if len(gaps) < len(analysis.variants) else []
+    )
+    causes = [gap.cause for gap in gaps if gap.cause not in (each.cause for each in told)]
+    cause = f" {_cause(causes[0])}" if causes else ""
+    broken = Span("did not hold", _MISSING)
+    return text("The duet ", broken, whose, " on ", where, ", so there is no verdict there.", cause)
+
+
+def _cause(cause: str | None) -> str:
+    return _closed(shorten(cause, _LONGEST_CAUSE, placeholder="…")) if cause else ""
+
+
 def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
     lacks: list[Part] = []
     if gap.nothing:
@@ -91,7 +111,7 @@ def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
             (gap.zero, "zeros, which enter no ratio,"),
         ):
             lacks += [text(Span(what, _MISSING), " for ", _tests(analysis, tests, most=3))] if tests else []
-    cause = _closed(shorten(gap.cause, _LONGEST_CAUSE, placeholder="…")) if gap.cause else ""
+    cause = _cause(gap.cause)
     who = text(listed(variants, 3), " has " if len(variants) == 1 else " have ")
     if not lacks:
         return text(listed(variants, 3), " had ", Span("a failure", _MISSING), f". {cause}")
@@ -130,7 +150,8 @@ def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
     else:
         cure = f"About {plural(finding.more_rounds, 'more round')} should settle {them}."
     noisy = f" {'were' if several else 'was'} too noisy to call{resolution}."
-    return sentence("noise", text(Span(share, _RESULTS), noisy), cure, cells=finding.cells)
+    stopped = text("The run ", Span(_STOPPED[finding.stopped], _SETUP), ".") if finding.stopped else []
+    return sentence("noise", text(Span(share, _RESULTS), noisy), stopped, cure, cells=finding.cells)
 
 
 def caveat(analysis: Analysis, finding: Caveat) -> Sentence:
@@ -164,8 +185,9 @@ def caveat(analysis: Analysis, finding: Caveat) -> Sentence:
         case Residence():
             return sentence("caveat", _residence(finding))
         case Adjusted(names):
-            adjusted = Span("adjusted what was asked", _SETUP)
-            return sentence("caveat", text("The server ", adjusted, " for ", listed(names, 3), "."))
+            adjusted = Span("not exactly as asked", _SETUP)
+            verb = " are " if len(names) > 1 else " is "
+            return sentence("caveat", text(listed(names, 3), verb, adjusted, "."))
     assert_never(finding)
 
 
@@ -196,8 +218,12 @@ def _noticed(analysis: Analysis, finding: Noticed) -> Text:
         more = len(finding.texts) - _MOST_TWINS
         rest = text(Span("Setup", _SETUP), f" lists {more} more like these.") if more > 0 else []
         return joined([*(Span(each, _SETUP) for each in finding.texts[:_MOST_TWINS]), rest])
-    what = _NOTICES.get(finding.kind, finding.texts[0].rstrip("."))
-    return text(Span(what, _SETUP), _scope(analysis, list(finding.variants), list(finding.tests)), ".")
+    scope = _scope(analysis, list(finding.variants), list(finding.tests))
+    if finding.kind in _NOTICES:
+        return text(Span(_NOTICES[finding.kind], _SETUP), scope, ".")
+    # Someone else's whole sentences, which a scope can't be spliced into.
+    own = _closed(finding.texts[0].strip()) if finding.texts else ""
+    return text(own, text(" (", Span("Seen", _SETUP), scope, ".)") if scope else [])
 
 
 def _residence(finding: Residence) -> Text:
@@ -208,7 +234,7 @@ def _residence(finding: Residence) -> Text:
         text(Span(kind, _SETUP), text(" on ", listed(variants, 3)) if len(kinds) > 1 else "")
         for kind, variants in kinds.items()
     ]
-    return text("By its measured reads from storage, the workload was ", joined(parts, ", but "), ".")
+    return text("The workload was ", joined(parts, ", but "), ".")
 
 
 def _scope(analysis: Analysis, variants: list[str], tests: list[str]) -> Text:

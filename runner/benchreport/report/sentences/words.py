@@ -21,7 +21,7 @@ def _level(noun: str) -> Wording:
     return Wording("has", noun, "lower", "higher", "as high")
 
 
-_GROUPS = {"point": "point queries", "range": "range queries", "write": "writes"}
+_GROUPS = {"point": "point queries", "range": "range queries", "read": "reads", "write": "writes"}
 _METRICS = {
     **dict.fromkeys(("qps", "tps", "ops_s", "rows_s", "mib_s"), Wording("gets", "throughput")),
     "read_mib_s": Wording("gets", "read throughput"),
