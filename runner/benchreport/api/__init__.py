@@ -1,5 +1,6 @@
 """Everything a plugin may import. `docs/plugins.md` is the guide."""
 
+from benchreport.api.boot import Boot, split_command_line
 from benchreport.api.hooks import (
     RegisterHost,
     RegisterReader,
@@ -15,7 +16,7 @@ from benchreport.api.reader import Reader, Reading, SourceFile
 from benchreport.api.runner import Bench, Loaded, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import Command, Outcome, Process, Shell
-from benchreport.api.treatment import LiveProcess, Training, Treatment
+from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import known_metric, primary_metric
@@ -25,6 +26,7 @@ __all__ = [
     "FACTOR_PREFIX",
     "Bench",
     "Better",
+    "Boot",
     "Caution",
     "Check",
     "Command",
@@ -63,6 +65,7 @@ __all__ = [
     "Setup",
     "Shell",
     "SourceFile",
+    "SystemTreatment",
     "Test",
     "Text",
     "Training",
@@ -72,6 +75,7 @@ __all__ = [
     "hookimpl",
     "known_metric",
     "primary_metric",
+    "split_command_line",
     "suggest",
     "unguard_text",
 ]

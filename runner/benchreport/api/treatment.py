@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar
 
+from benchreport.api.boot import Boot
 from benchreport.api.plugin import Plugin, PluginOptions, Setup, Workspace
 from benchreport.api.server import Inspection
 
@@ -44,6 +45,10 @@ class Treatment(Plugin[PluginOptions]):
     def factors(self) -> Mapping[str, str]:
         """This variant's level of each factor that the treatment has. Those that vary are published."""
 
+    def boot(self) -> Boot | None:
+        """What the host must be booted into, before the variant's set-up and each of its rounds."""
+        return None
+
     def install(self, workspace: Workspace, training: Training) -> None:
         """Find, fetch or build what it needs. Called once, before anything is measured."""
 
@@ -58,3 +63,14 @@ class Treatment(Plugin[PluginOptions]):
     @abstractmethod
     def prove(self, workspace: Workspace, process: LiveProcess) -> Inspection:
         """Read from the live system that the change holds: when a server starts, or else after each test."""
+
+
+class SystemTreatment(Treatment[PluginOptions]):
+    """A change to the machine, such as a kernel or a mount, whose proof needs no live process."""
+
+    @abstractmethod
+    def inspect(self, workspace: Workspace) -> Inspection:
+        """Read from the live system that the change holds. Called after each `apply`, before anything runs."""
+
+    def prove(self, workspace: Workspace, process: LiveProcess) -> Inspection:
+        return self.inspect(workspace)

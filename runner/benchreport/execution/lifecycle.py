@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from benchreport.api import Database, Inspection, MeasurementError, Setup, Workspace
+from benchreport.api import Database, Inspection, MeasurementError, Setup, SystemTreatment, Workspace
 from benchreport.execution.lease import Lease
 from benchreport.execution.live_process import read_process
 from benchreport.execution.recorder import Recorder, Scope
@@ -91,6 +91,8 @@ class Lifecycle:
         workspace = self._logging(scope)
         for treatment in self.variant.treatments.values():
             workspace = replace(workspace, setup=stack.enter_context(treatment.apply(workspace)))
+            if isinstance(treatment, SystemTreatment):
+                enforce(self._recorder, scope, treatment.inspect(workspace))
         return workspace
 
     @contextmanager

@@ -15,6 +15,7 @@ from benchreport.api import (
     Metric,
     Outcome,
     Result,
+    SystemTreatment,
     Test,
     Workspace,
     known_metric,
@@ -54,6 +55,8 @@ class Session:
 
     def prove(self, process: LiveProcess | None) -> None:
         for name, treatment in self._variant.treatments.items():
+            if isinstance(treatment, SystemTreatment):
+                continue
             if not process:
                 raise MeasurementError(
                     f"The process ended before {name} could be proved. Make it run for 0.1 s or more.",
