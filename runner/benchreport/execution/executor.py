@@ -179,6 +179,8 @@ class Executor:
             name=name,
             title=experiment.keys.title,
             date=datetime.now().astimezone().replace(microsecond=0),
+            series=experiment.keys.series,
+            draft=experiment.keys.draft,
             experiment=public,
             runner=experiment.keys.runner,
             bases=experiment.bases,

@@ -48,7 +48,7 @@ class Scrubber:
             return {name: self.clean_table(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self.clean_table(item, key) for item in value]
-        if not isinstance(value, str) or key in ("title", "caveat", "name", "base"):
+        if not isinstance(value, str) or key in ("title", "series", "caveat", "name", "base"):
             return value
         if _SECRET_KEY.search(key):
             return "<private>"

@@ -78,6 +78,7 @@ class _Builder:
         self._cross_check(keys, variants, [origin for origin, _ in tables])
         self.mistakes.raise_any()
         used = {name: host for name, host in hosts.items() if host and any(v.host == name for v in variants)}
+        keys = keys.model_copy(update={"title": _filled_title(keys.title, variants)})
         return Experiment(self.document.label, keys, used, variants)
 
     def _host(self, name: str, table: Table) -> Host[Any] | None:
@@ -204,6 +205,11 @@ class _Builder:
         factors = dict.fromkeys(factor for variant in variants for factor in variant.factors)
         for factor in keys.within:
             self.mistakes.is_known(("within",), "factor", factor, factors)
+
+
+def _filled_title(title: str, variants: list[Variant]) -> str:
+    *most, last = (variant.name for variant in variants)
+    return title.replace("{variants}", f"{', '.join(most)} and {last}" if most else last)
 
 
 def _merge(defaults: Table, own: Table) -> Table:

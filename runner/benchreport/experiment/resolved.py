@@ -48,6 +48,7 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
         return table | {name: dump(treatment.options) for name, treatment in variant.treatments.items()}
 
     table = dump(experiment.keys, exclude={"hosts", "workload", "training", "defaults", "matrix", "variant"})
+    del table["draft"]  # a state of the post, which `publish` changes
     table["base"] = experiment.bases if len(experiment.bases) > 1 else experiment.bases[0]
     declared = {
         name: dump(host.options) for name, host in experiment.hosts.items() if name in experiment.keys.hosts

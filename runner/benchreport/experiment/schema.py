@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainValidator
 
 from benchreport.api import Count, Host, Many, Options, Runner, Server, Text, Treatment
 
@@ -16,13 +16,25 @@ def _one_line(text: str) -> str:
     return text.strip()
 
 
+def _series(value: Any) -> str | Literal[False]:
+    if value is False or value == "false":
+        return False
+    if not isinstance(value, str):
+        raise ValueError("this takes a name in quotes, or false for no series.")
+    return _one_line(value)
+
+
 Name = Annotated[Text, AfterValidator(_one_line)]
 Table = dict[str, Any]
 
 
 class TopLevel(Options):
     title: Name
-    """The post's title."""
+    """The post's title. `{variants}` in it stands for the variants' names."""
+    series: Annotated[str | Literal[False], PlainValidator(_series)] | None = None
+    """The series that the post belongs to, or `false` for none. Default: the title without its releases."""
+    draft: bool = False
+    """Keep the post and its data off the site until `benchreport publish`."""
     caveat: Name | None = None
     """A sentence of yours for the tl;dr."""
     runner: Name

@@ -137,6 +137,11 @@ class Block(Record):
     round: int
 
 
+class Retraction(Record):
+    date: AwareDatetime
+    reason: str
+
+
 class RunInfo(Record):
     """run.json."""
 
@@ -148,6 +153,10 @@ class RunInfo(Record):
     status: Status = "complete"
     origin: Literal["measured", "imported"] = "measured"
     credit: str | None = None
+    # None: the series that its title implies. False: no series.
+    series: str | Literal[False] | None = None
+    draft: bool = False
+    retraction: Retraction | None = None
     seconds: float | None = None
 
     # The experiment with defaults merged and filled in, in the shape of its TOML. None for imports.
