@@ -70,7 +70,7 @@ class SystemTreatment(Treatment[PluginOptions]):
 
     @abstractmethod
     def inspect(self, workspace: Workspace) -> Inspection:
-        """Read from the live system that the change holds. Called after each `apply`, before anything runs."""
+        """Read from the live system that the change holds. Called straight after each `apply`."""
 
     def prove(self, workspace: Workspace, process: LiveProcess) -> Inspection:
         return self.inspect(workspace)
