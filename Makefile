@@ -1,6 +1,6 @@
 # The PATH is spelt out in each command, since make may look a program up before exporting it.
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"; export PATH;
-INSTALL := .venv/bin/uv pip install --quiet --python .venv/bin/python --constraints constraints.txt --editable .
+INSTALL := .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --constraints constraints.txt --editable .
 
 .PHONY: site test lint constraints
 

@@ -161,7 +161,7 @@ def study():
     return Run(run.info, run.measurements, timeline)
 
 
-def builds(tests=42, threads=(1, 8, 32)):
+def builds(tests=42, threads=(1, 8, 32), rounds=3):
     """Twenty variants that differ in factors."""
     levels = [
         {"compiler": compiler, "opt": opt, "lto": lto, "pgo": pgo}
@@ -189,5 +189,5 @@ def builds(tests=42, threads=(1, 8, 32)):
 
     variants = [VariantRecord(name=name, factors=factors) for name, factors in by_name.items()]
     return simulate(
-        variants, groups, threads, effect=effect, noise=0.01, title="Twenty builds", bases=["gcc_O2"]
+        variants, groups, threads, rounds, effect=effect, noise=0.01, title="Twenty builds", bases=["gcc_O2"]
     )

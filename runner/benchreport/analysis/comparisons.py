@@ -48,12 +48,12 @@ class Comparer:
     def cells(self) -> list[Cell]:
         variant, base = self._pair.variant, self._pair.base
         cells = []
-        for row, (test, rounds) in enumerate(
-            zip(self._study.grid.tests, self.question.rounds.tolist(), strict=True)
+        better, tolerance = self._study.better, self._study.info.tolerance
+        for row, (test, rounds, estimate) in enumerate(
+            zip(self._study.grid.tests, self.question.rounds.tolist(), self.question.of_tests(), strict=True)
         ):
             if rounds:
-                estimate = self.question[row,]
-                judged = self._study.judge(estimate)
+                judged = estimate.judge(better, tolerance)
                 cells.append(
                     Cell(variant, base, *test, estimate.ratio, *judged, rounds, self._past_peak[row])
                 )

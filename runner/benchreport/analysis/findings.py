@@ -1,6 +1,5 @@
 """What an analysis has to say, each with what supports it. The report puts these into words."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from benchreport.analysis.model import (
@@ -17,8 +16,7 @@ from benchreport.analysis.model import (
 from benchreport.results.model import Status
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(NamedTuple):
     """How one variant fares against its base."""
 
     comparison: Comparison
@@ -26,29 +24,25 @@ class Overview:
     brief: bool = False  # another comparison is the news
 
 
-@dataclass(frozen=True)
-class Undecided:
+class Undecided(NamedTuple):
     """Variants that nothing tells from their one base, nor shows to be like it."""
 
     comparisons: tuple[Comparison, ...]
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     """Too many comparisons to speak of each."""
 
     comparisons: tuple[Comparison, ...]  # the best first
 
 
-@dataclass(frozen=True)
-class Alone:
+class Alone(NamedTuple):
     """There is one variant, so there is no ratio."""
 
     variant: str
 
 
-@dataclass(frozen=True)
-class Extremes:
+class Extremes(NamedTuple):
     direction: Literal["better", "worse"]
     cells: tuple[int, ...]  # the largest first
     total: int  # how many moved this way
@@ -60,8 +54,7 @@ class Step(NamedTuple):
     ratio: float
 
 
-@dataclass(frozen=True)
-class Arrival:
+class Arrival(NamedTuple):
     """Where, along a list of releases, the newest one's change came in."""
 
     subject: Group | Cell
@@ -70,8 +63,7 @@ class Arrival:
     most: bool  # the one step is more than half of the change
 
 
-@dataclass(frozen=True)
-class Factors:
+class Factors(NamedTuple):
     effects: tuple[FactorEffect, ...]  # the largest first
 
 
@@ -84,20 +76,17 @@ class Fall(NamedTuple):
     holding: tuple[str, ...]  # still near their peak at the most threads
 
 
-@dataclass(frozen=True)
-class Collapse:
+class Collapse(NamedTuple):
     falls: tuple[Fall, ...]
     cells: tuple[int, ...]  # those past the peak
     widest: int | None  # the most changed of them where one side fell and the other holds
 
 
-@dataclass(frozen=True)
-class ReadsAfterWrites:
+class ReadsAfterWrites(NamedTuple):
     results: tuple[AfterWrites, ...]
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(NamedTuple):
     """Peak RSS around one base, with the same variants' speed."""
 
     base: Footprint | None  # None if it has no peak to compare with
@@ -113,8 +102,7 @@ class Kill(NamedTuple):
     nothing: bool  # it has no result at all
 
 
-@dataclass(frozen=True)
-class OutOfMemory:
+class OutOfMemory(NamedTuple):
     kills: tuple[Kill, ...]
     rounds: int  # that were planned
 
@@ -135,14 +123,12 @@ class Explained(NamedTuple):
     costs: tuple[Cost, ...]
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     changes: tuple[Explained, ...]
     others: int  # large changes beyond these
 
 
-@dataclass(frozen=True)
-class Unsettled:
+class Unsettled(NamedTuple):
     cells: tuple[int, ...]
     total: int  # cells with an interval
     margin: float  # the median of high ÷ ratio
@@ -163,33 +149,28 @@ class Gap(NamedTuple):
     withheld: tuple[str, ...] = ()  # since their duet did not hold
 
 
-@dataclass(frozen=True)
-class Missing:
+class Missing(NamedTuple):
     status: Status
     gaps: tuple[Gap, ...]
     cells: tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class SingleRuns:
+class SingleRuns(NamedTuple):
     cells: tuple[int, ...]
     everything: bool
 
 
-@dataclass(frozen=True)
-class Unpaired:
+class Unpaired(NamedTuple):
     """Repetitions were not interleaved."""
 
 
-@dataclass(frozen=True)
-class Unasked:
+class Unasked(NamedTuple):
     """Differences between variants that are known to change results."""
 
     differences: tuple[Difference, ...]
 
 
-@dataclass(frozen=True)
-class Noticed:
+class Noticed(NamedTuple):
     """All the run's notices of one kind. Empty `variants` or `tests` means that they name none."""
 
     kind: str
@@ -198,34 +179,29 @@ class Noticed:
     tests: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(NamedTuple):
     """A caveat that bears on every result, in the run's own words."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Trained:
+class Trained(NamedTuple):
     """What the PGO builds were trained on."""
 
     workloads: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Adjusted:
+class Adjusted(NamedTuple):
     """Settings that a server changed from what was asked."""
 
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Stalling:
+class Stalling(NamedTuple):
     stalls: tuple[Stall, ...]
 
 
-@dataclass(frozen=True)
-class Residence:
+class Residence(NamedTuple):
     storage: tuple[Storage, ...]
 
 

@@ -1,7 +1,11 @@
 """A run's measurements as arrays of variant × test × round."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import repeat
+from operator import attrgetter
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +16,12 @@ from benchreport.results.model import Measurement, Run, Schedule
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Key = TypeVar("Key")
 
 # The OLTP suite runs its writes first, but is read in this order. Other groups follow, as they ran.
 _GROUP_RANKS = {"point": 0, "range": 1, "write": 2}
+_VARIANT, _ROUND, _VALUE = map(attrgetter, ("variant", "round", "value"))
+_TEST = attrgetter("test", "threads")
 
 
 class Grid:
@@ -27,7 +34,7 @@ class Grid:
         self.metric = metric
         self.variants = [variant.name for variant in run.info.variants]
         self.tests = _tests(run, self._rows[metric])
-        self.rounds = sorted({row.round for row in self._rows[metric]}) or [1]
+        self.rounds = sorted(set(map(_ROUND, self._rows[metric]))) or [1]
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
@@ -45,15 +52,15 @@ class Grid:
     def of(self, metric: str) -> Floats:
         """NaN where nothing was measured."""
         if metric not in self._arrays:
-            values = np.full((len(self.variants), len(self.tests), len(self.rounds)), np.nan)
-            variants, tests = self.variant_index, self.test_index
-            rounds = {number: index for index, number in enumerate(self.rounds)}
-            rows = [r for r in self._rows[metric] if (r.test, r.threads) in tests and r.round in rounds]
-            values[
-                [variants[row.variant] for row in rows],
-                [tests[row.test, row.threads] for row in rows],
-                [rounds[row.round] for row in rows],
-            ] = [row.value for row in rows]
+            rows, rounds = self._rows[metric], {number: index for index, number in enumerate(self.rounds)}
+            # What is off an axis lands in one place past its end, which is then cut off.
+            padded = np.full((len(self.variants) + 1, len(self.tests) + 1, len(self.rounds) + 1), np.nan)
+            padded[
+                _places(self.variant_index, map(_VARIANT, rows)),
+                _places(self.test_index, map(_TEST, rows)),
+                _places(rounds, map(_ROUND, rows)),
+            ] = np.fromiter(map(_VALUE, rows), np.float64)
+            values = padded[:-1, :-1, :-1].copy()
             values[self.withheld] = np.nan
             self._arrays[metric] = values
         return self._arrays[metric]
@@ -84,9 +91,13 @@ class Grid:
     @cached_property
     def schedules(self) -> dict[str, set[Schedule]]:
         schedules: dict[str, set[Schedule]] = {variant: set() for variant in self.variants}
-        for row in self._rows[self.metric]:
-            schedules[row.variant].add(row.schedule)
+        for variant, schedule in set(map(attrgetter("variant", "schedule"), self._rows[self.metric])):
+            schedules[variant].add(schedule)
         return schedules
+
+
+def _places(axis: Mapping[Key, int], keys: Iterable[Key]) -> NDArray[np.intp]:
+    return np.fromiter(map(axis.get, keys, repeat(-1)), np.intp)
 
 
 def logarithm(values: Floats) -> Floats:
@@ -103,8 +114,9 @@ def mean(values: Floats, axis: int = -1) -> Floats:
 
 def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:
     """The plan, then whatever else was measured; less the tests that only other metrics apply to."""
-    measured = {(row.test, row.threads): row.group for row in rows}
-    ran = {(row.test, row.threads) for row in run.measurements}
+    measured = dict(zip(map(_TEST, rows), map(attrgetter("group"), rows), strict=True))
+    unmeasured = any((test.name, test.threads) not in measured for test in run.info.tests)
+    ran = set(map(_TEST, run.measurements)) if unmeasured else set()
     planned = {
         (test.name, test.threads): test.group
         for test in run.info.tests

@@ -77,7 +77,7 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         unsettled,
         *find_caveats(study, analysis),
     ]
-    found = [finding for finding in findings if finding]
+    found = [finding for finding in findings if finding is not None]
     # Emulation can turn a loss of 3% into one of 75%, so nobody may read far without knowing of it.
     return [*found[:1], *find_remarks(study, "emulated")[:1], *found[1:]]
 

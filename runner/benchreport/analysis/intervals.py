@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +36,12 @@ class Estimate(NamedTuple):
 
     def judge(self, better: Better, tolerance: float) -> tuple[float | None, float | None, Verdict]:
         """The interval, and the verdict that follows from it and nothing else."""
-        if math.isnan(self.margin):
+        log, margin = self
+        if math.isnan(margin):
             return None, None, "single-run"
-        margin = min(self.margin, max(_WIDEST, 2 * abs(self.log)))
-        low, high = math.exp(self.log - margin), math.exp(min(self.log + margin, 700))
+        if margin > _WIDEST:
+            margin = min(margin, max(_WIDEST, 2 * abs(log)))
+        low, high = math.exp(log - margin), math.exp(min(log + margin, 700))
         if low >= 1 - tolerance and high <= 1 + tolerance:
             return low, high, "same"
         if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
@@ -98,6 +102,10 @@ class Question:
         index = members[0] if len(members) == 1 else self._place[members]
         return Estimate(float(self.logs[index]), float(self.margins[index]))
 
+    def of_tests(self) -> list[Estimate]:
+        tests = len(self.rounds)
+        return list(map(Estimate, self.logs[:tests].tolist(), self.margins[:tests].tolist()))
+
     def open_weight(self) -> float:
         """The weight of what could still be a false claim."""
         settled = np.abs(self.logs) > self.margins
@@ -133,13 +141,20 @@ class Question:
 
     def _with_shift(self, logs: Floats, own: Floats, more: int) -> Floats:
         """The shift is one accident for all, so each need not pay for it. Nor can it make one stand out."""
-        tests = self.logs[self._repeated]
-        rest = np.array([[np.median(tests)], [self._noises[-1].weights @ tests]])
-        stands_out = ((logs - rest) * np.sign(logs) > own).all(axis=0)
-        shifts = [noise.shift.extended(self.rounds[self._repeated].mean(), more) for noise in self._noises]
-        strict = self._level(self.weights.max(keepdims=True))
-        lenient = np.maximum(strict, self._levels[1])
+        stands_out = ((logs - self._middles) * np.sign(logs) > own).all(axis=0)
+        shifts = [noise.shift.extended(self._mean_rounds, more) for noise in self._noises]
+        strict = min(float(self.weights.max()) * self._levels[0], _ORDINARY) or _ORDINARY
+        lenient = max(strict, self._levels[1])
         return np.hypot(own, np.where(stands_out, narrowest(shifts, lenient), narrowest(shifts, strict)))
+
+    @cached_property
+    def _middles(self) -> Floats:
+        tests = self.logs[self._repeated]
+        return np.array([[median(tests.tolist())], [self._noises[-1].weights @ tests]])
+
+    @cached_property
+    def _mean_rounds(self) -> float:
+        return float(self.rounds[self._repeated].mean())
 
 
 def answer_together(questions: Sequence[Question], alpha: float) -> None:

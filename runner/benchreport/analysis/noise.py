@@ -5,12 +5,15 @@ All values are logarithms. docs/method.md gives the reasoning and the measured e
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import repeat
+from statistics import fmean, median
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import polygamma, stdtrit
 
 from benchreport.analysis.grid import Floats, Grid, mean
+from benchreport.analysis.student import critical_t, trigamma
 
 # "paired": both sides were measured together, so only their differences mean anything.
 # "either": they share rounds, which may or may not have moved them together.
@@ -32,7 +35,8 @@ class Spread(NamedTuple):
     df: Floats
 
     def margin(self, level: Floats | float) -> Floats:
-        return np.asarray(-stdtrit(self.df, level / 2) * np.sqrt(self.variance))
+        levels = level.tolist() if isinstance(level, np.ndarray) else repeat(level)
+        return np.asarray(list(map(critical_t, self.df.tolist(), levels)) * np.sqrt(self.variance))
 
     def extended(self, rounds: Floats | float, more: int) -> "Spread":
         """What to expect of it after more rounds."""
@@ -41,7 +45,7 @@ class Spread(NamedTuple):
 
 def narrowest(spreads: Sequence[Spread], level: Floats | float) -> Floats:
     """Each way of judging the noise pays an equal part of the level, so the best of them may be taken."""
-    return np.asarray(np.min([spread.margin(level / len(spreads)) for spread in spreads], axis=0))
+    return reduce(np.minimum, (spread.margin(level / len(spreads)) for spread in spreads))
 
 
 def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
@@ -116,14 +120,14 @@ class Noise:
         counts = [(~np.isnan(arm)).sum(axis=1) for arm in arms]
         # Scaled so that the squares along a row add up to the variance of that row's mean.
         scaled = [
-            np.nan_to_num(arm - mean(arm)[:, None]) / np.sqrt(count * (count - 1))[:, None]
+            np.where(np.isnan(arm), 0, arm - mean(arm)[:, None]) / np.sqrt(count * (count - 1))[:, None]
             for arm, count in zip(arms, counts, strict=True)
         ]
         self._residuals = np.hstack(scaled)
         self._total = _squares(self._residuals)
         self._df = _welch_df([_squares(arm) for arm in scaled], counts)
 
-        weights = 1 / np.maximum(self._total, _NOISY * np.median(self._total))
+        weights = 1 / np.maximum(self._total, _NOISY * median(self._total.tolist()))
         self.weights: Floats = weights / weights.sum()
         self._common = self.weights @ self._residuals
         self.shift = Spread(_squares(self._common[None]), np.array([self.weights @ self._df]))
@@ -153,11 +157,12 @@ def _moderate(own: Spread) -> Spread:
     tests = len(own.variance)
     if tests < 3:
         return own
-    typical = np.mean(np.minimum(own.variance, _OUTLYING * np.median(own.variance)))
+    typical = np.mean(np.minimum(own.variance, _OUTLYING * median(own.variance.tolist())))
     # Taking out the common shift used up one test's worth of information.
     available = (tests - 2) * np.mean(own.df)
     # Tests whose variances differ by more than chance explains say less about each other.
-    unlikeness = np.var(np.log(own.variance + typical / 100), ddof=1) - np.mean(polygamma(1, own.df / 2))
+    by_chance = fmean(map(trigamma, (own.df / 2).tolist()))
+    unlikeness = np.var(np.log(own.variance + typical / 100), ddof=1) - by_chance
     worth = 1 / (max(1, unlikeness) / _BORROWED_DF + 1 / available)
     borrowed = np.minimum(worth, 2.5 * own.df) * np.minimum(1, _NOISY * typical / own.variance)
     variance = (own.df * own.variance + borrowed * typical) / (own.df + borrowed)

@@ -31,4 +31,4 @@ class Study:
     def comparable(self, variant: str, base: str) -> list[int]:
         """The tests that have a ratio and are not past the peak."""
         measured = ~np.isnan(Contrast.between(self.grid, variant, base).estimates())
-        return [int(row) for row in np.flatnonzero(measured & ~self.either_past_peak(variant, base))]
+        return list(np.flatnonzero(measured & ~self.either_past_peak(variant, base)).tolist())

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -50,6 +51,8 @@ def _options(
 
 
 def main() -> None:
+    # Libraries and measurements are many small objects that stay, so frequent collecting only costs time.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -65,3 +68,5 @@ def main() -> None:
         place = f"{error.filename}: " if error.filename else ""
         print(f"error: {place}{error.strerror or error}.", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -1,5 +1,5 @@
-import gc
 import math
+import os
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -52,8 +52,8 @@ def command(
     ] = None,
 ) -> None:
     """Analyse results and print the comparison. Writes nothing and needs no site."""
-    # This makes many small objects and no garbage, so collecting would only cost time.
-    gc.disable()
+    # The arrays are small, and numpy's threads take longer to start than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from benchreport.analysis import analyse
     from benchreport.sources import load
 

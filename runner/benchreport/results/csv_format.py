@@ -5,8 +5,11 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice, repeat
 from types import SimpleNamespace
-from typing import TypeVar, cast, get_args
+from typing import TypeVar, get_args
 
 from benchreport.errors import InputError
 from benchreport.results.model import Better, Measurement, Sample, Schedule, VariantRecord
@@ -16,9 +19,9 @@ FACTOR_PREFIX = "factor:"
 # Matching through leading apostrophes makes the guard reversible for any text.
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_FLAG = re.compile(r"[-+][\w .=+-]*")
-_BETTER, _SCHEDULES = get_args(Better), get_args(Schedule)
+_BATCH = 1000
 
-Row = TypeVar("Row")
+Row = TypeVar("Row", Measurement, Sample)
 
 
 def guard_text(text: str, *, strict: bool = False) -> str:
@@ -58,11 +61,11 @@ def format_samples(rows: Iterable[Sample], *, header: bool = True) -> str:
 
 
 def parse_measurements(text: str, origin: str) -> list[Measurement]:
-    return list(_parse(text, origin, Measurement._fields, _measurement))
+    return _parse(text, origin, Measurement)
 
 
 def parse_samples(text: str, origin: str) -> list[Sample]:
-    return list(_parse(text, origin, Sample._fields, _sample))
+    return _parse(text, origin, Sample)
 
 
 def _format(lines: Iterable[Sequence[object]], strict: bool) -> str:
@@ -75,50 +78,43 @@ def _format(lines: Iterable[Sequence[object]], strict: bool) -> str:
     return "".join(line[:-2] + "\n" for line in written)
 
 
-def _parse(
-    text: str, origin: str, columns: Sequence[str], build: Callable[[list[str]], Row]
-) -> Iterator[Row]:
+def _parse(text: str, origin: str, kind: type[Row]) -> list[Row]:
+    """By the column, which is several times faster. Only a damaged file is read by the row, to find where."""
     reader = csv.reader(io.StringIO(text, newline=""))
-    guarded = "'" in text
     try:
-        header = next(reader, list(columns))
-        if header[: len(columns)] != list(columns):
-            raise ValueError(f"the header should start with {','.join(columns)}")
-        for cells in reader:
-            if not any(cells):
-                continue
-            if len(cells) != len(header):
-                raise ValueError(f"it has {len(cells)} columns and the header has {len(header)}")
-            yield build([unguard_text(cell) for cell in cells] if guarded else cells)
+        header = next(reader, list(kind._fields))
+        if header[: len(kind._fields)] != list(kind._fields):
+            raise ValueError(f"the header should start with {','.join(kind._fields)}")
+        lines = filter(any, reader)
+        rows: list[Row] = []
+        with suppress(ValueError):
+            while batch := list(islice(lines, _BATCH)):
+                rows += _rows(kind, batch, len(header))
+            return rows
+        reader = csv.reader(io.StringIO(text, newline=""))
+        return [
+            row for cells in filter(any, islice(reader, 1, None)) for row in _rows(kind, [cells], len(header))
+        ]
     except (ValueError, csv.Error) as error:
         raise InputError(
             f"{origin}, line {reader.line_num}: {error}. Restore the file from version control."
         ) from None
 
 
-def _measurement(cells: list[str]) -> Measurement:
-    variant, test, group, threads, round_, metric, value, unit, better, schedule = cells[:10]
-    if better not in _BETTER or schedule not in _SCHEDULES:
-        raise ValueError(f'"{better}" and "{schedule}" are not a direction and a schedule')
-    return Measurement(
-        variant,
-        test,
-        group,
-        int(threads) if threads else None,
-        int(round_),
-        metric,
-        _finite(value),
-        unit,
-        cast(Better, better),
-        cast(Schedule, schedule),
-    )
+def _rows(kind: type[Row], lines: list[list[str]], width: int) -> Iterator[Row]:
+    if others := set(map(len, lines)) - {width}:
+        raise ValueError(f"it has {others.pop()} columns and the header has {width}")
+    columns = map(_column, kind._fields, zip(*lines, strict=True))
+    return map(tuple.__new__, repeat(kind), zip(*columns, strict=True))
 
 
-def _sample(cells: list[str]) -> Sample:
-    variant, test, threads, round_, second, metric, value = cells[:7]
-    return Sample(
-        variant, test, int(threads) if threads else None, int(round_), _finite(second), metric, _finite(value)
-    )
+def _column(name: str, cells: Sequence[str]) -> Iterable[object]:
+    if name == "value":
+        numbers = list(map(float, cells))
+        return numbers if all(map(math.isfinite, numbers)) else map(_finite, cells)
+    # Other columns repeat a few texts, so each is converted and kept once.
+    convert = _CONVERTERS.get(name, unguard_text)
+    return map({text: convert(text) for text in set(cells)}.__getitem__, cells)
 
 
 def _finite(text: str) -> float:
@@ -126,3 +122,18 @@ def _finite(text: str) -> float:
     if not math.isfinite(value):
         raise ValueError(f'"{text}" is not a finite number')
     return value
+
+
+def _one_of(choices: Sequence[str], text: str) -> str:
+    if text not in choices:
+        raise ValueError(f'"{text}" is not one of {", ".join(choices)}')
+    return text
+
+
+_CONVERTERS: dict[str, Callable[[str], object]] = {
+    "threads": lambda text: int(text) if text else None,
+    "round": int,
+    "second": _finite,
+    "better": partial(_one_of, get_args(Better)),
+    "schedule": partial(_one_of, get_args(Schedule)),
+}

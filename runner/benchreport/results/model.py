@@ -45,7 +45,7 @@ class Metric(NamedTuple):
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
 
 class MetricRecord(Record):
