@@ -1,6 +1,5 @@
 """A process on this machine, with threads that drain its output and time its end."""
 
-import codecs
 import os
 import queue
 import resource
@@ -13,9 +12,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from benchreport.api import Command, Outcome, Process
+from benchreport_plugins.hosts.output import Output
 
-# A server may log all night; the end of its output is what explains a failure.
-_MOST_KEPT = 32 * 2**20
 # How long output may trail the process, which it does when a descendant holds the pipe.
 _DRAIN_SECONDS = 1.0
 # A process in uninterruptible IO outlives SIGKILL.
@@ -37,7 +35,8 @@ class Child(Process):
         self._reaped = False
         self._ended = threading.Event()
         self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._stdout, self._stderr = _Output(stdout), _Output(stderr)
+        self._stdout, self._stderr = Output(), Output()
+        self._readers = [self._stdout.drain(stdout), self._stderr.drain(stderr)]
         threading.Thread(target=self._feed, args=[stdin], daemon=True).start()
         threading.Thread(target=self._reap, daemon=True).start()
 
@@ -103,39 +102,9 @@ class Child(Process):
         if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_SLACK:
             self._peak_rss_mib = usage.ru_maxrss / 1024
         self.close_input()
-        self._stdout.reader.join(_DRAIN_SECONDS)
-        self._stderr.reader.join(_DRAIN_SECONDS)
+        for reader in self._readers:
+            reader.join(_DRAIN_SECONDS)
         self._ended.set()
-
-
-class _Output:
-    def __init__(self, pipe: IO[bytes]) -> None:
-        self._chunks: list[str] = []
-        self._size = 0
-        self._arrived = threading.Condition()
-        self.reader = threading.Thread(target=self._drain, args=[pipe], daemon=True)
-        self.reader.start()
-
-    def peek(self) -> str:
-        with self._arrived:
-            return "".join(self._chunks)
-
-    def take(self, timeout: float) -> str:
-        with self._arrived:
-            self._arrived.wait_for(lambda: self._size, max(timeout, 0))
-            text, self._chunks, self._size = "".join(self._chunks), [], 0
-            return text
-
-    def _drain(self, pipe: IO[bytes]) -> None:
-        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        with pipe:
-            while data := pipe.read(65536):
-                with self._arrived:
-                    self._chunks.append(decoder.decode(data))
-                    self._size += len(self._chunks[-1])
-                    if self._size > 2 * _MOST_KEPT:
-                        self._chunks, self._size = ["".join(self._chunks)[-_MOST_KEPT:]], _MOST_KEPT
-                    self._arrived.notify_all()
 
 
 def _descendants(root: int) -> list[int]:

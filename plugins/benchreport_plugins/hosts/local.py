@@ -12,13 +12,13 @@ from typing import Any
 from benchreport.api import Command, Host, HostOptions, MeasurementError, Process, Shell
 from benchreport_plugins.hosts.child import Child
 
-_ALWAYS_PASSED = ("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "LD_LIBRARY_PATH")
+ALWAYS_PASSED = ("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "LD_LIBRARY_PATH")
 
 
 class LocalShell(Shell):
     def spawn(self, command: Command) -> Process:
         inherited = {
-            name: value for name, value in os.environ.items() if command.inherit_env or name in _ALWAYS_PASSED
+            name: value for name, value in os.environ.items() if command.inherit_env or name in ALWAYS_PASSED
         }
         locale = {} if command.inherit_env else {"LC_ALL": "C"}
         try:

@@ -1,0 +1,1 @@
+"""A shell on another machine, over one byte channel to its `sh`."""
