@@ -6,6 +6,7 @@ python -m tests.benchmarks.speed [help] [compare] [growth] [post]
 Commands take turns, and a figure is the median of its wall times. Exits with 1 if a target is missed.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -105,6 +106,7 @@ PARTS = {"help": help_, "compare": compare, "growth": growth, "post": post}
 
 
 def main(*names):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     figures = []
     for name in names or PARTS:
         with tempfile.TemporaryDirectory() as folder:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import islice, repeat
 from types import SimpleNamespace
 from typing import TypeVar, get_args
@@ -71,9 +71,9 @@ def parse_samples(text: str, origin: str) -> list[Sample]:
 def _format(lines: Iterable[Sequence[object]], strict: bool) -> str:
     # The writer quotes a carriage return only if its line ending has one, so that is cut afterwards.
     written: list[str] = []
+    guarded = cache(partial(guard_text, strict=strict))
     csv.writer(SimpleNamespace(write=written.append)).writerows(
-        [guard_text(cell, strict=strict) if isinstance(cell, str) else cell for cell in line]
-        for line in lines
+        [guarded(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
     )
     return "".join(line[:-2] + "\n" for line in written)
 
@@ -85,7 +85,8 @@ def _parse(text: str, origin: str, kind: type[Row]) -> list[Row]:
         header = next(reader, list(kind._fields))
         if header[: len(kind._fields)] != list(kind._fields):
             raise ValueError(f"the header should start with {','.join(kind._fields)}")
-        lines = filter(any, reader)
+        plain = '"' not in text and "\r" not in text
+        lines = filter(any, map(str.split, text.split("\n")[1:], repeat(",")) if plain else reader)
         rows: list[Row] = []
         with suppress(ValueError):
             while batch := list(islice(lines, _BATCH)):

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts.drawing import COLOURS, INK, SHAPES, TAP_TARGET, Layout, brief, series_legend
+from benchreport.report.charts.drawing import (
+    COLOURS,
+    INK,
+    SHAPES,
+    TAP_TARGET,
+    Drawn,
+    Layout,
+    brief,
+    series_legend,
+)
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.matrix import Matrix
 from benchreport.results.model import Better
@@ -33,7 +42,7 @@ class DotPlot:
             return f"{key} A whisker that reaches the edge goes on past it."
         return key
 
-    def __call__(self, layout: Layout) -> alt.TopLevelMixin:
+    def __call__(self, layout: Layout) -> Drawn:
         count = len(self.matrix.columns)
         rows = Rows(self.matrix.rows, count * _LANE, 4 if layout.narrow else 7, layout)
         start, end = self._domain()
@@ -66,22 +75,22 @@ class DotPlot:
             tooltip=tooltip(self.matrix),
         )
         parity = alt.Chart(alt.NamedData("parity"))
-        return alt.layer(
-            parity.mark_rect(color=INK, opacity=0.07).encode(x=across, x2="to:Q"),
+        chart = alt.layer(
+            parity.mark_rect(color=INK, opacity=0.07).encode(x=across, x2=alt.X2("to:Q")),
             rows.dividers(),
-            parity.mark_rule(color=INK, opacity=0.35 if layout.narrow else 0.7).encode(x="ratio:Q"),
+            parity.mark_rule(color=INK, opacity=0.35 if layout.narrow else 0.7).encode(x=alt.X("ratio:Q")),
             rows.labels(),
             marks.mark_point(filled=True, size=75, opacity=1, fillOpacity=FADED, **TAP_TARGET).encode(
-                x="ratio:Q",
+                x=alt.X("ratio:Q"),
                 shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=shapes)),
             ),
             marks.transform_filter("datum.from < datum.to")
             .mark_rule(strokeWidth=1.5, strokeOpacity=FADED)
-            .encode(x="from:Q", x2="to:Q"),
+            .encode(x=alt.X("from:Q"), x2=alt.X2("to:Q")),
             width=rows.width,
             height=rows.height,
-            datasets={"ratios": dots, "rows": rows.data, "parity": [band]},
         ).add_params(series_names)
+        return Drawn(chart, {"ratios": dots, "rows": rows.data, "parity": [band]})
 
     def _interval_ends(self) -> list[float]:
         return [end for *_, each in self.matrix.known() for end in (each.low, each.high) if end is not None]

@@ -1,7 +1,7 @@
 """What all charts share: the two layouts, the look, and the way from a chart to its files."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import altair as alt
@@ -19,7 +19,14 @@ class Layout(NamedTuple):
 # A chart scaled down to a phone can't be read, so each is drawn twice and the theme shows one.
 _LAYOUTS = {"": Layout(750, narrow=False), ".narrow": Layout(336, narrow=True)}
 
-Drawing = Callable[[Layout], alt.TopLevelMixin]
+
+class Drawn(NamedTuple):
+    chart: alt.TopLevelMixin
+    # Kept out of the chart, where Altair would copy and inspect every value.
+    datasets: dict[str, Sequence[Mapping[str, object]]]
+
+
+Drawing = Callable[[Layout], Drawn]
 
 # Each has 3:1 contrast on the light and the dark page, and a shape of its own for colour-blind readers.
 COLOURS = ("#2f7fd1", "#d4700c", "#0f9d84", "#c8609f", "#858585")
@@ -50,7 +57,8 @@ def render(drawing: Drawing) -> dict[str, str]:
     for suffix, layout in _LAYOUTS.items():
         # Validating takes longer than drawing. The tests do it instead.
         with debug_mode(False):
-            spec = drawing(layout).to_dict(validate=False) | {"config": _CONFIG}
+            chart, datasets = drawing(layout)
+            spec = chart.to_dict(validate=False) | {"config": _CONFIG, "datasets": datasets}
         text = json.dumps(spec, ensure_ascii=False, sort_keys=True, separators=(",", ":"))
         files[f"{suffix}.vl.json"] = text + "\n"
         files[f"{suffix}.svg"] = vl_convert.vegalite_to_svg(text, allowed_base_urls=[]) + "\n"

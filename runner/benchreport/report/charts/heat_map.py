@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts.drawing import Layout, brief
+from benchreport.report.charts.drawing import Drawn, Layout, brief
 from benchreport.report.charts.labels import text_width
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.markdown import one_line
@@ -29,7 +29,7 @@ class HeatMap:
 
     key = "Blue is better and orange is worse. Colour shows a ratio’s size, not its certainty."
 
-    def __call__(self, layout: Layout) -> alt.TopLevelMixin:
+    def __call__(self, layout: Layout) -> Drawn:
         count, height = len(self.matrix.columns), 14 if layout.narrow else 20
         rows = Rows(self.matrix.rows, height, 1, layout)
         step = max(13, min(84, rows.width // count))
@@ -59,32 +59,28 @@ class HeatMap:
             x=across, y=pixels("y"), tooltip=tooltip(self.matrix)
         )
         legend = alt.Chart(alt.NamedData("legend")).encode(x=across)
-        return alt.layer(
+        chart = alt.layer(
             rows.labels(),
             alt.Chart(alt.NamedData("columns"))
             .mark_text(
                 angle=270 if upright else 0, align="left" if upright else "center", xOffset=step / 2 - 1
             )
-            .encode(x=across, y=alt.value(-4 if upright else -10), text="label:N"),
+            .encode(x=across, y=alt.YValue(-4 if upright else -10), text=alt.Text("label:N")),
             marks.mark_rect(
                 width=step - 2, height=height, align="left", baseline="middle", fillOpacity=FADED
             ).encode(fill=fill),
             marks.transform_filter("datum.text")
             .mark_text(xOffset=step / 2 - 1, fontSize=11 if step > 30 else 10)
-            .encode(text="text:N"),
+            .encode(text=alt.Text("text:N")),
             legend.mark_rect(width=_SWATCH, height=10, align="left").encode(
-                y=alt.value(rows.height + 16), fill=fill
+                y=alt.YValue(rows.height + 16), fill=fill
             ),
-            legend.mark_text(fontSize=11).encode(y=alt.value(rows.height + 30), text="text:N"),
+            legend.mark_text(fontSize=11).encode(y=alt.YValue(rows.height + 30), text=alt.Text("text:N")),
             width=step * count,
             height=rows.height,
-            datasets={
-                "ratios": cells,
-                "rows": rows.data,
-                "columns": [{"label": name, "x": column * step} for column, name in enumerate(names)],
-                "legend": swatches,
-            },
         )
+        columns = [{"label": name, "x": column * step} for column, name in enumerate(names)]
+        return Drawn(chart, {"ratios": cells, "rows": rows.data, "columns": columns, "legend": swatches})
 
 
 def _cell_text(ratio: float, estimate: Estimate, width: int) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts.drawing import COLOURS, SHAPES, TAP_TARGET, Layout, brief, series_legend
+from benchreport.report.charts.drawing import COLOURS, SHAPES, TAP_TARGET, Drawn, Layout, brief, series_legend
 from benchreport.report.charts.labels import wrap
 from benchreport.report.markdown import one_line
 from benchreport.report.sentences.numbers import format_value
@@ -23,7 +23,7 @@ class LineChart:
     unit: str
     over_time: bool = False
 
-    def __call__(self, layout: Layout) -> alt.FacetChart:
+    def __call__(self, layout: Layout) -> Drawn:
         columns = 1 if layout.narrow or self.over_time else min(3, len(self.panels))
         width = layout.width // columns - _AXIS_WIDTH - 12
         names = list(self.variants)
@@ -47,7 +47,7 @@ class LineChart:
                 lines.mark_line(
                     strokeWidth=alt.ExprRef("datum.crowd ? 1 : 1.8"),
                     strokeOpacity=alt.ExprRef("datum.crowd ? 0.35 : 1"),
-                ).encode(detail="line:N"),
+                ).encode(detail=alt.Detail("line:N")),
                 lines.transform_filter("datum.marked")
                 .mark_point(
                     filled=True,
@@ -77,13 +77,12 @@ class LineChart:
                 spacing=16,
             )
             .resolve_scale(x="independent", y="independent")
-            .properties(datasets={"points": self._points()})
             .add_params(
                 series_names,
                 alt.param(name="panel_titles", value=[wrap(title, width) for title, _ in self.panels]),
             )
         )
-        return chart
+        return Drawn(chart, {"points": self._points()})
 
     @property
     def _x_title(self) -> str:

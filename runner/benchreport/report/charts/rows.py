@@ -48,7 +48,7 @@ class Rows:
         chart: alt.Chart = (
             alt.Chart(alt.NamedData("rows"))
             .mark_text(align="left" if self._narrow else "right", baseline="alphabetic")
-            .encode(x=alt.value(0 if self._narrow else -_GAP), y=pixels("y"), text="label:N")
+            .encode(x=alt.XValue(0 if self._narrow else -_GAP), y=pixels("y"), text=alt.Text("label:N"))
         )
         return chart
 

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-
-from tabulate import tabulate
+from functools import cache
+from unicodedata import combining, east_asian_width
 
 from benchreport.analysis.model import Analysis, Cell, Comparison, Group, TestKey
 from benchreport.report.sentences import tldr
@@ -26,6 +26,7 @@ def printable(text: str) -> str:
 
 
 def as_text(analysis: Analysis, *, markdown: bool) -> str:
+    @cache
     def safe(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", printable(text)) if markdown else printable(text)
 
@@ -34,17 +35,37 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
     for title, (headers, rows, names) in _tables(analysis):
         if not rows:
             continue
-        table = tabulate(
-            [[safe(cell) for cell in row] for row in rows],
-            [safe(header) for header in headers],
-            tablefmt="pipe" if markdown else "simple",
-            disable_numparse=True,
-            colalign=["left"] * names + [_alignment(rows, column) for column in range(names, len(headers))],
-        )
+        sides = ["left"] * names + [_alignment(rows, column) for column in range(names, len(headers))]
+        lines = [list(map(safe, line)) for line in (headers, *rows)]
+        table = _piped(lines, sides) if markdown else _columns(lines, sides)
         blocks += [f"### {safe(title)}" if markdown else safe(title), table]
     if legend := _legend(analysis):
         blocks.append(legend)
     return "\n\n".join(blocks)
+
+
+def _piped(lines: list[list[str]], sides: list[str]) -> str:
+    from tabulate import tabulate
+
+    return tabulate(lines[1:], lines[0], tablefmt="pipe", disable_numparse=True, colalign=sides)
+
+
+def _columns(lines: list[list[str]], sides: list[str]) -> str:
+    """As tabulate's "simple" format, which would take a third as long as the analysis."""
+    columns = []
+    for cells, side in zip(zip(*lines, strict=True), sides, strict=True):
+        widths = {cell: _width(cell) for cell in set(cells)}
+        widest = max(widths.values())
+        gaps = {cell: " " * (widest - width) for cell, width in widths.items()}
+        header, *rest = (cell + gaps[cell] if side == "left" else gaps[cell] + cell for cell in cells)
+        columns.append([header, "-" * widest, *rest])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text)
 
 
 def _alignment(rows: Sequence[Sequence[str]], column: int) -> str:
