@@ -13,7 +13,7 @@ from benchreport.api.host import Host, HostOptions
 from benchreport.api.options import Count, FilePath, Many, Options, Private, Text, as_text
 from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
 from benchreport.api.reader import Reader, Reading, SourceFile
-from benchreport.api.runner import Bench, Loaded, Result, Runner, Test
+from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
@@ -47,6 +47,7 @@ __all__ = [
     "Metric",
     "Options",
     "Outcome",
+    "Paced",
     "Private",
     "Problem",
     "Process",

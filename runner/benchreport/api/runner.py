@@ -1,7 +1,8 @@
 """A runner prepares and measures tests."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
@@ -22,6 +23,8 @@ class Test:
     seconds: float = 1
     # Whether the server first works off what earlier tests wrote.
     settle_first: bool = False
+    # The part of `seconds` that is not measured.
+    warmup: float = 0
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,33 @@ class Bench:
     watch: Watch
 
 
+class Paced(ABC):
+    """A test that is warm and connected, and works only when told to."""
+
+    # The load generator's process on the host, which lives until `finish`.
+    pid: int
+    # How long it should work in all.
+    seconds: float
+
+    @abstractmethod
+    def go(self, seconds: float) -> None:
+        """Start to work for about this long, and return at once."""
+
+    @abstractmethod
+    def wait(self) -> float:
+        """Wait until it is idle again, and give the seconds that it worked."""
+
+    @abstractmethod
+    def finish(self) -> Result:
+        """Rates over the time it worked, and no latency that includes a wait for its turn."""
+
+
 class Runner(Plugin[PluginOptions]):
     needs_server: ClassVar[bool] = False
     # The options that a variant may set for itself, which become factors. None may change the list of tests.
     per_variant: ClassVar[Sequence[str]] = ()
+    # Whether it has `pace`, which the turns and duet schedules use in place of `measure`.
+    paces: ClassVar[bool] = False
 
     @abstractmethod
     def metrics(self) -> Mapping[str, Metric]:
@@ -74,6 +100,9 @@ class Runner(Plugin[PluginOptions]):
 
     @abstractmethod
     def measure(self, bench: Bench, test: Test) -> Result: ...
+
+    def pace(self, bench: Bench, test: Test) -> AbstractContextManager[Paced]:
+        raise NotImplementedError
 
     def install(self, workspace: Workspace) -> Mapping[str, str]:
         """Put its files on the host, once for each variant, and give facts to record, such as a version."""
@@ -89,6 +118,10 @@ class Runner(Plugin[PluginOptions]):
     def prepare_seconds(self) -> float:
         """How long `prepare` should take."""
         return 0
+
+    def data_mib(self) -> float | None:
+        """The size that `prepare`'s data should have, for the planner."""
+        return None
 
     def settle_seconds(self) -> float:
         """The longest wait for the server to work off writes."""

@@ -77,6 +77,10 @@ class Server(Plugin[PluginOptions]):
         """Whether all its data is in the work directory. If not, the data is loaded again for each round."""
         return True
 
+    def cache_mib(self) -> float | None:
+        """The size that its cache should have, for the planner."""
+        return None
+
     def refuses(self, change: str) -> str | None:
         """Why a treatment can't change this field of the setup, and the fix."""
         return None

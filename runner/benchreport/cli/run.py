@@ -21,21 +21,21 @@ def command(
     ] = None,
 ) -> None:
     """Measure, store the data and write the post."""
+    from benchreport.errors import HostLost
     from benchreport.execution.executor import Executor
     from benchreport.execution.interrupts import interruptible
     from benchreport.execution.plan_text import describe
     from benchreport.execution.progress import Progress
     from benchreport.experiment.loader import load_experiment
-    from benchreport.experiment.plan import make_plan
     from benchreport.registry import load_registry
 
-    plan = make_plan(load_experiment(experiment, load_registry(), overrides or []))
+    loaded = load_experiment(experiment, load_registry(), overrides or [])
     if dry_run:
-        print(describe(plan))
+        print(describe(loaded))
         return
 
-    site, progress = Path.cwd(), Progress(plan.seconds)
-    executor = Executor(site, plan, progress)
+    site, progress = Path.cwd(), Progress()
+    executor = Executor(site, loaded, progress)
     try:
         with interruptible():
             with progress.shown():
@@ -51,6 +51,11 @@ def command(
             "Repeat the command with --resume to finish."
         )
         raise typer.Exit(130) from None
+    except HostLost as error:
+        if not executor.folder:
+            raise
+        kept = f"What was measured is in data/{executor.folder.name}."
+        raise HostLost(f"{error} {kept} Repeat the command with --resume to finish.") from None
 
     print(post.relative_to(site))
     if not (site / "hugo.toml").exists():

@@ -1,7 +1,10 @@
 """What the samples say a test cost."""
 
+from collections.abc import Sequence
+
 from benchreport.api import Caution
 from benchreport.execution.sampler import Watched
+from benchreport.execution.snapshot import HostCounters, Memory, Snapshot
 
 # Percent of the host's CPU time. Below these, a shared VM is rarely quieter.
 _STEAL_LIMIT = 5
@@ -12,7 +15,7 @@ _SHORTEST_SECONDS = 0.25
 
 def efficiency(watched: Watched, ops: int | None, *, served: bool) -> dict[str, float]:
     """`served`: the sampled process is a server, and the watched command was its client."""
-    values = _memory(watched)
+    values = memory_peaks(watched.memory, watched.end)
     if not served and (exact := watched.outcome.peak_rss_mib):
         values["peak_rss_mib"] = max(exact, values.get("peak_rss_mib", 0))
     start, end = watched.start, watched.end
@@ -20,18 +23,30 @@ def efficiency(watched: Watched, ops: int | None, *, served: bool) -> dict[str, 
     if not (start and end and before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
         return values
 
-    cpu = _difference(start.cpu(), end.cpu()) if served else watched.outcome.cpu
+    own = watched.outcome.cpu
+    cpu = cpu_between(start, end) if served else own
+    values |= host_shares(before, after, sum(cpu) + (sum(own) if served else 0) if cpu and own else None)
+    if ops:
+        values["cs_per_op"] = (after.switches - before.switches) / ops
+        values |= per_operation(start, end, cpu, ops)
+    return values
+
+
+def host_shares(before: HostCounters, after: HostCounters, ours: float | None) -> dict[str, float]:
+    """`ours`: the CPU seconds that the test itself used."""
     capacity = (after.uptime - before.uptime) * after.cores
     steal = after.steal - before.steal
-    values["steal_pct"] = 100 * steal / capacity
-    if cpu and watched.outcome.cpu:
-        ours = sum(cpu) + (sum(watched.outcome.cpu) if served else 0)
+    values = {"steal_pct": 100 * steal / capacity}
+    if ours is not None:
         foreign = capacity - (after.unused - before.unused) - steal - ours
         values["foreign_cpu_pct"] = 100 * max(foreign, 0) / capacity
-    if not ops:
-        return values
+    return values
 
-    values["cs_per_op"] = (after.switches - before.switches) / ops
+
+def per_operation(
+    start: Snapshot, end: Snapshot, cpu: tuple[float, float] | None, ops: int
+) -> dict[str, float]:
+    values: dict[str, float] = {}
     if cpu:
         user, system = (1e6 * seconds / ops for seconds in cpu)
         values |= {"cpu_us_per_op": user + system, "user_us_per_op": user, "system_us_per_op": system}
@@ -51,9 +66,9 @@ def disturbances(values: dict[str, float]) -> list[Caution]:
     return cautions
 
 
-def _memory(watched: Watched) -> dict[str, float]:
-    readings = [reading for _, reading in watched.memory]
-    if last := watched.end and watched.end.memory():
+def memory_peaks(samples: Sequence[tuple[float, Memory]], end: Snapshot | None) -> dict[str, float]:
+    readings = [reading for _, reading in samples]
+    if last := end and end.memory():
         readings.append(last)
     if not readings:
         return {}
@@ -63,9 +78,8 @@ def _memory(watched: Watched) -> dict[str, float]:
     }
 
 
-def _difference(
-    first: tuple[float, float] | None, last: tuple[float, float] | None
-) -> tuple[float, float] | None:
+def cpu_between(start: Snapshot, end: Snapshot) -> tuple[float, float] | None:
+    first, last = start.cpu(), end.cpu()
     if not (first and last) or sum(last) < sum(first):
         return None
     return max(last[0] - first[0], 0), max(last[1] - first[1], 0)

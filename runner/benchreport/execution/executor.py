@@ -1,79 +1,68 @@
-"""Carries out a plan: opens the run's folder and its hosts, runs the schedule, and unwinds."""
+"""Carries out a plan: opens the run's folder and its stations, sets them to work, and unwinds."""
 
-import secrets
+import threading
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 
 from benchreport import __version__
-from benchreport.api import Caution, Shell
-from benchreport.errors import InputError
-from benchreport.execution import software
-from benchreport.execution.blocks import Blocks
-from benchreport.execution.facts import read_host_facts
+from benchreport.execution.fleet import Fleet
 from benchreport.execution.journal import Attempt, Journal, find_resumable
-from benchreport.execution.lease import Lease, clean_up_after, is_busy, lease, lease_folders, scratch_parent
-from benchreport.execution.lifecycle import Lifecycle
-from benchreport.execution.preflight import BUSY
+from benchreport.execution.privacy import learn_experiment
 from benchreport.execution.progress import Progress
-from benchreport.execution.recorder import Recorder, Scope, StoreError
-from benchreport.execution.scrubber import Scrubber, secret_values
-from benchreport.experiment.plan import Plan
-from benchreport.experiment.resolved import exact_form, public_form
+from benchreport.execution.recorder import Recorder, StoreError
+from benchreport.execution.rounds import Rounds
+from benchreport.execution.scrubber import Scrubber
+from benchreport.execution.station import Shared, stations_of
+from benchreport.execution.work import Work
+from benchreport.experiment.plan import Plan, make_plan
+from benchreport.experiment.resolved import exact_form
+from benchreport.experiment.schema import Experiment
 from benchreport.results import model
 from benchreport.results.store import INFO_FILE, read_run
 from benchreport.results.writer import claim_folder, locked
 
-# Rounds from before and after a change in one of these would not be repetitions.
-_FIXED_FACTS = ("cpu", "cores", "kernel", "filesystem")
-_NAMES = 'id -un; uname -n; echo "$HOME"; hostname -f 2>/dev/null; :'
-
 
 class Executor:
-    def __init__(self, site: Path, plan: Plan, progress: Progress) -> None:
+    def __init__(self, site: Path, experiment: Experiment, progress: Progress) -> None:
         self._site = site
-        self._plan = plan
-        self._experiment = plan.experiment
+        self._experiment = experiment
         self._progress = progress
-        self._scrubber = Scrubber()
         self.folder: Path | None = None
 
     def run(self, *, resume: bool) -> tuple[Path, model.RunInfo]:
+        stations = stations_of(self._experiment)
+        fleet = Fleet(stations) if len(stations) > 1 else None
         with ExitStack() as stack:
-            shells = {name: stack.enter_context(host.open()) for name, host in self._experiment.hosts.items()}
-            self._require_runner(shells)
-            public = self._learn_what_is_private(shells)
+            first = stack.enter_context(fleet.connected() if fleet else stations[0].connected())
+            scrubber = Scrubber()
+            scrubber.add(first.private)
+            public = learn_experiment(scrubber, self._experiment, self._site)
             journal = self._journal(resume)
             folder = self._site / "data" / journal.run
             stack.enter_context(locked(folder))
             self.folder = folder
             earlier = read_run(folder) if (folder / INFO_FILE).exists() else None
-            for attempt in journal.attempts:
-                for name, folders in attempt.folders.items():
-                    clean_up_after(shells[name], attempt.owner, folders)
             if earlier and earlier.info.status == "complete":
+                first.clean_up_after(journal.attempts)
                 self._progress.say(f"data/{journal.run} is already complete.")
                 return folder, earlier.info
 
-            dead_owners = [attempt.owner for attempt in journal.attempts]
-            leases = self._lease_hosts(stack, shells, journal)
-            facts = {name: self._host_facts(name, shells[name], leases[name]) for name in shells}
-            if earlier:
-                self._refuse_changed_hosts(earlier.info, facts)
-            info = earlier.info if earlier else self._new_info(journal.run, public)
-            recorder = Recorder(folder, info, self._scrubber, self._progress)
+            plan = make_plan(self._experiment, first.free_mib, earlier.info if earlier else None)
+            info = (
+                earlier.info if earlier else self._new_info(plan, journal.run, scrubber.clean_table(public))
+            )
+            recorder = Recorder(folder, info, scrubber, self._progress, is_fleet=fleet is not None)
             recorder.open(earlier)
+            self._progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
+            self._progress.expect(plan.seconds_after(info), plan.machines)
             try:
-                for name, held in leases.items():
-                    recorder.host(name, facts[name])
-                    if is_busy(shells[name], [held.owner, *dead_owners]):
-                        recorder.caution(Scope(""), Caution("busy-host", BUSY))
-                Blocks(self._plan, recorder, self._progress).run(
-                    self._lifecycles(leases, recorder), dead_owners
-                )
+                shared, rounds = self._shared(plan, recorder, journal), Rounds(plan, recorder)
+                if fleet:
+                    fleet.work(shared, rounds)
+                else:
+                    Work(first, shared, rounds).do()
             except BaseException:
                 with suppress(StoreError):
                     recorder.close("interrupted")
@@ -81,30 +70,18 @@ class Executor:
             recorder.close("partial" if info.failures else "complete")
             return folder, info
 
-    def _require_runner(self, shells: dict[str, Shell]) -> None:
-        """Without its runner no variant has a chance, so there is nothing to record."""
-        for shell in shells.values():
-            for problem in self._experiment.runner.examine(shell):
-                cure = problem.cure or "`benchreport doctor --fix` installs it."
-                raise InputError(f"{problem.text} {cure}")
+    def _shared(self, plan: Plan, recorder: Recorder, journal: Journal) -> Shared:
+        saving = threading.Lock()
 
-    def _learn_what_is_private(self, shells: dict[str, Shell]) -> dict[str, object]:
-        """And give the experiment's public form."""
-        public, private = public_form(self._experiment)
-        scrubber = self._scrubber
-        scrubber.add_secrets(secret_values(public))
-        for variant in self._experiment.variants:
-            for plugin in variant.plugins:
-                scrubber.add_secrets(plugin.secrets())
-        for shell in shells.values():
-            user, host, home, *full_host = [*shell.script(_NAMES).split("\n"), "", ""]
-            scrubber.add({user: "<user>", home: "<home>"})
-            scrubber.add(dict.fromkeys([host, host.partition(".")[0], *full_host], "<host>"))
-        scrubber.add({str(self._site): "<site>", str(software.cache_folder()): "<cache>"})
-        scrubber.add({str(Path(__file__).parents[3]): "<benchreport>"})
-        scrubber.add({value: scrubber.clean(stand_in) for value, stand_in in private.items()})
-        cleaned: dict[str, object] = scrubber.clean_table(public)
-        return cleaned
+        def enrol(attempt: Attempt) -> None:
+            with saving:
+                journal.attempts.append(attempt)
+                journal.save(self._site)
+
+        def owners() -> list[str]:
+            return [attempt.owner for attempt in journal.attempts]
+
+        return Shared(plan, recorder, self._progress, list(journal.attempts), enrol, owners)
 
     def _journal(self, resume: bool) -> Journal:
         experiment = self._experiment
@@ -124,55 +101,10 @@ class Executor:
         new.save(self._site)
         return new
 
-    def _lease_hosts(self, stack: ExitStack, shells: dict[str, Shell], journal: Journal) -> dict[str, Lease]:
-        leases = {}
-        for name, shell in shells.items():
-            owner = secrets.token_hex(6)
-            options = self._experiment.hosts[name].options
-            folders = lease_folders(scratch_parent(shell, options.scratch), owner)
-            # On record before they exist, so that a later run can always prove them its own.
-            journal.attempts.append(Attempt(owner=owner, folders={name: folders}))
-            journal.save(self._site)
-            self._scrubber.add(dict.fromkeys(folders, "<scratch>"))
-            leases[name] = stack.enter_context(lease(shell, owner, folders, options.cores))
-        return leases
-
-    def _host_facts(self, name: str, shell: Shell, held: Lease) -> dict[str, str]:
-        facts = read_host_facts(shell, held.scratch)
-        if cores := self._experiment.hosts[name].options.cores:
-            facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
-        return facts
-
-    def _refuse_changed_hosts(self, info: model.RunInfo, facts: dict[str, dict[str, str]]) -> None:
-        for name, before in info.hosts.items() if info.finished else ():
-            for fact in _FIXED_FACTS:
-                if (now := self._scrubber.clean(facts[name].get(fact, ""))) != before.get(fact, ""):
-                    raise InputError(
-                        f"data/{info.name} began on {fact} {before.get(fact)}, and the host now has {now}. "
-                        "Go back to it, or leave out --resume to start a new run."
-                    )
-
-    def _lifecycles(self, leases: dict[str, Lease], recorder: Recorder) -> dict[str, Lifecycle]:
-        return {
-            variant.name: Lifecycle(
-                variant,
-                position,
-                leases[variant.host],
-                recorder,
-                partial(self._fetch, leases[variant.host]),
-                self._experiment.keys.seed,
-            )
-            for position, variant in enumerate(self._experiment.variants, 1)
-        }
-
-    def _fetch(self, held: Lease, packages: Sequence[str]) -> str:
-        if not software.is_fetched(packages):
-            self._progress.say(f"Fetching {packages[0]} from conda-forge.")
-        prefix = software.fetch(packages)
-        return held.shell.share(prefix, f"{held.scratch}/{prefix.name}")
-
-    def _new_info(self, name: str, public: dict[str, object]) -> model.RunInfo:
-        experiment, plan = self._experiment, self._plan
+    def _new_info(self, plan: Plan, name: str, public: dict[str, object]) -> model.RunInfo:
+        experiment, keys = self._experiment, self._experiment.keys
+        # With a budget, a round goes on record as it begins.
+        order = plan.order[:1] if keys.budget else plan.order
         primary, metric = next(iter(experiment.runner.metrics().items()))
         return model.RunInfo(
             benchreport=__version__,
@@ -193,8 +125,10 @@ class Executor:
             ],
             schedule=plan.schedule,
             schedule_reason=plan.schedule_reason,
-            rounds=len(plan.order),
-            order=[[variant.name for variant in variants] for variants in plan.order],
+            rounds=len(order),
+            precision=keys.precision and keys.precision / 100,
+            budget_seconds=keys.budget,
+            order=[[variant.name for variant in variants] for variants in order],
             tests=[model.TestRecord(name=t.name, group=t.group, threads=t.threads) for t in plan.tests],
             variants=[
                 model.VariantRecord(name=v.name, host=v.host, factors=v.factors) for v in experiment.variants

@@ -4,13 +4,12 @@ import textwrap
 
 from benchreport.execution import preflight
 from benchreport.execution.progress import duration
-from benchreport.experiment.plan import Plan
-from benchreport.experiment.schema import Variant
+from benchreport.experiment.plan import make_plan
+from benchreport.experiment.schema import Experiment, Variant
 
 
-def describe(plan: Plan) -> str:
-    experiment = plan.experiment
-    keys = experiment.keys
+def describe(experiment: Experiment) -> str:
+    plan, keys = make_plan(experiment, _free_memory_here(experiment)), experiment.keys
     lines = [keys.title, "", "Variants"]
     for variant in experiment.variants:
         base = " (base)" if variant.name in experiment.bases else ""
@@ -26,12 +25,28 @@ def describe(plan: Plan) -> str:
     lines += ["", f"Schedule: {plan.schedule}, since {plan.schedule_reason} (seed {keys.seed})"]
     for round_, variants in enumerate(plan.order, 1):
         lines.append(f"  round {round_}: {', '.join(variant.name for variant in variants)}")
+    if keys.budget:
+        known = f" or known to within {keys.precision:g}%" if keys.precision else ""
+        lines.append(f"  then more, until every verdict is settled{known}, or the budget is spent")
+    if plan.machines > 1:
+        lines.append(f"  side by side on {plan.machines} machines, each round on one of them")
+    if plan.schedule == "duet":
+        lines.append("  A test that waits for anything but the CPU, as most writes do, will get no verdict.")
 
     downloads = ", ".join(packages[0] for packages in preflight.downloads(experiment))
-    lines += ["", f"Expected duration: about {duration(plan.seconds)}"]
+    lines += ["", f"Expected duration: {'at most' if keys.budget else 'about'} {duration(plan.seconds)}"]
     if downloads:
         lines[-1] += f", plus fetching {downloads}"
     return "\n".join(lines)
+
+
+def _free_memory_here(experiment: Experiment) -> float | None:
+    """A dry run connects to nothing, so another machine's is unknown."""
+    host = experiment.hosts[experiment.variants[0].host]
+    if host.options.kind != "local":
+        return None
+    with host.open() as shell:
+        return preflight.free_memory_mib(shell)
 
 
 def _ingredients(variant: Variant) -> str:

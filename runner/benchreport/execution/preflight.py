@@ -8,6 +8,20 @@ from benchreport.experiment.schema import Experiment
 
 BUSY = "Another benchreport run is using the host, and each will disturb the other."
 _NEAREST_FOLDER = 'folder=$1; until [ -d "$folder" ]; do folder=$(dirname "$folder"); done; echo "$folder"'
+# In KiB: what the kernel has to spare, then any limit on this control group.
+_FREE_MEMORY = """
+sed -n 's/^MemAvailable: *\\([0-9]*\\).*/\\1/p' /proc/meminfo
+group=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)
+while [ "${#group}" -ge 14 ]; do
+    read -r most 2>/dev/null <"$group/memory.max" && [ "$most" != max ] && echo $((most / 1024))
+    group=${group%/*}
+done
+:
+"""
+
+
+def free_memory_mib(shell: Shell) -> float | None:
+    return min((int(kib) / 1024 for kib in shell.script(_FREE_MEMORY).split()), default=None)
 
 
 def missing(experiment: Experiment, host: str, shell: Shell) -> list[Problem]:

@@ -24,10 +24,10 @@ def duration(seconds: float) -> str:
 class Progress:
     """Counts in expected seconds, and stretches what is left by how far off they have been."""
 
-    def __init__(self, expected: float) -> None:
-        self._total = max(expected, 1e-9)
+    def __init__(self) -> None:
+        self._total, self._machines = 1.0, 1
         self._done = self._step_expected = 0.0
-        self._label = ""
+        self._label = "Connecting"
         self._began = self._step_began = time.monotonic()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._live = sys.stderr.isatty() and not self._console.is_dumb_terminal
@@ -44,18 +44,26 @@ class Progress:
             with suppress(OSError):
                 bar.stop()
 
+    def expect(self, seconds: float, machines: int) -> None:
+        """With several machines, each one's step moves the whole on by only its part."""
+        self._total, self._machines, self._began = max(seconds, 1e-9), machines, time.monotonic()
+
     def step(self, label: str, expected: float) -> None:
         self._done += self._step_expected
-        self._label, self._step_expected, self._step_began = label, expected, time.monotonic()
+        self._label, self._step_expected, self._step_began = (
+            label,
+            expected / self._machines,
+            time.monotonic(),
+        )
         if not self._live:
-            self.say(f"[{self._done / self._total:4.0%}, {duration(self._left())} left] {label}")
+            self.say(f"[{min(self._done / self._total, 0.99):4.0%}, {duration(self._left())} left] {label}")
 
-    def result(self, text: str) -> None:
-        self.say(f"{self._label}: {text}" if self._live else f"    {text}")
+    def result(self, label: str, text: str) -> None:
+        self.say(f"{label}: {text}" if self._live or label != self._label else f"    {text}")
 
     def skip(self, expected: float) -> None:
         """Work that will not happen after all."""
-        self._total = max(self._total - expected, 1e-9)
+        self._total = max(self._total - expected / self._machines, 1e-9)
 
     def say(self, line: str) -> None:
         # A closed terminal must not end the run's cleaning.

@@ -1,13 +1,16 @@
 """The only way from a host into the store, so that everything stored has been scrubbed."""
 
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 from benchreport.api import Caution, Check, Inspection, Settled, Test
-from benchreport.errors import BenchreportError, MeasurementError
+from benchreport.errors import BenchreportError, InputError, MeasurementError
 from benchreport.execution.interrupts import uninterrupted
 from benchreport.execution.progress import Progress
 from benchreport.execution.scrubber import Scrubber
@@ -16,6 +19,11 @@ from benchreport.results.store import read_run
 from benchreport.results.writer import RunWriter, slug
 
 _LOG_LINES, _LOG_CHARACTERS = 20, 4000
+# Rounds from before and after a change in one of these would not be repetitions.
+_FIXED_FACTS = ("cpu", "cores", "kernel", "filesystem")
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 
 class StoreError(BenchreportError):
@@ -31,16 +39,33 @@ class Scope:
     test: Test | None = None
 
     def __str__(self) -> str:
-        parts = [self.variant, *([f"round {self.round}"] if self.round else [])]
+        parts = [*filter(None, [self.variant]), *([f"round {self.round}"] if self.round else [])]
         if self.test:
             threads = self.test.threads
             parts += [self.test.name, *([f"{threads} thread{'s' * (threads > 1)}"] if threads else [])]
         return ", ".join(parts)
 
 
+def _locked(
+    method: Callable[Concatenate["Recorder", Arguments], Answer],
+) -> Callable[Concatenate["Recorder", Arguments], Answer]:
+    """A fleet's machines record from threads of their own."""
+
+    @wraps(method)
+    def alone(self: "Recorder", /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        with self._lock:
+            return method(self, *arguments, **keywords)
+
+    return alone
+
+
 class Recorder:
-    def __init__(self, folder: Path, info: model.RunInfo, scrubber: Scrubber, progress: Progress) -> None:
-        self.info = info
+    def __init__(
+        self, folder: Path, info: model.RunInfo, scrubber: Scrubber, progress: Progress, *, is_fleet: bool
+    ) -> None:
+        self.info, self.is_fleet = info, is_fleet
+        self._lock = threading.RLock()
+        self._set_up: set[str] = set()
         self._writer = RunWriter(folder)
         self._scrubber = scrubber
         self._progress = progress
@@ -59,56 +84,110 @@ class Recorder:
         with self._writing():
             self._writer.replace(model.Run(self.info, measurements, timeline))
 
+    @_locked
     def close(self, status: model.Status) -> None:
         self.info.status = status
         self._save()
 
+    @property
+    def seconds(self) -> float:
+        """Spent on the run so far, over all its attempts."""
+        return time.monotonic() - self._began
+
+    @_locked
+    def stored(self) -> model.Run:
+        return read_run(self._writer.folder)
+
+    @_locked
+    def withhold(self, stand_ins: Mapping[str, str]) -> None:
+        self._scrubber.add(stand_ins)
+
+    @_locked
     def host(self, name: str, facts: Mapping[str, str]) -> None:
-        self.info.hosts[name] = self._cleaned(facts)
+        info, now = self.info, self._cleaned(facts)
+        before = info.hosts.get(name, now)
+        changed = [fact for fact in _FIXED_FACTS if before.get(fact) != now.get(fact)]
+        if changed and info.finished and not self.is_fleet:
+            raise InputError(
+                f"data/{info.name} began on {changed[0]} {before.get(changed[0])}, and the host now has "
+                f"{now.get(changed[0])}. Go back to it, or leave out --resume to start a new run."
+            )
+        if changed and name in info.machines.values():
+            # A queue gave another machine this time. The earlier one's rounds keep their own hardware.
+            former = f"{name}, earlier ({len(info.hosts)})"
+            info.hosts[former] = before
+            info.machines = {
+                number: former if used == name else used for number, used in info.machines.items()
+            }
+        info.hosts[name] = now
         self._save()
 
-    def begin(self, scope: Scope) -> None:
-        """Forget an earlier attempt at this set-up or block, which is about to be done afresh."""
-        key = (scope.variant, scope.round)
-        info = self.info
+    @_locked
+    def begin_set_up(self, variant: str) -> None:
+        """Forget an earlier attempt's, unless another machine has just done so."""
+        if variant not in self._set_up:
+            self._set_up.add(variant)
+            self.info.checks = [check for check in self.info.checks if check.variant != variant]
+            self._forget(Scope(variant))
+
+    @_locked
+    def begin_round(
+        self, number: int, order: list[str], variants: Sequence[str], machine: str | None
+    ) -> None:
+        """Forget an earlier attempt at these variants' parts of it, which are about to be done afresh."""
+        info, keys = self.info, {(variant, number) for variant in variants}
+        info.rounds = max(info.rounds, number)
+        info.order += [[]] * (number - len(info.order))
+        info.order[number - 1] = order
+        if machine:
+            info.machines[number] = machine
+        info.finished = [block for block in info.finished if (block.variant, block.round) not in keys]
+        for variant in variants:
+            self._forget(Scope(variant, number))
+        # First, so that a block never counts as finished once its rows are gone.
+        self._save()
+        if keys & self._begun:
+            with self._writing():
+                stored = read_run(self._writer.folder)
+                measurements = [row for row in stored.measurements if (row.variant, row.round) not in keys]
+                timeline = [row for row in stored.timeline if (row.variant, row.round) not in keys]
+                self._writer.replace(model.Run(info, measurements, timeline))
+        self._begun |= keys
+
+    def _forget(self, scope: Scope) -> None:
+        key, info = (scope.variant, scope.round), self.info
         causes = [failure.cause for failure in info.failures if (failure.variant, failure.round) == key]
         info.failures = [item for item in info.failures if (item.variant, item.round) != key]
         info.notices = [
             item for item in info.notices if (item.variant, item.round) != key or item.kind == "redone"
         ]
         info.settlings = [item for item in info.settlings if (item.variant, item.round) != key]
-        if scope.round is None:
-            info.checks = [check for check in info.checks if check.variant != scope.variant]
         with self._writing():
             self._writer.set_aside_raw(self._raw_name(scope))
-            if key in self._begun:
-                stored = read_run(self._writer.folder)
-                measurements = [row for row in stored.measurements if (row.variant, row.round) != key]
-                timeline = [row for row in stored.timeline if (row.variant, row.round) != key]
-                self._writer.replace(model.Run(info, measurements, timeline))
         # Retrying until it works would hide a crash, so the post keeps the cause.
         if causes and scope.round:
             self.caution(scope, Caution("redone", f"The round was redone after a failure: {causes[0]}"))
 
-    def finish(self, variant: str, round_: int) -> None:
-        self.info.finished.append(model.Block(variant=variant, round=round_))
+    @_locked
+    def finish(self, variants: Sequence[str], round_: int) -> None:
+        self.info.finished += [model.Block(variant=variant, round=round_) for variant in variants]
         self._save()
 
+    @_locked
     def log(self, scope: Scope, text: str) -> None:
         with self._writing():
             self._writer.add_raw(self._raw_name(scope), self._scrubber.clean(text.rstrip()) + "\n\n")
 
-    def facts(self, variant: str, facts: Mapping[str, str]) -> None:
-        self._variants[variant].facts.update(self._cleaned(facts))
-
+    @_locked
     def engine(self, variant: str, engine: str) -> None:
         # Not scrubbed: "postgres" is also a common user name.
         self._variants[variant].facts["engine"] = engine
 
+    @_locked
     def changed_facts(self, variant: str, facts: Mapping[str, str]) -> list[str]:
         """How these differ from what the variant's finished rounds were measured with."""
         known = self._variants[variant].facts
-        if not any(block.variant == variant for block in self.info.finished):
+        if not self.is_fleet and not any(block.variant == variant for block in self.info.finished):
             return []
         return [
             f"{name} was {known[name]} and is now {value}"
@@ -116,9 +195,10 @@ class Recorder:
             if known.get(name, value) != value
         ]
 
+    @_locked
     def inspection(self, scope: Scope, found: Inspection) -> None:
         record = self._variants[scope.variant]
-        self.facts(scope.variant, found.facts)
+        record.facts.update(self._cleaned(found.facts))
         record.settings.update(self._cleaned(found.settings))
         record.traits.update(self._cleaned(found.traits))
         record.asked = list(dict.fromkeys([*record.asked, *found.asked]))
@@ -134,9 +214,11 @@ class Recorder:
                 self.caution(Scope(scope.variant), Caution("identical", text))
         self._save()
 
+    @_locked
     def loaded(self, variant: str, load: model.Load) -> None:
         self._variants[variant].load = load
 
+    @_locked
     def settled(self, scope: Scope, settled: Settled, seconds: float) -> None:
         self.info.settlings.append(
             model.Settling(
@@ -154,6 +236,7 @@ class Recorder:
             )
         self._save()
 
+    @_locked
     def result(
         self,
         scope: Scope,
@@ -177,6 +260,7 @@ class Recorder:
         with self._writing():
             self._writer.add(self.info, rows, samples)
 
+    @_locked
     def caution(self, scope: Scope, caution: Caution) -> None:
         notice = model.Notice(
             kind=caution.kind,
@@ -190,6 +274,7 @@ class Recorder:
             self.info.notices.append(notice)
         self._warn_once(scope, caution.kind, caution.text)
 
+    @_locked
     def failure(self, scope: Scope, error: MeasurementError) -> None:
         self.info.failures.append(
             model.Failure(
@@ -206,6 +291,7 @@ class Recorder:
         self._save()
         self.log(scope, f"# Failed: {error}\n{_tail(error.log)}")
 
+    @_locked
     def not_run(self, block: Scope, tests: Sequence[Test], cause: str) -> None:
         self.info.failures += [
             model.Failure(
@@ -231,7 +317,7 @@ class Recorder:
             self._warn_once(Scope(variant), check.name, f"{check.name}: {check.detail}")
 
     def _warn_once(self, scope: Scope, kind: str, text: str) -> None:
-        if (key := (scope.variant, kind)) not in self._said:
+        if (key := (scope.variant or text, kind)) not in self._said:
             self._said.add(key)
             subject = f"{scope}: " if scope.variant else ""
             self._progress.say(f"warning: {subject}{self._scrubber.without_secrets(text)}")
@@ -244,7 +330,7 @@ class Recorder:
         return {name: self._scrubber.clean(value) for name, value in table.items()}
 
     def _save(self) -> None:
-        self.info.seconds = round(time.monotonic() - self._began, 1)
+        self.info.seconds = round(self.seconds, 1)
         with self._writing():
             self._writer.save_info(self.info)
 

@@ -32,7 +32,8 @@ class Sampler:
         script = files(__package__).joinpath("sampler.sh").read_text()
         # As the server's own account, since even root may be barred from another's counters.
         self._process = shell.spawn(Command(["sh", "-c", script], cwd="/", user=account, any_core=True))
-        self._stuck = False
+        self._processes = 0
+        self.stuck = False
 
     def close(self) -> None:
         self._process.kill()
@@ -42,11 +43,17 @@ class Sampler:
         answer, deadline = "\n", time.monotonic() + _ANSWER_SECONDS
         while not answer.endswith("\n.\n"):
             # A late answer would be taken for the next request's.
-            self._stuck = self._stuck or time.monotonic() > deadline
-            if self._stuck:
+            self.stuck = self.stuck or time.monotonic() > deadline
+            if self.stuck:
                 return Snapshot("")
             answer += self._process.read(1)
-        return Snapshot(answer[1:-2])
+        snapshot = Snapshot(answer[1:-2])
+        self._processes = snapshot.processes or self._processes
+        return snapshot
+
+    def memory_interval(self) -> float:
+        """Seconds to leave between samples of the process tree that was last sampled."""
+        return max(1, self._processes / _PROCESSES_PER_SECOND)
 
     def counters(self, request: str, pid: int) -> Snapshot | None:
         for _ in range(50):
@@ -87,7 +94,7 @@ def watch(shell: Shell, command: Command, begins_at: str, pid: int | None, accou
                 memory.append((time.monotonic() - began, reading))
             if identify and (busiest := snapshot.busiest()):
                 live = read_process(shell, busiest, account, command.env) or live
-            pause = max(1, snapshot.processes / _PROCESSES_PER_SECOND)
+            pause = sampler.memory_interval()
             due = moments.pop(0) if moments else max(due + pause, time.monotonic() - began)
 
         end = sampler.counters("counters", root) if start and outcome.ok else None

@@ -2,10 +2,13 @@
 
 import math
 import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from benchreport.api import (
     Bench,
+    Caution,
     Check,
     Command,
     Database,
@@ -14,6 +17,7 @@ from benchreport.api import (
     MeasurementError,
     Metric,
     Outcome,
+    Paced,
     Result,
     SystemTreatment,
     Test,
@@ -23,12 +27,18 @@ from benchreport.api import (
 from benchreport.execution.efficiency import disturbances, efficiency
 from benchreport.execution.recorder import Recorder, Scope
 from benchreport.execution.sampler import Watched, watch
+from benchreport.execution.snapshot import Memory
 from benchreport.experiment.schema import Variant
 
 
 def enforce(recorder: Recorder, scope: Scope, found: Inspection) -> None:
     """Record what was found. A failed check means that the variant is not what its name says."""
-    if changes := recorder.changed_facts(scope.variant, found.facts):
+    changes = recorder.changed_facts(scope.variant, found.facts)
+    if changes and recorder.is_fleet:
+        # A round's ratios still hold, since its variants share a machine.
+        text = f"The machines differ in their software: {'; '.join(changes)}."
+        recorder.caution(Scope(scope.variant), Caution("unlike-hardware", text))
+    elif changes:
         detail = f"{'; '.join(changes)}. Put it back, or start a new run."
         found = Inspection(checks=[Check("same software in every round", "failed", detail)])
     recorder.inspection(scope, found)
@@ -70,25 +80,45 @@ class Session:
             settled = self.database.settle(self._variant.runner.settle_seconds())
             self._recorder.settled(scope, settled, time.monotonic() - began)
 
+    def settle_before(self, test: Test) -> None:
+        if test.settle_first:
+            self.settle(replace(self._scope, test=test))
+
     def measure(self, test: Test) -> float:
         """Store the test's values, and give the primary one."""
-        scope = replace(self._scope, test=test)
-        if test.settle_first:
-            self.settle(scope)
-        self._watched = None
-        self.bench.workspace.log(f"# {scope}")
+        self.settle_before(test)
+        self._announce(test)
         result = self._variant.runner.measure(self.bench, test)
-        values = self._checked(result)
+        watched = self._watched
         if not self.database:
-            self.prove(self._watched.process if self._watched else None)
-        costs, timeline = self._costs(result)
-        for name, value in costs.items():
+            self.prove(watched.process if watched else None)
+        costs = efficiency(watched, result.ops, served=self.database is not None) if watched else {}
+        return self.store(test, result, costs, watched.memory if watched else [])
+
+    def pace(self, test: Test) -> AbstractContextManager[Paced]:
+        self._announce(test)
+        return self._variant.runner.pace(self.bench, test)
+
+    def store(
+        self, test: Test, result: Result, costs: dict[str, float], memory: Sequence[tuple[float, Memory]]
+    ) -> float:
+        """Gives the primary value."""
+        scope, values = replace(self._scope, test=test), self._checked(result)
+        # The size is also proof that the server outlived the test.
+        size = {"disk_mib": self.database.size_mib()} if self.database else {}
+        for name, value in (size | costs).items():
             if metric := known_metric(name):
-                values.setdefault(name, (value, metric))
+                # Digits past the sixth are below the counters' resolution.
+                values.setdefault(name, (float(f"{value:.6g}"), metric))
         for caution in [*result.cautions, *disturbances(costs)]:
             self._recorder.caution(scope, caution)
-        self._recorder.result(scope, values, [*result.timeline, *timeline])
+        rss = [(round(at, 2), "rss_mib", round(reading.rss_mib, 1)) for at, reading in memory]
+        self._recorder.result(scope, values, [*result.timeline, *rss])
         return values[self._recorder.info.metric][0]
+
+    def _announce(self, test: Test) -> None:
+        self._watched = None
+        self.bench.workspace.log(f"# {replace(self._scope, test=test)}")
 
     def _watch(self, command: Command, *, begins_at: str = "") -> Outcome:
         workspace, database = self.bench.workspace, self.database
@@ -108,15 +138,3 @@ class Session:
             if not math.isfinite(value) or value < 0:
                 raise MeasurementError(f"The runner gave {value} for {name}, which can't be a measurement.")
         return {name: (float(value), metrics[name]) for name, value in result.values.items()}
-
-    def _costs(self, result: Result) -> tuple[dict[str, float], list[tuple[float, str, float]]]:
-        # The size is also proof that the server outlived the test.
-        costs = {"disk_mib": self.database.size_mib()} if self.database else {}
-        if not self._watched:
-            return costs, []
-        costs |= efficiency(self._watched, result.ops, served=self.database is not None)
-        timeline = [
-            (round(at, 2), "rss_mib", round(memory.rss_mib, 1)) for at, memory in self._watched.memory
-        ]
-        # Digits past the sixth are below the counters' resolution.
-        return {name: float(f"{value:.6g}") for name, value in costs.items()}, timeline

@@ -30,6 +30,8 @@ class Snapshot:
         self._stats: dict[str, list[str]] = {}
         self._host: dict[str, list[str]] = {}
         self._changed = False
+        # By thread: seconds on a core, and times it was put on one.
+        self.threads: dict[str, tuple[float, int]] = {}
         for line in text.splitlines():
             path, _, content = line.removeprefix("/proc/").partition(":")
             pid, _, file = path.partition("/")
@@ -40,6 +42,9 @@ class Snapshot:
             elif path == "stat":
                 name, *values = content.split()
                 self._host[name] = values
+            elif file.endswith("/schedstat"):
+                running, _, slices = content.split()
+                self.threads[file] = (int(running) / 1e9, int(slices))
             elif file == "stat":
                 self._stats[pid] = content.rpartition(")")[2].split()
             elif file:
@@ -81,6 +86,11 @@ class Snapshot:
         rss += max(fields["RssShmem"] for fields in living) + max(fields["RssFile"] for fields in living)
         peak = max(rss, living[0]["VmHWM"]) if len(living) == 1 else rss
         return Memory(rss / 1024, peak / 1024, max(fields["VmSize"] for fields in living) / 1024)
+
+    def idle_seconds(self, core: int) -> float | None:
+        """With the time it spent waiting for IO."""
+        ticks = self._host.get(f"cpu{core}")
+        return (int(ticks[3]) + int(ticks[4])) / _TICKS_PER_SECOND if ticks else None
 
     def host(self) -> HostCounters | None:
         if not {"uptime", "cpu", "ctxt"} <= self._host.keys():

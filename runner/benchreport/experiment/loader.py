@@ -10,6 +10,7 @@ from benchreport.errors import InputError, suggest
 from benchreport.experiment.document import Document, KeyPath, read_document
 from benchreport.experiment.matrix import expand_matrix
 from benchreport.experiment.overrides import apply_override
+from benchreport.experiment.scheduling import scheduling_mistakes
 from benchreport.experiment.schema import DEFAULT_HOST, Experiment, Table, TopLevel, Variant, VariantKeys
 from benchreport.experiment.validation import Locate, Mistakes
 from benchreport.registry import Registry
@@ -79,7 +80,11 @@ class _Builder:
         self.mistakes.raise_any()
         used = {name: host for name, host in hosts.items() if host and any(v.host == name for v in variants)}
         keys = keys.model_copy(update={"title": _filled_title(keys.title, variants)})
-        return Experiment(self.document.label, keys, used, variants)
+        experiment = Experiment(self.document.label, keys, used, variants)
+        for key, text in scheduling_mistakes(experiment):
+            self.mistakes.add((key,), text)
+        self.mistakes.raise_any()
+        return experiment
 
     def _host(self, name: str, table: Table) -> Host[Any] | None:
         kind = table.get("kind", DEFAULT_HOST)

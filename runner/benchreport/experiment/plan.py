@@ -1,11 +1,13 @@
 """The plan: which variant runs when, and how long it should all take."""
 
+import math
 import random
 from dataclasses import dataclass
 
 from benchreport.api import Test
+from benchreport.experiment.scheduling import choose_schedule
 from benchreport.experiment.schema import Experiment, Variant
-from benchreport.results.model import Schedule
+from benchreport.results.model import RunInfo, Schedule
 
 # Rough costs in seconds, for the estimate alone.
 _INITIALISE, _RESTART, _SETTLE = 3.0, 1.0, 2.0
@@ -17,8 +19,21 @@ class Plan:
     tests: list[Test]
     schedule: Schedule
     schedule_reason: str
-    # For each round, the variants in the order they run.
-    order: list[list[Variant]]
+    # That run rounds side by side.
+    machines: int
+
+    @property
+    def order(self) -> list[list[Variant]]:
+        """For each round, the variants in the order they run. A budget may add more."""
+        return self._order(self.experiment.keys.rounds)
+
+    def order_in(self, round_: int) -> list[Variant]:
+        return self._order(round_)[-1]
+
+    def _order(self, rounds: int) -> list[list[Variant]]:
+        variants = self.experiment.variants
+        positions = balanced_order(len(variants), rounds, self.experiment.keys.seed)
+        return [[variants[index] for index in row] for row in positions]
 
     def load_seconds(self, variant: Variant) -> float:
         treating = sum(treatment.install_seconds() for treatment in variant.treatments.values())
@@ -30,27 +45,37 @@ class Plan:
         return _RESTART if variant.server.restorable else variant.runner.prepare_seconds()
 
     def test_seconds(self, test: Test) -> float:
-        return test.seconds + (_SETTLE if test.settle_first else 0)
+        """For each variant."""
+        sharing = len(self.experiment.variants) if self.schedule == "duet" else 1
+        return test.warmup + (test.seconds - test.warmup) / sharing + (_SETTLE if test.settle_first else 0)
 
     def block_seconds(self, variant: Variant) -> float:
         return self.start_seconds(variant) + sum(map(self.test_seconds, self.tests))
 
     @property
+    def round_seconds(self) -> float:
+        return sum(map(self.block_seconds, self.experiment.variants))
+
+    @property
     def seconds(self) -> float:
-        rounds = len(self.order)
-        return sum(self.load_seconds(v) + rounds * self.block_seconds(v) for v in self.experiment.variants)
+        """With a budget, the most."""
+        keys = self.experiment.keys
+        loading = sum(map(self.load_seconds, self.experiment.variants))
+        if keys.budget:
+            return max(keys.budget, loading + self.round_seconds)
+        return loading + math.ceil(keys.rounds / self.machines) * self.round_seconds
+
+    def seconds_after(self, info: RunInfo) -> float:
+        """What is left once the run's finished blocks are taken off."""
+        blocks = {variant.name: self.block_seconds(variant) for variant in self.experiment.variants}
+        return self.seconds - sum(blocks[block.variant] for block in info.finished) / self.machines
 
 
-def make_plan(experiment: Experiment) -> Plan:
-    keys = experiment.keys
-    positions = balanced_order(len(experiment.variants), keys.rounds, keys.seed)
-    return Plan(
-        experiment,
-        list(experiment.runner.tests()),
-        "blocks",
-        "the experiment asks for it" if keys.schedule else "it suits every workload",
-        [[experiment.variants[index] for index in row] for row in positions],
-    )
+def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunInfo | None = None) -> Plan:
+    """`free_mib` is the host's available memory. A run that has `begun` keeps its schedule."""
+    schedule = (begun.schedule, begun.schedule_reason) if begun else choose_schedule(experiment, free_mib)
+    machines = max(len(host.machines()) for host in experiment.hosts.values())
+    return Plan(experiment, list(experiment.runner.tests()), *schedule, machines)
 
 
 def balanced_order(count: int, rounds: int, seed: int) -> list[list[int]]:

@@ -1,9 +1,10 @@
 """The keys of an experiment that belong to the core, and the validated whole."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from benchreport.api import Count, Host, Many, Options, Runner, Server, Text, Treatment
 
@@ -22,6 +23,16 @@ def _series(value: Any) -> str | Literal[False]:
     if not isinstance(value, str):
         raise ValueError("this takes a name in quotes, or false for no series.")
     return _one_line(value)
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value
+    part = r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?)\s*"
+    if not isinstance(value, str) or not re.fullmatch(f"(?:{part})+", value.lower()):
+        raise ValueError('write a time like "90 s", "30 min" or "1 h 30 min".')
+    units = {"s": 1, "m": 60, "h": 3600}
+    return sum(float(number) * units[unit[0]] for number, unit in re.findall(part, value.lower()))
 
 
 Name = Annotated[Text, AfterValidator(_one_line)]
@@ -46,9 +57,13 @@ class TopLevel(Options):
     tolerance: Annotated[float, Field(gt=0, le=50)] = 2
     """The change, in percent, below which two variants count as the same."""
     rounds: Annotated[Count, Field(le=10_000)] = 3
-    """Independent repetitions of every variant."""
-    schedule: Literal["blocks"] | None = None
-    """How variants share a round."""
+    """Independent repetitions of every variant. With a budget, the fewest that can settle it."""
+    budget: Annotated[float, Field(gt=0), BeforeValidator(_seconds)] | None = None
+    """Add rounds until every verdict is settled, or this much time is spent, such as "30 min"."""
+    precision: Annotated[float, Field(gt=0, le=50)] | None = None
+    """With a budget: a result also counts as settled once it is known to within this many percent."""
+    schedule: Literal["blocks", "turns", "duet"] | None = None
+    """How variants share a round. Default: the planner chooses."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     """Fixes the order of variants, the loaded data and the keys that tests draw."""
     host: Name = DEFAULT_HOST

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -63,6 +64,14 @@ class Client:
         ]
         env = {"PGPASSWORD": connection.password} if connection.dialect == "postgres" else {}
         return Command(argv, timeout, env, folder)
+
+    def paced(self, command: Command) -> Command:
+        """The same test, run only in the turns that it is given on its input."""
+        program, script, *flags = command.argv
+        # sysbench finds a stock script by its bare name, as Lua finds a module.
+        script = f"./{Path(script).name}" if script.startswith("./") or script.endswith(".lua") else script
+        argv = [program, f"{self._ours}/benchreport_paced.lua", *flags]
+        return replace(command, argv=argv, env={**command.env, "BENCHREPORT_SCRIPT": script})
 
     def _connection_flags(self, connection: Connection) -> list[str]:
         driver = "pgsql" if connection.dialect == "postgres" else "mysql"

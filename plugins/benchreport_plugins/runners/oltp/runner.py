@@ -1,7 +1,8 @@
 """Loads the sysbench tables and measures the suite's tests."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from benchreport.api import (
     Bench,
@@ -11,6 +12,7 @@ from benchreport.api import (
     Loaded,
     Metric,
     Outcome,
+    Paced,
     Problem,
     Result,
     Runner,
@@ -22,19 +24,24 @@ from benchreport.api import (
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
+from benchreport_plugins.runners.oltp.paced import PacedSysbench
 from benchreport_plugins.runners.oltp.results import to_result
 from benchreport_plugins.runners.oltp.suite import POINT_QUERY, Benchmark
+from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.program import logged, missing_program
 from benchreport_plugins.sysbench.validity import require_success, require_summary, without_histogram
 
 # Rows a second: a usual load, for the estimate, and the slowest load and scan that a deadline allows for.
 _USUAL_LOAD, _SLOWEST_LOAD, _SLOWEST_SCAN = 60_000, 500, 10_000
+# With its share of both indexes, in InnoDB or PostgreSQL.
+_ROW_BYTES = 270
 
 
 class OltpRunner(Runner[OltpOptions]):
     """sysbench OLTP: 42 microbenchmarks of point queries, range queries and writes, or your own Lua."""
 
     needs_server = True
+    paces = True
 
     def metrics(self) -> Mapping[str, Metric]:
         latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
@@ -44,12 +51,12 @@ class OltpRunner(Runner[OltpOptions]):
     def tests(self) -> Sequence[Test]:
         options, tests, written = self.options, [], False
         for benchmark in options.benchmarks():
-            seconds = options.measured_seconds(benchmark) + options.warmup_seconds(benchmark)
+            warmup = options.warmup_seconds(benchmark)
+            seconds = options.measured_seconds(benchmark) + warmup
             for threads in options.threads:
                 is_write = benchmark.group == "write"
-                tests.append(
-                    Test(benchmark.name, benchmark.group, threads, seconds, written and not is_write)
-                )
+                settle = written and not is_write
+                tests.append(Test(benchmark.name, benchmark.group, threads, seconds, settle, warmup))
                 written = is_write
         return tests
 
@@ -61,6 +68,11 @@ class OltpRunner(Runner[OltpOptions]):
 
     def prepare_seconds(self) -> float:
         return self._total_rows / _USUAL_LOAD
+
+    def data_mib(self) -> float | None:
+        if any(script.prepare for script in self.options.scripts):
+            return None
+        return self._total_rows * _ROW_BYTES / 2**20
 
     def settle_seconds(self) -> float:
         return self.options.settle_seconds or min(60 + 20 * self._total_rows / 1e6, 3600)
@@ -96,6 +108,31 @@ class OltpRunner(Runner[OltpOptions]):
                 _database(bench).query(read_all, self._scan_timeout)
 
     def measure(self, bench: Bench, test: Test) -> Result:
+        benchmark = self._warmed_up(bench, test)
+        seconds = self.options.measured_seconds(benchmark)
+        command = self._run_command(
+            bench, test, benchmark, seconds, ["--report-interval=1", *self._latency_flags]
+        )
+        outcome = logged(bench.workspace, bench.watch(command, begins_at="Threads started!"))
+        return self._result(benchmark, require_summary(outcome), outcome)
+
+    @contextmanager
+    def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
+        benchmark = self._warmed_up(bench, test)
+        command = self._client.paced(self._run_command(bench, test, benchmark, 0, self._latency_flags))
+        process = bench.workspace.shell.spawn(command)
+        try:
+            yield PacedSysbench(
+                process,
+                test.threads or 1,
+                self.options.measured_seconds(benchmark),
+                command.timeout,
+                lambda report, outcome: self._result(benchmark, report, logged(bench.workspace, outcome)),
+            )
+        finally:
+            process.kill()
+
+    def _warmed_up(self, bench: Bench, test: Test) -> Benchmark:
         options = self.options
         benchmark = next(benchmark for benchmark in options.benchmarks() if benchmark.name == test.name)
         if warmup := options.warmup_seconds(benchmark):
@@ -106,14 +143,11 @@ class OltpRunner(Runner[OltpOptions]):
             plan = [line for line in outcome.stdout.splitlines() if line.startswith("plan: ")]
             bench.workspace.log("\n".join([f"# Warm-up of {warmup} s", *plan]))
             require_summary(outcome)
+        return benchmark
 
-        seconds = options.measured_seconds(benchmark)
-        flags = ["--report-interval=1", f"--percentile={options.percentile}", "--histogram=on"]
-        command = self._run_command(bench, test, benchmark, seconds, flags)
-        outcome = logged(bench.workspace, bench.watch(command, begins_at="Threads started!"))
-        return to_result(
-            require_summary(outcome), benchmark, seconds, options.rows, without_histogram(outcome.output)
-        )
+    def _result(self, benchmark: Benchmark, report: Report, outcome: Outcome) -> Result:
+        seconds = self.options.measured_seconds(benchmark)
+        return to_result(report, benchmark, seconds, self.options.rows, without_histogram(outcome.output))
 
     def _run_command(
         self, bench: Bench, test: Test, benchmark: Benchmark, seconds: int, flags: list[str]
@@ -139,6 +173,10 @@ class OltpRunner(Runner[OltpOptions]):
             detail = f"Asked for {wanted}; the tables use {engines}."
             checks.append(Check.that("table engine", engines.lower() == wanted.lower(), detail))
         return checks
+
+    @property
+    def _latency_flags(self) -> list[str]:
+        return [f"--percentile={self.options.percentile}", "--histogram=on"]
 
     @property
     def _uses_stock_tables(self) -> bool:

@@ -32,12 +32,19 @@ _ENGINE_TRAITS = {
         "direct reads": ["rocksdb_use_direct_reads"],
     },
 }
+_DEFAULT_CACHES = {"InnoDB": "128M", "ROCKSDB": "512M"}
 # Spellings that the server shows under another name.
 _SYNONYMS = {"utf8": "utf8mb3"}
 
 
 def variables(database: SqlDatabase) -> dict[str, str]:
     return {name.lower(): value for name, value in database.query("SHOW GLOBAL VARIABLES")}
+
+
+def asked_cache_mib(table_engine: str, settings: Mapping[str, str]) -> float | None:
+    (name,) = _ENGINE_TRAITS[table_engine]["cache size"]
+    size = _number(settings.get(name) or settings.get(f"loose_{name}") or _DEFAULT_CACHES[table_engine])
+    return size and size / 2**20
 
 
 def inspect(database: SqlDatabase, product: str | None, compiler: str | None) -> Inspection:

@@ -13,6 +13,7 @@ from benchreport_plugins.servers.checks import as_switch
 from benchreport_plugins.servers.daemon import START_SECONDS, STOP_SECONDS, Daemon
 from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.mysql.database import MysqlDatabase
+from benchreport_plugins.servers.mysql.inspection import asked_cache_mib
 from benchreport_plugins.servers.mysql.rocksdb_plugin import missing_libraries, rocksdb_flags
 from benchreport_plugins.servers.options import ServerOptions
 from benchreport_plugins.servers.sql_server import SqlServer
@@ -63,6 +64,9 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
     _compiler: str | None = None
     _account_flags: Sequence[str] = ()
     _engine_flags: Sequence[str] = ()
+
+    def cache_mib(self) -> float | None:
+        return asked_cache_mib(self.table_engine, self.options.settings)
 
     def locate(self, shell: Shell, prefix: str | None) -> Problem | None:
         if not self.options.is_users and (problem := self._locate_server(shell, prefix)):

@@ -1,6 +1,7 @@
 """What a running PostgreSQL says of its version and settings."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from benchreport.api import Check, Inspection
@@ -66,6 +67,13 @@ def inspect(database: SqlDatabase) -> Inspection:
         traits=traits,
         cache_mib=float(cache.number) * (_quantity(cache.unit) or 0) / 2**20,
     )
+
+
+def asked_cache_mib(settings: Mapping[str, str]) -> float | None:
+    asked = settings.get("shared_buffers", "128MB").strip()
+    size = _quantity(asked) if asked else None
+    # A bare number counts pages.
+    return size and size * (1 if asked[-1].isalpha() else 8192) / 2**20
 
 
 def _check(name: str, asked: str, live: _Setting | None) -> Check:

@@ -12,6 +12,7 @@ from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.options import ServerOptions
 from benchreport_plugins.servers.postgres.account import ACCOUNT_FOR_ROOT, reachable_prefix
 from benchreport_plugins.servers.postgres.database import PostgresDatabase
+from benchreport_plugins.servers.postgres.inspection import asked_cache_mib
 from benchreport_plugins.servers.sql_server import SqlServer
 
 _PORT = 5432
@@ -50,6 +51,9 @@ class PostgresServer(SqlServer[PostgresOptions]):
 
     def downloads(self) -> Sequence[str]:
         return [f"postgresql={self.options.version}"] if self.options.version else []
+
+    def cache_mib(self) -> float | None:
+        return asked_cache_mib(self.options.settings)
 
     def locate(self, shell: Shell, prefix: str | None) -> Problem | None:
         server = shell.which(f"{prefix}/bin/postgres") if prefix else shell.script(_INSTALLED)

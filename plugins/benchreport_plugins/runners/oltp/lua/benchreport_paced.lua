@@ -1,0 +1,84 @@
+-- Runs the test that $BENCHREPORT_SCRIPT names, but only in the turns that it is given.
+--
+-- Each thread prints "ready", then reads one order, a line of fixed width: a turn's number and its
+-- length in microseconds. It answers "turn EVENTS BEGAN ENDED". At the end of its input it stops.
+-- Waiting happens between events, so no lock is held over it and no latency includes it.
+local script = os.getenv("BENCHREPORT_SCRIPT")
+if script:find("^%./") then
+   sysbench.cmdline.script_path = script
+   dofile(script)
+else
+   require(script)
+end
+
+-- Under names of our own, since the test may declare these too.
+local ffi = require("ffi")
+ffi.cdef([[
+   typedef struct { long seconds, nanoseconds; } benchreport_time;
+   int benchreport_clock(int, benchreport_time *) asm("clock_gettime");
+   long benchreport_read(int, void *, size_t) asm("read");
+   long benchreport_write(int, const char *, size_t) asm("write");
+]])
+
+local CLOCK_MONOTONIC, EINTR, ORDER_BYTES = 1, 4, 24
+local time, order = ffi.new("benchreport_time"), ffi.new("char[?]", ORDER_BYTES)
+local turn, began, deadline, events
+
+local function now()
+   ffi.C.benchreport_clock(CLOCK_MONOTONIC, time)
+   return tonumber(time.seconds) + tonumber(time.nanoseconds) / 1e9
+end
+
+-- One write, so that threads' lines don't mix.
+local function say(line)
+   ffi.C.benchreport_write(1, line .. "\n", #line + 1)
+end
+
+local function read_order()
+   local filled = 0
+   while filled < ORDER_BYTES do
+      local count = tonumber(ffi.C.benchreport_read(0, order + filled, ORDER_BYTES - filled))
+      if count > 0 then
+         filled = filled + count
+      elseif count == 0 or ffi.errno() ~= EINTR then
+         return nil
+      end
+   end
+   return ffi.string(order, ORDER_BYTES):match("(%d+) +(%d+)")
+end
+
+local function wait_for_turn()
+   if not turn then
+      say("ready")
+   end
+   while true do
+      local number, microseconds = read_order()
+      if not number then
+         return false
+      elseif number ~= turn then
+         turn, began, events = number, now(), 0
+         deadline = began + microseconds / 1e6
+         return true
+      end
+      -- Meant for a thread that got no CPU all turn. Working it off now would stretch the turn.
+      say("turn 0 0 0")
+   end
+end
+
+local test_event = assert(event, script .. " defines no event function")
+
+function event(thread_id)
+   if not deadline then
+      if not wait_for_turn() then
+         return true
+      end
+      ffi.C.sb_event_start(thread_id)
+   end
+   local stop = test_event(thread_id)
+   events = events + 1
+   if now() >= deadline then
+      deadline = nil
+      say(("turn %d %.6f %.6f"):format(events, began, now()))
+   end
+   return stop
+end

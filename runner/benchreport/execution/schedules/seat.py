@@ -1,0 +1,142 @@
+"""One variant's part in a test that several are up for: its paced client, its server, and their costs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from benchreport.api import HostLost, MeasurementError, Paced, Result, Test
+from benchreport.execution.efficiency import cpu_between, host_shares, memory_peaks, per_operation
+from benchreport.execution.sampler import Sampler
+from benchreport.execution.session import Session
+from benchreport.execution.snapshot import Memory, Snapshot
+
+
+@dataclass(frozen=True)
+class Reading:
+    server: Snapshot | None
+    server_threads: Snapshot
+    client_threads: Snapshot
+
+
+class Seat:
+    """After an error it is out: the error is kept, and everything else does nothing."""
+
+    def __init__(self, name: str, session: Session) -> None:
+        self.name, self.session = name, session
+        self.error: Exception | None = None
+        self.worked = 0.0
+        self.memory: list[tuple[float, Memory]] = []
+        self.start: Reading | None = None
+        self.end: Reading | None = None
+        self.paced: Paced
+        self.result: Result
+        self._sampler: Sampler
+        self._pauses = 0
+        self._paused = False
+        assert session.database
+        assert session.database.pid, "the planner shares only servers that we start"
+        self._server, self._account = session.database.pid, session.database.account
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except HostLost:
+            raise
+        except Exception as error:
+            self.error = self.error or error
+
+    def take(self, stack: ExitStack, test: Test) -> None:
+        """Warm up and connect, then pause the server, so that it does nothing until it is measured."""
+        self._sampler = Sampler(self.session.bench.workspace.shell, self._account)
+        stack.callback(self._sampler.close)
+        stack.callback(self.resume)
+        self.paced = stack.enter_context(self.session.pace(test))
+        self.pause()
+
+    def pause(self) -> None:
+        self._paused, self._pauses = True, self._pauses + 1
+        self._sampler.ask("pause", self._server)
+        if self._sampler.stuck:
+            raise MeasurementError("The server could not be paused for the other variants' turns.")
+
+    def resume(self) -> None:
+        if self._paused:
+            self._sampler.ask("resume", self._server)
+            self._paused = False
+
+    def read_start(self) -> None:
+        self.start = self._read("start")
+
+    def read_end(self) -> None:
+        self.end = self._read("counters")
+
+    def finish(self) -> None:
+        self.resume()
+        self.result = self.paced.finish()
+
+    def _read(self, request: str) -> Reading:
+        sampler = self._sampler
+        counters = sampler.counters(request, self._server)
+        return Reading(counters, sampler.ask("threads", self._server), sampler.ask("threads", self.paced.pid))
+
+    def sample_memory(self) -> None:
+        """If a sample is due, by the variant's own time."""
+        due = self.memory[-1][0] + self._sampler.memory_interval() if self.memory else 0.5
+        if self.worked >= due and (memory := self._sampler.ask("memory", self._server).memory()):
+            self.memory.append((self.worked, memory))
+
+    def cpu_seconds(self) -> float | None:
+        """Of the server and its clients together."""
+        used = self._by_threads()
+        return sum(seconds for seconds, _ in used) if used else None
+
+    def costs(self) -> dict[str, float]:
+        assert self.start
+        assert self.end
+        start, end, ops = self.start.server, self.end.server, self.result.ops
+        values = memory_peaks(self.memory, end)
+        if ops and start and end:
+            values |= per_operation(start, end, cpu_between(start, end), ops)
+        if ops and (used := self._by_threads()):
+            # The host's own count would mix the variants. A pause wakes each idle thread twice.
+            by_pausing = 2 * (self._pauses - 1) * len(self.end.server_threads.threads)
+            values["cs_per_op"] = max(sum(slices for _, slices in used) - by_pausing, 0) / ops
+        return values
+
+    def _by_threads(self) -> list[tuple[float, int]]:
+        if not (self.start and self.end and self.end.server_threads.threads):
+            return []
+        before = self.start.server_threads.threads | self.start.client_threads.threads
+        after = self.end.server_threads.threads | self.end.client_threads.threads
+        return [
+            (seconds - before.get(thread, (0, 0))[0], slices - before.get(thread, (0, 0))[1])
+            for thread, (seconds, slices) in after.items()
+        ]
+
+
+def sound(seats: Sequence[Seat]) -> list[Seat]:
+    return [seat for seat in seats if not seat.error]
+
+
+def each(seats: Sequence[Seat], step: Callable[[Seat], object]) -> None:
+    for seat in sound(seats):
+        with seat.guarded():
+            step(seat)
+
+
+def window(seats: Sequence[Seat]) -> tuple[Snapshot, Snapshot]:
+    """The host after the last seat's first reading, and before the first seat's last."""
+    first, last = seats[-1].start, seats[0].end
+    assert first
+    assert last
+    return first.client_threads, last.server_threads
+
+
+def shared_costs(seats: Sequence[Seat]) -> dict[str, float]:
+    """What disturbed the host, which is the same for all."""
+    before, after = (snapshot.host() for snapshot in window(sound(seats)))
+    if not (before and after) or after.uptime <= before.uptime:
+        return {}
+    used = [seat.cpu_seconds() for seat in seats]
+    return host_shares(before, after, None if None in used else sum(filter(None, used)))

@@ -1,0 +1,115 @@
+"""Where a whole round can run: the experiment's hosts together, or one machine of a fleet."""
+
+import copy
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from benchreport.api import Caution, Host, InputError, Shell
+from benchreport.execution import software
+from benchreport.execution.facts import read_host_facts
+from benchreport.execution.journal import Attempt
+from benchreport.execution.lease import Lease, clean_up_after, is_busy, lease, lease_folders, scratch_parent
+from benchreport.execution.lifecycle import Lifecycle
+from benchreport.execution.preflight import BUSY, free_memory_mib
+from benchreport.execution.privacy import private_names
+from benchreport.execution.progress import Progress
+from benchreport.execution.recorder import Recorder, Scope
+from benchreport.experiment.plan import Plan
+from benchreport.experiment.schema import Experiment
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What every station of a run shares."""
+
+    plan: Plan
+    recorder: Recorder
+    progress: Progress
+    # Earlier processes' goes at this run, and what puts one of this process's on record.
+    dead: Sequence[Attempt]
+    enrol: Callable[[Attempt], None]
+    owners: Callable[[], list[str]]
+
+
+class Station:
+    def __init__(
+        self, experiment: Experiment, hosts: dict[str, Host[Any]], machine: str | None = None
+    ) -> None:
+        self.machine = machine
+        self._hosts = hosts
+        # Plugins keep what they installed, which differs from machine to machine.
+        self._variants = copy.deepcopy(experiment.variants) if machine else experiment.variants
+        self._shells: dict[str, Shell] = {}
+        self.private: dict[str, str] = {}
+        self.free_mib: float | None = None
+
+    @contextmanager
+    def connected(self, wrap: Callable[[Shell], Shell] = lambda shell: shell) -> Iterator["Station"]:
+        with ExitStack() as stack:
+            for name, host in self._hosts.items():
+                shell = self._shells[name] = wrap(stack.enter_context(host.open()))
+                # Without its runner no variant has a chance, so there is nothing to record.
+                for problem in self._variants[0].runner.examine(shell):
+                    cure = problem.cure or "`benchreport doctor --fix` installs it."
+                    raise InputError(f"{problem.text} {cure}")
+                self.private |= private_names(shell)
+                self.free_mib = free_memory_mib(shell)
+            yield self
+
+    def clean_up_after(self, dead: Sequence[Attempt]) -> None:
+        for attempt in dead:
+            for name, shell in self._shells.items():
+                if folders := attempt.folders.get(self.machine or name):
+                    clean_up_after(shell, attempt.owner, folders)
+
+    @contextmanager
+    def leased(self, run: Shared) -> Iterator[list[Lifecycle]]:
+        with ExitStack() as stack:
+            leases = {name: self._lease(stack, run, name) for name in self._hosts}
+            seed = run.plan.experiment.keys.seed
+            yield [
+                Lifecycle(
+                    variant,
+                    position,
+                    leases[variant.host],
+                    run.recorder,
+                    partial(_fetch, run.progress, leases[variant.host]),
+                    seed,
+                )
+                for position, variant in enumerate(self._variants, 1)
+            ]
+
+    def _lease(self, stack: ExitStack, run: Shared, name: str) -> Lease:
+        shell, options, owner = self._shells[name], self._hosts[name].options, secrets.token_hex(6)
+        folders = lease_folders(scratch_parent(shell, options.scratch), owner)
+        # On record before they exist, so that a later run can always prove them its own.
+        run.enrol(Attempt(owner=owner, folders={self.machine or name: folders}))
+        run.recorder.withhold(self.private | dict.fromkeys(folders, "<scratch>"))
+        cores = 1 if run.plan.schedule == "duet" else options.cores
+        held = stack.enter_context(lease(shell, owner, folders, cores))
+        facts = read_host_facts(shell, held.scratch)
+        if cores:
+            facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
+        run.recorder.host(self.machine or name, facts)
+        if is_busy(shell, run.owners()):
+            run.recorder.caution(Scope(""), Caution("busy-host", BUSY))
+        return held
+
+
+def stations_of(experiment: Experiment) -> list[Station]:
+    machines = {name: host.machines() for name, host in experiment.hosts.items()}
+    for name, hosts in machines.items():
+        if len(hosts) > 1:
+            return [Station(experiment, {name: host}, f"{name}-{n}") for n, host in enumerate(hosts, 1)]
+    return [Station(experiment, {name: hosts[0] for name, hosts in machines.items()})]
+
+
+def _fetch(progress: Progress, held: Lease, packages: Sequence[str]) -> str:
+    if not software.is_fetched(packages):
+        progress.say(f"Fetching {packages[0]} from conda-forge.")
+    prefix = software.fetch(packages)
+    return held.shell.share(prefix, f"{held.scratch}/{prefix.name}")

@@ -1,0 +1,85 @@
+"""Which schedule suits an experiment, and why."""
+
+from collections.abc import Iterator, Sequence
+
+from benchreport.experiment.schema import Experiment, Variant
+from benchreport.results.model import Schedule
+
+# What a server takes beyond its cache, and the share of free memory that all of them may take.
+_SERVER_MIB, _USABLE = 400, 0.8
+# A treatment that changes only these leaves the machine as the other variants need it.
+_PRIVATE_CHANGES = {"env", "prefix"}
+
+
+def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
+    """Each with the key that it is about."""
+    keys, variants = experiment.keys, experiment.variants
+    if keys.precision and not keys.budget:
+        yield "precision", 'a precision needs a limit on time too. Add one, such as budget = "30 min".'
+    if keys.schedule in ("turns", "duet") and (obstacle := _obstacle_to_sharing(variants)):
+        yield "schedule", f'{keys.schedule} is impossible here, since {obstacle}. Use "blocks".'
+    elif keys.schedule == "duet" and (reason := next(filter(None, map(_exceeds_cache, variants)), None)):
+        yield "schedule", f'a duet is for tests that wait only for the CPU, and {reason}. Use "blocks".'
+    fleets = [name for name, host in experiment.hosts.items() if len(host.machines()) > 1]
+    if fleets and len(experiment.hosts) > 1:
+        fix = f'Put every variant on it with host = "{fleets[0]}", or give it one machine.'
+        yield "hosts", f"{fleets[0]} has several machines, and a round keeps all its variants on one. {fix}"
+
+
+def _obstacle_to_sharing(variants: Sequence[Variant]) -> str | None:
+    """Why the variants can't all be up at once, as turns and duet need."""
+    if not all(variant.runner.paces and variant.server for variant in variants):
+        return "this runner can't pause a test"
+    if len({variant.host for variant in variants}) > 1:
+        return "the variants are on different hosts"
+    for variant in variants:
+        if variant.server and not variant.server.restorable:
+            return "benchreport won't pause a server that you run"
+        for name, treatment in variant.treatments.items():
+            if not treatment.changes <= _PRIVATE_CHANGES:
+                return f"the {name} treatment changes the whole machine"
+    return None
+
+
+def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Schedule, str]:
+    """`free_mib` is the host's available memory, where it is known."""
+    variants = experiment.variants
+    if experiment.keys.schedule:
+        return experiment.keys.schedule, "the experiment asks for it"
+    if len(variants) == 1:
+        return "blocks", "there is only one variant"
+    if reason := _obstacle_to_sharing(variants) or _unsuited_to_sharing(variants, free_mib):
+        return "blocks", reason
+    if free_mib is None:
+        return "turns", "the data is cached, provided that the host has memory for all variants at once"
+    return "turns", "the data is cached and all variants fit in memory at once"
+
+
+def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) -> str | None:
+    needed = 0.0
+    for variant in variants:
+        data, cache = _sizes(variant)
+        if data is None or cache is None:
+            return f"the size of the {'data' if data is None else 'cache'} is not known in advance"
+        if reason := _exceeds_cache(variant):
+            return reason
+        # The kernel may cache the data a second time.
+        needed += cache + data + _SERVER_MIB
+    if free_mib is not None and needed > _USABLE * free_mib:
+        return f"all variants at once need about {_size(needed)} of memory, and {_size(free_mib)} is free"
+    return None
+
+
+def _sizes(variant: Variant) -> tuple[float | None, float | None]:
+    return variant.runner.data_mib(), variant.server.cache_mib() if variant.server else None
+
+
+def _exceeds_cache(variant: Variant) -> str | None:
+    data, cache = _sizes(variant)
+    if data is None or cache is None or data <= cache:
+        return None
+    return f"the data (about {_size(data)}) is larger than the cache ({_size(cache)})"
+
+
+def _size(mib: float) -> str:
+    return f"{mib:.0f} MiB" if mib < 1024 else f"{mib / 1024:.1f} GiB"
