@@ -59,12 +59,21 @@ debian)
             sed '/^deb-src /d; s/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"apt/sources/${file##*/}"
     done
     apt() {
-        apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt/sources" \
-            -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt/cache" "$@" >&2
+        tool=apt-$1
+        shift
+        "$tool" -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$PWD/apt/sources" \
+            -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt/cache" "$@"
     }
     # A third party's repository may have no sources, which is no reason to stop.
-    apt update || :
-    apt source --download-only --only-source "$2"
+    apt get -qq update >&2 || :
+    versions=$(apt cache showsrc --only-source "$2" | sed -n 's/^Version: //p' | sort -urV)
+    [ -n "$versions" ] || fail "apt knows no source package $2."
+    # A mirror may list a release before it has the files. The post names the one that was built.
+    for version in $versions; do
+        apt get -qq source --download-only --only-source "$2=$version" >&2 && break
+        rm -f ./*.tar.* ./*.dsc
+        [ "$version" != "$(echo "$versions" | tail -n 1)" ] || fail "the mirror has no files for $2."
+    done
     for archive in *.orig.tar.*; do case $archive in *.asc) ;; *) break ;; esac; done
     [ -f "$archive" ] || fail "the package $2 has no upstream archive."
     unpack "$archive"
