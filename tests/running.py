@@ -96,15 +96,15 @@ class Background:
         """Until the progress line `step` has appeared and its sysbench is well under way."""
         wait_for(lambda: step in self.output or self.process.poll() is not None)
         assert self.process.poll() is None, self.output
-        wait_for(lambda: any("--report-interval" in command for command in self.own_processes().values()))
+        wait_for(lambda: any("--histogram" in command for command in self.own_processes().values()))
         time.sleep(0.4)
 
-    def server_pids(self):
-        """The server's top process, then the rest of it."""
+    def server_pids(self, position="*"):
+        """The top process of the only server that is up, or of that variant's, then the rest of it."""
         owner = owners(self.site)[-1]
         files = [
-            *self.scratch.glob(f"*{owner}/*/work/data/postmaster.pid"),
-            *Path("/tmp").glob(f"*{owner}/*/mysql.pid"),
+            *self.scratch.glob(f"*{owner}/{position}/work/data/postmaster.pid"),
+            *Path("/tmp").glob(f"*{owner}/s{position}/mysql.pid"),
         ]
         (top,) = (int(file.read_text().split()[0]) for file in files)
         return [top, *map(int, Path(f"/proc/{top}/task/{top}/children").read_text().split())]

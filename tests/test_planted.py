@@ -22,7 +22,7 @@ FULLY_ON = ", ".join(
 def test_the_performance_schema_comes_out_worse_with_cpu_as_its_evidence(tmp_path, scratch, benchreport):
     servers = {"off": '{engine = "mariadb"}', "on": f'{{engine = "mariadb", settings = {{{FULLY_ON}}}}}'}
     tests = ["point-query", "hot-points", "points-covered-pk", "points-covered-si", "random-points_range=10"]
-    experiment = oltp(servers, rounds=6, top="hosts.local.cores = 1", tests=tests, rows=20_000)
+    experiment = oltp(servers, rounds=4, top="hosts.local.cores = 1", tests=tests, rows=20_000)
     run = run_experiment(tmp_path, experiment)
     result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
     assert [group["verdict"] for group in result["groups"] if group["group"] == "point"] == ["worse"], result

@@ -28,7 +28,8 @@ def shared_memory(pid):
 def test_losing_a_server_mid_test_loses_only_the_rest_of_its_round(
     tmp_path, scratch, background, server, fault, cause
 ):
-    experiment = oltp({"victim": server, "other": POSTGRES}, tests=TESTS, read_seconds=2, grace=2)
+    servers = {"victim": server, "other": POSTGRES}
+    experiment = oltp(servers, top='schedule = "blocks"', tests=TESTS, read_seconds=2, grace=2)
     (tmp_path / "benchreport.toml").write_text(experiment)
     run = background()
     run.wait_until_measuring("victim, round 1, point-query")

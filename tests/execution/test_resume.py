@@ -13,7 +13,7 @@ from benchreport.results.store import run_folders
 # KILLS=20 is the full drill.
 KILLS = int(os.environ.get("KILLS", "4"))
 TESTS = ["update-index", "insert"]
-EXPERIMENT = oltp({"a": POSTGRES, "b": MARIADB}, rounds=2, tests=TESTS)
+EXPERIMENT = oltp({"a": POSTGRES, "b": MARIADB}, rounds=2, top='schedule = "blocks"', tests=TESTS)
 EVERYTHING = {(variant, test, 1, round_) for variant in "ab" for test in TESTS for round_ in (1, 2)}
 # From the interpreter's start until the post is being written.
 SECONDS = 15
@@ -41,7 +41,7 @@ def assert_whole(site, kept):
 
 @pytest.mark.parametrize("kill", range(KILLS))
 def test_a_run_killed_at_any_moment_resumes_whole(tmp_path, scratch, background, benchreport, kill):
-    (tmp_path / "benchreport.toml").write_text(EXPERIMENT)
+    (tmp_path / "benchreport.toml").write_text(EXPERIMENT.replace("blocks", ["blocks", "turns"][kill % 2]))
     run = background()
     time.sleep((kill + random.Random(kill).random()) * SECONDS / KILLS)
     run.process.kill()

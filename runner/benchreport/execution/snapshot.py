@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 # /proc counts CPU time in these units on every architecture that Linux servers use.
 _TICKS_PER_SECOND = 100
@@ -24,14 +25,21 @@ class HostCounters:
     switches: int
 
 
+class Scheduled(NamedTuple):
+    """A thread's seconds on a core, its seconds in the queue for one, and how often it was put on one."""
+
+    running: float = 0
+    queued: float = 0
+    slices: float = 0
+
+
 class Snapshot:
     def __init__(self, text: str) -> None:
         self._fields: dict[str, dict[str, int]] = defaultdict(dict)
         self._stats: dict[str, list[str]] = {}
         self._host: dict[str, list[str]] = {}
         self._changed = False
-        # By thread: seconds on a core, and times it was put on one.
-        self.threads: dict[str, tuple[float, int]] = {}
+        self.threads: dict[str, Scheduled] = {}
         for line in text.splitlines():
             path, _, content = line.removeprefix("/proc/").partition(":")
             pid, _, file = path.partition("/")
@@ -43,8 +51,8 @@ class Snapshot:
                 name, *values = content.split()
                 self._host[name] = values
             elif file.endswith("/schedstat"):
-                running, _, slices = content.split()
-                self.threads[file] = (int(running) / 1e9, int(slices))
+                running, queued, slices = map(int, content.split())
+                self.threads[file] = Scheduled(running / 1e9, queued / 1e9, slices)
             elif file == "stat":
                 self._stats[pid] = content.rpartition(")")[2].split()
             elif file:
@@ -87,10 +95,10 @@ class Snapshot:
         peak = max(rss, living[0]["VmHWM"]) if len(living) == 1 else rss
         return Memory(rss / 1024, peak / 1024, max(fields["VmSize"] for fields in living) / 1024)
 
-    def idle_seconds(self, core: int) -> float | None:
-        """With the time it spent waiting for IO."""
-        ticks = self._host.get(f"cpu{core}")
-        return (int(ticks[3]) + int(ticks[4])) / _TICKS_PER_SECOND if ticks else None
+    def idle_and_stolen(self, core: int) -> tuple[float, float] | None:
+        """A core's seconds. Waiting for IO counts as idle."""
+        seconds = [int(ticks) / _TICKS_PER_SECOND for ticks in self._host.get(f"cpu{core}", ())]
+        return (seconds[3] + seconds[4], seconds[7]) if seconds else None
 
     def host(self) -> HostCounters | None:
         if not {"uptime", "cpu", "ctxt"} <= self._host.keys():

@@ -7,7 +7,8 @@ from benchreport.api import MeasurementError, Result
 from benchreport.execution.schedules.seat import Seat, each, sound, window
 from benchreport.execution.schedules.together import Together
 
-_MOST_IDLE = 0.03
+# Shares of the time: of the core, and of a variant with no thread that wants it.
+_MOST_IDLE, _MOST_ASLEEP = 0.03, 0.1
 # Idle time is counted in ticks of 10 ms, and the readings themselves take a moment.
 _IDLE_SLACK = 0.04
 # The largest share of the core ÷ the smallest.
@@ -44,17 +45,20 @@ def _flaw(seats: Sequence[Seat]) -> str | None:
     if sound(seats) != list(seats):
         return "another variant failed during it"
     core = int(seats[0].session.bench.workspace.shell.script(_OWN_CORE))
-    before, after = (snapshot.idle_seconds(core) for snapshot in window(seats))
-    shares = [(seat.cpu_seconds() or 0) / seat.worked for seat in seats]
-    if before is None or after is None or not all(shares):
+    before, after = (snapshot.idle_and_stolen(core) for snapshot in window(seats))
+    times = [used for seat in seats if (used := seat.scheduled()) and used.running]
+    if not (before and after) or len(times) < len(seats):
         return "this kernel doesn't say how the core was shared"
-    for seat, share in zip(seats, shares, strict=True):
-        seat.session.bench.workspace.log(
-            f"# Had {share:.2%} of the core, which was idle {after - before:.2f} s."
-        )
     seconds = max(seat.worked for seat in seats)
-    if after - before > _MOST_IDLE * seconds + _IDLE_SLACK:
-        return f"the core was idle {min((after - before) / seconds, 1):.0%} of the time, so the test waits"
+    idle, stolen = after[0] - before[0], after[1] - before[1]
+    shares = [used.running / seat.worked for seat, used in zip(seats, times, strict=True)]
+    for seat, share in zip(seats, shares, strict=True):
+        seat.session.bench.workspace.log(f"# Had {share:.2%} of the core, which was idle {idle:.2f} s.")
+    # Other work can keep the core busy while a variant sleeps, so idle time alone proves nothing.
+    asleep = max(seconds - min(used.running + used.queued for used in times) - stolen, 0)
+    if idle > _MOST_IDLE * seconds + _IDLE_SLACK or asleep > _MOST_ASLEEP * seconds:
+        waiting = min(max(idle, asleep) / seconds, 1)
+        return f"the test waits for something other than the CPU {waiting:.0%} of the time"
     if max(shares) > _MOST_UNEQUAL * min(shares):
         return f"one variant got {max(shares):.0%} of the core and another {min(shares):.0%}"
     return None

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from operator import sub
 
 from benchreport.api import HostLost, MeasurementError, Paced, Result, Test
 from benchreport.execution.efficiency import cpu_between, host_shares, memory_peaks, per_operation
 from benchreport.execution.sampler import Sampler
 from benchreport.execution.session import Session
-from benchreport.execution.snapshot import Memory, Snapshot
+from benchreport.execution.snapshot import Memory, Scheduled, Snapshot
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,14 @@ class Seat:
         if self.worked >= due and (memory := self._sampler.ask("memory", self._server).memory()):
             self.memory.append((self.worked, memory))
 
-    def cpu_seconds(self) -> float | None:
-        """Of the server and its clients together."""
-        used = self._by_threads()
-        return sum(seconds for seconds, _ in used) if used else None
+    def scheduled(self) -> Scheduled | None:
+        """The server's and its clients' threads together, during the test."""
+        if not (self.start and self.end and self.end.server_threads.threads):
+            return None
+        before = self.start.server_threads.threads | self.start.client_threads.threads
+        after = self.end.server_threads.threads | self.end.client_threads.threads
+        changes = [map(sub, now, before.get(thread, Scheduled())) for thread, now in after.items()]
+        return Scheduled(*map(sum, zip(*changes, strict=True)))
 
     def costs(self) -> dict[str, float]:
         assert self.start
@@ -98,21 +103,11 @@ class Seat:
         values = memory_peaks(self.memory, end)
         if ops and start and end:
             values |= per_operation(start, end, cpu_between(start, end), ops)
-        if ops and (used := self._by_threads()):
+        if ops and (used := self.scheduled()):
             # The host's own count would mix the variants. A pause wakes each idle thread twice.
             by_pausing = 2 * (self._pauses - 1) * len(self.end.server_threads.threads)
-            values["cs_per_op"] = max(sum(slices for _, slices in used) - by_pausing, 0) / ops
+            values["cs_per_op"] = max(used.slices - by_pausing, 0) / ops
         return values
-
-    def _by_threads(self) -> list[tuple[float, int]]:
-        if not (self.start and self.end and self.end.server_threads.threads):
-            return []
-        before = self.start.server_threads.threads | self.start.client_threads.threads
-        after = self.end.server_threads.threads | self.end.client_threads.threads
-        return [
-            (seconds - before.get(thread, (0, 0))[0], slices - before.get(thread, (0, 0))[1])
-            for thread, (seconds, slices) in after.items()
-        ]
 
 
 def sound(seats: Sequence[Seat]) -> list[Seat]:
@@ -138,5 +133,5 @@ def shared_costs(seats: Sequence[Seat]) -> dict[str, float]:
     before, after = (snapshot.host() for snapshot in window(sound(seats)))
     if not (before and after) or after.uptime <= before.uptime:
         return {}
-    used = [seat.cpu_seconds() for seat in seats]
-    return host_shares(before, after, None if None in used else sum(filter(None, used)))
+    used = [seat.scheduled() for seat in seats]
+    return host_shares(before, after, None if None in used else sum(each.running for each in used if each))

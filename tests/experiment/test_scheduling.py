@@ -1,0 +1,66 @@
+import pytest
+from tests.running import MARIADB, POSTGRES, command, oltp
+
+from benchreport.errors import InputError
+from benchreport.experiment.loader import load_experiment
+from benchreport.experiment.plan import make_plan
+from benchreport.registry import load_registry
+
+PAIR = {"a": POSTGRES, "b": MARIADB}
+BIG_CACHE = '{engine = "postgres", settings.shared_buffers = "6GB"}'
+USERS_OWN = '{engine = "postgres", socket = "/run/postgresql", user = "me"}'
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def make(text, free_mib=8192):
+        (tmp_path / "e.toml").write_text(text)
+        return make_plan(load_experiment(str(tmp_path / "e.toml"), load_registry()), free_mib)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("text", "schedule", "reason"),
+    [
+        (oltp(PAIR), "turns", "fit in memory"),
+        (oltp(PAIR, top='schedule = "blocks"'), "blocks", "asks for it"),
+        (oltp({"a": POSTGRES}), "blocks", "only one variant"),
+        (oltp(PAIR, rows=5_000_000), "blocks", "(about 1.3 GiB) is larger than the cache (128 MiB)"),
+        (
+            oltp({"a": BIG_CACHE, "b": BIG_CACHE}),
+            "blocks",
+            "need about 12.8 GiB of memory, and 8.0 GiB is free",
+        ),
+        (oltp({"a": POSTGRES, "b": USERS_OWN}), "blocks", "a server that you run"),
+        (command({"t": ["true"]}, {"a": "", "b": ""}), "blocks", "can't pause a test"),
+    ],
+)
+def test_the_planner_takes_turns_only_where_they_are_valid_and_says_why(plan, text, schedule, reason):
+    made = plan(text)
+    assert made.schedule == schedule
+    assert reason in made.schedule_reason
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (oltp({"a": POSTGRES, "b": USERS_OWN}, top='schedule = "turns"'), "line 4.*a server that you run"),
+        (oltp(PAIR, top='schedule = "duet"', rows=5_000_000), "wait only for the CPU"),
+        (oltp(PAIR, top="precision = 2"), "needs a limit on time"),
+        (oltp(PAIR, top='budget = "soon"'), 'write a time like "90 s"'),
+    ],
+)
+def test_a_schedule_that_cannot_work_is_refused_at_planning(plan, text, message):
+    with pytest.raises(InputError, match=message):
+        plan(text)
+
+
+@pytest.mark.parametrize(("typed", "seconds"), [("90", 90), ('"2 min"', 120), ('"1h 30 minutes"', 5400)])
+def test_a_budget_is_the_longest_that_a_run_should_take(plan, typed, seconds):
+    assert plan(oltp(PAIR, top=f"budget = {typed}")).seconds == seconds
+
+
+def test_a_duet_shares_the_measured_time(plan):
+    turns, duet = (plan(oltp(PAIR, top=f'schedule = "{name}"', seconds=10)) for name in ("turns", "duet"))
+    assert turns.seconds - duet.seconds == 10
