@@ -1,0 +1,98 @@
+"""Real runs of sysbench fileio. Set SYSBENCH to try another build."""
+
+import json
+import os
+import re
+import tempfile
+
+import pytest
+from tests.running import causes, findings, leftovers, only_run, values
+
+from benchreport.testing import run_experiment
+
+MODES = ["seqrd", "rndrd", "rndrw", "rndwr", "seqrewr", "seqwr"]
+
+
+def fileio(variants=None, **workload):
+    workload = {"size": "8M", "seconds": 1, "warmup": 0} | workload
+    workload |= {"sysbench": path} if (path := os.environ.get("SYSBENCH")) else {}
+    lines = ['title = "Test"', 'runner = "sysbench-fileio"', "rounds = 1", "[workload]"]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in workload.items()]
+    for name, keys in (variants or {"a": ""}).items():
+        lines += ["[[variant]]", f"name = {json.dumps(name)}", keys]
+    return "\n".join(lines) + "\n"
+
+
+def by_test(run, metric):
+    return {test: value for (_, test, _, _), value in values(run, metric).items()}
+
+
+def by_variant(run, metric):
+    return {variant: value for (variant, _, _, _), value in values(run, metric).items()}
+
+
+def from_ram(run):
+    return {(notice.variant, notice.test) for notice in run.info.notices if notice.kind == "measuring-ram"}
+
+
+def test_every_mode_reaches_storage_and_leaves_nothing(tmp_path, scratch):
+    awkward = scratch / "a 'b' $(c)"
+    run = run_experiment(tmp_path, fileio(threads=2) + f'[hosts.local]\nscratch = "{awkward}"\n')
+    assert run.info.status == "complete", causes(run)
+    rates, iops, read = (by_test(run, metric) for metric in ("mib_s", "iops", "read_mib_s"))
+    assert list(rates) == [f"{mode}-16K" for mode in MODES]
+    assert rates == pytest.approx({test: value / 64 for test, value in iops.items()})
+    assert [read[test] / rates[test] for test in rates] == pytest.approx([1, 1, 0.6, 0, 0, 0], abs=0.05)
+    assert by_test(run, "read_kib_per_op")["rndrd-16K"] == pytest.approx(16, rel=0.1)
+    for metric in ("latency_avg_ms", "latency_p95_ms", "cpu_us_per_op", "cs_per_op"):
+        assert by_test(run, metric)["rndwr-16K"] > 0
+    assert not from_ram(run)
+    assert run.info.variants[0].facts["sync"] == "fsync of every file after each 100 requests, and at the end"
+    assert not leftovers(tmp_path, awkward)
+
+
+def test_each_variant_syncs_as_it_says(tmp_path, scratch):
+    variants = {
+        "each": 'workload = {sync = "fdatasync", sync_every = 1}',
+        "tenth": "workload.sync_every = 10",
+        "flag": 'workload.sync = "O_DSYNC"',
+    }
+    run = run_experiment(tmp_path, fileio(variants, tests="rndwr-4K", files=2, io="buffered"))
+    syncs, iops = by_variant(run, "syncs_s"), by_variant(run, "iops")
+    # Two more come at the end.
+    assert syncs == pytest.approx({"each": iops["each"], "tenth": iops["tenth"] / 5, "flag": 0}, abs=4)
+    logs = [path.read_text() for path in sorted(tmp_path.glob("data/*/raw/*/round-1.log"))]
+    assert re.search(r"--file-fsync-mode=fdatasync.*after each write operation", logs[0], re.DOTALL)
+    assert "Extra file open flags: dsync" in logs[2]
+    assert run.info.variants[0].factors == {"sync": "fdatasync", "sync_every": "1"}
+
+
+def test_reads_from_the_page_cache_are_flagged_unless_they_were_asked_for(benchreport, tmp_path, scratch):
+    run = run_experiment(tmp_path, fileio(tests=["seqrd-16K-buffered", "rndrd-4K-cached"], size="1M"))
+    assert from_ram(run) == {("a", "seqrd-16K-buffered")}
+    assert by_test(run, "read_kib_per_op")["rndrd-4K-cached"] < 0.04
+    assert any("RAM" in finding["text"] for finding in findings(benchreport, run))
+
+
+def test_a_scratch_folder_in_ram_never_passes_for_storage(tmp_path):
+    variants = {"direct": "", "buffered": 'workload.io = "buffered"'}
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        run = run_experiment(
+            tmp_path, fileio(variants, tests="rndwr-4K") + f'[hosts.local]\nscratch = "{folder}"\n'
+        )
+    assert ("buffered", "rndwr-4K") in from_ram(run)
+    # tmpfs takes direct IO from Linux 6.6.
+    assert ("direct", "rndwr-4K") in from_ram(run) or "refuses direct IO" in causes(run)["direct"]
+
+
+def test_too_little_space_is_found_before_anything_is_written(tmp_path, scratch):
+    run = run_experiment(tmp_path, fileio(size="9000T"))
+    assert "Lower workload.size" in causes(run)["a"]
+    assert not run.measurements
+
+
+def test_the_recipe_needs_no_set_up(benchreport, tmp_path, scratch):
+    shorter = ["rounds=1", "workload.seconds=1", "workload.size=8M", "workload.tests=[rndwr-4K]"]
+    done = benchreport("run", "fileio", *(word for each in shorter for word in ("--set", each)))
+    assert done.returncode == 0, done.stderr
+    assert set(by_variant(only_run(tmp_path), "mib_s")) == {"buffered", "direct"}
