@@ -50,6 +50,8 @@ def benchreport_hosts(register: RegisterHost) -> None:
 
 @hookimpl
 def benchreport_readers(register: RegisterReader) -> None:
-    from benchreport_plugins.readers.table import TableReader
+    from benchreport_plugins.readers.tables.reader import TableReader
+    from benchreport_plugins.readers.tables.workbook import WorkbookReader
 
     register("table", TableReader)
+    register("xlsx", WorkbookReader)

@@ -70,7 +70,7 @@ def test_files_that_measure_the_same_again_are_repetitions():
     [
         ("test,qps\nt,1\n", "test,qps\nt,1\n", "A duplicate is no repetition"),
         ("test,round,qps\nt,1,1\n", "test,round,qps\nt,1,2\n", "Number the rounds apart"),
-        ("test,qps\nt,1\n", "test,qps,unit\nu,1,kqps\n", "Make them agree"),
+        ("test,qps\nt,1\n", "test,qps,unit,better\nu,1,rows,higher\n", "Make them agree"),
         ("test,qps,factor:x\nt,1,a\n", "test,qps,factor:x\nu,1,b\n", 'has x "b"'),
     ],
 )

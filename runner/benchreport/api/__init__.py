@@ -12,18 +12,20 @@ from benchreport.api.hooks import (
 from benchreport.api.host import Host, HostOptions
 from benchreport.api.options import Count, FilePath, Many, Options, Private, Text, as_text
 from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
-from benchreport.api.reader import Reader, Reading, SourceFile
+from benchreport.api.reader import UNKNOWN_UNIT, Reader, Reading, SourceFile, Trial, Usage
 from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
+from benchreport.hints import Hints
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import known_metric, primary_metric
 from benchreport.results.model import Better, Measurement, Metric, Schedule
 
 __all__ = [
     "FACTOR_PREFIX",
+    "UNKNOWN_UNIT",
     "Bench",
     "Better",
     "Boot",
@@ -34,6 +36,7 @@ __all__ = [
     "Count",
     "Database",
     "FilePath",
+    "Hints",
     "Host",
     "HostLost",
     "HostOptions",
@@ -71,6 +74,8 @@ __all__ = [
     "Text",
     "Training",
     "Treatment",
+    "Trial",
+    "Usage",
     "Workspace",
     "as_text",
     "hookimpl",

@@ -1,52 +1,134 @@
 """Readers turn files that people already have into measurements."""
 
+import io
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import IO, ClassVar
 
+from benchreport.api.plugin import Caution
 from benchreport.errors import InputError
-from benchreport.results.model import Better, Measurement, Schedule
+from benchreport.hints import Hints
+from benchreport.results.model import Measurement, Metric
 
-__all__ = ["Better", "Reader", "Reading", "Schedule", "SourceFile"]
+# The unit of a value that can be compared only with others from its own source.
+UNKNOWN_UNIT = "unknown"
+
+_LONGEST_LINE = 8192
+_COLOUR = re.compile(r"\x1b(\[[0-9;?]{0,30}[A-Za-z]|\][^\x07\x1b]{0,200}\x07)")
+_DATE = r"(\d{4}[-/]\d\d[-/]\d\d[T _]|\d\d[./]\d\d[./]\d{2,4} |([A-Z][a-z]{2} ){1,2} ?\d\d? )"
+_TIME = r"\d\d:\d\d:\d\d([.,]\d{1,9})?( ?(Z|UTC|[AP]M|[-+]\d\d:?\d\d))?"
+# What quoting, docker compose, kubectl, `ts` and CI systems put before each line.
+_MARGIN = re.compile(
+    rf"(> ?)*([\w.-]{{1,60}}[-_]\d{{1,3}} +\| |\[pod/[\w./-]+\] )?"
+    rf"(\[?({_DATE}?{_TIME}|\d{{10}}\.\d+)\]?:?( |\t|$))?"
+)
 
 
 @dataclass(frozen=True)
 class SourceFile:
-    """A text file, already decoded, that can be read as a stream any number of times."""
+    """A file, already unpacked, that can be read as a stream any number of times."""
 
     name: str  # as the user typed it
     variant: str  # for results that name none
-    lines: Callable[[], Iterator[str]]  # each with its line ending
+    open: Callable[[], IO[bytes]]
+    encoding: str
     warn: Callable[[str], None]
+    hints: Hints = field(default_factory=Hints)
+
+    def lines(self) -> Iterator[str]:
+        """Each with its line ending."""
+        with io.TextIOWrapper(self.open(), self.encoding, errors="replace", newline="") as text:
+            yield from text
+
+    def log_lines(self) -> Iterator[tuple[int, str]]:
+        """(number, line) as a program printed it: without colours, timestamps or outer spaces."""
+        for number, line in enumerate(self.lines(), 1):
+            line = line[:_LONGEST_LINE]
+            if "\x1b" in line:
+                line = _COLOUR.sub("", line)
+            if not line.isascii():
+                line = line.replace("\ufeff", "").replace("\u00a0", " ")
+            margin = _MARGIN.match(line)
+            yield number, line[margin.end() if margin else 0 :].strip()
+
+    def place(self, line: int | None) -> str:
+        return f"{self.name}, line {line}" if line else self.name
 
     def error(self, line: int | None, problem: str) -> InputError:
         """`problem` says what is wrong and how to fix it."""
-        return InputError(f"{self.name}{f', line {line}' if line else ''}: {problem}")
+        return InputError(f"{self.place(line)}: {problem}")
+
+
+@dataclass
+class Trial:
+    """One execution of a benchmark, as a log shows it. benchreport decides which ones repeat each other."""
+
+    line: int
+    test: str  # empty if it failed before showing that
+    group: str = ""
+    threads: int | None = None
+    # By the names of known metrics, or of those in `Reading.metrics`.
+    values: dict[str, float] = field(default_factory=dict)
+    # Why it has no values; `line` is then where that shows.
+    fault: str | None = None
+    # All that shows of the workload, None if nothing does. Text must be equal in repetitions. A float is
+    # something observed, such as reads per transaction, and must be near. These may appear in a test's name.
+    settings: Mapping[str, str | float] | None = None
+    # What it ran against, such as a host and port. It too must be equal, but is never shown.
+    target: str = ""
+    # Its length. Repetitions took about as long, or did the same work.
+    seconds: float | None = None
+    events: float | None = None
+    cpus: int | None = None
+    cautions: list[Caution] = field(default_factory=list)
+    # (second, metric, value)
+    timeline: Sequence[tuple[float, str, float]] = ()
+    # The command, without passwords, and the lines that the values came from. `import` stores them.
+    command: str = ""
+    excerpt: Sequence[str] = ()
+
+
+@dataclass
+class Usage:
+    """What a monitor saw of the host, or of one device, during a test."""
+
+    name: str
+    # Each metric's samples. Those that give a cost per operation are cs_s, user_pct, system_pct, read_mib_s
+    # and write_mib_s.
+    samples: dict[str, Sequence[float]]
 
 
 @dataclass
 class Reading:
-    """What one file holds.
+    """What one file holds: a table's measurements, a log's trials or a monitor's usage."""
 
-    No two measurements share variant, test, threads, round and metric. Repetitions that the file does not
-    number are counted from 1 under the schedule "unpaired".
-    """
-
+    # No two share variant, test, threads, round and metric. Repetitions that the file does not number are
+    # counted from 1 under the schedule "unpaired".
     measurements: list[Measurement] = field(default_factory=list)
     # Each variant's level of each factor. A variant listed here is shown even if it has no measurement.
     variants: dict[str, dict[str, str]] = field(default_factory=dict)
+    # What the file says of each variant, such as its "engine" and "version".
+    facts: dict[str, dict[str, str]] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)
+    # The first is the one that counts for a test's efficiency.
+    usage: list[Usage] = field(default_factory=list)
+    # For the metrics of trials and usage that benchreport doesn't know by name.
+    metrics: dict[str, Metric] = field(default_factory=dict)
 
 
 class Reader(ABC):
     # What it reads, in a few words, for the message about a file that nothing recognises.
     reads: ClassVar[str]
-    # A reader that accepts almost any file is asked after the others.
+    # A reader that accepts almost any file is asked only if the others find nothing.
     last_resort: ClassVar[bool] = False
+    # A binary reader is asked about binary files alone, and sees their bytes as Latin-1.
+    binary: ClassVar[bool] = False
 
     @abstractmethod
     def recognises(self, head: str) -> bool:
-        """Judge by `head`, the first 64 KB or so of the text; a file's name proves nothing."""
+        """Judge by `head`, 64 KB or so of the text; a file's name proves nothing."""
 
     @abstractmethod
     def read(self, file: SourceFile) -> Reading:

@@ -6,13 +6,15 @@ from typing import Annotated
 
 import typer
 
+from benchreport.cli.reading import reads_files
 from benchreport.errors import InputError
+from benchreport.hints import Hints
 
 Sources = Annotated[
     list[str],
     typer.Argument(
         metavar="SOURCE...",
-        help="A run's name or folder, a file, or VARIANT=FILE for a file that names no variant.",
+        help="A run, a file, a folder, a glob or a path pattern; VARIANT=SOURCE names its variant.",
     ),
 ]
 Bases = Annotated[
@@ -40,8 +42,10 @@ def warn(text: str) -> None:
     print(f"warning: {text}", file=sys.stderr)
 
 
+@reads_files
 def command(
     sources: Sources,
+    hints: Hints,
     base: Bases = None,
     within: Within = None,
     metric: MetricName = None,
@@ -58,7 +62,7 @@ def command(
     from benchreport.sources import load
 
     limit = None if fail_on_regression is None else _percent(fail_on_regression)
-    analysis = analyse(load(sources, warn), bases=base or (), within=within or (), metric=metric)
+    analysis = analyse(load(sources, warn, hints), bases=base or (), within=within or (), metric=metric)
     if form is Format.json:
         from benchreport.report.comparison.as_json import as_json
 

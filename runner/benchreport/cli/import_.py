@@ -6,11 +6,15 @@ from typing import Annotated
 import typer
 
 from benchreport.cli.compare import Bases, MetricName, Sources, Within, warn
+from benchreport.cli.reading import reads_files
 from benchreport.errors import InputError
+from benchreport.hints import Hints
 
 
+@reads_files
 def command(
     sources: Sources,
+    hints: Hints,
     title: Annotated[str, typer.Option(metavar="TEXT", help="The post's title.")],
     base: Bases = None,
     within: Within = None,
@@ -30,7 +34,7 @@ def command(
     if not title.strip():
         raise InputError("--title is empty. Say what was compared.")
     measured = _date(date) if date else None
-    run = load(sources, warn)
+    run = load(sources, warn, hints)
     # This finds any mistake before something is stored.
     analysis = analyse(run, bases=base or (), within=within or (), metric=metric)
     info = run.info

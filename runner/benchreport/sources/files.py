@@ -1,77 +1,88 @@
-"""Decoding a file and handing it to the reader that recognises it."""
+"""Handing a file to the readers that recognise it."""
 
-import codecs
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from pathlib import Path
+from functools import cache
 
-from benchreport.api.reader import Reader, Reading, SourceFile
+from benchreport.api.reader import UNKNOWN_UNIT, Reader, Reading, SourceFile
 from benchreport.errors import InputError
 from benchreport.registry import load_registry
-from benchreport.results.metrics import primary_metric
+from benchreport.results.metrics import known_metric, primary_metric
 from benchreport.results.model import MetricRecord, Run, RunInfo, VariantRecord
+from benchreport.sources.locate import Located
+from benchreport.sources.unpack import unpack
 
-_HEAD_BYTES = 65536
-_MAX_MIB = 256
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_HEAD_LETTERS = 65536
 
 
-def read_file(path: Path, warn: Callable[[str], None]) -> Run:
-    # Read once, so that a pipe works too.
-    with path.open("rb") as stream:
-        content = stream.read(_MAX_MIB * 2**20 + 1)
-    if len(content) > _MAX_MIB * 2**20:
-        raise InputError(f"{path}: the file is larger than {_MAX_MIB} MiB. Split it.")
-    encoding = _encoding(content)
-
-    def lines() -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace", newline="")
-
-    file = SourceFile(str(path), path.stem, lines, warn)
-    head = content[:_HEAD_BYTES].decode(encoding, errors="replace")
-    reading = _reader(file, head).read(file)
-    if not reading.measurements:
-        raise file.error(None, "it holds no measurements.")
-    return _as_run(path.stem, reading)
+class Unrecognised(InputError):
+    """No reader takes the file, which in a folder is no reason to stop."""
 
 
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero byte beside each Latin letter.
-    start = content[:400]
-    for encoding, zeros in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if zeros.count(0) > len(zeros) / 2:
-            return encoding
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
+def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile, Reading]:
+    file = SourceFile(str(located.path), located.variant_or_stem, *unpack(located.path), warn, located.hints)
+    binary = file.encoding == "latin-1"
+    readers = [reader for reader in _readers() if reader.binary == binary]
+    particular = [reader for reader in readers if not reader.last_resort]
+    heads = _heads(file)
+    head = next(heads, "")
+    if reading := _read_all(file, particular, head):
+        return file, reading
+    for reader in readers:
+        if reader.last_resort and reader.recognises(head):
+            return file, reader.read(file)
+    if binary:
+        raise Unrecognised(
+            f"{file.name}: this is not a text file or a workbook. Unpack it, or save it as CSV."
+        )
+    # A log may start with any amount of other output.
+    empty = not head.strip()
+    for head in heads:
+        if any(reader.recognises(head) for reader in particular):
+            if reading := _read_all(file, particular, head):
+                return file, reading
+            break
+        empty = empty and not head.strip()
+    if empty:
+        raise Unrecognised(f"{file.name}: the file is empty.")
+    formats = "; ".join(reader.reads for reader in _readers())
+    raise Unrecognised(f"{file.name}: no reader recognises a result in it. They read: {formats}.")
 
 
-def _reader(file: SourceFile, head: str) -> Reader:
-    if not head.strip():
-        raise file.error(None, "the file is empty.")
-    if "\0" in head:
-        raise file.error(None, "this is not a text file. Unpack it, or save it as CSV.")
-    readers = sorted((cls() for cls in load_registry().readers.values()), key=lambda each: each.last_resort)
+@cache
+def _readers() -> list[Reader]:
+    return [cls() for cls in load_registry().readers.values()]
+
+
+def _heads(file: SourceFile) -> Iterator[str]:
+    with io.TextIOWrapper(file.open(), file.encoding, errors="replace") as text:
+        while head := text.read(_HEAD_LETTERS):
+            yield head + text.readline(_HEAD_LETTERS)
+
+
+def _read_all(file: SourceFile, readers: Sequence[Reader], head: str) -> Reading | None:
+    """One log may hold the output of several programs."""
+    whole = Reading()
     for reader in readers:
         if reader.recognises(head):
-            return reader
-    raise file.error(None, f"no reader recognises it. They read: {'; '.join(r.reads for r in readers)}.")
+            part = reader.read(file)
+            whole.measurements += part.measurements
+            whole.trials += part.trials
+            whole.usage += part.usage
+            whole.variants |= part.variants
+            whole.facts |= part.facts
+            whole.metrics |= part.metrics
+    return whole if whole.measurements or whole.trials or whole.usage else None
 
 
-def _as_run(name: str, reading: Reading) -> Run:
+def as_run(name: str, reading: Reading) -> Run:
     rows = reading.measurements
-    metrics = {row.metric: row for row in rows}
+    metrics = {}
+    for metric, unit, better in dict.fromkeys((row.metric, row.unit, row.better) for row in rows):
+        if unit == UNKNOWN_UNIT and (known := known_metric(metric)):
+            unit = known.unit
+        metrics[metric] = MetricRecord(unit=unit, better=better)
     variants = dict.fromkeys([*reading.variants, *(row.variant for row in rows)])
     info = RunInfo(
         name=name,
@@ -79,9 +90,14 @@ def _as_run(name: str, reading: Reading) -> Run:
         date=datetime.now().astimezone().replace(microsecond=0),
         origin="imported",
         metric=primary_metric(list(metrics)),
-        metrics={name: MetricRecord(unit=row.unit, better=row.better) for name, row in metrics.items()},
+        metrics=metrics,
         schedule=rows[0].schedule,
         rounds=len({row.round for row in rows}),
-        variants=[VariantRecord(name=name, factors=reading.variants.get(name, {})) for name in variants],
+        variants=[
+            VariantRecord(
+                name=each, factors=reading.variants.get(each, {}), facts=reading.facts.get(each, {})
+            )
+            for each in variants
+        ],
     )
     return Run(info, rows)

@@ -1,0 +1,1 @@
+"""Tables, long or wide, as text or in a workbook."""

@@ -1,0 +1,162 @@
+"""From a SOURCE argument to the runs and files that it names."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchreport.errors import InputError, suggest
+from benchreport.hints import Hints
+from benchreport.results.store import INFO_FILE, run_folders
+from benchreport.sources.pattern import FIELD, PACKED, PathPattern
+
+_WILD = re.compile(r"[*?\[]|\{[^{}/]*\}")
+
+
+@dataclass(frozen=True)
+class Located:
+    """A file, or a run's folder."""
+
+    path: Path
+    hints: Hints
+    # As the user gave it, by a prefix or a pattern.
+    variant: str | None = None
+    # Where it lies below the folder or glob that it was found by; None if it was named by itself.
+    subfolder: str | None = None
+
+    @property
+    def stem(self) -> str:
+        name = Path(re.sub(f"{PACKED}$", "", self.path.name, count=1) or self.path.name)
+        # The end of mysql-8.4 is no extension.
+        return name.name if name.suffix[1:2].isdigit() else name.stem
+
+    @property
+    def variant_or_stem(self) -> str:
+        return self.variant or self.subfolder or self.stem
+
+
+def locate(source: str, hints: Hints, warn: Callable[[str], None]) -> list[Located]:
+    """Both a variant and a file may have "=" in their names, so what exists decides where to split."""
+    splits = [(source[:at], source[at + 1 :]) for at, letter in enumerate(source) if letter == "=" and at]
+    readings = [(variant, os.path.expanduser(name)) for variant, name in [(None, source), *splits] if name]
+    for variant, name in readings:
+        if path := _run_or_file(name):
+            return _by_pattern(name, [Located(path, hints, variant)], hints.pattern, warn)
+        if Path(name).is_dir():
+            if not (found := _below(Path(name), _walk(Path(name)), hints, variant)):
+                raise InputError(f"{name}: this folder has no files.")
+            return _by_pattern(name, found, hints.pattern, warn)
+    for variant, name in readings:
+        if wild := _WILD.search(name):
+            root = Path(name[: name.rfind("/", 0, wild.start()) + 1])
+            if found := _below(root, _expand(name), hints, variant):
+                return _by_pattern(name, found, name if FIELD.search(name) else hints.pattern, warn)
+    if _WILD.search(source):
+        raise InputError(f'No file matches "{source}".')
+    name = splits[-1][1] if splits else source
+    nearby = [folder.name for folder in run_folders(Path())]
+    nearby += sorted(str(path) for path in Path(name).parent.glob("[!.]*.*"))[:200]
+    hint = suggest(name, nearby) if nearby else ""
+    raise InputError(f'There is no file or run "{name}". {hint if len(hint) < 300 else ""}'.strip())
+
+
+def _run_or_file(name: str) -> Path | None:
+    path = Path("/dev/stdin" if name == "-" else name)
+    if path.name == INFO_FILE and path.is_file() and path.with_name("measurements.csv").exists():
+        return path.parent
+    if path.exists() and not path.is_dir():
+        return path
+    return next((folder for folder in (Path("data", name), path) if _is_run(folder)), None)
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / INFO_FILE).is_file()
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Its files and runs at any depth, less what is hidden."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        if here.resolve() in seen:
+            folders.clear()
+        elif _is_run(here):
+            folders.clear()
+            yield here
+        else:
+            # Excel keeps a ~$ file beside an open workbook.
+            yield from (here / n for n in files if not n.startswith((".", "~$")) and (here / n).is_file())
+        seen.add(here.resolve())
+
+
+def _expand(name: str) -> Iterator[Path]:
+    wild = FIELD.sub("?*", name)
+    endings = ("", ".gz", ".bz2", ".xz") if wild != name else ("",)
+    for match in {match for ending in endings for match in glob.glob(wild + ending, recursive=True)}:
+        if not Path(match).name.startswith("."):
+            yield from _walk(Path(match)) if Path(match).is_dir() else [Path(match)]
+
+
+def _below(root: Path, paths: Iterator[Path], hints: Hints, variant: str | None) -> list[Located]:
+    return [
+        Located(path, hints, variant, "/".join(Path(os.path.relpath(path, root)).parts[:-1]))
+        for path in sorted(set(paths), key=_natural)
+    ]
+
+
+def _natural(path: Path) -> list[list[tuple[str, int]]]:
+    """8.0.9 comes before 8.0.10, since the first variant is the base."""
+    return [
+        [(text, int(digits or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", part)]
+        for part in path.parts
+    ]
+
+
+def _by_pattern(
+    name: str, found: list[Located], text: str | None, warn: Callable[[str], None]
+) -> list[Located]:
+    if text is None:
+        return found
+    pattern = PathPattern(text)
+    kept, others = [], []
+    for each in found:
+        if each.path.is_dir():
+            kept.append(each)
+        elif fields := pattern.match(each.path.as_posix()) or pattern.match(os.path.abspath(each.path)):
+            kept.append(_labelled(each, fields))
+        else:
+            others.append(each.path)
+    if not kept:
+        raise InputError(
+            f'{name}: the pattern "{text}" does not fit {others[0]}. It must match a path\'s end.'
+        )
+    if others:
+        more = f" and {len(others) - 1} more" if others[1:] else ""
+        warn(f'left out {others[0]}{more}, which the pattern "{text}" does not fit.')
+    return kept
+
+
+def _labelled(located: Located, fields: dict[str, str]) -> Located:
+    hints = located.hints
+    threads = int(fields["threads"]) if "threads" in fields else hints.threads
+    if threads == 0:
+        raise InputError(f"{located.path}: the pattern reads 0 threads from this path. Correct --pattern.")
+    number = int(fields["round"]) if "round" in fields else None
+    hints = replace(hints, test=fields.get("test", hints.test), threads=threads, round=number)
+    variant = "/".join(filter(None, [located.variant, fields.get("variant")])) or None
+    return replace(located, hints=hints, variant=variant)
+
+
+def count_rounds_from_one(found: list[Located]) -> list[Located]:
+    """Scripts often start at 0."""
+    if all(each.hints.round != 0 for each in found):
+        return found
+    return [
+        each
+        if each.hints.round is None
+        else replace(each, hints=replace(each.hints, round=each.hints.round + 1))
+        for each in found
+    ]
