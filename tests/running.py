@@ -14,6 +14,12 @@ POSTGRES = '{engine = "postgres", version = "18"}'
 MARIADB = '{engine = "mariadb"}'
 MYROCKS = '{engine = "myrocks"}'
 MYSQL = '{engine = "mysql", version = "8.4"}'
+_FULLY_ON = ['performance_schema = true, performance_schema_instrument = "%=ON"'] + [
+    f"performance_schema_consumer_events_{kind}_{table} = true"
+    for kind in ("waits", "stages", "statements")
+    for table in ("current", "history", "history_long")
+]
+INSTRUMENTED = f'{{engine = "mariadb", settings = {{{", ".join(_FULLY_ON)}}}}}'
 
 
 def oltp(servers, *, rounds=1, top="", **workload):

@@ -3,24 +3,14 @@
 import json
 
 import pytest
-from tests.running import findings, oltp
+from tests.running import INSTRUMENTED, MARIADB, findings, oltp
 
 from benchreport.testing import run_experiment
-
-CONSUMERS = [
-    f"events_{kind}_{table}"
-    for kind in ("waits", "stages", "statements")
-    for table in ("current", "history", "history_long")
-]
-FULLY_ON = ", ".join(
-    ['performance_schema = true, performance_schema_instrument = "%=ON"']
-    + [f"performance_schema_consumer_{name} = true" for name in CONSUMERS]
-)
 
 
 @pytest.mark.quiet
 def test_the_performance_schema_comes_out_worse_with_cpu_as_its_evidence(tmp_path, scratch, benchreport):
-    servers = {"off": '{engine = "mariadb"}', "on": f'{{engine = "mariadb", settings = {{{FULLY_ON}}}}}'}
+    servers = {"off": MARIADB, "on": INSTRUMENTED}
     tests = ["point-query", "hot-points", "points-covered-pk", "points-covered-si", "random-points_range=10"]
     experiment = oltp(servers, rounds=4, top="hosts.local.cores = 1", tests=tests, rows=20_000)
     run = run_experiment(tmp_path, experiment)
