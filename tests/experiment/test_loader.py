@@ -98,6 +98,23 @@ def test_any_editors_file_is_the_same_experiment(load, encoding, newline):
     assert exact_form(load(GOOD.replace("\n", newline).encode(encoding))) == exact_form(load(GOOD))
 
 
+@pytest.mark.parametrize(
+    "pasted",
+    [f"```toml\n{GOOD}```\n", GOOD.replace(" = ", "\xa0=\xa0"), GOOD.replace("é", "e\u0301")],
+    ids=["fenced", "no-break spaces", "separate accents"],
+)
+def test_a_pasted_file_is_the_same_experiment(load, pasted):
+    assert exact_form(load(pasted)) == exact_form(load(GOOD))
+
+
+def test_pasting_moves_no_line_and_changes_no_value(load):
+    with pytest.raises(InputError, match="line 8: workload"):
+        load(f"```\n{GOOD.replace('rows', 'rowz')}```")
+    text = GOOD + '# it\'s\nserver.settings.a\xa0= \'x\xa0y\'\nserver.settings.b = """\n"\xa0"""\n'
+    settings = load(text).variants[1].server.options.settings
+    assert (settings["a"], settings["b"]) == ("x\xa0y", '"\xa0')
+
+
 def test_bare_numbers_keep_their_spelling(load):
     variant = load(GOOD.replace('"18.1"', "8.10").replace('"18"', "17.10")).variants[1]
     assert (variant.name, variant.server.options.version) == ("8.10", "17.10")

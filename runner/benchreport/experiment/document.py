@@ -18,6 +18,13 @@ _DOTTED = rf"{_PART}(?:\s*\.\s*{_PART})*"
 _HEADER = re.compile(rf"\s*(\[\[?)\s*({_DOTTED})\s*\]")
 _ASSIGNMENT = re.compile(rf"\s*({_DOTTED})\s*=")
 _TYPOGRAPHIC_QUOTES = "\u201c\u201d\u2018\u2019"
+_WIDE_SPACES = "\xa0\u202f\u3000"
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
+# Comments too, since an apostrophe in one starts no string.
+_STRING_OR_SPACE = re.compile(
+    r"""#[^\n]*|"{3}(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|""" f"[{_WIDE_SPACES}]",
+    re.DOTALL,
+)
 
 
 @dataclass
@@ -67,7 +74,7 @@ def split_key(dotted: str) -> list[str] | None:
 
 
 def read_document(path: Path, label: str, folder: Path) -> Document:
-    text = _decode(path.read_bytes())
+    text = _as_typed(_decode(path.read_bytes()))
     lines = text.split("\n")
     try:
         data = parse_toml(text)
@@ -94,6 +101,13 @@ def _decode(raw: bytes) -> str:
     return re.sub(r"\r+\n?", "\n", text)
 
 
+def _as_typed(text: str) -> str:
+    """Without what a copy from a page brings along. Strings and line numbers stay as they are."""
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
+    return _STRING_OR_SPACE.sub(lambda found: " " if found[0] in _WIDE_SPACES else found[0], text)
+
+
 def _explain(label: str, message: str, lines: Sequence[str]) -> str:
     found = re.search(r" \(at (?:line (\d+), column \d+|end of document)\)", message)
     number = int(found[1]) if found and found[1] else len(lines)
@@ -101,8 +115,6 @@ def _explain(label: str, message: str, lines: Sequence[str]) -> str:
     line = lines[min(number, len(lines)) - 1].strip()
     if any(quote in line for quote in _TYPOGRAPHIC_QUOTES):
         fix = 'Replace the curly quotes with straight ones (").'
-    elif "\xa0" in line:
-        fix = "Replace the no-break space with an ordinary one."
     elif "overwrite" in problem or "twice" in problem:
         fix = "Give each key once, and start each variant with [[variant]]."
     elif "\\" in line:

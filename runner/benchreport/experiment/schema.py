@@ -1,6 +1,7 @@
 """The keys of an experiment that belong to the core, and the validated whole."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,8 @@ DEFAULT_HOST = "local"
 def _one_line(text: str) -> str:
     if not text.strip() or any(ord(character) < 32 for character in text):
         raise ValueError("this takes one line of text that isn't empty.")
-    return text.strip()
+    # Names that look alike must match, wherever each was typed.
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def _series(value: Any) -> str | Literal[False]:

@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from benchreport.api import Count, FilePath, Many, Options, Text
+from benchreport.api import Count, FilePath, Many, Options, Text, as_text
 from benchreport_plugins.runners.fileio.cases import (
     MODES,
     Case,
@@ -38,7 +38,7 @@ class FileioOptions(Options):
     """Whether to go around the page cache, with O_DIRECT."""
     sync: Literal["fsync", "fdatasync", "O_SYNC", "O_DSYNC"] = "fsync"
     """The call, or the flag of `open`, that makes writes durable."""
-    sync_every: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 100
+    sync_every: Annotated[int, Field(ge=0, lt=2**31), BeforeValidator(as_text)] = 100
     """Requests between calls that sync every file. 1: each write syncs its own file. 0: only at the end."""
     reads_per_write: Annotated[float, Field(ge=0.01, le=100)] = 1.5
     """The mix in rndrw."""
