@@ -8,6 +8,7 @@ from benchreport.results.store import read_run
 from benchreport.sources.locate import count_rounds_from_one, locate
 from benchreport.sources.merge import merge
 from benchreport.sources.rename import rename
+from benchreport.sources.stored_form import read_stored_form
 
 __all__ = ["load"]
 
@@ -18,6 +19,10 @@ def load(sources: Sequence[str], warn: Callable[[str], None], hints: Hints | Non
     for each in count_rounds_from_one([e for s in sources for e in locate(s, hints or Hints(), warn)]):
         if each.path.is_dir():
             run = read_run(each.path)
+        elif each.hints == Hints(metric=each.hints.metric) and (
+            exported := read_stored_form(each.path, each.stem)
+        ):
+            run = exported
         else:
             # Only a file needs the plugins.
             from benchreport.sources.files import as_run, read_file
