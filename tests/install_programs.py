@@ -3,12 +3,14 @@
 import shutil
 import sys
 
+from benchreport.api import Boot
 from benchreport.errors import BenchreportError
 from benchreport.execution import software
 from benchreport.experiment.loader import load_experiment
 from benchreport.provision.doctor import diagnose, fix
 from benchreport.provision.packages import install_packages
 from benchreport.registry import load_registry
+from benchreport_plugins.hosts.qemu.kernels import find_kernel
 
 PROGRAMS = {
     "sysbench": ["sysbench"],
@@ -18,6 +20,10 @@ PROGRAMS = {
     "chromium": ["chromium", "fonts-liberation"],
     "git": ["git"],
     "gcc": ["gcc", "libc6-dev"],
+    "qemu-system-x86_64": ["qemu-system-x86"],
+    "busybox": ["busybox-static"],
+    "mke2fs": ["e2fsprogs"],
+    "depmod": ["kmod"],
     "db_bench": ["rocksdb-tools"],
 }
 RELEASES = [["postgresql=17"], ["postgresql=18"], ["mysql=5.7"], ["mysql-server=8.4", "mysql-client=8.4"]]
@@ -37,6 +43,7 @@ def main():
             sys.exit(3)
     for packages in RELEASES:
         software.fetch(packages)
+    find_kernel(Boot())
 
 
 if __name__ == "__main__":

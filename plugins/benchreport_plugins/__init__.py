@@ -44,8 +44,10 @@ def benchreport_treatments(register: RegisterTreatment) -> None:
 @hookimpl
 def benchreport_hosts(register: RegisterHost) -> None:
     from benchreport_plugins.hosts.local import LocalHost
+    from benchreport_plugins.hosts.qemu.host import QemuHost
 
     register("local", LocalHost)
+    register("qemu", QemuHost)
 
 
 @hookimpl

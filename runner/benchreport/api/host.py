@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+from benchreport.api.boot import Boot
 from benchreport.api.options import Count, FilePath, Options
-from benchreport.api.plugin import Plugin
+from benchreport.api.plugin import Plugin, Problem
+from benchreport.api.server import Inspection
 from benchreport.api.shell import Shell
 
 
@@ -17,12 +19,26 @@ class HostOptions(Options):
     """The folder for databases and test files, on the storage to measure. Default: $TMPDIR, else /var/tmp."""
     cores: Count | None = None
     """Keep the server and its clients together on this many cores, the highest-numbered. Default: all."""
+    reboot_by_hand: bool = False
+    """You boot each variant's kernel yourself, and `--resume` measures the variants that match the boot."""
 
 
 AnyHostOptions = TypeVar("AnyHostOptions", bound=HostOptions)
 
 
 class Host(Plugin[AnyHostOptions]):
+    # What its first variant will ask for. A host that must boot in order to open may as well boot this.
+    first_boot = Boot()
+
+    @property
+    def scratch(self) -> str | None:
+        """The folder on the host for a run's files. None: its $TMPDIR, else /var/tmp."""
+        return self.options.scratch
+
+    def prerequisites(self) -> Sequence[Problem]:
+        """What this machine lacks in order to open the host."""
+        return ()
+
     @abstractmethod
     def open(self) -> AbstractContextManager[Shell]:
         """Once the host is out of reach, this and the shell's calls raise HostLost."""
@@ -30,3 +46,29 @@ class Host(Plugin[AnyHostOptions]):
     def machines(self) -> Sequence["Host[Any]"]:
         """A fleet gives a host for each of its machines, and they run rounds side by side."""
         return [self]
+
+    def inspect(self) -> Inspection:
+        """The facts and cautions that its shell can't tell. Called while it is open."""
+        return Inspection()
+
+    def refuses(self, boot: Boot) -> str | None:
+        """Why it can't boot this, and the fix. Asked at planning."""
+        return (
+            "benchreport can't reboot this host. Use a qemu host, or an ssh host with allow_reboot = true; "
+            "or set hosts.NAME.reboot_by_hand = true, and boot each variant's kernel yourself."
+        )
+
+    def boot(self, boot: Boot) -> None:
+        """Start afresh in this boot. Every process ends; the open shell and the scratch folder live on.
+
+        After a MeasurementError the host is still usable, in whatever boot.
+        """
+        raise NotImplementedError
+
+    def boot_seconds(self) -> float:
+        """How long `boot` should take."""
+        return 60
+
+    def away(self) -> bool:
+        """Whether it has been booted out of its default, and needs `boot(Boot())` before it is left."""
+        return False

@@ -84,17 +84,20 @@ class Station:
             ]
 
     def _lease(self, stack: ExitStack, run: Shared, name: str) -> Lease:
-        shell, options, owner = self._shells[name], self._hosts[name].options, secrets.token_hex(6)
-        folders = lease_folders(scratch_parent(shell, options.scratch), owner)
+        shell, host, owner = self._shells[name], self._hosts[name], secrets.token_hex(6)
+        folders = lease_folders(scratch_parent(shell, host.scratch), owner)
         # On record before they exist, so that a later run can always prove them its own.
         run.enrol(Attempt(owner=owner, folders={self.machine or name: folders}))
         run.recorder.withhold(self.private | dict.fromkeys(folders, "<scratch>"))
-        cores = 1 if run.plan.schedule == "duet" else options.cores
+        cores = 1 if run.plan.schedule == "duet" else host.options.cores
         held = stack.enter_context(lease(shell, owner, folders, cores))
-        facts = read_host_facts(shell, held.scratch)
+        said = host.inspect()
+        facts = read_host_facts(shell, held.scratch) | dict(said.facts)
         if cores:
             facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
         run.recorder.host(self.machine or name, facts)
+        for caution in said.cautions:
+            run.recorder.caution(Scope(""), caution)
         if is_busy(shell, run.owners()):
             run.recorder.caution(Scope(""), Caution("busy-host", BUSY))
         return held

@@ -31,9 +31,12 @@ class Diagnosis:
 def diagnose(experiment: Experiment) -> Diagnosis:
     found = Diagnosis()
     for name, host in experiment.hosts.items():
+        if lacking := host.prerequisites():
+            found.missing += lacking
+            continue
         with host.open() as shell:
             found.missing += preflight.missing(experiment, name, shell)
-            found.noise += preflight.noise(shell, scratch_parent(shell, host.options.scratch))
+            found.noise += preflight.noise(shell, scratch_parent(shell, host.scratch))
     # Only now: a plugin may need a download for what it found a host to lack.
     found.downloads = preflight.downloads(experiment)
     found.missing += filter(None, [examine_hugo()])

@@ -1,0 +1,1 @@
+"""A QEMU guest that runs this machine's programs under another kernel."""
