@@ -44,7 +44,7 @@ def values(run, metric="qps"):
 def published_text(site):
     files = [path for folder in ("data", "content") for path in (site / folder).rglob("*") if path.is_file()]
     assert files
-    return "\n".join(f"{path.relative_to(site)}\n{path.read_text()}" for path in files)
+    return "\n".join(f"{path.relative_to(site)}\n{path.read_text(errors='replace')}" for path in files)
 
 
 def wait_for(condition, seconds=90):

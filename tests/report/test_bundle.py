@@ -65,7 +65,7 @@ def test_changed_data_is_stale_even_with_its_size_and_time_kept(tmp_path, folder
 
 
 def test_a_changed_generator_makes_a_post_stale(tmp_path, folder, monkeypatch):
-    monkeypatch.setattr(bundle, "_generator_digest", lambda: b"another")
+    monkeypatch.setattr(bundle, "generator_digest", lambda: b"another")
     assert is_stale(tmp_path, folder)
 
 

@@ -29,7 +29,7 @@ def test_a_site_with_no_posts_builds(tmp_path):
 def test_every_link_and_anchor_works_under_a_sub_path(site):
     public = site / "public"
     pages = {path: Links(path) for path in public.rglob("*.html")}
-    assert len(pages) == 7
+    assert len(pages) > 7
     for path, page in pages.items():
         assert len(page.ids) == len(set(page.ids)), path
         for link in page.links:

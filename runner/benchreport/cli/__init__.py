@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from benchreport import __version__
-from benchreport.cli import compare, doctor, export, import_, init, list_, new, plugins, post, run
+from benchreport.cli import (
+    compare,
+    doctor,
+    export,
+    import_,
+    init,
+    list_,
+    new,
+    plugins,
+    post,
+    publish,
+    retract,
+    run,
+)
 from benchreport.errors import BenchreportError, printable
 
 app = typer.Typer(
@@ -29,6 +42,8 @@ for name, module in {
     "compare": compare,
     "export": export,
     "post": post,
+    "publish": publish,
+    "retract": retract,
     "list": list_,
     "plugins": plugins,
 }.items():

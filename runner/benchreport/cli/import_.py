@@ -27,7 +27,7 @@ def command(
     """Store outside results as a run and write its post."""
     from benchreport import __version__
     from benchreport.analysis import analyse
-    from benchreport.report.bundle import write_post
+    from benchreport.report.publishing import publish
     from benchreport.results.writer import store_run
     from benchreport.sources import load
 
@@ -44,7 +44,7 @@ def command(
     site = Path()
     folder = store_run(site, run)
     print(f"Stored {len(run.measurements):,} measurements in {folder}.", file=sys.stderr)
-    print(write_post(site, folder))
+    print(publish(site, folder))
 
 
 def _date(text: str) -> datetime:

@@ -24,6 +24,7 @@ def command() -> None:
         status = "imported" if info.origin == "imported" else str(info.status)
         if status == "running" and not is_locked(folder):
             status = "died"
+        status += ", draft" * info.draft + ", retracted" * bool(info.retraction)
         title = printable(" ".join(info.title.split()))
         runs.append((info.date, [info.name, status, len(info.variants), info.rounds, title]))
 

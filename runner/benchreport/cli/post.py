@@ -13,24 +13,28 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Write posts again from the stored data."""
+    """Write posts and series pages again from the stored data."""
     from benchreport.errors import BenchreportError
-    from benchreport.report.bundle import is_stale, orphans, provide_vega, write_post
+    from benchreport.report.bundle import is_stale, orphans, write_post
+    from benchreport.report.series import update_series
+    from benchreport.report.vega import provide_vega
     from benchreport.results.store import find_run, run_folders
 
     site = Path()
     for bundle in [] if runs else orphans(site):
         print(f"warning: {bundle} has no run in data/. Delete it to take it off the site.", file=sys.stderr)
+    fresh: set[Path] = set()
     if runs:
         folders = list(dict.fromkeys(find_run(site, run) for run in runs))
     elif every := run_folders(site):
         provide_vega(site)
         folders = [folder for folder in every if is_stale(site, folder)]
+        fresh = set(every) - set(folders)
         if not folders:
             print("Every post is up to date.", file=sys.stderr)
     else:
+        folders = []
         print("There are no runs in data/. Make one with `benchreport run`.", file=sys.stderr)
-        return
 
     failed = False
     for folder in folders:
@@ -45,5 +49,7 @@ def command(
             # Data that is valid but makes no sense must not cost the other runs their posts either.
             print(f"error: {folder}: its post could not be written ({error!r}).", file=sys.stderr)
             failed = True
+    for page in update_series(site, fresh):
+        print(f"Wrote the series page {page}.", file=sys.stderr)
     if failed:
         raise typer.Exit(2)

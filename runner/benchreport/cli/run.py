@@ -40,10 +40,10 @@ def command(
         with interruptible():
             with progress.shown():
                 folder, info = executor.run(resume=resume)
-            from benchreport.report.bundle import write_post
+            from benchreport.report.publishing import publish
 
             progress.say("Writing the post.")
-            post = write_post(site, folder)
+            post = publish(site, folder)
     except KeyboardInterrupt:
         kept = f" What was measured is in data/{executor.folder.name}." if executor.folder else ""
         progress.say(

@@ -2,6 +2,7 @@
 
 import fcntl
 import itertools
+import json
 import os
 import re
 import unicodedata
@@ -13,7 +14,7 @@ from pathlib import Path
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, format_samples
 from benchreport.results.model import Measurement, Run, RunInfo, Sample
-from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE
+from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, read_info
 
 
 def slug(text: str, limit: int = 60) -> str:
@@ -79,6 +80,14 @@ def write_atomically(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def amend_info(folder: Path, **fields: object) -> None:
+    """Change some fields of run.json, and keep any that a later benchreport added."""
+    with locked(folder):
+        read_info(folder)
+        stored = json.loads((folder / INFO_FILE).read_bytes().decode("utf-8-sig", errors="replace"))
+        write_atomically(folder / INFO_FILE, json.dumps(stored | fields, indent=1, ensure_ascii=False) + "\n")
 
 
 class RunWriter:

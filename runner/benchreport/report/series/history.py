@@ -1,0 +1,96 @@
+"""A series, linked and searched for changes, and what its parts are called."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from benchreport.analysis.series.changes import Change, find_changes
+from benchreport.analysis.series.entry import Entry
+from benchreport.analysis.series.linking import Point, Segment, link
+from benchreport.analysis.series.naming import release_in
+from benchreport.report.sentences.numbers import plural
+from benchreport.report.sentences.words import group_label
+
+# As many steps as a chart can show. The download has them all.
+SHOWN_STEPS = 30
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+GroupKey = tuple[str, int | None]
+
+
+class History:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = sorted((e for e in entries if not e.retracted), key=lambda e: (e.date, e.run))
+        self.segments = link(self.entries)
+        self.changes: dict[Segment, list[Change]] = {
+            segment: sorted(
+                (
+                    change
+                    for line in segment.lines.values()
+                    for group in range(len(segment.first.groups))
+                    for change in find_changes(line, group)
+                ),
+                key=lambda change: change.point.step,
+            )
+            for segment in self.segments
+        }
+        self._days = Counter(entry.date.date() for entry in self.entries)
+
+    def shown(self) -> dict[Segment, list[Point]]:
+        """The latest steps."""
+        steps = sorted(
+            {
+                (point.entry.date, number, point.step)
+                for number, segment in enumerate(self.segments)
+                for point in segment.points
+            }
+        )
+        kept = {step[1:] for step in steps[-SHOWN_STEPS:]}
+        return {
+            segment: points
+            for number, segment in enumerate(self.segments)
+            if (points := [point for point in segment.points if (number, point.step) in kept])
+        }
+
+    def when(self, entry: Entry) -> str:
+        date = entry.date
+        time = f" {date:%H:%M}" if self._days[date.date()] > 1 else ""
+        return f"{date.day} {_MONTHS[date.month - 1]} {date.year}{time}"
+
+    def called(self, point: Point) -> str:
+        """Its name, with a version or a date where the name alone is not a release."""
+        if _is_named(point):
+            return point.member.name
+        if version := _own_version(point):
+            return f"{point.member.name} ({version})"
+        return f"{point.member.name} of {self.when(point.entry)}"
+
+    def tick(self, points: Sequence[Point]) -> str:
+        """The label of the step that these points share."""
+        if len(points) == 1 and _is_named(points[0]):
+            return points[0].member.name
+        releases = {release_in(p.member.name) if _is_named(p) else _own_version(p) for p in points}
+        return (len(releases) == 1 and releases.pop()) or self.when(points[0].entry)
+
+
+def _is_named(point: Point) -> bool:
+    return point.member.ratios is None or (point.new and bool(release_in(point.member.name)))
+
+
+def _own_version(point: Point) -> str:
+    """Empty unless it is what sets the variant apart from the others of its run."""
+    version = point.member.identity.get("version", "")
+    versions = [member.identity.get("version") for members in point.entry.slices for member in members]
+    return version if point.new and versions.count(version) == 1 else ""
+
+
+def group_name(key: GroupKey, groups: Sequence[GroupKey]) -> str:
+    group, threads = key
+    name = group_label(group) or ("other tests" if any(each for each, _ in groups) else "all tests")
+    several = threads is not None and len({count for _, count in groups}) > 1
+    return f"{name} at {plural(threads or 0, 'thread')}" if several else name
+
+
+def group_title(key: GroupKey, groups: Sequence[GroupKey]) -> str:
+    """Only our own names for groups are ours to capitalise."""
+    name = group_name(key, groups)
+    return name if key[0] and group_label(key[0]) == key[0] else name[0].upper() + name[1:]

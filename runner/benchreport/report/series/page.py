@@ -1,0 +1,212 @@
+"""A series as the files of a Hugo page bundle."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from urllib.parse import quote
+
+from benchreport.analysis.series.changes import Change
+from benchreport.analysis.series.entry import Entry
+from benchreport.analysis.series.linking import Point, Segment
+from benchreport.report import markdown as md
+from benchreport.report.card import CARD_FILE, draw_card
+from benchreport.report.charts.drawing import COLOURS, render
+from benchreport.report.downloads import records_csv
+from benchreport.report.front_matter import front_matter
+from benchreport.report.matrix import Estimate
+from benchreport.report.page import grouped
+from benchreport.report.sentences.numbers import plural
+from benchreport.report.sentences.words import metric_label
+from benchreport.report.series import sentences
+from benchreport.report.series.chart import Dot, TrendChart
+from benchreport.report.series.history import SHOWN_STEPS, GroupKey, History, group_title
+from benchreport.report.series.news import news
+from benchreport.results.writer import slug
+
+_MOST_LINES, _MOST_CHANGES = 3, 3
+_COLUMNS = ("segment", "run", "variant", "against", "group", "threads", "ratio", "low", "high", "change")
+
+
+def compose(entries: Sequence[Entry]) -> dict[str, str | bytes]:
+    """Each file's content, by its path within the bundle."""
+    history = History(entries)
+    latest = max(history.entries or entries, key=lambda entry: (entry.date, entry.run))
+    files: dict[str, str | bytes] = {}
+    summary = [md.one_line(sentence) for sentence in _summary(history)]
+    byline = [plural(len(history.entries), "run")]
+    blocks = [
+        front_matter(latest.series, latest.date, summary[0], {"byline": byline}),
+        md.heading(2, "tl;dr", "tldr"),
+        md.bullets(map(md.escape, summary)),
+        "{{< notes >}}",
+    ]
+    if history.segments:
+        blocks += [*_charts(history, files), *_changes(history), *_tables(history)]
+        files["series.csv"] = records_csv(_COLUMNS, _records(history))
+        blocks.append(f"{md.link('series.csv', 'series.csv')} has every point, interval and change.")
+    return files | {
+        "index.md": md.join(blocks) + "\n",
+        "posts.json": _one_a_line(news(history)),
+        CARD_FILE: draw_card(latest.series, f"A series of {byline[0]}", summary[0]),
+    }
+
+
+def _one_a_line(posts: Mapping[str, object]) -> str:
+    """So that a new run is a small diff."""
+    lines = (json.dumps({run: post}, ensure_ascii=False)[1:-1] for run, post in posts.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _summary(history: History) -> Iterator[str]:
+    if not history.segments:
+        yield "No run of this series has results that stand."
+        return
+    newest = max(segment.points[-1].entry.date for segment in history.segments)
+    current = [segment for segment in history.segments if segment.points[-1].entry.date == newest]
+    ends = [(segment, line[-1]) for segment in current for line in segment.lines.values()]
+    for segment, point in ends[:_MOST_LINES]:
+        if not point.level.parent:  # the base is listed last
+            point = segment.lines[point.line][0]
+        origin = point.level
+        while origin.parent:
+            origin = origin.parent
+        yield sentences.compared(history.called(point), point, segment.origin.name, origin)
+    if len(ends) > _MOST_LINES:
+        yield f"The table has {plural(len(ends) - _MOST_LINES, 'more variant')}."
+    changes = [told for segment in current for told in _together(history.changes[segment])]
+    if any(len(line) > 2 for segment in current for line in segment.lines.values()):
+        yield from (sentences.changed(history, told) for told in changes[::-1][:_MOST_CHANGES])
+        if not changes:
+            yield "No lasting change has been shown along these runs."
+    for segment in current[:1]:
+        if segment.opening:
+            why = sentences.broken(segment, segment.opening)
+            yield f"These figures start with the run of {history.when(segment.first)}, after a break: {why}."
+    earlier = (c for s in history.segments if s not in current for c in history.changes[s] if c.confirmed_by)
+    if count := len(_together(list(earlier))):
+        yield f"Runs that aren't linked to these show {plural(count, 'lasting change')}, listed below."
+
+
+def _together(changes: Sequence[Change]) -> list[list[Change]]:
+    def place(change: Change) -> tuple[object, ...]:
+        return change.point.level, change.before.level, change.confirmed_by is None
+
+    return list(grouped(changes, place).values())
+
+
+def _charts(history: History, files: dict[str, str | bytes]) -> Iterator[str]:
+    shown = history.shown()
+    groups = list(dict.fromkeys(key for segment in shown for key in segment.first.groups))
+    metrics = {segment.first.metric: segment.first.better for segment in shown}
+    subject = md.names(map(metric_label, metrics))
+    yield md.heading(2, "Across releases", "trends")
+    origin = md.escape(next(iter(shown)).origin.name)
+    yield (
+        f"Each point is a group's geometric mean of {subject}, relative to {origin}. Runs are linked "
+        "through a base that an earlier run measured, so each link widens the interval."
+        + (" After a break, a new base is 1." if len(shown) > 1 else "")
+    )
+    if sum(map(len, shown.values())) < sum(len(segment.points) for segment in history.segments):
+        yield md.aside(f"Charts and tables show the latest {SHOWN_STEPS} steps.")
+    lines = list(dict.fromkeys(point.line for points in shown.values() for point in points))
+    key_text = "Whiskers are intervals, and the scale is logarithmic."
+    if len(lines) > len(COLOURS):
+        key_text += f" The first {len(COLOURS)} of {len(lines)} variants are drawn."
+    if len(directions := set(metrics.values())) == 1:
+        key_text = f"{directions.pop().capitalize()} is better. {key_text}"
+    for number, key in enumerate(groups, 1):
+        title = md.escape(group_title(key, groups))
+        anchor = f"{number}-{slug(key[0]) or 'tests'}"
+        if (chart := _chart(history, shown, key, lines[: len(COLOURS)])).dots:
+            files |= {f"charts/{anchor}{suffix}": text for suffix, text in render(chart).items()}
+            yield md.heading(3, title, f"trend-{anchor}")
+            yield f"![{title}. {key_text}{chart.rings}](charts/{anchor}.svg)"
+
+
+def _chart(
+    history: History, shown: dict[Segment, list[Point]], key: GroupKey, lines: list[str]
+) -> TrendChart:
+    ticks: list[str | None] = []
+    dots = []
+    for number, (segment, points) in enumerate(shown.items()):
+        if key not in segment.first.groups:
+            continue
+        group = segment.first.groups.index(key)
+        changes = {(c.point.line, c.point.step): c for c in history.changes[segment] if c.group == group}
+        ticks += [None] if ticks else []
+        for step in grouped(points, lambda point: point.step).values():
+            for point in (point for point in step if point.line in lines):
+                dot = Dot(
+                    len(ticks),
+                    number,
+                    point.line,
+                    history.called(point),
+                    segment.origin.name,
+                    _estimate(point, group),
+                )
+                if change := changes.get((point.line, point.step)):
+                    dot = dot._replace(change=change.ratio, lasting=change.confirmed_by is not None)
+                dots.append(dot)
+            ticks.append(history.tick(step))
+    return TrendChart(ticks, lines, dots)
+
+
+def _estimate(point: Point, group: int) -> Estimate:
+    if not point.level.parent:
+        return Estimate(1.0, verdict="same")
+    total = point.level.totals[group]
+    low, high, verdict = total.judge(point.entry.better, point.entry.tolerance)
+    return Estimate(total.ratio, low, high, verdict, point.level.ratios[group].past_peak)
+
+
+def _changes(history: History) -> Iterator[str]:
+    lasting = [
+        told
+        for segment in history.segments
+        for told in _together(history.changes[segment])
+        if told[0].confirmed_by
+    ]
+    if lasting:
+        yield md.heading(2, "Lasting changes", "changes")
+        yield md.bullets(
+            f"{md.escape(sentences.changed(history, told))} {_to_post('The post', told[0].point.entry)}"
+            for told in lasting
+        )
+
+
+def _tables(history: History) -> Iterator[str]:
+    yield md.heading(2, "Ratios", "ratios")
+    for segment, points in history.shown().items():
+        groups = segment.first.groups
+        if opening := segment.opening:
+            pair = (_to_post(md.escape(each.title), each) for each in (segment.first, opening.previous))
+            why = md.escape(sentences.broken(segment, opening))
+            yield md.warning("Break", f"{' is not linked to '.join(pair)}: {why}.")
+        rows = [
+            [
+                _to_post(md.escape(history.called(point)), point.entry),
+                *(_estimate(point, group).markdown for group in range(len(groups))),
+            ]
+            for point in points
+        ]
+        titles = (md.escape(group_title(key, groups)) for key in groups)
+        yield md.table([f"Against {md.escape(segment.origin.name)}", *titles], rows, styles=["ratios"])
+    yield md.aside(
+        "▲ better, ▼ worse, ? can't tell, † past the throughput peak. Each ratio has its interval below it."
+    )
+
+
+def _to_post(text: str, entry: Entry) -> str:
+    return md.link(text, f"/posts/{quote(entry.run, errors='replace')}/")
+
+
+def _records(history: History) -> Iterator[Sequence[object]]:
+    for number, segment in enumerate(history.segments, 1):
+        changes = {
+            (change.point.line, change.point.step, change.group): "lasting" if change.confirmed_by else "new"
+            for change in history.changes[segment]
+        }
+        for point, (group, key) in itertools.product(segment.points, enumerate(segment.first.groups)):
+            names = point.entry.run, point.member.name, segment.origin.name
+            change = changes.get((point.line, point.step, group))
+            yield [number, *names, *key, *_estimate(point, group)[:3], change]

@@ -1,0 +1,97 @@
+"""What a series says, in plain text."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from benchreport.analysis.series.changes import Change
+from benchreport.analysis.series.entry import Entry
+from benchreport.analysis.series.levels import Level
+from benchreport.analysis.series.linking import Break, Point, Segment
+from benchreport.report.sentences.numbers import format_ratio
+from benchreport.report.sentences.spans import SectionLink, listed
+from benchreport.report.sentences.words import amount, wording
+from benchreport.report.series.history import History, group_name
+
+_MOST_NAMED = 4
+_FACTS = {"cpu": "CPU", "smt": "SMT", "cores": "number of cores"}
+
+
+def compared(name: str, point: Point, other_name: str, other: Level) -> str:
+    """One point against an earlier level, group by group."""
+    entry = point.entry
+    by_verdict: dict[str, list[tuple[str, float]]] = defaultdict(list)
+    for group, key in enumerate(entry.groups):
+        estimate = point.level.against(other, group)
+        verdict: str = estimate.judge(entry.better, entry.tolerance)[2]
+        if point.level.ratios[group].past_peak or other.ratios[group].past_peak:
+            verdict = "past-peak"
+        kind = "changed" if verdict in ("better", "worse") else verdict
+        by_verdict[kind].append((group_name(key, entry.groups), estimate.ratio))
+
+    def on(kind: str) -> str:
+        names = [label for label, _ in by_verdict[kind]]
+        return "every group" if len(names) == len(entry.groups) > 1 else _listed(names)
+
+    said, tolerance = [], f"{entry.tolerance * 100:g}%"
+    if changed := by_verdict["changed"]:
+        said.append(f"{name} {wording(entry.metric).verb} {_amounts(entry, changed, other_name)}.")
+    if by_verdict["same"]:
+        who = "On average they are" if said else f"On average, {name} and {other_name} are"
+        said.append(f"{who} within {tolerance} on {on('same')}.")
+    if by_verdict["inconclusive"]:
+        whom = "them apart" if said else f"{name} from {other_name}"
+        said.append(f"The runs can't tell {whom} on {on('inconclusive')}.")
+    if single := by_verdict["single-run"]:
+        ratios = _listed(f"{format_ratio(ratio)}× on {label}" for label, ratio in single)
+        said.append(f"With a single run behind it, {name} ÷ {other_name} is {ratios}.")
+    if by_verdict["past-peak"]:
+        said.append(f"Results on {on('past-peak')} are past the throughput peak, and left out.")
+    return " ".join(said)
+
+
+def changed(history: History, changes: Sequence[Change]) -> str:
+    """Changes that began at one point, against one earlier point."""
+    first = changes[0]
+    entry, name = first.point.entry, history.called(first.point)
+    ratios = [(group_name(entry.groups[each.group], entry.groups), each.ratio) for each in changes]
+    what = _amounts(entry, ratios, history.called(first.before))
+    if first.confirmed_by:
+        return f"A lasting change began with {name}: {what}."
+    return f"{name} {wording(entry.metric).verb} {what}. The next run will show whether that lasts."
+
+
+def broken(segment: Segment, opening: Break) -> str:
+    """Why a segment starts afresh, as a clause."""
+    entry, names = segment.first, opening.names
+    match opening.kind:
+        case "unknown-hardware":
+            return "the hardware of one or both is not on record"
+        case "hardware":
+            before, after = (
+                ", ".join(each.hardware.get(names[0], ["none"])) for each in (opening.previous, entry)
+            )
+            more = _listed(_FACTS.get(name, name) for name in names[1:])
+            first = f"the {_FACTS.get(names[0], names[0])} changed from {before} to {after}"
+            return f"{first}, along with the {more}" if more else first
+        case "workload":
+            return f"the workload differs in {_listed(names)}"
+        case "changed-base":
+            return f"its base, {segment.origin.name}, differs in {_listed(names)} from the earlier one"
+        case "new-base":
+            return f"its base, {segment.origin.name}, has no full result in the runs linked before it"
+
+
+def _amounts(entry: Entry, ratios: Sequence[tuple[str, float]], base: str) -> str:
+    """The largest first: 9% less throughput than 16 on writes and 4% more on point queries."""
+    words, link = wording(entry.metric), SectionLink("results")
+    parts: list[str] = []
+    for label, ratio in sorted(ratios, key=lambda each: -max(each[1], 1 / each[1])):
+        spans = amount(words, [(ratio, link)], None if parts else base)
+        parts.append(f"{''.join(span.text for span in spans)} on {label}")
+    if len(parts) > _MOST_NAMED:
+        parts[_MOST_NAMED - 1 :] = [f"smaller changes on {len(parts) - _MOST_NAMED + 1} more groups"]
+    return _listed(parts)
+
+
+def _listed(parts: Iterable[str]) -> str:
+    return "".join(span.text for span in listed(list(parts), _MOST_NAMED))

@@ -1,0 +1,76 @@
+// Searches the site's own index, which is fetched at the first word. A page must hold every word.
+
+const MOST_RESULTS = 50;
+const form = document.querySelector("form.search");
+const input = form.elements.q;
+const count = document.getElementById("count");
+const results = document.getElementById("results");
+let index;
+
+const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+async function load() {
+  const reply = await fetch(form.dataset.index);
+  return (await reply.json()).map((page) => ({
+    ...page,
+    heading: fold(page.title),
+    text: fold([page.title, page.words, ...page.sentences].join("\n")),
+  }));
+}
+
+// Release 17 is not in 2017 or 170, but "post" starts "postgres".
+function pattern(word) {
+  const literal = word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  return `${/^\d/.test(word) ? "(?<![\\d.])" : ""}${literal}${/\d$/.test(word) ? "(?![\\d%×])" : ""}`;
+}
+
+function marked(text, patterns) {
+  const parts = text.split(new RegExp(`(${patterns.map((each) => each.source).join("|")})`, "i"));
+  return parts.map((part, position) => (position % 2 ? element("mark", {}, part) : part));
+}
+
+function entry(page, patterns) {
+  const hits = (text) => patterns.filter((each) => each.test(fold(text))).length;
+  const best = page.sentences.reduce((leader, each) => (hits(each) > hits(leader) ? each : leader));
+  return element(
+    "li",
+    {},
+    element("h2", {}, element("a", { href: page.address }, ...marked(page.title, patterns))),
+    element("p", { className: "byline" }, page.series ? `A series, updated ${page.date}` : page.date),
+    element("p", {}, ...marked(best, patterns)),
+  );
+}
+
+async function search() {
+  const query = input.value;
+  const patterns = fold(query).split(/\s+/).filter(Boolean).map((word) => new RegExp(pattern(word)));
+  let pages = [];
+  try {
+    if (patterns.length) pages = await (index ??= load());
+  } catch {
+    index = undefined;
+    count.textContent = "The search index could not be loaded. Check your connection and try again.";
+    return;
+  }
+  if (query !== input.value) return; // typing has gone on
+  const inTitle = (page) => patterns.filter((each) => each.test(page.heading)).length;
+  const found = pages.filter((page) => patterns.every((each) => each.test(page.text)));
+  found.sort((one, other) => inTitle(other) - inTitle(one)); // stable, so the newest leads among equals
+  results.replaceChildren(...found.slice(0, MOST_RESULTS).map((page) => entry(page, patterns)));
+  const more = found.length > MOST_RESULTS ? `; these are the first ${MOST_RESULTS}` : "";
+  const total = found.length === 1 ? "1 page matches" : `${found.length || "No"} pages match`;
+  count.textContent = patterns.length ? `${total}${more}.` : "";
+}
+
+// The address follows the query, so that a search can be shared and gone back to.
+input.addEventListener("change", () => history.replaceState(null, "", `?${new URLSearchParams({ q: input.value })}`));
+input.addEventListener("input", search);
+form.addEventListener("submit", (event) => event.preventDefault());
+input.value ||= new URLSearchParams(location.search).get("q") ?? "";
+search();
