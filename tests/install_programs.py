@@ -3,6 +3,8 @@
 import shutil
 import sys
 
+from tests import daemons
+
 from benchreport.api import Boot
 from benchreport.errors import BenchreportError
 from benchreport.execution import software
@@ -19,6 +21,8 @@ PROGRAMS = {
     "psql": ["postgresql-client"],
     "chromium": ["chromium", "fonts-liberation"],
     "git": ["git"],
+    "ssh": ["openssh-client"],
+    "time": ["time"],
     "gcc": ["gcc", "libc6-dev"],
     "qemu-system-x86_64": ["qemu-system-x86"],
     "busybox": ["busybox-static"],
@@ -38,6 +42,7 @@ def main():
     ]
     if missing:
         install_packages(missing)
+    daemons.unpack()
     for recipe in ("malloc", "builds"):
         if not fix(diagnose(load_experiment(recipe, load_registry()))):
             sys.exit(3)

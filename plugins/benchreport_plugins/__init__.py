@@ -45,8 +45,12 @@ def benchreport_treatments(register: RegisterTreatment) -> None:
 def benchreport_hosts(register: RegisterHost) -> None:
     from benchreport_plugins.hosts.local import LocalHost
     from benchreport_plugins.hosts.qemu.host import QemuHost
+    from benchreport_plugins.hosts.slurm import SlurmHost
+    from benchreport_plugins.hosts.ssh import SshHost
 
     register("local", LocalHost)
+    register("ssh", SshHost)
+    register("slurm", SlurmHost)
     register("qemu", QemuHost)
 
 

@@ -51,6 +51,8 @@ class LocalShell(Shell):
 class LocalHost(Host[HostOptions]):
     """This machine."""
 
+    packages_go = "here"
+
     @contextmanager
     def open(self) -> Iterator[Shell]:
         yield LocalShell()

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
-from benchreport.api import FilePath, InputError, Options, Private, Text
+from benchreport.api import FilePath, HostPath, InputError, Options, Private, Text
 
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[\w:.%]+)\]|(?P<name>\w[\w.-]*))(?::(?P<port>\d{1,5}))?")
 
@@ -43,11 +43,11 @@ class ServerOptions(Options):
 
     version: Annotated[Text, AfterValidator(_release)] | None = None
     """A release to fetch from conda-forge, such as "17" or "8.4.2"."""
-    prefix: FilePath | None = None
+    prefix: HostPath | None = None
     """Your own build: the folder that holds bin/. With neither this nor `version`, the installed server."""
     settings: Annotated[dict[str, Text], BeforeValidator(_flatten)] = {}
     """Server settings, each checked against its live value. On a server you run, they are only checked."""
-    socket: FilePath | None = None
+    socket: HostPath | None = None
     """The Unix socket of a server that you already run."""
     address: Annotated[Private, AfterValidator(_address)] | None = None
     """HOST or HOST:PORT of a server that you already run."""

@@ -48,11 +48,11 @@ class SqlServer(Server[AnyServerOptions]):
         return [self.options.password()]
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
-        problem = None if self.options.version else self.locate(shell, self.options.prefix)
+        problem = None if self.options.version else self.locate(shell, self._own_prefix(shell))
         return [problem] if problem else []
 
     def install(self, workspace: Workspace) -> None:
-        prefix = workspace.setup.prefix or self.options.prefix
+        prefix = workspace.setup.prefix or self._own_prefix(workspace.shell)
         if self.options.version:
             prefix = workspace.fetch(self.downloads())
         if problem := self.locate(workspace.shell, prefix):
@@ -67,6 +67,12 @@ class SqlServer(Server[AnyServerOptions]):
     def remove_leftovers(self, workspace: Workspace, owner: str) -> None:
         if self.options.is_users:
             self.connect(workspace, f"benchreport_{owner}").drop()
+
+    def users_socket(self, shell: Shell) -> str | None:
+        return self.options.socket and shell.expand(self.options.socket)
+
+    def _own_prefix(self, shell: Shell) -> str | None:
+        return self.options.prefix and shell.expand(self.options.prefix)
 
     @contextmanager
     def _visit(self, workspace: Workspace) -> Iterator[SqlDatabase]:

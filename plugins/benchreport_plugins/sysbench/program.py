@@ -7,7 +7,7 @@ from benchreport_plugins.sysbench.validity import without_histogram
 
 
 def missing_program(shell: Shell, chosen: str | None) -> list[Problem]:
-    if shell.which(chosen or "sysbench"):
+    if shell.which(shell.expand(chosen or "sysbench")):
         return []
     if chosen:
         return [Problem(f"There is no program {chosen}.", "Correct workload.sysbench.")]

@@ -10,7 +10,7 @@ from benchreport.api.hooks import (
     hookimpl,
 )
 from benchreport.api.host import Host, HostOptions
-from benchreport.api.options import Count, FilePath, Many, Options, Private, Text, as_text
+from benchreport.api.options import Count, FilePath, HostPath, Many, Options, Private, Text, as_text
 from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
 from benchreport.api.reader import UNKNOWN_UNIT, Reader, Reading, SourceFile, Trial, Usage
 from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
@@ -40,6 +40,7 @@ __all__ = [
     "Host",
     "HostLost",
     "HostOptions",
+    "HostPath",
     "InputError",
     "Inspection",
     "LiveProcess",

@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from benchreport.api.boot import Boot
-from benchreport.api.options import Count, FilePath, Options
+from benchreport.api.options import Count, HostPath, Options
 from benchreport.api.plugin import Plugin, Problem
 from benchreport.api.server import Inspection
 from benchreport.api.shell import Shell
@@ -15,7 +15,7 @@ from benchreport.api.shell import Shell
 class HostOptions(Options):
     kind: str = "local"
     """The host plugin."""
-    scratch: FilePath | None = None
+    scratch: HostPath | None = None
     """The folder for databases and test files, on the storage to measure. Default: $TMPDIR, else /var/tmp."""
     cores: Count | None = None
     """Keep the server and its clients together on this many cores, the highest-numbered. Default: all."""
@@ -27,6 +27,8 @@ AnyHostOptions = TypeVar("AnyHostOptions", bound=HostOptions)
 
 
 class Host(Plugin[AnyHostOptions]):
+    # Where `doctor --fix` installs what the host lacks: on it, on this machine, or nowhere.
+    packages_go: ClassVar[Literal["there", "here", "nowhere"]] = "there"
     # What its first variant will ask for. A host that must boot in order to open may as well boot this.
     first_boot = Boot()
 

@@ -62,6 +62,10 @@ def _resolve(path: str, info: ValidationInfo) -> str:
     return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
 
+def _resolve_on_host(path: str, info: ValidationInfo) -> str:
+    return os.path.normpath(path) if path.startswith("~") else _resolve(path, info)
+
+
 def _withheld(value: str, stand_in: str, info: SerializationInfo) -> str:
     """Dumping with a `private` dict in the context gives the public form, and collects what it hid."""
     if info.context is None:
@@ -71,7 +75,9 @@ def _withheld(value: str, stand_in: str, info: SerializationInfo) -> str:
 
 
 def _public_path(path: str, info: SerializationInfo) -> str:
-    return _withheld(path, f"<path>/{os.path.basename(path)}", info)
+    stand_in = f"<path>/{os.path.basename(path)}"
+    _withheld(os.path.expanduser(path), stand_in, info)
+    return _withheld(path, stand_in, info)
 
 
 def _public_nothing(text: str, info: SerializationInfo) -> str:
@@ -93,7 +99,16 @@ FilePath = Annotated[
     AfterValidator(_resolve),
     PlainSerializer(_public_path),
 ]
-"""A path, relative to the experiment file. Only its last part is published."""
+"""A path on this machine, relative to the experiment file. Only its last part is published."""
+
+HostPath = Annotated[
+    str,
+    Field(min_length=1),
+    AfterValidator(_without_nul),
+    AfterValidator(_resolve_on_host),
+    PlainSerializer(_public_path),
+]
+"""Likewise, but on the host. It keeps its `~` for `Shell.expand`, since only the host knows that home."""
 
 Private = Annotated[Text, PlainSerializer(_public_nothing)]
 """Text that is never published, such as an address or a user name."""

@@ -15,6 +15,7 @@ for name; do
 done
 :
 """
+_HOME = 'if [ -n "$1" ]; then getent passwd -- "$1" | cut -d: -f6; else echo "$HOME"; fi'
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Command:
     launcher: Sequence[str] = ()
     # For work that is not measured, and so need not keep to the cores that the experiment chose.
     any_core: bool = False
+    # Asks for the outcome's peak RSS, which costs a remote host two more programs.
+    metered: bool = False
 
     def __str__(self) -> str:
         return shlex.join(self.argv)
@@ -145,6 +148,16 @@ class Shell(ABC):
     def which(self, *candidates: str) -> str | None:
         """The first of these names or paths that is a program."""
         return self.script(_FIRST_PROGRAM, *candidates) or None
+
+    def expand(self, path: str) -> str:
+        """With a leading ~ or ~USER replaced by that home on the host."""
+        if not path.startswith("~"):
+            return path
+        user, slash, rest = path[1:].partition("/")
+        home = self.script(_HOME, user)
+        if not home:
+            raise MeasurementError(f"The host has no home for ~{user}. Write out the path {path}.")
+        return home + slash + rest
 
     def write(self, path: str, text: str) -> None:
         """Create a file that only its owner can read."""

@@ -1,4 +1,7 @@
-"""Installs conda-forge packages: `python -m benchreport.execution.conda CACHE PREFIX PACKAGE...`.
+"""Installs conda-forge packages, as `python -m benchreport.execution.conda` and one of:
+
+    fetch CACHE PREFIX SUBDIR GLIBC PACKAGE...    with an empty SUBDIR, for this machine
+    relocate CACHE PREFIX ORIGINAL DESTINATION    what ORIGINAL holds, made to run in DESTINATION
 
 On failure, the cause is on stdout and the details are on stderr.
 """
@@ -13,42 +16,64 @@ import rattler
 _CHANNELS = ["conda-forge"]
 
 
-async def _install(cache: Path, prefix: Path, packages: list[str]) -> str | None:
+async def _fetch(cache: Path, prefix: Path, subdir: str, glibc: str, *packages: str) -> str | None:
     gateway = rattler.Gateway(cache_dir=cache / "index")
+    platform = rattler.Subdir(subdir) if subdir else rattler.Subdir.current()
+    system = [found.into_generic() for found in rattler.VirtualPackage.detect()]
+    if subdir:
+        system = [package for package in system if package.name.normalized in ("__linux", "__unix")]
+        name, build = rattler.PackageName("__glibc"), rattler.BuildString("0")
+        system.append(rattler.GenericVirtualPackage(name, rattler.Version(glibc), build))
     try:
         records = await rattler.solve(
-            _CHANNELS, packages, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
+            _CHANNELS, packages, gateway=gateway, platforms=[platform, "noarch"], virtual_packages=system
         )
     except Exception as error:
         if type(error).__name__ != "SolverError":
             raise
         print(error, file=sys.stderr)
-        return await _what_there_is(gateway, packages[0])
-    await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+        place = f"on {subdir} with glibc {glibc}" if subdir else "here"
+        versions = await _versions(gateway, platform, packages[0])
+        return (
+            f"conda-forge has no {packages[0]} that installs {place}. The newest of each series: {versions}."
+        )
+    await rattler.install(records, prefix, cache / "packages", platform=platform, show_progress=False)
     return None
 
 
-async def _what_there_is(gateway: rattler.Gateway, package: str) -> str:
+async def _relocate(cache: Path, prefix: Path, original: str, destination: str) -> None:
+    """Packages have their prefix written into them, so a plain copy would look for its files here."""
+    await rattler.install(
+        [rattler.PrefixRecord.from_path(path) for path in Path(original, "conda-meta").glob("*.json")],
+        prefix,
+        cache / "packages",
+        show_progress=False,
+        alternative_target_prefix=destination,
+    )
+
+
+async def _versions(gateway: rattler.Gateway, platform: rattler.Subdir, package: str) -> str:
     name = package.partition("=")[0]
-    found = await gateway.query(_CHANNELS, [rattler.Subdir.current()], [name], recursive=False)
+    found = await gateway.query(_CHANNELS, [platform], [name], recursive=False)
     newest = {
         record.version.as_major_minor()
         if name.startswith("mysql")
         else record.version.segments()[0][0]: record
         for record in sorted((record for records in found for record in records), key=lambda r: r.version)
     }
-    versions = ", ".join(str(record.version) for record in newest.values()) or "none"
-    return f"conda-forge has no {package} that installs here. The newest of each series: {versions}."
+    return ", ".join(str(record.version) for record in newest.values()) or "none"
 
 
 def main() -> None:
-    cache, prefix, *packages = sys.argv[1:]
+    verb, cache, prefix, *rest = sys.argv[1:]
+    work = _fetch if verb == "fetch" else _relocate
     try:
-        problem = asyncio.run(_install(Path(cache), Path(prefix), packages))
+        problem = asyncio.run(work(Path(cache), Path(prefix), *rest))
     except Exception as error:
         print(error, file=sys.stderr)
         reason = str(error).partition("\n")[0][:200]
-        problem = f"{packages[0]} could not be fetched from conda-forge ({reason}). Check the network."
+        wanted = rest[2] if verb == "fetch" else Path(rest[0]).name
+        problem = f"{wanted} could not be fetched from conda-forge ({reason}). Check the network."
     print(problem or "", flush=True)
     # rattler's threads can crash an interpreter that is shutting down.
     os._exit(1 if problem else 0)

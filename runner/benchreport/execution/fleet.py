@@ -52,7 +52,9 @@ class Fleet:
                     break
                 if not left or isinstance(error, StoreError) or not isinstance(error, BenchreportError):
                     raise error
-                text = f"{station.machine} was lost, and its work went to the other machines. {error}"
+                text = f"{station.machine} was lost, and its work went to the other machines."
+                # Its last words may hold addresses, so only the terminal gets them.
+                run.progress.say(f"{station.machine}: {error}")
                 run.recorder.caution(Scope(""), Caution("lost-machine", text))
         finally:
             rounds.end()

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
-from benchreport.api import Command, InputError, MeasurementError, Process, Shell
+from benchreport.api import Command, HostLost, InputError, MeasurementError, Process, Shell
 from benchreport.execution.interrupts import uninterrupted
 
 _JANITOR = "benchreport-janitor"
@@ -34,7 +34,7 @@ class Lease:
 
 
 def scratch_parent(shell: Shell, chosen: str | None) -> str:
-    return chosen or shell.script(_DEFAULT_SCRATCH)
+    return shell.expand(chosen) if chosen else shell.script(_DEFAULT_SCRATCH)
 
 
 def lease_folders(parent: str, owner: str) -> list[str]:
@@ -55,7 +55,8 @@ def lease(shell: Shell, owner: str, folders: Sequence[str], cores: int | None) -
             ) from None
         yield Lease(_LeasedShell(shell, owner, pinning), owner, folders[0], folders[-1])
     finally:
-        with uninterrupted():
+        # On a host that was lost, the janitor has set to work by itself.
+        with uninterrupted(), suppress(HostLost):
             janitor.close_input()
             janitor.wait(_CLEANING_SECONDS)
 

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from benchreport.api import Caution, Host, InputError, Shell
-from benchreport.execution import software
 from benchreport.execution.facts import read_host_facts
 from benchreport.execution.journal import Attempt
 from benchreport.execution.lease import Lease, clean_up_after, is_busy, lease, lease_folders, scratch_parent
@@ -18,6 +17,7 @@ from benchreport.execution.preflight import BUSY, free_memory_mib
 from benchreport.execution.privacy import private_names
 from benchreport.execution.progress import Progress
 from benchreport.execution.recorder import Recorder, Scope
+from benchreport.execution.releases import provide
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Experiment
 
@@ -77,7 +77,7 @@ class Station:
                     position,
                     leases[variant.host],
                     run.recorder,
-                    partial(_fetch, run.progress, leases[variant.host]),
+                    partial(provide, leases[variant.host], say=run.progress.say),
                     seed,
                 )
                 for position, variant in enumerate(self._variants, 1)
@@ -109,10 +109,3 @@ def stations_of(experiment: Experiment) -> list[Station]:
         if len(hosts) > 1:
             return [Station(experiment, {name: host}, f"{name}-{n}") for n, host in enumerate(hosts, 1)]
     return [Station(experiment, {name: hosts[0] for name, hosts in machines.items()})]
-
-
-def _fetch(progress: Progress, held: Lease, packages: Sequence[str]) -> str:
-    if not software.is_fetched(packages):
-        progress.say(f"Fetching {packages[0]} from conda-forge.")
-    prefix = software.fetch(packages)
-    return held.shell.share(prefix, f"{held.scratch}/{prefix.name}")

@@ -1,58 +1,100 @@
 """What an experiment lacks on its hosts, what will add noise, and curing what can be cured."""
 
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
-from benchreport.api import MeasurementError, Problem
+from benchreport.api import Host, HostLost, MeasurementError, Problem, Shell
 from benchreport.execution import preflight, software
 from benchreport.execution.lease import scratch_parent
 from benchreport.experiment.schema import Experiment
 from benchreport.provision.hugo import examine_hugo, install_hugo
-from benchreport.provision.packages import install_line, install_packages
+from benchreport.provision.packages import install_line, install_packages, install_packages_on
 
 _FIX = "`benchreport doctor --fix`"
 
 
 @dataclass
 class Diagnosis:
-    missing: list[Problem] = field(default_factory=list)
-    noise: list[Problem] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    noise: list[str] = field(default_factory=list)
     downloads: list[list[str]] = field(default_factory=list)
+    # System packages to install: on this machine, and on others by name.
+    packages: list[str] = field(default_factory=list)
+    elsewhere: dict[str, tuple[Host[Any], list[str]]] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
-        lines = [f"missing: {problem.text} {_cure(problem)}" for problem in self.missing]
-        lines += [f"noise: {problem.text} {problem.cure}" for problem in self.noise]
+        lines = [f"missing: {text}" for text in dict.fromkeys(self.missing)]
+        lines += [f"noise: {text}" for text in dict.fromkeys(self.noise)]
         if self.downloads:
             names = ", ".join(packages[0] for packages in self.downloads)
             lines.append(f"note: {names} will be fetched from conda-forge, by the run or by {_FIX}.")
         return lines if self.missing else [*lines, "Nothing is missing."]
 
+    def lacks_here(self, problems: Sequence[Problem]) -> None:
+        self.missing += [f"{problem.text} {_cure(problem)}" for problem in problems]
+        self.packages = _packages(problems, self.packages)
+
 
 def diagnose(experiment: Experiment) -> Diagnosis:
     found = Diagnosis()
     for name, host in experiment.hosts.items():
-        if lacking := host.prerequisites():
-            found.missing += lacking
+        if problems := host.prerequisites():
+            found.lacks_here(problems)
             continue
-        with host.open() as shell:
-            found.missing += preflight.missing(experiment, name, shell)
-            found.noise += preflight.noise(shell, scratch_parent(shell, host.scratch))
+        # Machines with the same options, such as a cluster's nodes, can't be chosen between: one is tried.
+        machines = {machine.options.model_dump_json(): machine for machine in host.machines()}
+        for number, machine in enumerate(machines.values(), 1):
+            label = f"{name}-{number}" if len(machines) > 1 else name
+            try:
+                with machine.open() as shell:
+                    _examine(found, preflight.missing(experiment, name, shell), label, machine, shell)
+            except HostLost as error:
+                found.missing.append(f"{label}: {error}")
     # Only now: a plugin may need a download for what it found a host to lack.
     found.downloads = preflight.downloads(experiment)
-    found.missing += filter(None, [examine_hugo()])
-    found.missing, found.noise = list(dict.fromkeys(found.missing)), list(dict.fromkeys(found.noise))
+    found.lacks_here(list(filter(None, [examine_hugo()])))
     return found
+
+
+def _examine(found: Diagnosis, lacks: Sequence[Problem], label: str, host: Host[Any], shell: Shell) -> None:
+    place = "" if host.packages_go == "here" else f"{label}: "
+    noise = preflight.noise(shell, scratch_parent(shell, host.scratch))
+    found.noise += [f"{place}{problem.text} {problem.cure}" for problem in noise]
+    if host.packages_go == "here":
+        found.lacks_here(lacks)
+        return
+    for problem in lacks:
+        cure = problem.cure
+        if problem.packages and host.packages_go == "there":
+            cure += f" Run {_FIX}, or on that host: {install_line(problem.packages, shell)}"
+        elif problem.packages:
+            cure += f" Ask the host's administrators for {', '.join(problem.packages)}."
+        found.missing.append(f"{place}{problem.text} {cure.strip()}")
+    if host.packages_go == "there" and (packages := _packages(lacks)):
+        found.elsewhere[label] = host, packages
 
 
 def fix(found: Diagnosis) -> bool:
     """Whether all went well. Noise is left alone: its cures change the machine."""
     errors = []
-    try:
-        if packages := list(dict.fromkeys(name for problem in found.missing for name in problem.packages)):
-            install_packages(packages)
-    except MeasurementError as error:
-        errors.append(error)
-    try:
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+        except (MeasurementError, HostLost) as error:
+            errors.append(error)
+
+    if found.packages:
+        with attempt():
+            install_packages(found.packages)
+    for label, (host, packages) in found.elsewhere.items():
+        with attempt(), host.open() as shell:
+            install_packages_on(label, shell, packages)
+    with attempt():
         if examine_hugo():
             print("Fetching Hugo from conda-forge.", file=sys.stderr)
             hugo = install_hugo()
@@ -61,11 +103,13 @@ def fix(found: Diagnosis) -> bool:
         for release in found.downloads:
             print(f"Fetching {release[0]} from conda-forge.", file=sys.stderr)
             software.fetch(release)
-    except MeasurementError as error:
-        errors.append(error)
     for failure in errors:
         print(f"error: {failure}", file=sys.stderr)
     return not errors
+
+
+def _packages(problems: Sequence[Problem], known: Sequence[str] = ()) -> list[str]:
+    return list(dict.fromkeys([*known, *(name for problem in problems for name in problem.packages)]))
 
 
 def _cure(problem: Problem) -> str:

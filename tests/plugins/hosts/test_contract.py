@@ -2,8 +2,11 @@
 
 import os
 import random
+import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from unittest import mock
 
 import pytest
 from tests.running import wait_for
@@ -12,8 +15,10 @@ from benchreport.api import Command, MeasurementError
 from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.hosts.remote.channel import program_channel
 from benchreport_plugins.hosts.remote.shell import RemoteShell
+from benchreport_plugins.hosts.slurm import SlurmHost, SlurmOptions
+from benchreport_plugins.hosts.ssh import SshHost, SshOptions
 
-HOSTS = ["local", "dash", "bash"]
+HOSTS = ["local", "dash", "bash", "ssh", "slurm"]
 AWKWARD = """a b 'c' "d" $(touch x) `e` \\ \\n %s é * \n"""
 
 
@@ -25,7 +30,8 @@ def local():
 def _through(program, folder):
     (folder / "sh").symlink_to(program)
     shell = RemoteShell("far")
-    shell.connect(program_channel([program], {"PATH": f"{folder}:{os.environ['PATH']}", "PGOPTIONS": "-c"}))
+    env = {"PATH": f"{folder}:{os.environ['PATH']}", "HOME": str(folder), "PGOPTIONS": "-c"}
+    shell.connect(program_channel([program], env))
     yield shell
     shell.disconnect()
 
@@ -38,6 +44,22 @@ def dash(tmp_path_factory):
 @pytest.fixture(scope="module")
 def bash(tmp_path_factory):
     yield from _through("/bin/bash", tmp_path_factory.mktemp("bash"))
+
+
+@pytest.fixture(scope="module")
+def ssh(sshd, tmp_path_factory):
+    config = tmp_path_factory.mktemp("ssh") / "config"
+    config.write_text(sshd.config)
+    with SshHost(SshOptions(address=sshd.name, config=str(config))).open() as shell:
+        yield shell
+
+
+@pytest.fixture(scope="module")
+def slurm(cluster):
+    with ExitStack() as stack:
+        with mock.patch.dict(os.environ, cluster.env):
+            shell = stack.enter_context(SlurmHost(SlurmOptions()).open())
+        yield shell
 
 
 @pytest.fixture(scope="module", params=HOSTS)
@@ -138,6 +160,23 @@ def test_a_process_that_does_not_read_holds_up_no_other(shell):
 def test_time_and_cpu_are_measured(shell):
     outcome = shell.run(Command(["sh", "-c", "sleep 0.3; i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done"]))
     assert 0.01 < sum(outcome.cpu) < outcome.seconds - 0.2
+
+
+def test_peak_memory_is_measured_when_asked_for(shell):
+    # Here, a child starts out with the peak of this process.
+    ours = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 900 if isinstance(shell, LocalShell) else 0
+    script = f"echo $$; dd if=/dev/zero of=/dev/null bs={ours + 40}M count=1 2>&-; kill -TERM $$"
+    process = shell.spawn(Command(["sh", "-c", script], metered=True))
+    outcome = process.wait(60)
+    assert (outcome.stdout, outcome.status) == (f"{process.pid}\n", -signal.SIGTERM)
+    assert 40 <= outcome.peak_rss_mib - ours < 50
+
+
+def test_a_tilde_is_the_home_on_the_host(shell):
+    assert shell.expand("~/a b") == shell.script('echo "$HOME/a b"')
+    assert (shell.expand("~root"), shell.expand("/a/~")) == ("/root", "/a/~")
+    with pytest.raises(MeasurementError, match="no home for ~no-such-user"):
+        shell.expand("~no-such-user/a")
 
 
 def test_a_deadline_ends_descendants_that_left_the_process_group(shell, folder):

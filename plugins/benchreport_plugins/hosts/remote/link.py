@@ -45,7 +45,9 @@ class Link:
         script = files(__package__).joinpath("switchboard.sh").read_text()
         arguments = f"benchreport-switchboard {self.token.decode()} {patience:g}"
         # As a file, because under -c bash doesn't tell a signal from an exit status.
-        self.request(f"exec setsid -w sh /proc/self/fd/5 {arguments} 5<<'SCRIPT'\n{script}SCRIPT")
+        start = f"setsid -w sh /proc/self/fd/5 {arguments} 5<<'SCRIPT'"
+        # The first shell outlasts SIGTERM, since Slurm would take its end as leave to kill the tidying.
+        self.request(f"trap : TERM; {start}; exit\n{script}SCRIPT")
         try:
             if not self._answered.wait(seconds):
                 self._lose(f"it did not answer within {seconds:g} s")

@@ -37,6 +37,7 @@ class RemoteProcess(Process):
         self._status: int | None = None
         self._started = self._seconds = 0.0
         self._cpu: tuple[float, float] | None = None
+        self._peak_rss_mib: float | None = None
         self._number = link.enrol(self)
         link.request(f"become() {{ {become}; }}; start {self._number}")
         with self._changed:
@@ -131,7 +132,8 @@ class RemoteProcess(Process):
         return False
 
     def _note_end(self, report: str) -> None:
-        status, began, ended, cpu = report.split(" ", 3)
+        status, began, ended, peak_kib, cpu = report.split(" ", 4)
+        self._peak_rss_mib = int(peak_kib) / 1024 or None
         # Our clock is finer, and the host's bounds what the network can add to it.
         there = float(ended) - float(began)
         here = time.monotonic() - self._started
@@ -145,7 +147,9 @@ class RemoteProcess(Process):
     def _outcome(self, timed_out: bool) -> Outcome:
         status = -signal.SIGKILL if self._status is None else self._status
         stdout, stderr = (stream.peek() for stream in self._streams.values())
-        return Outcome(self._command, status, stdout, stderr, self._seconds, timed_out, self._cpu)
+        return Outcome(
+            self._command, status, stdout, stderr, self._seconds, timed_out, self._cpu, self._peak_rss_mib
+        )
 
     def _queue(self, data: bytes) -> None:
         self._link.check()

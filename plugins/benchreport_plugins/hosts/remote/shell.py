@@ -107,7 +107,7 @@ class RemoteShell(Shell):
         for name in command.env:
             if not _VARIABLE.fullmatch(name):
                 raise MeasurementError(f'"{name}" is no name for a variable. Use A-Z, 0-9 and _.')
-        steps = ['cd "$br_home"']
+        steps = ['cd "$br_home"', f"br_metered={'yes' if command.metered else ''}"]
         if command.cwd:
             steps.append(f'cd -- {quote(command.cwd)} || refuse "$br_job" "its folder can\'t be entered"')
         env = dict(command.env)

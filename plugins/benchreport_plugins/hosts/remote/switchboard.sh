@@ -51,10 +51,16 @@ find_program() {
 }
 
 launch() {
+    set -- ${br_env:+"$br_env" --default-signal=INT,QUIT} "$br_setsid" -- "$@"
+    if [ -n "$br_metered" ] && [ -x /usr/bin/time ]; then
+        exec /usr/bin/time -o "$br_folder/$br_job.peak" -f %M /bin/sh -c \
+            'echo $$ >"$0" && echo "$1 $$" >&3 && shift && exec "$@" 3>&-' \
+            "$br_folder/$br_job.pid" "$br_token $br_job started" "$@"
+    fi
     read -r br_pid _ </proc/self/stat
     echo "$br_pid" >"$br_folder/$br_job.pid"
     say "$br_job started $br_pid"
-    exec ${br_env:+"$br_env" --default-signal=INT,QUIT} "$br_setsid" -- "$@" 3>&-
+    exec "$@" 3>&-
 }
 
 refuse() {
@@ -75,9 +81,13 @@ supervise() {
     if [ "$status" -gt 128 ] && { [ -s "$br_job.remark" ] || [ "$status" = 130 ] || [ "$status" = 141 ]; }; then
         status=$((128 - status))
     fi
+    peak=0
+    [ ! -f "$br_job.peak" ] || while read -r line; do
+        case $line in *signal*) status=-${line##* } ;; [0-9]*) peak=$line ;; esac
+    done <"$br_job.peak"
     times >"$br_job.times"
     { read -r _ && read -r cpu; } <"$br_job.times"
-    say "$br_job ended $status $began $ended $cpu"
+    say "$br_job ended $status $began $ended $peak $cpu"
     read -r pid <"$br_job.pid" && kill -s KILL -- "-$pid"
     : >"$br_job.pid"
     # What it started may hold the pipes open, so their end is marked.

@@ -99,6 +99,7 @@ class CommandRunner(Runner[CommandOptions]):
             env | dict(treated),
             setup.workdir,
             inherit_env=True,
+            metered=True,
         )
 
     def _files(self) -> dict[str, Path]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from benchreport.api import Count, FilePath, Many, Options, Text, as_text
+from benchreport.api import Count, HostPath, Many, Options, Text, as_text
 from benchreport_plugins.runners.fileio.cases import (
     MODES,
     Case,
@@ -50,7 +50,7 @@ class FileioOptions(Options):
     """The latency percentile to store."""
     grace: Count = 60
     """Seconds that a test may overrun before it counts as hung. Buffered writes get more, by `size`."""
-    sysbench: FilePath | None = None
+    sysbench: HostPath | None = None
     """The sysbench to use. Default: the one on PATH."""
 
     @field_validator("threads")

@@ -122,7 +122,9 @@ class FileioRunner(Runner[FileioOptions]):
 
     def _program(self, workspace: Workspace) -> str:
         built = workspace.setup.prefix
-        return f"{built}/bin/sysbench" if built else self.options.sysbench or "sysbench"
+        return (
+            f"{built}/bin/sysbench" if built else workspace.shell.expand(self.options.sysbench or "sysbench")
+        )
 
     def _events_to_fill(self, case: Case) -> int:
         """Left to go on, seqwr would start over and measure rewrites, but only on the faster variant."""

@@ -17,7 +17,7 @@ class Client:
 
     def __init__(self, workspace: Workspace, options: OltpOptions) -> None:
         self._shell, self._options = workspace.shell, options
-        self._program = options.sysbench or "sysbench"
+        self._program = self._shell.expand(options.sysbench or "sysbench")
         self._config = f"{workspace.scratch}/sysbench.conf"
         self._ours = f"{workspace.scratch}/lua"
         self._shell.put(Path(str(files(__package__) / "lua")), self._ours)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from benchreport.api import Count, FilePath, Many, Options, Text
+from benchreport.api import Count, FilePath, HostPath, Many, Options, Text
 from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
 
 
@@ -71,7 +71,7 @@ class OltpOptions(Options):
     """The longest wait for post-write work. Default: 60, plus 20 for each million rows, up to 3600."""
     grace: Count = 30
     """Seconds that a test may overrun before it counts as hung. `scan` gets more, by its rows."""
-    sysbench: FilePath | None = None
+    sysbench: HostPath | None = None
     """The sysbench to use. Default: the one on PATH."""
 
     @field_validator("threads")

@@ -92,7 +92,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
             name,
             options.user or "root",
             options.password(),
-            socket=None if host else options.socket or f"{workspace.sockets}/mysql.sock",
+            socket=None if host else self.users_socket(workspace.shell) or f"{workspace.sockets}/mysql.sock",
             # To a MySQL client, "localhost" means the default socket.
             host="127.0.0.1" if host == "localhost" else host,
             port=port or _PORT,

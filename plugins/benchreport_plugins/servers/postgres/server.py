@@ -78,7 +78,7 @@ class PostgresServer(SqlServer[PostgresOptions]):
     def connect(self, workspace: Workspace, name: str) -> SqlDatabase:
         options = self.options
         host, port = options.host_and_port()
-        socket = None if host else options.socket or workspace.sockets
+        socket = None if host else self.users_socket(workspace.shell) or workspace.sockets
         if socket and (file := re.fullmatch(r"(.*)/\.s\.PGSQL\.(\d+)", socket)):
             socket, port = file[1], int(file[2])
         user = options.user or _SUPERUSER

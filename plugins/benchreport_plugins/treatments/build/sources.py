@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchreport.api import Command, MeasurementError, Shell
 from benchreport_plugins.hashing import content_hash
+from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.treatments.build.cache import Cache, digest
 from benchreport_plugins.treatments.build.options import BuildOptions
 
@@ -30,9 +31,12 @@ def stage_source(shell: Shell, store: Cache, options: BuildOptions, scratch: str
     origin = options.git or options.source or ""
     name = re.split(r"[/:]", origin.rstrip("/"))[-1].removesuffix(".git")
     if options.git or options.revision:
-        commit = _fetching(shell, "commit", origin, options.revision or "HEAD").strip()
-        folder = _cached(shell, store, ["git", origin, commit])
-        return Source(f"{folder}/files", commit, f"{name} at {commit[:12]}")
+        # The host clones a URL, but a repository on this machine can be read only here.
+        cloner = shell if options.git else LocalShell()
+        commit = _fetching(cloner, "commit", origin, options.revision or "HEAD").strip()
+        folder = f"{_cached(cloner, Cache(cloner), ['git', origin, commit])}/files"
+        folder = folder if options.git else shell.share(Path(folder), f"{scratch}/source")
+        return Source(folder, commit, f"{name} at {commit[:12]}")
 
     path, identity = Path(origin), content_hash(origin)
     description = f"{name} (sha256 {identity[:12]})"

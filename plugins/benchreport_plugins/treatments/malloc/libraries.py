@@ -37,7 +37,7 @@ def provide_library(workspace: Workspace, name: str | None, own: str | None) -> 
     if name and (installed := installed_library(shell, name)):
         path = shell.output("readlink", "-f", installed)
         return path, f"{PurePosixPath(path).name} of the host"
-    source, origin = _fetched(workspace, name) if name else (own or "", "")
+    source, origin = _fetched(workspace, name) if name else (shell.expand(own or ""), "")
     source = shell.output("readlink", "-f", source)
     file = PurePosixPath(source).name
     # LD_PRELOAD can't hold a space or a colon, and a server's account may not reach the original.

@@ -12,7 +12,7 @@ from pydantic import field_validator, model_validator
 
 from benchreport.api import (
     Command,
-    FilePath,
+    HostPath,
     Inspection,
     LiveProcess,
     MeasurementError,
@@ -36,7 +36,7 @@ _COMPLAINT = re.compile(r".*(ld\.so|error while loading|not found|Invalid conf|M
 class MallocOptions(Options):
     name: Text | None = None
     """glibc, jemalloc, tcmalloc or mimalloc. The host's library is used, or else one is fetched."""
-    library: FilePath | None = None
+    library: HostPath | None = None
     """A library of your own."""
     env: dict[str, Text] = {}
     """Tuning, such as MALLOC_ARENA_MAX or MALLOC_CONF."""
@@ -84,7 +84,7 @@ class MallocTreatment(Treatment[MallocOptions]):
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
         name, library = self.options.name, self.options.library
-        if library and not shell.run(Command(["test", "-f", library])).ok:
+        if library and not shell.run(Command(["test", "-f", shell.expand(library)])).ok:
             return [Problem(f"There is no library {library}.", "Correct the variant's malloc.")]
         if name and name != "glibc" and not installed_library(shell, name):
             self._to_fetch = ALLOCATORS[name].conda_package
