@@ -73,6 +73,9 @@ class Sshd:
             f" HostKeyAlias {self.name}\n UserKnownHostsFile {self.folder}/known_hosts\n"
         )
 
+    def logins(self):
+        return (self.folder / "log").read_text().count("Accepted publickey")
+
     def connections(self):
         """The processes of sshd that serve them."""
         found = _children(self.process.pid)
@@ -137,6 +140,9 @@ class Cluster:
     def ask(self, program, *arguments):
         argv = [UNPACKED / "usr/bin" / program, "--noheader", *arguments]
         return subprocess.run(argv, env=self.env, capture_output=True, text=True, check=True).stdout.split()
+
+    def cancel_all(self):
+        subprocess.run([UNPACKED / "usr/bin/scancel", "--partition=bench"], env=self.env, check=True)
 
     def jobs(self):
         return sorted(self.ask("squeue", "--format=%T"))

@@ -70,10 +70,11 @@ class PostgresServer(SqlServer[PostgresOptions]):
 
     def install(self, workspace: Workspace) -> None:
         super().install(workspace)
-        if not self.options.is_users and workspace.shell.output("id", "-u") == "0":
+        if not self.options.is_users:
+            self._account = ACCOUNT_FOR_ROOT if workspace.shell.output("id", "-u") == "0" else None
             prefix = str(PurePosixPath(self._bin).parent)
-            reachable = reachable_prefix(workspace, prefix)
-            self._account, self._bin, self._copied = ACCOUNT_FOR_ROOT, f"{reachable}/bin", reachable != prefix
+            reachable = reachable_prefix(workspace, prefix, self._account)
+            self._bin, self._copied = f"{reachable}/bin", reachable != prefix
 
     def connect(self, workspace: Workspace, name: str) -> SqlDatabase:
         options = self.options
