@@ -56,6 +56,8 @@ class GuestShell(RemoteShell):
 class QemuHost(Host[QemuOptions]):
     """A QEMU guest that runs this machine's programs as root, under any kernel."""
 
+    packages_go = "here"
+
     _machine: Machine | None = None
     _disks: Disks
     _shell: GuestShell
