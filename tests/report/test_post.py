@@ -6,6 +6,7 @@ import tomllib
 
 import altair as alt
 import pytest
+from tests.report.reading import row, sections
 from tests.report.runs import builds, simulate, study
 
 from benchreport.analysis import analyse
@@ -14,26 +15,6 @@ from benchreport.report.post import compose
 from benchreport.report.sentences import tldr
 from benchreport.results.csv_format import parse_measurements
 from benchreport.results.model import Failure, VariantRecord
-
-
-@pytest.fixture
-def post(monkeypatch):
-    """A run's index.md, without the time that drawing its charts takes."""
-    monkeypatch.setattr(page, "render", lambda drawing: {})
-    return lambda run: compose(run)["index.md"]
-
-
-def sections(text):
-    return dict(re.findall(r"^## [^\n]* \{#([\w-]+)\}\n(.*?)(?=^## |\Z)", text, re.M | re.S))
-
-
-def rows(text):
-    lines = (line.removeprefix("> ") for line in text.splitlines())
-    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if line.startswith("| ")]
-
-
-def row(text, label):
-    return next(cells[1:] for cells in rows(text) if cells[0] == label)
 
 
 def slower(variant, test, threads):
@@ -208,7 +189,7 @@ def test_downloads_hold_the_data_and_no_formula(monkeypatch):
 def test_specs_are_valid_vega_lite_and_svgs_can_share_a_page(variants):
     files = compose(simulate(variants, {"a": "", "b": ""}, threads=(1, 2), rounds=2, noise=0.3))
     specs = [json.loads(text) for name, text in files.items() if name.endswith(".vl.json")]
-    assert len(specs) == 4
+    assert len(specs) == (4 if len(variants) < 7 else 6)
     for spec in specs:
         (alt.FacetChart if "facet" in spec else alt.LayerChart).validate(spec)
     for svg in (text for name, text in files.items() if name.endswith(".svg")):

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from benchreport.analysis.change import LARGE, changed, size
-from benchreport.analysis.findings import Arrival, Step
-from benchreport.analysis.intervals import Question, answer_together
+from benchreport.analysis.findings import Arrival, Recovery, Step
+from benchreport.analysis.intervals import Estimate, Members, Question, answer_together
 from benchreport.analysis.model import Analysis, Cell, Comparison, Group
 from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
@@ -18,6 +18,7 @@ _VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9})*")
 _ALPHA = 0.05
 # A step smaller than this part of the whole change is not named.
 _NOTABLE = 0.2
+_RECOVERED = math.log(1.1)
 
 
 def release_order(variants: Sequence[VariantRecord]) -> list[str]:
@@ -56,19 +57,58 @@ def find_arrival(
     answer_together(list(questions.values()), _ALPHA)
 
     total = math.log(result.ratio or 1)
-    steps = []
-    for (release, previous), question in questions.items():
-        estimate = question[rows]
-        settled = study.judge(estimate)[2] in ("better", "worse", "single-run")
-        if settled and estimate.log / total > _NOTABLE and _table_agrees(analysis, release, previous, rows):
-            steps.append(Step(release, previous, estimate.ratio))
+    steps = [
+        step
+        for ends, question in questions.items()
+        if (step := _step(study, analysis, ends, question[rows], rows, total))
+    ]
     steps.sort(key=lambda step: -abs(math.log(step.ratio)))
     # "Most" needs the largest of all the steps, not just the largest settled one.
     largest = max(question[rows].log / total for question in questions.values())
     if not steps or math.log(steps[0].ratio) / total < largest - 1e-9:
         return None
     most = largest > 0.55
-    return Arrival(result, cells, tuple(steps[: 1 if most else 2]), most)
+    named = sorted(steps[: 1 if most else 2], key=lambda step: chain.index(step.release))
+    since = None
+    if (last := named[-1].release) != newest.variant:
+        question = Question(Contrast.between(study.grid, newest.variant, last), 0, [(rows, 1)])
+        answer_together([question], _ALPHA)
+        since = _step(study, analysis, (newest.variant, last), question[rows], rows, total)
+    return Arrival(result, cells, tuple(named), most, since)
+
+
+def _step(
+    study: Study, analysis: Analysis, ends: tuple[str, str], estimate: Estimate, rows: Members, total: float
+) -> Step | None:
+    settled = study.judge(estimate)[2] in ("better", "worse", "single-run")
+    notable = settled and estimate.log / total > _NOTABLE and _table_agrees(analysis, *ends, rows)
+    return Step(*ends, estimate.ratio) if notable else None
+
+
+def find_recovery(analysis: Analysis, releases: Sequence[Comparison]) -> Recovery | None:
+    """The deepest loss that the newest release no longer has. `releases` has the oldest first."""
+    sign = 1 if analysis.better == "higher" else -1
+
+    def recovers(fallen: Cell, later: Cell) -> bool:
+        if not (fallen.ratio and later.ratio) or later.past_peak:
+            return False
+        gap = sign * math.log(later.ratio / fallen.ratio)
+        margins = sum(
+            math.log(cell.high / cell.ratio) for cell in (fallen, later) if cell.high and cell.ratio
+        )
+        return gap > max(_RECOVERED, size(fallen) / 2, margins)
+
+    losses = [
+        (index, [later.cells[index - each.cells.start] for later in releases[place + 1 :]])
+        for place, each in enumerate(releases[:-1])
+        for index in each.overall.cells
+        if changed(cell := analysis.cells[index], LARGE) and sign * math.log(cell.ratio or 1) < 0
+    ]
+    for index, later in sorted(losses, key=lambda loss: -size(analysis.cells[loss[0]])):
+        back = [each for each in later if recovers(analysis.cells[index], analysis.cells[each])]
+        if later[-1] in back:
+            return Recovery(index, back[0])
+    return None
 
 
 def _subject(analysis: Analysis, newest: Comparison) -> tuple[Group | Cell, tuple[int, ...]] | None:

@@ -17,6 +17,7 @@ from benchreport.analysis.findings import (
     Stalling,
     Trained,
     Unasked,
+    Unmatched,
     Unpaired,
 )
 from benchreport.analysis.grid import Flags
@@ -26,7 +27,7 @@ from benchreport.results.model import Notice
 
 # A redone round is as good as any other, an unverified setting is for Setup, and the last two are Remarks.
 _UNTOLD_NOTICES = {"redone", "lost-machine", "unverified", "author", "emulated"}
-# These put the whole comparison in doubt, so they come before other notices.
+# These put the whole comparison in doubt, so they follow the summary at once.
 _GRAVE_NOTICES = ("meltdown", "measuring-ram", "identical", "unlike-hardware")
 
 
@@ -77,6 +78,9 @@ def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
     repeated = any(cell.low is not None for cell in analysis.cells)
     if single:
         yield SingleRuns(single, everything=not repeated)
+    compared = {name for each in analysis.comparisons for name in (each.variant, each.base)}
+    if compared and (unmatched := tuple(name for name in analysis.variants if name not in compared)):
+        yield Unmatched(unmatched)
     if known := tuple(each for each in analysis.differences if each.kind != "setting"):
         yield Unasked(known)
 
@@ -87,9 +91,9 @@ def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
     unpaired = any("unpaired" in schedules for schedules in study.grid.schedules.values())
     if repeated and unpaired and "apart" not in by_kind:
         yield Unpaired()
-    for kind, notices in sorted(by_kind.items(), key=lambda item: item[0] not in _GRAVE_NOTICES):
+    for kind, notices in by_kind.items():
         variants, tests = _distinct(n.variant for n in notices), _distinct(n.test for n in notices)
-        yield Noticed(kind, _distinct(n.text for n in notices), variants, tests)
+        yield Noticed(kind, _distinct(n.text for n in notices), variants, tests, kind in _GRAVE_NOTICES)
     if analysis.stalls:
         yield Stalling(tuple(analysis.stalls))
     if adjusted := _distinct(check.name for check in info.checks if check.status == "adjusted"):

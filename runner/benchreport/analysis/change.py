@@ -19,8 +19,13 @@ class Result(Protocol):
 def changed(result: Result, single_run_beyond: float) -> bool:
     """A single run proves nothing, but it is all there is, so its larger differences are still told."""
     if result.verdict == "single-run":
-        return abs((result.ratio or 1) - 1) > single_run_beyond + 1e-9
+        return beyond(result, single_run_beyond)
     return result.verdict in ("better", "worse")
+
+
+def beyond(result: Result, share: float) -> bool:
+    """As measured, whatever the noise."""
+    return abs((result.ratio or 1) - 1) > share + 1e-9
 
 
 def size(result: Result) -> float:

@@ -12,6 +12,8 @@ from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.analysis.summary import summarise
 
+NO_SHARED_ROUND = "missing a shared round"
+
 # How a comparison divides its chance of a false claim. With few tests, their mean is the best hope.
 _GROUPS_WEIGHT = 0.15
 _OVERALL_WEIGHT = 0.33
@@ -79,7 +81,7 @@ class Comparer:
                     for failure in self._study.info.failures
                 )
                 return f"{'failed' if failed else 'missing'}{whose}"
-        return "missing a shared round"
+        return NO_SHARED_ROUND
 
     def comparison(self, start: int) -> Comparison:
         """`start` is the index of its first cell."""

@@ -30,6 +30,12 @@ class Undecided(NamedTuple):
     comparisons: tuple[Comparison, ...]
 
 
+class Alike(NamedTuple):
+    """Variants that are within the tolerance of their one base, with no sign of more in any group."""
+
+    comparisons: tuple[Comparison, ...]
+
+
 class Ranking(NamedTuple):
     """Too many comparisons to speak of each."""
 
@@ -46,6 +52,15 @@ class Extremes(NamedTuple):
     direction: Literal["better", "worse"]
     cells: tuple[int, ...]  # the largest first
     total: int  # how many moved this way
+    among: int | None = None  # of one variant's cells, if that is worth saying
+    newest: str | None = None  # the one release, of many, that this is about
+
+
+class Recovery(NamedTuple):
+    """An older release's loss on one test, which a later release made good."""
+
+    fallen: int  # cells
+    recovered: int
 
 
 class Step(NamedTuple):
@@ -59,8 +74,9 @@ class Arrival(NamedTuple):
 
     subject: Group | Cell
     cells: tuple[int, ...]
-    steps: tuple[Step, ...]  # the largest first
+    steps: tuple[Step, ...]  # the largest, in the order of the releases
     most: bool  # the one step is more than half of the change
+    since: Step | None  # from the last of them to the newest release, if the change goes on
 
 
 class Factors(NamedTuple):
@@ -80,6 +96,7 @@ class Collapse(NamedTuple):
     falls: tuple[Fall, ...]
     cells: tuple[int, ...]  # those past the peak
     widest: int | None  # the most changed of them where one side fell and the other holds
+    steep: bool  # else every fall is too slight to be called a collapse
 
 
 class ReadsAfterWrites(NamedTuple):
@@ -177,6 +194,13 @@ class Noticed(NamedTuple):
     texts: tuple[str, ...]
     variants: tuple[str, ...]
     tests: tuple[str, ...]
+    grave: bool  # it puts the whole comparison in doubt
+
+
+class Unmatched(NamedTuple):
+    """Variants that are alone in their slice, so they have no ratio."""
+
+    variants: tuple[str, ...]
 
 
 class Remark(NamedTuple):
@@ -205,10 +229,11 @@ class Residence(NamedTuple):
     storage: tuple[Storage, ...]
 
 
-Caveat = SingleRuns | Unpaired | Unasked | Noticed | Adjusted | Trained | Stalling | Residence
+Caveat = SingleRuns | Unpaired | Unmatched | Unasked | Noticed | Adjusted | Trained | Stalling | Residence
 Finding = (
     Overview
     | Undecided
+    | Alike
     | Ranking
     | Alone
     | Memory
@@ -219,6 +244,7 @@ Finding = (
     | Arrival
     | Factors
     | Extremes
+    | Recovery
     | Collapse
     | ReadsAfterWrites
     | Unsettled

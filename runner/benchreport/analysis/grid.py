@@ -18,8 +18,8 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Key = TypeVar("Key")
 
-# The OLTP suite runs its writes first, but is read in this order. Other groups follow, as they ran.
-_GROUP_RANKS = {"point": 0, "range": 1, "write": 2}
+# The OLTP suite runs its writes first, but reads are told first. Other groups follow, as they ran.
+_GROUP_RANKS = {"point": 0, "range": 1, "read": 2, "write": 3}
 _VARIANT, _ROUND, _VALUE = map(attrgetter, ("variant", "round", "value"))
 _TEST = attrgetter("test", "threads")
 

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from benchreport.analysis.arrival import find_arrival, release_order
+from benchreport.analysis.arrival import find_arrival, find_recovery, release_order
 from benchreport.analysis.caveats import find_caveats, find_missing, find_remarks
-from benchreport.analysis.change import LARGE, changed, size
+from benchreport.analysis.change import LARGE, beyond, changed, size
 from benchreport.analysis.efficiency import find_evidence
 from benchreport.analysis.findings import (
+    Alike,
     Alone,
     Extremes,
     Factors,
     Finding,
     Memory,
+    Noticed,
     Overview,
     Ranking,
     ReadsAfterWrites,
@@ -26,6 +28,8 @@ from benchreport.analysis.study import Study
 
 _MOST_OVERVIEWS = 3
 _MOST_EXTREMES = 3
+
+_Opening = Overview | Alike | Undecided | Ranking
 
 
 def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None) -> list[Finding]:
@@ -43,7 +47,14 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
             newest, arrival = candidate.variant, find_arrival(study, analysis, candidate, chain)
 
     overviews = list(_overviews(analysis, first, newest, _MOST_OVERVIEWS))
-    extremes = list(_extremes(analysis, first))
+    recovery = None
+    if newest and len(first) > _MOST_OVERVIEWS:
+        # The extremes of many releases would be the newest's, mixed with faults that are long gone.
+        ordered = sorted(first, key=lambda each: releases.index(each.variant))
+        extremes = [each._replace(newest=newest) for each in _extremes(analysis, ordered[-1:])]
+        recovery = find_recovery(analysis, [each for each in ordered if each.variant in chain])
+    else:
+        extremes = list(_extremes(analysis, first))
     spoken = [each.comparison for each in overviews if isinstance(each, Overview) and not each.brief]
     spoken += [each.comparisons[end] for each in overviews if isinstance(each, Ranking) for end in (0, -1)]
     collapse = find_collapse(analysis.curves, analysis.cells)
@@ -57,6 +68,7 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
     leads = memory is not None and memory.leads
     if memory and leads:
         overviews = [each for each in overviews if _adds_to(memory, each, analysis)]
+    caveats = list(find_caveats(study, analysis))
     findings: list[Finding | None] = [
         find_kills(study),
         memory if leads else None,
@@ -64,6 +76,7 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         collapse if lopsided and quiet else None,
         *overviews,
         *find_remarks(study, "author"),
+        *(each for each in caveats if isinstance(each, Noticed) and each.grave),
         find_missing(study, analysis),
         collapse if lopsided and not quiet else None,
         Factors(tuple(factors)) if factors else None,
@@ -71,11 +84,12 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         arrival,
         *_overviews(analysis, second, newest, 1),
         *extremes,
+        recovery,
         None if lopsided else collapse,
         None if leads else memory,
         ReadsAfterWrites(tuple(analysis.after_writes)) if analysis.after_writes else None,
         unsettled,
-        *find_caveats(study, analysis),
+        *(each for each in caveats if not (isinstance(each, Noticed) and each.grave)),
     ]
     found = [finding for finding in findings if finding is not None]
     # Emulation can turn a loss of 3% into one of 75%, so nobody may read far without knowing of it.
@@ -84,15 +98,20 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
 
 def _overviews(
     analysis: Analysis, comparisons: Sequence[Comparison], newest: str | None, most: int
-) -> Iterator[Overview | Undecided | Ranking]:
+) -> Iterator[_Opening]:
     """Of releases, the newest is the news. Of many other variants, the best and the worst are."""
     news = [each for each in comparisons if each.variant == newest]
     others = [each for each in comparisons if each.variant != newest]
+    others.sort(key=lambda each: -_largest_change(analysis, each))
     if len(comparisons) <= most or news:
         told = news + (others if len(comparisons) <= most else [])
         undecided = [each for each in comparisons if each in told and _undecided(analysis, each)]
+        steady = [each for each in comparisons if each in told and _steady(analysis, each)]
+        alike = steady if len(steady) > 1 and len({each.base for each in steady}) == 1 else []
         for each in told:
-            if each not in undecided:
+            if each is next((one for one in told if one in alike), None):
+                yield Alike(tuple(alike))
+            elif each not in undecided and each not in alike:
                 brief = most == 1 or (bool(news) and each.variant != newest)
                 yield Overview(each, _outlier(analysis, each), brief)
         for base in dict.fromkeys(each.base for each in undecided):
@@ -104,6 +123,20 @@ def _overviews(
         yield Ranking(tuple(ranked))
 
 
+def _largest_change(analysis: Analysis, comparison: Comparison) -> float:
+    """Of its means; 0 if none has changed."""
+    means = (comparison.overall, *comparison.headline)
+    return max((size(group) for group in means if changed(group, analysis.tolerance)), default=0)
+
+
+def _steady(analysis: Analysis, comparison: Comparison) -> bool:
+    return (
+        comparison.overall.verdict != "inconclusive"
+        and not any(beyond(group, analysis.tolerance) for group in (comparison.overall, *comparison.headline))
+        and not any(analysis.cells[i].verdict in ("better", "worse") for i in comparison.overall.cells)
+    )
+
+
 def _undecided(analysis: Analysis, comparison: Comparison) -> bool:
     means = (comparison.overall, *comparison.headline)
     return all(group.verdict == "inconclusive" for group in means) and not any(
@@ -111,7 +144,7 @@ def _undecided(analysis: Analysis, comparison: Comparison) -> bool:
     )
 
 
-def _adds_to(memory: Memory, finding: Overview | Undecided | Ranking, analysis: Analysis) -> bool:
+def _adds_to(memory: Memory, finding: _Opening, analysis: Analysis) -> bool:
     """The memory finding gives each of its variants' overall speed, which may be all there is to say."""
     comparisons = (finding.comparison,) if isinstance(finding, Overview) else finding.comparisons
     more_to_say = len(analysis.tests) > 1 and not isinstance(finding, Undecided)
@@ -143,10 +176,13 @@ def _extremes(analysis: Analysis, comparisons: Sequence[Comparison]) -> Iterator
     moved.sort(key=lambda index: -size(analysis.cells[index]))
     losses = [i for i in moved if ((analysis.cells[i].ratio or 1) < 1) == (analysis.better == "higher")]
     gains = [i for i in moved if ((analysis.cells[i].ratio or 1) < 1) != (analysis.better == "higher")]
+    # Where no mean has changed, the overview has counted the tests already.
+    counted = len(comparisons) == 1 and _largest_change(analysis, comparisons[0])
+    among = len(comparisons[0].overall.cells) if counted else None
     if losses:
-        yield Extremes("worse", _one_for_each_test(analysis, losses), len(losses))
+        yield Extremes("worse", _one_for_each_test(analysis, losses), len(losses), among)
     if gains:
-        yield Extremes("better", _one_for_each_test(analysis, gains), len(gains))
+        yield Extremes("better", _one_for_each_test(analysis, gains), len(gains), among)
 
 
 def _one_for_each_test(analysis: Analysis, cells: Sequence[int]) -> tuple[int, ...]:

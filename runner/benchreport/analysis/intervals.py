@@ -128,7 +128,7 @@ class Question:
         margins = np.full(len(self.rounds), np.nan)
         if self._noises:
             margins[self._repeated] = self._test_margins(more)
-        return margins
+        return np.asarray(np.maximum(margins, self._floor[: len(margins)]))
 
     def _level(self, weights: Floats) -> Floats:
         return np.where(weights > 0, np.minimum(weights * self._levels[0], _ORDINARY), _ORDINARY)

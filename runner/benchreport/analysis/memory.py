@@ -115,7 +115,8 @@ def find_memory(study: Study, analysis: Analysis, quiet: bool) -> Memory | None:
     # Between allocators a large difference is the news even if the noise leaves it open.
     dramatic = size(largest) > _DRAMATIC
     leads = (dramatic or (quiet and bool(moved))) if subject else (dramatic and quiet)
-    return Memory(by_name[largest.base or ""], others, comparisons, leads)
+    # Elsewhere memory is a side remark, and the speeds have been told.
+    return Memory(by_name[largest.base or ""], others, comparisons if subject or leads else (), leads)
 
 
 def find_kills(study: Study) -> OutOfMemory | None:

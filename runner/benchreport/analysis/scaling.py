@@ -17,6 +17,7 @@ from benchreport.analysis.noise import Contrast
 # Shares of the peak. Between the first two a curve has neither collapsed nor held.
 _HOLDING = 0.95
 _COLLAPSED = 0.85
+_STEEP = 0.7
 _PLAINLY_COLLAPSED = 0.4
 
 
@@ -90,4 +91,5 @@ def find_collapse(curves: Sequence[Curve], cells: Sequence[Cell]) -> Collapse | 
     held = {(fall.test, variant) for fall in falls for variant in fall.holding}
     lopsided = [i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & held]
     widest = max(lopsided, key=lambda index: size(cells[index]), default=None)
-    return Collapse(tuple(falls), past, widest) if falls else None
+    steep = any(c.points[threads] < _STEEP * c.points[c.peak] for c in curves for threads in c.collapsed)
+    return Collapse(tuple(falls), past, widest, steep) if falls else None

@@ -139,6 +139,21 @@ class Page:
         return self.chart(anchor, chart, f"{md.escape(subject)}. {chart.key}")
 
     @cached_property
+    def explanation(self) -> str:
+        """What a ratio is, as Markdown."""
+        bases = [panel.base for panel in self.panels if not panel.rank]
+        base = md.escape(bases[0]) if len(bases) == 1 else "its base"
+        text = (
+            f"Each ratio is a variant’s {md.escape(self.metric_label)} divided by that of {base},"
+            f" so 0.90 means 10% less. {self.analysis.better.capitalize()} is better."
+        )
+        if self.info.within:
+            text += f" Only variants with the same {md.names(self.info.within)} are compared."
+        if not self.analysis.absolute:
+            text += " Variants shared a core, so their own rates mean nothing and are not shown."
+        return text
+
+    @cached_property
     def repetitions(self) -> dict[str, dict[ValueKey, list[float]]]:
         """Every metric's values, one a round."""
         values: dict[str, dict[ValueKey, list[float]]] = defaultdict(dict)

@@ -69,7 +69,7 @@ def test_an_outlier_is_not_averaged_into_the_headline():
 def test_the_release_where_a_change_arrived_is_named():
     values = steady(5) * np.array([1, 1, 0.99, 0.8, 0.79])[:, None, None]
     run = as_run(values, variants=["8.8", "8.9", "8.10", "8.11", "9.0"])
-    assert said(run, "arrival") == "Most of 9.0's loss arrives in 8.11 (0.81× the throughput of 8.10)."
+    assert said(run, "arrival") == "Most of the loss arrives in 8.11 (0.81× the throughput of 8.10)."
     assert said(as_run(values, variants=["glibc", "je2", "tc3", "mi4", "sn5"]), "arrival") == ""
 
 
@@ -77,6 +77,52 @@ def test_a_change_in_one_test_arrives_too():
     values = steady(4, tests=42)
     values[2:, 0] *= 0.88
     assert "loss on test-1 arrives in v3" in said(as_run(values, variants=["v1", "v2", "v3", "v4"]))
+
+
+def test_many_releases_are_told_by_the_newest_its_steps_and_what_did_not_last():
+    values = steady(6, tests=9) * np.array([1, 1, 0.8, 0.76, 0.72, 0.69])[:, None, None]
+    values[3, 0] *= 0.4
+    values[5, [8, 0, 1]] *= np.array([0.9, 0.95, 0.97])[:, None]
+    assert [each.text for each in tldr(analyse(as_run(values, variants=[f"v{n}" for n in range(1, 7)])))][
+        1:4
+    ] == [
+        "Most of the loss arrives in v3 (0.80× the throughput of v2). "
+        "It keeps growing: v6 is at 0.84× of v3.",
+        "In v6, all 9 tests are worse. "
+        "The largest regressions are test-9 (0.62×), test-1 (0.66×) and test-2 (0.67×).",
+        "The deepest loss that did not last is test-1 in v4 (0.30×): v5 is back at 0.72×.",
+    ]
+
+
+def test_a_loss_that_the_newest_release_still_has_is_no_recovery():
+    values = steady(6)
+    values[[2, 5], 0] *= 0.5
+    assert "did not last" not in said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]))
+
+
+def test_variants_that_are_like_the_base_share_a_bullet_after_the_one_that_is_not():
+    values = steady(4) * np.array([1, 1, 1, 0.9])[:, None, None]
+    assert said(as_run(values), "summary") == (
+        "D gets 10% less throughput than A for point queries, range queries and writes. "
+        "B and C are within 2% of A on all 6 tests."
+    )
+
+
+def test_a_variant_alone_in_its_slice_is_not_passed_over():
+    variants = [
+        VariantRecord(name=name, factors={"disk": disk}) for name, disk in zip("ABC", "xxy", strict=True)
+    ]
+    assert "C has no like variant" in said(as_run(steady(3), variants=variants), within=["disk"])
+
+
+def test_a_test_without_a_shared_round_is_named():
+    values = steady()
+    values[0, 0, 1:] = values[1, 0, 0] = np.nan
+    assert "On test-1, the two sides share no round." in said(as_run(values))
+
+
+def test_more_rounds_are_not_promised_to_cure_rounded_values():
+    assert "would not settle" in said(as_run([[[10] * 3], [[9] * 3]]), "noise")
 
 
 def builds(gain, **options):
@@ -92,18 +138,20 @@ def builds(gain, **options):
 def test_many_variants_are_told_by_factor_and_by_the_best():
     run = builds(lambda cc, lto, pgo: (1.08 if lto == "on" else 1) * (1.4 if pgo == "on" else 1))
     assert "6 of 7 variants are better" in said(run, "summary")
-    assert "pgo gives 40% more throughput (4 pairs) and lto gives 8% more (4 pairs)" in said(run, "factor")
+    assert "PGO gives 40% more throughput (the median of 4 pairs) and LTO gives 8% more (4 pairs)" in said(
+        run
+    )
     assert "depends" not in said(run)
 
 
 def test_an_effect_that_depends_on_another_factor_is_said_to():
     run = builds(lambda cc, lto, pgo: {"clang": 1.68, "gcc": 1.4}[cc] if pgo == "on" else 1)
-    assert "cc clang (against gcc) depends on pgo: 1.00× with pgo off; 1.20× with pgo on" in said(run)
+    assert "cc clang (against gcc) depends on PGO: 1.00× without PGO; 1.20× with PGO." in said(run)
 
 
 def test_the_reference_level_is_the_bases():
     run = builds(lambda cc, lto, pgo: 1.25 if pgo == "on" else 1, bases=["gcc-off-on"])
-    assert "pgo off (against on) gives 20% less" in said(run)
+    assert "PGO off (against on) gives 20% less" in said(run)
 
 
 def scaling(base, variant):
@@ -123,6 +171,11 @@ def test_one_variant_collapsing_alone_comes_first():
     assert first.kind == "collapse"
     assert "for B, but not for A" in first.text
     assert "0.20×" in first.text
+
+
+def test_a_slight_fall_is_not_called_a_collapse():
+    assert said(scaling([1, 8, 6.4], [1, 8, 6.4]), "collapse").startswith("Throughput drops on test-1")
+    assert said(scaling([1, 8, 4], [1, 8, 4]), "collapse").startswith("Throughput collapses on test-1")
 
 
 def test_a_dip_within_the_noise_is_no_collapse():
@@ -233,6 +286,15 @@ def test_notices_are_told_once_for_each_kind():
         "cache is not exactly as asked. "
         "The hypervisor took CPU time away during test-2, for B. The guest was emulated."
     )
+
+
+def test_emulation_and_grave_notices_come_before_the_details():
+    kinds = {"steal": "Stolen.", "measuring-ram": "This measured RAM.", "emulated": "It was emulated."}
+    notices = [Notice(kind=kind, text=text) for kind, text in kinds.items()]
+    run = as_run(steady() * np.array([1, 0.8])[:, None, None], notices=notices)
+    texts = [each.text for each in tldr(analyse(run))]
+    assert texts[1:3] == ["It was emulated.", "This measured RAM."]
+    assert texts[-1] == "The hypervisor took CPU time away."
 
 
 def test_a_run_with_failures_says_what_is_missing():

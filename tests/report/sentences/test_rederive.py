@@ -2,18 +2,19 @@
 
 import csv
 import itertools
+import json
 import re
 from collections import defaultdict
 from statistics import geometric_mean, median
 
 import numpy as np
 import pytest
-from tests.analysis.simulation import BURSTY, QUIET, as_run, draw
+from tests.analysis.simulation import BURSTY, QUIET, Profile, as_run, draw
 
 from benchreport.analysis import analyse
 from benchreport.report.sentences import tldr
 from benchreport.report.sentences.spans import CellLink, GroupLink
-from benchreport.results.model import VariantRecord
+from benchreport.results.model import Failure, VariantRecord
 from benchreport.results.store import read_run
 from benchreport.results.writer import store_run
 
@@ -23,6 +24,8 @@ COSTS = {"CPU": "cpu_us_per_op", "context switches": "cs_per_op"}
 class Stored:
     def __init__(self, folder):
         self.values, self.groups, self.factors = defaultdict(dict), {}, {}
+        variants = json.loads((folder / "run.json").read_text())["variants"]
+        self.caches = {each["name"]: each["cache_mib"] for each in variants}
         with (folder / "measurements.csv").open() as file:
             for row in csv.DictReader(file):
                 key = row["test"], int(row["threads"])
@@ -32,6 +35,10 @@ class Stored:
 
     def level(self, variant, key, metric="qps"):
         return geometric_mean(self.values[metric, variant, key].values())
+
+    def peak_rss(self, variant):
+        tests = [self.values["peak_rss_mib", variant, key] for key in self.groups]
+        return geometric_mean(max(test[round_] for test in tests) for round_ in tests[0])
 
     def collapsed(self, variant, key):
         earlier = [self.level(variant, k) for k in self.groups if k[0] == key[0] and k[1] <= key[1]]
@@ -80,14 +87,24 @@ def expected(stored, analysis, link, before, after):
     if isinstance(link, CellLink):
         cell = analysis.cells[link.cell]
         return [stored.ratio(cell.variant, cell.base, [(cell.test, cell.threads)])]
+    if alike := re.match(rf"((?:{names}|, )+ and (?:{names})) (?:are|measure) within", before):
+        every = [
+            stored.group(variant, link.base, group, threads)
+            for variant in re.findall(names, alike[1])
+            for (_, threads), group in stored.groups.items()
+        ]
+        return [min(every), max(every)]
     if isinstance(link, GroupLink):
         variant = last(rf"({names}) (?:gets|is|from|measures) ", before)
         return [stored.group(variant, link.base, link.group, link.threads)]
     if link.section == "summary":
-        if step := re.search(rf"({names}) \($", before):
-            return [stored.ratio(step[1], re.match(rf" the throughput of ({names})", after)[1])]
+        if step := re.search(rf"({names}) (?:\(|is at )$", before):
+            return [stored.ratio(step[1], re.match(rf"(?: the throughput)? of ({names})", after)[1])]
         variant = last(rf"({names})(?: gets| from|, with) ", before)
-        return [stored.ratio(variant, analysis.bases[0])]
+        base = re.match(rf" \w+ throughput than ({names})", after)
+        return [stored.ratio(variant, base[1] if base else analysis.bases[0])]
+    if link.section == "memory":
+        return about_memory(stored, analysis.bases[0], names, before, after)
     if link.section == "efficiency":
         variant, scopes = last(rf"({names}|The)(?:'s)? (?:loss|gain)(?:e?s)?(.*?) go(?:es)? with", before)
         variant = analysis.variants[1] if variant == "The" else variant
@@ -111,12 +128,27 @@ def expected(stored, analysis, link, before, after):
         ]
         return [min(every), max(every)]
     assert link.section == "factors"
-    if levels := re.match(r" with (\w+) (\w+)", after):
-        return [stored.factor(last(r"effect of (\w+)", before), **{levels[1]: levels[2]})]
-    if varying := re.search(r"That of (\w+) varies[^.]*\([\d.× to]*$", before):
+    before, after = before.lower(), after.lower()
+    if levels := re.match(r" with(out)? (\w+)", after):
+        fixed = {levels[2]: "off" if levels[1] else "on"}
+        return [stored.factor(last(r"effect of (\w+)", before), **fixed)]
+    if varying := re.search(r"that of (\w+) varies[^.]*\([\d.× to]*$", before):
         ratios = [stored.ratio(*pair) for pair in stored.pairs(varying[1])]
         return [min(ratios), max(ratios)]
     return [stored.factor((re.match(r" for (\w+)", after) or re.search(r"(\w+) gives $", before))[1])]
+
+
+def about_memory(stored, base, names, before, after):
+    if unchanged := re.search(r"For ([^.]*) throughput", before):
+        every = [stored.ratio(each, base) for each in re.findall(names, unchanged[1])]
+        return [min(every), max(every)]
+    whose = re.match(rf"(?: \([\d.]+×\)|\))? for ({names})", after)
+    variant = whose[1] if whose else last(names, before)
+    if before.endswith("gets "):
+        return [stored.ratio(variant, base)]
+    if re.search(r"MiB(?: of RSS)? \($", before):
+        return [stored.peak_rss(variant) / stored.caches[variant]]
+    return [stored.peak_rss(variant)]
 
 
 def check_counts(stored, analysis, text):
@@ -144,8 +176,16 @@ def check_counts(stored, analysis, text):
         r"(\d+) of (\d+) variants are better": lambda a, b: (
             (int(a), int(b)) == (sum(stored.ratio(v, base) > 1.02 for v in others), len(others))
         ),
-        r"(\w+) gives [a-z ]*\((\d+) pairs\)": lambda name, count: (
-            int(count) == len(list(stored.pairs(name)))
+        r"(\d+) of (\d+) tests measure over 5% worse": lambda a, b: (
+            (int(a), int(b))
+            == (
+                sum(stored.ratio(others[-1], base, [key]) < 0.95 for key in stored.groups),
+                len(stored.groups),
+            )
+        ),
+        r"in (\d+) of (\d+) rounds": lambda a, b: (int(a), int(b)) == (1, 4),
+        r"(\w+) gives [a-z ]*\([a-z ]*(\d+) pairs\)": lambda name, count: (
+            int(count) == len(list(stored.pairs(name.lower())))
         ),
         r"on (\S+) past (\d+) threads": lambda test, threads: (
             int(threads) == max(k[1] for k in stored.groups if k[0] == test and not stored.collapsed(base, k))
@@ -153,7 +193,7 @@ def check_counts(stored, analysis, text):
         r"at (\d+)(?:, (\d+))?(?: and (\d+))? threads?": lambda *counts: (
             {int(count) for count in counts if count} <= {key[1] for key in stored.groups}
         ),
-        r"within (\d)%": lambda percent: percent in "25",
+        r"(?:within|of over) (\d+)%": lambda percent: percent in ("2", "5", "10"),
         # Forecasts and pointers rather than results; test_intervals.py tries the first.
         r"[Aa]bout (\d+) (?:more rounds?|half)|covers (\d+) more": lambda *_: True,
     }
@@ -187,6 +227,31 @@ def builds():
     return as_run(values, variants=variants)
 
 
+def many_releases():
+    values = draw(np.random.default_rng(4), QUIET, 7, 12, 1)
+    values *= np.array([1, 0.99, 0.88, 0.87, 0.75, 0.72, 0.68])[:, None, None]
+    values[4, 0] *= 0.4
+    values[1:, 11] *= 1.7
+    return as_run(values, variants=[f"rel-{number}" for number in range(1, 8)])
+
+
+def allocators():
+    generator = np.random.default_rng(5)
+    names = ["glibc", "jemalloc", "tcmalloc", "mimalloc", "hoard"]
+    variants = [VariantRecord(name=name, factors={"malloc": name}, cache_mib=128) for name in names]
+    speeds, sizes = np.array([[1, 1.2, 1, 1, 1], [0.08, 0.025, 0.03, 0.079, 0.09]])[..., None, None]
+    values, rss = (draw(generator, QUIET, 5, 2, 4) * scale for scale in (speeds, sizes))
+    values[4, :, 3] = rss[4, :, 3] = np.nan
+    killed = Failure(variant="hoard", round=4, kind="memory", cause="Killed.")
+    return as_run(values, variants=variants, more={"peak_rss_mib": rss}, failures=[killed])
+
+
+def alike():
+    return as_run(
+        draw(np.random.default_rng(6), Profile(0.006, 0, 0), 3, 9, 1), variants=["one", "two", "six"]
+    )
+
+
 def undecided():
     return as_run(draw(np.random.default_rng(3), BURSTY, 2, 6, 3), variants=["before", "after"])
 
@@ -197,7 +262,18 @@ def noisy():
     return as_run(values, variants=["before", "after"])
 
 
-@pytest.mark.parametrize(("make", "least"), [(releases, 20), (builds, 8), (noisy, 4), (undecided, 1)])
+@pytest.mark.parametrize(
+    ("make", "least"),
+    [
+        (releases, 20),
+        (builds, 8),
+        (noisy, 4),
+        (undecided, 1),
+        (many_releases, 12),
+        (allocators, 10),
+        (alike, 2),
+    ],
+)
 def test_every_number_follows_from_the_stored_data(tmp_path, make, least):
     folder = store_run(tmp_path, make())
     stored, analysis = Stored(folder), analyse(read_run(folder))
@@ -206,7 +282,7 @@ def test_every_number_follows_from_the_stored_data(tmp_path, make, least):
     for sentence in sentences:
         rest = ""
         for index, span in enumerate(sentence.spans):
-            figure = re.fullmatch(r"(?:(.*) \()?([\d.]+)([%×])\)?", span.text) if span.link else None
+            figure = re.fullmatch(r"(?:(.*) \()?([\d.]+)([%×]| MiB)\)?", span.text) if span.link else None
             rest += (figure[1] or "") if figure else span.text
             if not figure:
                 continue
@@ -222,7 +298,7 @@ def test_every_number_follows_from_the_stored_data(tmp_path, make, least):
             assert any(abs(ratio - truth) <= step / 2 + 1e-9 for truth in truths), (span, sentence.text)
             checked += 1
         rest = check_counts(stored, analysis, rest)
-        for name in [*stored.factors, *(key[0] for key in stored.groups)]:
+        for name in sorted([*stored.factors, *(key[0] for key in stored.groups)], key=len, reverse=True):
             rest = rest.replace(name, "")
         assert not re.search(r"\d", rest), f"an unchecked number in: {rest}"
     assert checked >= least

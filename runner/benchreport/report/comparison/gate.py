@@ -7,6 +7,7 @@ from benchreport.analysis.gate import check_gate, loss
 from benchreport.analysis.model import Analysis, Cell, Group
 from benchreport.report.sentences.caveats import missing
 from benchreport.report.sentences.numbers import plural
+from benchreport.report.sentences.spans import plain
 from benchreport.report.sentences.words import cell_name, subject_name
 
 _MOST_LISTED = 10
@@ -48,7 +49,7 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
 def _listed(analysis: Analysis, label: str, results: Sequence[Cell | Group], remark: str) -> list[str]:
     lines = []
     for result in results[:_MOST_LISTED]:
-        where = "".join(span.text for span in subject_name(analysis, result)) or " overall"
+        where = plain(subject_name(analysis, result)) or " overall"
         measured = f"{loss(analysis, result):.1%} worse than {result.base}"
         lines.append(f"{label}: {result.variant} measures {measured}{where}, {remark}.")
     if len(results) > _MOST_LISTED:

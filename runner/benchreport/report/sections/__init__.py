@@ -44,8 +44,11 @@ _SECTIONS: Sections = {
 
 
 def sections_of(page: Page) -> Sections:
-    """Memory comes first if the tl;dr opens with it, and after the ratios if the tl;dr speaks of it."""
     names, findings = list(_SECTIONS), page.analysis.findings
+    if summary.leads(page):
+        names.remove("summary")
+        names.insert(0, "summary")
+    # Memory comes first if the tl;dr opens with it, and after the ratios if the tl;dr speaks of it.
     if told := [index for index, each in enumerate(findings) if isinstance(each, Memory | OutOfMemory)]:
         names.remove("memory")
         names.insert(names.index("factors") if told[0] else 0, "memory")

@@ -27,7 +27,7 @@ def write(page: Page) -> Iterator[str]:
         return
     panels = [panel for panel in page.panels if panel.rank == 0]
     if any(cell.ratio for cell in analysis.cells):
-        yield _introduction(page, panels)
+        yield page.explanation
         yield md.aside(_key(page))
         yield from _panels(page, panels, folded=False)
         if analysis.absolute and not page.large:
@@ -38,7 +38,7 @@ def write(page: Page) -> Iterator[str]:
     elif analysis.absolute:
         problem = "There is nothing to compare with" if not panels else "No ratio could be taken"
         values = md.escape(page.with_unit(f"measured {page.metric_label}"))
-        yield f"{problem}, so this is the {values}. {_direction(page)}"
+        yield f"{problem}, so this is the {values}. {analysis.better.capitalize()} is better."
         yield values_table(page, analysis.metric)
 
 
@@ -49,21 +49,6 @@ def write_second_base(page: Page) -> Iterator[str]:
     if panels:
         yield f"The same results, divided by those of {md.names(panel.base for panel in panels)}."
         yield from _panels(page, panels, folded=True)
-
-
-def _introduction(page: Page, panels: Sequence[Panel]) -> str:
-    base = f"that of {md.escape(panels[0].base)}" if len(panels) == 1 else "that of its base"
-    ratio = f"Each ratio is a variant’s {md.escape(page.metric_label)} divided by {base}"
-    text = f"{ratio}, so 0.90 means 10% less. {_direction(page)}"
-    if page.info.within:
-        text += f" Only variants with the same {md.names(page.info.within)} are compared."
-    if not page.analysis.absolute:
-        text += " Variants shared a core, so their own rates mean nothing and are not shown."
-    return text
-
-
-def _direction(page: Page) -> str:
-    return f"{page.analysis.better.capitalize()} is better."
 
 
 def _key(page: Page) -> str:

@@ -99,6 +99,9 @@ def _check_table(page: Page, checks: list[CheckRecord]) -> str:
 def _method(page: Page) -> Iterator[str]:
     info = page.info
     if info.origin == "imported":
+        # Any table with numbered rounds passes for blocks, but the others have to be stated.
+        if info.schedule in ("turns", "duet"):
+            yield _SCHEDULES[info.schedule]
         return
     runner = f" with {md.escape(info.runner)}" if info.runner else ""
     took = f", and the run took {_duration(info.seconds)}" if info.seconds else ""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from benchreport.analysis.findings import Arrival
 from benchreport.analysis.model import Group
 from benchreport.report import markdown as md
+from benchreport.report.charts.drawing import COLOURS
 from benchreport.report.matrix import (
     STATISTICS,
     Estimate,
@@ -15,12 +16,17 @@ from benchreport.report.matrix import (
 )
 from benchreport.report.page import Page, Panel, grouped
 from benchreport.report.sentences.numbers import format_ratio
-from benchreport.report.sentences.spans import GroupLink, SectionLink
+from benchreport.report.sentences.spans import GroupLink, SectionLink, plain
 from benchreport.report.sentences.words import subject_name
 
 # With more rows than this, only the geometric means stay in sight.
 _ONE_TABLE = 16
 _FEW_SCOPES = 6
+
+
+def leads(page: Page) -> bool:
+    """Of many variants, a reader wants the means before any one test."""
+    return any(len(panel.comparisons) > len(COLOURS) for panel in page.panels)
 
 
 def write(page: Page) -> Iterator[str]:
@@ -33,10 +39,11 @@ def _arrivals(page: Page) -> Iterator[str]:
     """Steps from release to release, which no table of ratios to a base holds."""
     for arrival in page.analysis.findings:
         if isinstance(arrival, Arrival):
-            subject = "".join(span.text for span in subject_name(page.analysis, arrival.subject))
-            yield f"Where the change{md.escape(subject)} arrived, from one release to the next:"
+            subject = plain(subject_name(page.analysis, arrival.subject))
+            yield f"Where the change{md.escape(subject)} arrived:"
             rows = [
-                [md.escape(s.release), md.escape(s.previous), format_ratio(s.ratio)] for s in arrival.steps
+                [md.escape(s.release), md.escape(s.previous), format_ratio(s.ratio)]
+                for s in filter(None, (*arrival.steps, arrival.since))
             ]
             yield md.table(["Release", "Divided by", "Ratio"], rows, text_columns=2)
 
@@ -44,7 +51,10 @@ def _arrivals(page: Page) -> Iterator[str]:
 def _statistics(page: Page) -> Iterator[str]:
     if len(page.analysis.tests) < 2 or not any(group.summary for group in page.analysis.groups):
         return
-    yield "Statistics of the tests’ ratios. The tl;dr quotes geometric means."
+    if leads(page):
+        yield f"{page.explanation} The tl;dr quotes the geometric means of these ratios."
+    else:
+        yield "Statistics of the tests’ ratios. The tl;dr quotes geometric means."
     for panel in page.panels:
         if panel.rank:
             yield md.fold(md.escape(panel.title), *_panel(page, panel))
@@ -58,18 +68,35 @@ def _panel(page: Page, panel: Panel) -> Iterator[str]:
     scopes = _scopes(page, panel)
     anchor = page.anchor("summary table")
     page.targets |= {GroupLink(panel.base, test.group, test.threads): anchor for test in page.analysis.tests}
+    if leads(page) and not panel.rank:
+        yield _chart(page, panel, scopes)
     if len(scopes) == 1 or sum(map(len, scopes.values())) <= _ONE_TABLE:
         yield _statistics_table(scopes, anchor)
         return
+    matrix = _geomeans(panel, scopes)
+    turned = len(scopes) < _FEW_SCOPES < len(panel.comparisons)
+    yield ratio_table(matrix.transposed() if turned else matrix, anchor)
+    yield md.fold("Mean, median, min, max and standard deviation", _statistics_table(scopes, None))
+
+
+def _chart(page: Page, panel: Panel, scopes: dict[str, list[Group]]) -> str:
+    """A row a variant, with a mark for each group if the colours suffice, else one for all the tests."""
+    overall, *groups = scopes.items()
+    matrix = _geomeans(panel, dict(groups if 0 < len(groups) <= len(COLOURS) else [overall])).transposed()
+    if not any(matrix.known()):
+        return ""
+    subject = f"Geometric means of {page.metric_label} relative to {panel.base}"
+    return page.ratio_chart(matrix, page.anchor("summary chart"), subject)
+
+
+def _geomeans(panel: Panel, scopes: dict[str, list[Group]]) -> Matrix:
     variants = [comparison.variant for comparison in panel.comparisons]
     estimates = [
         {group.variant: Estimate.of(group.ratio, group, group.past_peak) for group in groups}
         for groups in scopes.values()
     ]
     rows = [[by_variant.get(variant, Estimate(None)) for variant in variants] for by_variant in estimates]
-    matrix = Matrix("Geometric mean", list(scopes), "Variant", variants, rows)
-    yield ratio_table(matrix.transposed() if len(scopes) < _FEW_SCOPES < len(variants) else matrix, anchor)
-    yield md.fold("Mean, median, min, max and standard deviation", _statistics_table(scopes, None))
+    return Matrix("Geometric mean", list(scopes), "Variant", variants, rows)
 
 
 def _scopes(page: Page, panel: Panel) -> dict[str, list[Group]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from benchreport.analysis import Analysis, findings
 from benchreport.report.sentences import caveats, details, memory, overview
 from benchreport.report.sentences.evidence import evidence
+from benchreport.report.sentences.factors import factors
 from benchreport.report.sentences.spans import Kind, Sentence, sentence
 
 __all__ = ["Sentence", "tldr"]
@@ -18,6 +19,7 @@ _MERGES: tuple[tuple[Kind, Kind], ...] = (
     ("memory", "memory"),
     ("noise", "caveat"),
     ("regression", "improvement"),
+    ("regression", "regression"),
     ("summary", "summary"),
     ("summary", "evidence"),
     ("caveat", "caveat"),
@@ -27,7 +29,7 @@ _MERGES: tuple[tuple[Kind, Kind], ...] = (
 )
 # While there is room, caveats get a bullet for each topic: the statistics, the setup, and the conditions.
 _TOPICS = (
-    (findings.SingleRuns, findings.Unpaired),
+    (findings.SingleRuns, findings.Unpaired, findings.Unmatched),
     (findings.Unasked, findings.Adjusted, findings.Trained),
     (findings.Noticed, findings.Stalling, findings.Residence),
 )
@@ -35,12 +37,15 @@ _TOPICS = (
 
 def tldr(analysis: Analysis) -> list[Sentence]:
     bullets: list[Sentence] = []
+    minor = []
     for finding in analysis.findings:
-        bullets += _sentences(analysis, finding)
+        said = list(_sentences(analysis, finding))
+        bullets += said
+        minor += [] if said else [finding]
     notes = [
         _merged(*told)
         for topic in _TOPICS
-        if (told := [caveats.caveat(analysis, each) for each in analysis.findings if isinstance(each, topic)])
+        if (told := [caveats.caveat(analysis, each) for each in minor if isinstance(each, topic)])
     ]
     while len(notes) > max(1, _MOST_BULLETS - len(bullets)):
         notes[:2] = [_merged(*notes[:2])]
@@ -57,6 +62,12 @@ def _sentences(analysis: Analysis, finding: findings.Finding) -> Iterator[Senten
             yield overview.overview(analysis, finding)
         case findings.Undecided():
             yield overview.undecided(analysis, finding)
+        case findings.Alike():
+            yield overview.alike(analysis, finding)
+        case findings.Recovery():
+            yield details.recovery(analysis, finding)
+        case findings.Noticed(grave=True):
+            yield caveats.caveat(analysis, finding)
         case findings.Memory():
             yield memory.memory(analysis, finding)
         case findings.OutOfMemory():
@@ -74,7 +85,7 @@ def _sentences(analysis: Analysis, finding: findings.Finding) -> Iterator[Senten
         case findings.Arrival():
             yield details.arrival(analysis, finding)
         case findings.Factors():
-            yield from details.factors(analysis, finding)
+            yield from factors(analysis, finding)
         case findings.Extremes():
             yield details.extremes(analysis, finding)
         case findings.Collapse():

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import shorten
 from typing import assert_never
 
+from benchreport.analysis.comparisons import NO_SHARED_ROUND
 from benchreport.analysis.findings import (
     Adjusted,
     Caveat,
@@ -17,6 +18,7 @@ from benchreport.analysis.findings import (
     Stalling,
     Trained,
     Unasked,
+    Unmatched,
     Unpaired,
     Unsettled,
 )
@@ -37,7 +39,7 @@ from benchreport.report.sentences.words import count_tests
 
 _SETUP, _MISSING, _RESULTS = SectionLink("setup"), SectionLink("missing"), SectionLink("results")
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
-_STOPPED = {"budget": "ran out of its time budget", "settled": "stopped at the precision asked for"}
+_STOPPED = {"budget": "used up its time budget", "settled": "stopped at the precision asked for"}
 _NOTICES = {
     "errors": "Deadlocks or other errors were counted as work",
     "unchanged": "Many statements changed no row",
@@ -69,6 +71,10 @@ def missing(analysis: Analysis, finding: Missing) -> Sentence:
         statements.append(
             text("Results are also incomplete for ", Span(plural(others, "more variant"), _MISSING), ".")
         )
+    apart = [cell.test for cell in analysis.cells if cell.reason == NO_SHARED_ROUND]
+    if apart:
+        where = _tests(analysis, list(dict.fromkeys(apart)), most=3)
+        statements.append(text("On ", where, ", the two sides ", Span("share no round", _MISSING), "."))
     if finding.status in _STATUS:
         statements.insert(0, text("The run ", Span(_STATUS[finding.status], _MISSING), "."))
     elif not statements:
@@ -168,6 +174,9 @@ def caveat(analysis: Analysis, finding: Caveat) -> Sentence:
             return sentence(
                 "caveat", "Repetitions were not interleaved, so drift could pass for a difference."
             )
+        case Unmatched(names):
+            have = " have" if len(names) > 1 else " has"
+            return sentence("caveat", text(listed(names, 3), have, " no like variant to be compared with."))
         case Unasked(differences):
             return sentence("caveat", *_unasked(differences))
         case Noticed():

@@ -1,13 +1,19 @@
-"""The sentences behind the opening: which tests, which release, which factor, which thread counts."""
+"""The sentences behind the opening: which tests, which release, which thread counts."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 
 from benchreport.analysis.change import LARGE, changed, size
-from benchreport.analysis.findings import Arrival, Collapse, Extremes, Factors, Fall, ReadsAfterWrites
-from benchreport.analysis.model import AfterWrites, Analysis, Dependence, FactorEffect
-from benchreport.report.sentences.numbers import plural
+from benchreport.analysis.findings import (
+    Arrival,
+    Collapse,
+    Extremes,
+    Fall,
+    Overview,
+    ReadsAfterWrites,
+    Recovery,
+)
+from benchreport.analysis.model import AfterWrites, Analysis
+from benchreport.report.sentences.numbers import format_percent, plural
 from benchreport.report.sentences.spans import (
     CellLink,
     Kind,
@@ -24,6 +30,7 @@ from benchreport.report.sentences.words import (
     amount,
     at_threads,
     cell_name,
+    count_tests,
     is_loss,
     spread,
     subject_name,
@@ -32,8 +39,8 @@ from benchreport.report.sentences.words import (
     wording,
 )
 
-_FACTORS, _SCALING, _AFTER_WRITES = (
-    SectionLink("factors"),
+_SUMMARY, _SCALING, _AFTER_WRITES = (
+    SectionLink("summary"),
     SectionLink("scaling"),
     SectionLink("after-writes"),
 )
@@ -41,121 +48,74 @@ _FACTORS, _SCALING, _AFTER_WRITES = (
 
 def extremes(analysis: Analysis, finding: Extremes) -> Sentence:
     cells = [analysis.cells[index] for index in finding.cells]
-    several_variants = sum(not each.rank for each in analysis.comparisons) > 1
+    several_variants = not finding.newest and sum(not each.rank for each in analysis.comparisons) > 1
     shared = several_variants and len(cells) > 1 and len({cell.variant for cell in cells}) == 1
-    items = [
-        Span(
-            f"{cell_name(analysis, cell)}{f' in {cell.variant}' if several_variants and not shared else ''} "
-            f"({times(cell.ratio).text})",
-            CellLink(index),
-        )
-        for index, cell in zip(finding.cells, cells, strict=True)
-    ]
+    items = [_result(analysis, index, several_variants and not shared) for index in finding.cells]
     single = all(cell.verdict == "single-run" for cell in cells)
-    noun = "gain" if finding.direction == "better" else "measured loss" if single else "regression"
+    noun = "gain" if finding.direction == "better" else "loss" if single else "regression"
     nouns = noun + ("es" if noun.endswith("s") else "s")
+    the = f"In {finding.newest}, the" if finding.newest else "The"
+    count = ""
+    if finding.among and finding.total > len(cells) + 1:
+        share = count_tests(analysis, finding.among)
+        share = f"all {share}" if finding.total == finding.among else f"{finding.total} of {share}"
+        verb = f"measure over {format_percent(LARGE)}" if single else "are"
+        opening = f"In {finding.newest}, {share}" if finding.newest else share.capitalize()
+        count, the = f"{opening} {verb} {finding.direction}.", "The"
     where = f", {'all' if len(cells) > 2 else 'both'} in {cells[0].variant}," if shared else ""
     if len(cells) > 1:
-        opening = f"The largest {nouns}{where} are "
-    elif finding.total > 1 or single:
-        opening = f"The largest {noun} is "
+        opening = f"{the} largest {nouns}{where} are "
+    elif finding.total > 1:
+        opening = f"{the} largest {noun} is "
     else:
-        opening = f"The one test with a clear {noun} is "
+        opening = f"{the} only {f'{noun} of over {format_percent(LARGE)}' if single else f'clear {noun}'} is "
     kind: Kind = "improvement" if finding.direction == "better" else "regression"
-    return sentence(kind, text(opening, listed(items), "."), cells=finding.cells)
+    return sentence(kind, count, text(opening, listed(items), "."), cells=finding.cells)
+
+
+def _result(analysis: Analysis, index: int, with_variant: bool) -> Span:
+    cell = analysis.cells[index]
+    where = f" in {cell.variant}" if with_variant else ""
+    return Span(f"{cell_name(analysis, cell)}{where} ({times(cell.ratio).text})", CellLink(index))
+
+
+def recovery(analysis: Analysis, finding: Recovery) -> Sentence:
+    later = analysis.cells[finding.recovered]
+    statement = text(
+        "The deepest loss that did not last is ",
+        _result(analysis, finding.fallen, with_variant=True),
+        f": {later.variant} is back at ",
+        times(later.ratio, CellLink(finding.recovered)),
+        ".",
+    )
+    return sentence("regression", statement, cells=finding)
 
 
 def arrival(analysis: Analysis, finding: Arrival) -> Sentence:
-    words, subject = wording(analysis.metric), finding.subject
+    noun, subject = wording(analysis.metric).noun, finding.subject
     change = "loss" if is_loss(analysis, subject.ratio) else "gain"
-    what = text(f"{subject.variant}'s {change}", subject_name(analysis, subject))
+    alone = sum(isinstance(each, Overview) and not each.comparison.rank for each in analysis.findings) == 1
+    new = finding.most and finding.steps[0].release == subject.variant
+    whose = ("the" if finding.most else "The") if alone or new else f"{subject.variant}'s"
+    what = text(f"{whose} {change}", subject_name(analysis, subject))
     steps = [
         text(
             f"{step.release} (",
-            times(step.ratio, SectionLink("summary")),
-            f" the {words.noun} of {step.previous})",
+            times(step.ratio, _SUMMARY),
+            "" if index else f" the {noun}",
+            f" of {step.previous})",
         )
-        for step in finding.steps
+        for index, step in enumerate(finding.steps)
     ]
     if finding.most:
-        statement = text("Most of ", what, " arrives in ", steps[0], ".")
+        statement = text("Most of ", what, " is new in " if new else " arrives in ", steps[0], ".")
     else:
         statement = text(what, " arrives in steps, the largest in ", listed(steps), ".")
-    return sentence("arrival", statement, cells=finding.cells)
-
-
-def factors(analysis: Analysis, finding: Factors) -> Iterator[Sentence]:
-    words = wording(analysis.metric)
-    verb = "gives" if words.verb in ("gets", "has") else words.verb
-
-    def name(effect: FactorEffect) -> str:
-        switch = (effect.level, effect.versus) in (("on", "off"), ("true", "false"), ("yes", "no"))
-        if effect.factor == "opt" and all(
-            re.fullmatch(r"O\w+", each) for each in (effect.level, effect.versus)
-        ):
-            return f"-{effect.level} (against -{effect.versus})"
-        return effect.factor if switch else f"{effect.factor} {effect.level} (against {effect.versus})"
-
-    def moved(effect: FactorEffect) -> bool:
-        median, geomean = effect.summary.median, effect.summary.geomean
-        settled = effect.verdict in ("better", "worse", "single-run") and (median > 1) == (geomean > 1)
-        return settled and abs(median - 1) > analysis.tolerance
-
-    def with_median(effect: FactorEffect) -> Text:
-        return text(times(effect.summary.median, _FACTORS), " for ", name(effect))
-
-    clauses = [
-        text(
-            f"{name(effect)} {verb} ",
-            amount(words, [(effect.summary.median, _FACTORS)], named=not index),
-            f" ({plural(len(effect.pairs), 'pair')})",
-        )
-        for index, effect in enumerate(filter(moved, finding.effects))
-    ]
-    rest = [effect for effect in finding.effects if not moved(effect) and not effect.depends]
-    small = [with_median(effect) for effect in rest if effect.verdict != "inconclusive"]
-    unclear = [with_median(effect) for effect in rest if effect.verdict == "inconclusive"]
-    opening = "By the median of pairs that differ in one factor, "
-    if clauses or rest:
-        yield sentence(
-            "factor",
-            text(opening, listed(clauses, 4), ".") if clauses else [],
-            text(
-                "The effect is small elsewhere: " if clauses else "The effects are small: ",
-                listed(small, 4),
-                ".",
-            )
-            if small
-            else [],
-            text("Too noisy to call: ", listed(unclear, 4), ".") if unclear else [],
-        )
-
-    def part(dependence: Dependence) -> Text:
-        levels = " and ".join(f"{factor} {level}".strip() for factor, level in dependence.levels.items())
-        return text(times(dependence.median, _FACTORS), f" with {levels}")
-
-    # The smallest median comes first: it hides the most.
-    dependent = [effect for effect in reversed(finding.effects) if effect.depends]
-    statements = [
-        text(
-            f"The effect of {name(effect)} depends on ",
-            listed(list(dict.fromkeys(factor for each in effect.depends for factor in each.levels))),
-            ": ",
-            joined([part(each) for each in effect.depends], "; "),
-            ".",
-        )
-        for effect in dependent[:1]
-    ]
-    statements += [
-        text(
-            f"That of {name(effect)} varies with {next(iter(effect.depends[0].levels))} (",
-            spread([(pair.ratio, _FACTORS) for pair in effect.pairs]),
-            ").",
-        )
-        for effect in dependent[1:3]
-    ]
-    if statements:
-        yield sentence("factor", *statements)
+    rest: Text = []
+    if since := finding.since:
+        ratio = times(since.ratio, _SUMMARY)
+        rest = text(f"It keeps growing: {since.release} is at ", ratio, f" of {since.previous}.")
+    return sentence("arrival", statement, rest, cells=finding.cells)
 
 
 def collapse(analysis: Analysis, finding: Collapse) -> Sentence:
@@ -186,7 +146,7 @@ def collapse(analysis: Analysis, finding: Collapse) -> Sentence:
         )
     return sentence(
         "collapse",
-        text("Throughput collapses ", joined(clauses, ", and "), "."),
+        text(f"Throughput {'collapses' if finding.steep else 'drops'} ", joined(clauses, ", and "), "."),
         widest,
         "Ratios past a peak are left out of the other claims, since slower code can look faster there."
         if finding.cells

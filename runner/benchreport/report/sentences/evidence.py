@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from benchreport.analysis.findings import Cost, Evidence, Explained
 from benchreport.analysis.model import Analysis
 from benchreport.report.sentences.numbers import format_value, plural
-from benchreport.report.sentences.spans import SectionLink, Sentence, Span, Text, listed, sentence, text
+from benchreport.report.sentences.spans import (
+    SectionLink,
+    Sentence,
+    Span,
+    Text,
+    listed,
+    plain,
+    sentence,
+    text,
+)
 from benchreport.report.sentences.words import is_loss, subject_name, times
 
 _EFFICIENCY = SectionLink("efficiency")
@@ -63,7 +72,7 @@ def _statement(analysis: Analysis, changes: Sequence[Explained], per: str) -> Te
     loss, several = is_loss(analysis, first.ratio), len(changes) > 1
     noun = ("losses" if several else "loss") if loss else ("gains" if several else "gain")
     whose = f"{first.variant}'s" if sum(not each.rank for each in analysis.comparisons) > 1 else "The"
-    names = ["".join(span.text for span in subject_name(analysis, each.subject)) for each in changes]
+    names = [plain(subject_name(analysis, each.subject)) for each in changes]
     subject = text(
         f"{whose} {noun}", listed([names[0], *(name.strip().removeprefix("on ") for name in names[1:])])
     )

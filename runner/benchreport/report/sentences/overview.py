@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from benchreport.analysis.change import changed
-from benchreport.analysis.findings import Alone, Overview, Ranking, Undecided
+from benchreport.analysis.change import beyond, changed
+from benchreport.analysis.findings import Alike, Alone, Overview, Ranking, Undecided
 from benchreport.analysis.model import Analysis, Comparison, Group
 from benchreport.report.sentences.numbers import format_interval, format_value, plural
 from benchreport.report.sentences.spans import (
@@ -15,6 +15,7 @@ from benchreport.report.sentences.spans import (
     Text,
     joined,
     listed,
+    plain,
     sentence,
     text,
 )
@@ -33,6 +34,7 @@ from benchreport.report.sentences.words import (
 )
 
 _MOST_CLAUSES = 4
+_FEW_CLAUSES = 3
 # An interval that spans more than this factor says nothing worth printing.
 _USELESS = 10
 
@@ -41,7 +43,7 @@ def overview(analysis: Analysis, finding: Overview) -> Sentence:
     writer = _Overview(analysis, finding.comparison)
     statements = writer.around(finding.outlier) if finding.outlier is not None else writer.statements()
     if finding.brief and finding.outlier is None:
-        statements = statements[:1]
+        statements = [writer.in_brief()]
     return sentence("summary", *statements, cells=finding.comparison.overall.cells)
 
 
@@ -75,8 +77,7 @@ class _Overview:
                 self._in_all() if self.unclear and overall_changed else [],
             ]
         if overall_changed:
-            change = amount(self.words, [group_end(self.overall)], self.base)
-            return [text(f"{self.variant} {self.words.verb} ", change, self.over_all, "."), *self._rest()]
+            return [self._overall_change(), *self._rest()]
         if any(cell.verdict in ("better", "worse") for cell in self.cells):
             return [self._some_tests(), *self._rest()]
         within = Span(f"within {self.tolerance}", SectionLink("summary"))
@@ -101,9 +102,22 @@ class _Overview:
         if self.overall.verdict == "same":
             return [
                 text(f"{self.variant} is ", within, f" of {self.base} on average{self.over_all}."),
-                *self._rest(),
+                self._too_noisy(
+                    [each for each in self.unclear if any(beyond(g, self.analysis.tolerance) for g in each)]
+                ),
             ]
         return [_cannot_tell(self.analysis, [self.comparison]), *(self._rest() if self.by_group else [])]
+
+    def in_brief(self) -> Text:
+        """The mean of all the tests may stand for many changes only if they go one way."""
+        one_way = len({(groups[0].ratio or 1) < 1 for groups in self.moved}) == 1
+        if len(self.moved) > _FEW_CLAUSES and one_way and changed(self.overall, self.analysis.tolerance):
+            return self._overall_change()
+        return self.statements()[0]
+
+    def _overall_change(self) -> Text:
+        change = amount(self.words, [group_end(self.overall)], self.base)
+        return text(f"{self.variant} {self.words.verb} ", change, self.over_all, ".")
 
     def around(self, outlier: int) -> list[Text]:
         odd = self.analysis.cells[outlier]
@@ -132,6 +146,10 @@ class _Overview:
             )
             for index, groups in enumerate(told)
         ]
+        figures = {plain(amount(self.words, [group_end(g) for g in groups])) for groups in told}
+        if len(figures) == 1:
+            ends = [group_end(group) for groups in told for group in groups]
+            clauses = [text(amount(self.words, ends, self.base), " ", self._scopes(told))]
         more = ", with smaller changes elsewhere" if len(told) < len(self.moved) else ""
         return text(f"{self.variant} {self.words.verb} ", listed(clauses), more, ".")
 
@@ -139,15 +157,18 @@ class _Overview:
         if not self.by_group:
             return [text("Their mean is ", times(*group_end(self.overall)), ".")] if not self.moved else []
         within = Span(f"within {self.tolerance}", SectionLink("summary"))
-        unclear = [
-            text(spread([group_end(g) for g in each]), " ", self._scope(each)) for each in self.unclear
-        ]
-        return [
+        steady = (
             text(f"On average it {self.is_} ", within, " ", self._scopes(self.steady), ".")
             if self.steady
-            else [],
-            text("Too noisy to call: ", listed(unclear, _MOST_CLAUSES), ".") if unclear else [],
-        ]
+            else []
+        )
+        if len(self.steady) > 1 and 0 < len(self.moved) <= _MOST_CLAUSES and not self.unclear:
+            steady = text(f"Elsewhere it {self.is_} ", within, " on average.")
+        return [steady, self._too_noisy(self.unclear)]
+
+    def _too_noisy(self, buckets: Sequence[list[Group]]) -> Text:
+        parts = [text(spread([group_end(g) for g in each]), " ", self._scope(each)) for each in buckets]
+        return text("Too noisy to call: ", listed(parts, _MOST_CLAUSES), ".") if parts else []
 
     def _in_all(self) -> Text:
         change = amount(self.words, [group_end(self.overall)], named=True)
@@ -182,6 +203,28 @@ class _Overview:
             if name and len(tests) > 1
             else self.over_all.strip() or f"on {tests[0].name}"
         )
+
+
+def alike(analysis: Analysis, finding: Alike) -> Sentence:
+    comparisons = finding.comparisons
+    cells = [index for each in comparisons for index in each.overall.cells]
+    single = any(each.overall.verdict == "single-run" for each in comparisons)
+    claim = text(
+        listed([each.variant for each in comparisons]),
+        " measure " if single else " are ",
+        Span(f"within {tolerance(analysis)}", SectionLink("summary")),
+        f" of {comparisons[0].base}",
+    )
+    scopes = {_over_all(analysis, each) for each in comparisons}
+    if len(scopes) == 1 and all(analysis.cells[index].verdict == "same" for index in cells):
+        return sentence("summary", text(claim, scopes.pop().replace(" over ", " on ", 1), "."), cells=cells)
+    groups = [group for each in comparisons for group in each.headline]
+    if any(group.verdict == "inconclusive" for group in groups):
+        groups = [each.overall for each in comparisons]
+    average = " on average" if len(analysis.tests) > 1 else ""
+    average += " in every group" if len({group.group for group in groups}) > 1 else ""
+    measured = spread([group_end(group) for group in groups])
+    return sentence("summary", text(claim, average, " (", measured, ")."), cells=cells)
 
 
 def undecided(analysis: Analysis, finding: Undecided) -> Sentence:
@@ -252,13 +295,15 @@ def ranking(analysis: Analysis, finding: Ranking) -> Sentence:
     counts += "".join(f" and {len(side)} {name}" for side, name, _ in sides[1:])
     ends = [
         text(
-            f"the {end} is {side[0].variant}, with ",
-            amount(words, [group_end(side[0].overall)], None if index and len(bases) == 1 else side[0].base),
+            f"{'the' if index else 'The'} {end} is {side[0].variant}, with ",
+            amount(
+                words, [group_end(side[0].overall)], side[0].base if bases - {base} else None, named=not index
+            ),
         )
         for index, (side, _, end) in enumerate(sides)
     ]
     cells = (cell for side, _, _ in sides for cell in side[0].overall.cells)
-    return sentence("summary", text(counts, ": ", joined(ends, "; "), "."), cells=cells)
+    return sentence("summary", text(counts, ". ", joined(ends, "; "), "."), cells=cells)
 
 
 def alone(analysis: Analysis, finding: Alone) -> Sentence:

@@ -66,7 +66,7 @@ class Sentence:
 
     @property
     def text(self) -> str:
-        return "".join(span.text for span in self.spans)
+        return plain(self.spans)
 
 
 Text = list[Span]
@@ -82,6 +82,10 @@ def text(*parts: Part) -> Text:
             elif span.text:
                 spans.append(span)
     return spans
+
+
+def plain(spans: Iterable[Span]) -> str:
+    return "".join(span.text for span in spans)
 
 
 def joined(parts: Iterable[Part], separator: str = " ") -> Text:

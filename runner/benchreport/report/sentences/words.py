@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from benchreport.analysis.model import Analysis, Cell, Group
 from benchreport.report.sentences.numbers import format_percent, format_ratio, plural
-from benchreport.report.sentences.spans import GroupLink, Link, SectionLink, Span, Text, listed, text
+from benchreport.report.sentences.spans import GroupLink, Link, SectionLink, Span, Text, listed, plain, text
 
 
 class Wording(NamedTuple):
@@ -21,7 +21,14 @@ def _level(noun: str) -> Wording:
     return Wording("has", noun, "lower", "higher", "as high")
 
 
-_GROUPS = {"point": "point queries", "range": "range queries", "read": "reads", "write": "writes"}
+_GROUPS = {
+    "point": "point queries",
+    "range": "range queries",
+    "read": "reads",
+    "write": "writes",
+    "mixed": "mixed tests",
+    "cached": "cached tests",
+}
 _METRICS = {
     **dict.fromkeys(("qps", "tps", "ops_s", "rows_s", "mib_s"), Wording("gets", "throughput")),
     "read_mib_s": Wording("gets", "read throughput"),
@@ -105,7 +112,7 @@ def at_threads(analysis: Analysis, threads: Sequence[int | None]) -> Text:
 
 
 def cell_name(analysis: Analysis, cell: Cell) -> str:
-    return "".join(span.text for span in text(cell.test, at_threads(analysis, [cell.threads])))
+    return plain(text(cell.test, at_threads(analysis, [cell.threads])))
 
 
 def subject_name(analysis: Analysis, subject: Group | Cell) -> Text:
