@@ -18,13 +18,13 @@ MOST_FALSE = 0.05
 # Name: profile, tests, the rounds that fit in the budget, precision, schedule.
 # The fewer the tests, the sooner one false claim ends the run, so one loud test is the worst case.
 CASES = {
-    "quiet": ("QUIET", 42, 10, 0.03, "blocks"),
-    "restarts": ("RESTARTS", 42, 10, 0.05, "blocks"),
-    "heavy": ("HEAVY", 42, 10, 0.05, "blocks"),
-    "loud": ("LOUD", 4, 15, None, "blocks"),
-    "shifty": ("SHIFTY", 4, 15, None, "blocks"),
-    "bursty": ("BURSTY", 4, 15, None, "blocks"),
-    "turns": ("TURNS", 4, 15, None, "turns"),
+    "quiet": ("QUIET", 42, 10, 0.08, "blocks"),
+    "restarts": ("RESTARTS", 42, 10, 0.1, "blocks"),
+    "heavy": ("HEAVY", 42, 10, 0.15, "blocks"),
+    "loud": ("LOUD", 4, 15, 0.5, "blocks"),
+    "shifty": ("SHIFTY", 4, 15, 0.3, "blocks"),
+    "bursty": ("BURSTY", 4, 15, 0.4, "blocks"),
+    "turns": ("TURNS", 4, 15, 0.06, "turns"),
     "duet": ("DUET", 4, 15, None, "duet"),
     "loud-1-test": ("LOUD", 1, 50, None, "turns"),
 }

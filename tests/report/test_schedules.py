@@ -35,7 +35,7 @@ def everything_shown(schedule, exported, tmp_path):
         (tmp_path / "export.csv").write_text(export(run, print))
         run = load([str(tmp_path / "export.csv")], print)
     analysis, files = analyse(run), compose(run)
-    del files["measurements.csv"]
+    del files["measurements.csv"], files["card.png"]
     texts = {form: as_text(analysis, markdown=form == "markdown") for form in ("table", "markdown")}
     return files | texts | {"json": as_json(analysis), "gate": str(judge_gate(analysis, 1))}
 

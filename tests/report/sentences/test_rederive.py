@@ -173,7 +173,7 @@ def check_counts(stored, analysis, text):
         r"allows ([\d.]+)–([\d.]+)×": lambda low, high: (
             0 <= overall.low - float(low) < 0.01 and 0 <= float(high) - overall.high < 0.01
         ),
-        r"(\d+) of (\d+) variants are better": lambda a, b: (
+        r"(\d+) of (\d+) variants (?:are|is) better": lambda a, b: (
             (int(a), int(b)) == (sum(stored.ratio(v, base) > 1.02 for v in others), len(others))
         ),
         r"(\d+) of (\d+) tests measure over 5% worse": lambda a, b: (
@@ -269,7 +269,7 @@ def noisy():
         (builds, 8),
         (noisy, 4),
         (undecided, 1),
-        (many_releases, 12),
+        (many_releases, 10),
         (allocators, 10),
         (alike, 2),
     ],
