@@ -57,6 +57,9 @@ def fetch(packages: Sequence[str], system: System | None = None) -> Path:
 def relocate(prefix: Path, copy: Path, destination: str) -> None:
     """Make a copy of a fetched prefix that will work once it is at `destination`."""
     _conda(prefix.name, "relocate", copy, [str(prefix), destination])
+    # Most of its files, and none that a benchmark reads.
+    for folder in ("terminfo", "man", "doc", "info"):
+        shutil.rmtree(copy / "share" / folder, ignore_errors=True)
     (copy / COMPLETE).touch()
 
 

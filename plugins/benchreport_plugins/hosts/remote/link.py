@@ -37,7 +37,7 @@ class Link:
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._greeted = False
         self._answered = threading.Event()
-        self._loss = ""
+        self._loss = self._chatter = ""
         self._closed = False
         # The threads own copies, so that closing the channel can't hand them a number that was used again.
         threading.Thread(target=self._write, args=[os.dup(channel.writing)], daemon=True).start()
@@ -129,7 +129,7 @@ class Link:
             except OSError:
                 data = b""
             if not data:
-                lines = self._channel.last_words().strip().splitlines()
+                lines = (self._channel.last_words().strip() or self._chatter).splitlines()
                 return " ".join(line.strip() for line in lines[-3:]) or "the connection ended"
             unanswered = 0
             *answers, rest = (rest + data).split(b"\n")
@@ -138,12 +138,13 @@ class Link:
         return ""
 
     def _route(self, answer: bytes) -> None:
-        # Anything else is the chatter of a login script.
         if not answer.startswith(self.token + b" "):
+            # A login script's, which matters only if it is why no shell came.
+            self._chatter = answer[:300].decode(errors="replace").strip() or self._chatter
             return
         _, number, kind, *text = answer.split(b" ", 3)
         if kind == b"ready":
-            self._greeted = True
+            self._greeted, self._chatter = True, ""
             self._answered.set()
         elif job := self._jobs.get(int(number)):
             job.hear(kind, b"".join(text))

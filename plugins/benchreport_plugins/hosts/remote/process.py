@@ -1,5 +1,6 @@
 """A process on another machine, as one job of its switchboard."""
 
+import itertools
 import re
 import signal
 import threading
@@ -14,10 +15,9 @@ from benchreport_plugins.hosts.remote.link import Link, quote
 _KILL_SECONDS = 30.0
 # As in switchboard.sh.
 _PIECE_BYTES = 250
-# Input goes as orders, so few and so short that the pipe they wait in never fills. More goes by a file.
-_ORDERS_AHEAD = 8
-_ORDERS_A_RECEIPT = 4
-_ORDER_BYTES = 480
+# Input goes as orders, and so few bytes of them are ahead of its receipts that their pipe never fills.
+# What doesn't fit in an order goes by one of a few files, and counts as the longest order.
+_AHEAD, _ORDER = 4000, 500
 _FILE_BYTES = 2**19
 _UPTIME_TICK = 0.01
 
@@ -32,7 +32,10 @@ class RemoteProcess(Process):
         self._streams = {b"out": Output(), b"err": Output()}
         self._held = dict.fromkeys(self._streams, b"")
         self._input: deque[bytes | None] = deque()
-        self._ordered = self._fed = 0
+        self._files = itertools.cycle(range(_AHEAD // _ORDER))
+        # Bytes of orders for which a receipt is yet to be asked, and for each one that has been.
+        self._unasked = 0
+        self._asked: deque[int] = deque()
         self._refusal = ""
         self._status: int | None = None
         self._started = self._seconds = 0.0
@@ -94,7 +97,7 @@ class RemoteProcess(Process):
             elif kind == b"refused":
                 self._refusal = text.decode(errors="replace")
             elif kind == b"fed":
-                self._fed += _ORDERS_A_RECEIPT
+                self._asked.popleft()
                 self._feed()
             elif kind == b"ended":
                 self._note_end(text.decode())
@@ -158,18 +161,20 @@ class RemoteProcess(Process):
             self._feed()
 
     def _feed(self) -> None:
-        while self._input and self._ordered - self._fed < _ORDERS_AHEAD and not self._over:
+        while self._input and self._unasked + sum(self._asked) <= _AHEAD - _ORDER and not self._over:
             data = self._input.popleft()
             if data is None:
                 self._link.request(f"order {self._number} close")
-            elif len(data) <= _ORDER_BYTES and len(text := _escaped(data)) <= _ORDER_BYTES:
-                self._link.request(f"order {self._number} {quote('text' + text)}")
+            elif len(data) < _ORDER and len(order := f"text{_escaped(data)}") < _ORDER:
+                self._link.request(f"order {self._number} {quote(order)}")
+                self._unasked += len(order) + 1
             else:
-                slot = self._ordered % _ORDERS_AHEAD
-                self._link.request(f"receive {self._number} {slot} {len(data)}", data)
-            self._ordered += 1
-            if self._ordered % _ORDERS_A_RECEIPT == 0:
+                self._link.request(f"receive {self._number} {next(self._files)} {len(data)}", data)
+                self._unasked += _ORDER
+            if self._unasked >= _AHEAD / 2:
                 self._link.request(f"order {self._number} tell")
+                self._asked.append(self._unasked)
+                self._unasked = 0
 
 
 def _escaped(data: bytes) -> str:

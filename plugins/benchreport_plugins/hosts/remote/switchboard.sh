@@ -11,7 +11,9 @@ done
 br_setsid=$(command -v setsid)
 # A shell's background jobs ignore these signals, and dash can't undo that itself.
 env --default-signal=INT true 2>/dev/null && br_env=$(command -v env) || br_env=
-br_folder=$(mktemp -d /tmp/benchreport-link.XXXXXX) && cd "$br_folder" && mkfifo out || exit 1
+# In memory, it neither disturbs the disk under test nor fails when that is full.
+br_folder=$(mktemp -d /dev/shm/benchreport-link.XXXXXX 2>/dev/null || mktemp -d /tmp/benchreport-link.XXXXXX) &&
+    cd "$br_folder" && mkfifo out || exit 1
 
 # Writes of up to 512 bytes to a pipe are never mixed, which other kinds of channel don't promise.
 cat out &
@@ -58,7 +60,7 @@ launch() {
             "$br_folder/$br_job.pid" "$br_token $br_job started" "$@"
     fi
     read -r br_pid _ </proc/self/stat
-    echo "$br_pid" >"$br_folder/$br_job.pid"
+    echo "$br_pid" >"$br_folder/$br_job.pid" || refuse "$br_job" "$br_folder can't be written"
     say "$br_job started $br_pid"
     exec "$@" 3>&-
 }
@@ -99,7 +101,7 @@ supervise() {
 start() {
     (
         br_job=$1
-        mkfifo "$br_job.in" || refuse "$br_job" "/tmp is full"
+        mkfifo "$br_job.in" || refuse "$br_job" "$br_folder can't be written"
         exec 6<>"$br_job.in"
         feed | { supervise 7>&1 >&5 5>&- 2>"$br_job.remark" | pump "$br_job err"; } 5>&1 | pump "$br_job out"
         rm -f "$br_job".*
