@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from benchreport.api import HostOptions
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.schema import TopLevel, VariantKeys
 from benchreport.registry import load_registry
@@ -49,7 +48,8 @@ def test_every_example_is_a_valid_experiment(tmp_path, example):
     [
         ("experiments", TopLevel),
         ("experiments", VariantKeys),
-        ("experiments", HostOptions),
+        ("hosts", REGISTRY.hosts["ssh"].options_model),
+        ("hosts", REGISTRY.hosts["slurm"].options_model),
         ("oltp", REGISTRY.runners["sysbench-oltp"].options_model),
         ("command", REGISTRY.runners["command"].options_model),
         ("servers", REGISTRY.servers["postgres"].options_model),
