@@ -56,8 +56,20 @@ def benchreport_hosts(register: RegisterHost) -> None:
 
 @hookimpl
 def benchreport_readers(register: RegisterReader) -> None:
+    from benchreport_plugins.readers.db_bench import DbBenchReader
+    from benchreport_plugins.readers.fio import FioReader
+    from benchreport_plugins.readers.iostat import IostatReader
+    from benchreport_plugins.readers.pgbench import PgbenchReader
+    from benchreport_plugins.readers.sysbench.reader import SysbenchReader
     from benchreport_plugins.readers.tables.reader import TableReader
     from benchreport_plugins.readers.tables.workbook import WorkbookReader
+    from benchreport_plugins.readers.vmstat import VmstatReader
 
+    register("sysbench", SysbenchReader)
+    register("pgbench", PgbenchReader)
+    register("db_bench", DbBenchReader)
+    register("fio", FioReader)
+    register("vmstat", VmstatReader)
+    register("iostat", IostatReader)
     register("table", TableReader)
     register("xlsx", WorkbookReader)

@@ -12,7 +12,7 @@ from benchreport.api.hooks import (
 from benchreport.api.host import Host, HostOptions
 from benchreport.api.options import Count, FilePath, HostPath, Many, Options, Private, Text, as_text
 from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
-from benchreport.api.reader import UNKNOWN_UNIT, Reader, Reading, SourceFile, Trial, Usage
+from benchreport.api.reader import Reader, Reading, SourceFile, Trial, Usage
 from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import Command, Outcome, Process, Shell
@@ -20,7 +20,7 @@ from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Tr
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.hints import Hints
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
-from benchreport.results.metrics import known_metric, primary_metric
+from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import Better, Measurement, Metric, Schedule
 
 __all__ = [

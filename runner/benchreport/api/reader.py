@@ -3,7 +3,7 @@
 import io
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, ClassVar
 
@@ -12,17 +12,13 @@ from benchreport.errors import InputError
 from benchreport.hints import Hints
 from benchreport.results.model import Measurement, Metric
 
-# The unit of a value that can be compared only with others from its own source.
-UNKNOWN_UNIT = "unknown"
-
-_LONGEST_LINE = 8192
 _COLOUR = re.compile(r"\x1b(\[[0-9;?]{0,30}[A-Za-z]|\][^\x07\x1b]{0,200}\x07)")
 _DATE = r"(\d{4}[-/]\d\d[-/]\d\d[T _]|\d\d[./]\d\d[./]\d{2,4} |([A-Z][a-z]{2} ){1,2} ?\d\d? )"
 _TIME = r"\d\d:\d\d:\d\d([.,]\d{1,9})?( ?(Z|UTC|[AP]M|[-+]\d\d:?\d\d))?"
 # What quoting, docker compose, kubectl, `ts` and CI systems put before each line.
 _MARGIN = re.compile(
     rf"(> ?)*([\w.-]{{1,60}}[-_]\d{{1,3}} +\| |\[pod/[\w./-]+\] )?"
-    rf"(\[?({_DATE}?{_TIME}|\d{{10}}\.\d+)\]?:?( |\t|$))?"
+    rf"(\[?({_DATE}?{_TIME}|\d{{10}}\.\d+)\]?:?[ \t])?"
 )
 
 
@@ -42,10 +38,10 @@ class SourceFile:
         with io.TextIOWrapper(self.open(), self.encoding, errors="replace", newline="") as text:
             yield from text
 
-    def log_lines(self) -> Iterator[tuple[int, str]]:
+    def log_lines(self, longest: int | None = 8192) -> Iterator[tuple[int, str]]:
         """(number, line) as a program printed it: without colours, timestamps or outer spaces."""
         for number, line in enumerate(self.lines(), 1):
-            line = line[:_LONGEST_LINE]
+            line = line[:longest]
             if "\x1b" in line:
                 line = _COLOUR.sub("", line)
             if not line.isascii():
@@ -73,9 +69,13 @@ class Trial:
     values: dict[str, float] = field(default_factory=dict)
     # Why it has no values; `line` is then where that shows.
     fault: str | None = None
-    # All that shows of the workload, None if nothing does. Text must be equal in repetitions. A float is
-    # something observed, such as reads per transaction, and must be near. These may appear in a test's name.
-    settings: Mapping[str, str | float] | None = None
+    # All that shows of the workload. Text must be equal in repetitions. A float is something observed, such
+    # as reads per transaction, and must be near. These may appear in a test's name.
+    settings: dict[str, str | float] = field(default_factory=dict)
+    # Of the thing under test, such as its "version". Like settings, but expected to differ between variants.
+    facts: dict[str, str] = field(default_factory=dict)
+    # The log leaves out settings that the program prints, so nothing shows that it repeats its neighbours.
+    partial: bool = False
     # What it ran against, such as a host and port. It too must be equal, but is never shown.
     target: str = ""
     # Its length. Repetitions took about as long, or did the same work.
@@ -95,8 +95,8 @@ class Usage:
     """What a monitor saw of the host, or of one device, during a test."""
 
     name: str
-    # Each metric's samples. Those that give a cost per operation are cs_s, user_pct, system_pct, read_mib_s
-    # and write_mib_s.
+    # Each metric's samples. Those that give a cost per operation are cs_s, user_pct, system_pct, read_iops,
+    # read_mib_s and write_mib_s.
     samples: dict[str, Sequence[float]]
 
 

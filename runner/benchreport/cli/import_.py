@@ -27,22 +27,27 @@ def command(
     """Store outside results as a run and write its post."""
     from benchreport import __version__
     from benchreport.analysis import analyse
+    from benchreport.execution.scrubber import Scrubber
     from benchreport.report.publishing import publish
-    from benchreport.results.writer import store_run
-    from benchreport.sources import load
+    from benchreport.results.writer import RunWriter, slug, store_run
+    from benchreport.sources import load_with_excerpts
 
     if not title.strip():
         raise InputError("--title is empty. Say what was compared.")
     measured = _date(date) if date else None
-    run = load(sources, warn, hints)
+    run, excerpts = load_with_excerpts(sources, warn, hints)
     # This finds any mistake before something is stored.
     analysis = analyse(run, bases=base or (), within=within or (), metric=metric)
     info = run.info
     info.title, info.benchreport, info.origin = title, __version__, "imported"
     info.date, info.credit = measured or info.date, credit or info.credit
     info.bases, info.within, info.metric = base or info.bases, within or info.within, analysis.metric
-    site = Path()
+    site, scrubber = Path(), Scrubber()
+    for failure in info.failures:
+        failure.cause = scrubber.clean(failure.cause)
     folder = store_run(site, run)
+    for variant, text in excerpts.items():
+        RunWriter(folder).add_raw(f"{slug(variant) or 'variant'}.log", scrubber.clean(text))
     print(f"Stored {len(run.measurements):,} measurements in {folder}.", file=sys.stderr)
     print(publish(site, folder))
 

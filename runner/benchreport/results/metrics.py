@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from benchreport.results.model import Metric
 
+# The unit of a value that can be compared only with others from its own source.
+UNKNOWN_UNIT = "unknown"
+
 _KNOWN = {
     "qps": Metric("queries/s", "higher"),
     "tps": Metric("transactions/s", "higher"),
@@ -14,6 +17,8 @@ _KNOWN = {
     "read_mib_s": Metric("MiB/s", "higher"),
     "write_mib_s": Metric("MiB/s", "higher"),
     "iops": Metric("IO/s", "higher"),
+    "read_iops": Metric("IO/s", "higher"),
+    "write_iops": Metric("IO/s", "higher"),
     "syncs_s": Metric("syncs/s", "higher"),
     "seconds": Metric("s", "lower"),
     "cpu_seconds": Metric("s", "lower"),
@@ -23,6 +28,7 @@ _KNOWN = {
     "user_us_per_op": Metric("µs/op", "lower"),
     "system_us_per_op": Metric("µs/op", "lower"),
     "cs_per_op": Metric("switches/op", "lower"),
+    "reads_per_op": Metric("reads/op", "lower"),
     "read_kib_per_op": Metric("KiB/op", "lower"),
     "write_kib_per_op": Metric("KiB/op", "lower"),
     "peak_rss_mib": Metric("MiB", "lower"),

@@ -1,35 +1,59 @@
 """From the SOURCE arguments of a command to one run."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from benchreport.hints import Hints
 from benchreport.results.model import Run
 from benchreport.results.store import read_run
-from benchreport.sources.locate import count_rounds_from_one, locate
+from benchreport.sources.locate import Located, count_rounds_from_one, locate
 from benchreport.sources.merge import merge
 from benchreport.sources.rename import rename
 from benchreport.sources.stored_form import read_stored_form
 
-__all__ = ["load"]
+__all__ = ["load", "load_with_excerpts"]
 
 
 def load(sources: Sequence[str], warn: Callable[[str], None], hints: Hints | None = None) -> Run:
     """Runs are looked for by name in the site in the current directory."""
-    parts = []
-    for each in count_rounds_from_one([e for s in sources for e in locate(s, hints or Hints(), warn)]):
-        if each.path.is_dir():
-            run = read_run(each.path)
-        elif each.hints == Hints(metric=each.hints.metric) and (
-            exported := read_stored_form(each.path, each.stem)
-        ):
-            run = exported
-        else:
-            # Only a file needs the plugins.
-            from benchreport.sources.files import as_run, read_file
+    return load_with_excerpts(sources, warn, hints or Hints())[0]
 
-            file, reading = read_file(each, warn)
-            if not reading.measurements:
-                raise file.error(None, "it holds no measurements.")
-            run = as_run(each.stem, reading)
-        parts.append((str(each.path), rename(run, each.variant) if each.variant else run))
-    return merge(parts, warn)
+
+def load_with_excerpts(
+    sources: Sequence[str], warn: Callable[[str], None], hints: Hints
+) -> tuple[Run, dict[str, str]]:
+    """Also, by variant, the lines of logs that the values came from."""
+    warn = cache(warn)  # each thing is said once
+    parts: list[tuple[str, Run]] = []
+    files, before_logs = None, 0
+    for each in count_rounds_from_one([each for source in sources for each in locate(source, hints, warn)]):
+        if not (run := _without_readers(each)):
+            # Only now are the plugins needed.
+            from benchreport.sources.gather import Gathering
+
+            files = files or Gathering(warn)
+            run = files.add(each)
+        if run:
+            parts.append((str(each.path), rename(run, each.variant) if each.variant else run))
+            before_logs += not (files and files.logs)
+    if files is None:
+        return merge(parts, warn), {}
+    if logs := files.logs_as_run(only_source=not parts):
+        parts.insert(before_logs, (files.logs[0].file.name, logs))
+    run = files.with_costs(merge(parts, warn))
+    if logs and not hints.metric:
+        _warn_of_hidden_tests(run, warn)
+    return run, files.excerpts()
+
+
+def _without_readers(located: Located) -> Run | None:
+    if located.path.is_dir():
+        return read_run(located.path)
+    plain = located.hints == Hints(metric=located.hints.metric)
+    return read_stored_form(located.path, located.stem) if plain else None
+
+
+def _warn_of_hidden_tests(run: Run, warn: Callable[[str], None]) -> None:
+    compared = {row.test for row in run.measurements if row.metric == run.info.metric}
+    if row := next((row for row in run.measurements if row.test not in compared), None):
+        warn(f"{row.test} has no {run.info.metric} to be compared by. For it, pass --metric {row.metric}.")

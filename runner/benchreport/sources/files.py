@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 
-from benchreport.api.reader import UNKNOWN_UNIT, Reader, Reading, SourceFile
+from benchreport.api.reader import Reader, Reading, SourceFile
 from benchreport.errors import InputError
 from benchreport.registry import load_registry
-from benchreport.results.metrics import known_metric, primary_metric
+from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import MetricRecord, Run, RunInfo, VariantRecord
 from benchreport.sources.locate import Located
 from benchreport.sources.unpack import unpack
@@ -18,6 +18,10 @@ _HEAD_LETTERS = 65536
 
 class Unrecognised(InputError):
     """No reader takes the file, which in a folder is no reason to stop."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name}: {problem}")
+        self.name = name
 
 
 def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile, Reading]:
@@ -33,9 +37,7 @@ def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile
         if reader.last_resort and reader.recognises(head):
             return file, reader.read(file)
     if binary:
-        raise Unrecognised(
-            f"{file.name}: this is not a text file or a workbook. Unpack it, or save it as CSV."
-        )
+        raise Unrecognised(file.name, "this is not a text file or a workbook. Unpack it, or save it as CSV.")
     # A log may start with any amount of other output.
     empty = not head.strip()
     for head in heads:
@@ -45,9 +47,9 @@ def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile
             break
         empty = empty and not head.strip()
     if empty:
-        raise Unrecognised(f"{file.name}: the file is empty.")
+        raise Unrecognised(file.name, "the file is empty.")
     formats = "; ".join(reader.reads for reader in _readers())
-    raise Unrecognised(f"{file.name}: no reader recognises a result in it. They read: {formats}.")
+    raise Unrecognised(file.name, f"no reader recognises a result in it. They read: {formats}.")
 
 
 @cache

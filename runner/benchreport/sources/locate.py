@@ -25,6 +25,12 @@ class Located:
     variant: str | None = None
     # Where it lies below the folder or glob that it was found by; None if it was named by itself.
     subfolder: str | None = None
+    # What a pattern took from its path.
+    patterned: tuple[str, ...] = ()
+
+    @property
+    def names_threads(self) -> bool:
+        return "threads" in self.patterned
 
     @property
     def stem(self) -> str:
@@ -147,7 +153,7 @@ def _labelled(located: Located, fields: dict[str, str]) -> Located:
     number = int(fields["round"]) if "round" in fields else None
     hints = replace(hints, test=fields.get("test", hints.test), threads=threads, round=number)
     variant = "/".join(filter(None, [located.variant, fields.get("variant")])) or None
-    return replace(located, hints=hints, variant=variant)
+    return replace(located, hints=hints, variant=variant, patterned=tuple(fields))
 
 
 def count_rounds_from_one(found: list[Located]) -> list[Located]:

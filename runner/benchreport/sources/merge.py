@@ -1,25 +1,52 @@
 """Joining several sources into one run, without passing off anything as more than it is."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 
 from benchreport.errors import InputError
-from benchreport.results.metrics import primary_metric
-from benchreport.results.model import Measurement, Notice, Run, RunInfo, Status, VariantRecord
+from benchreport.results.metrics import UNKNOWN_UNIT, primary_metric
+from benchreport.results.model import Measurement, Notice, Run, RunInfo, Sample, Status, VariantRecord
 from benchreport.sources.rename import shift_rounds
 
 _WORST_FIRST: tuple[Status, ...] = ("running", "interrupted", "partial", "complete")
 _NAME_THEM = "To compare the sources, name them: old=SOURCE new=SOURCE."
+_KEY = attrgetter("variant", "test", "threads", "round", "metric")
+_VALUE = attrgetter("variant", "test", "threads", "metric", "value")
 
 
 def merge(parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]) -> Run:
     """`parts` are runs, each with the argument that named it."""
-    merged = parts[0][1]
-    for source, run in parts[1:]:
-        _require_like_metrics(source, merged.info, run.info)
-        merged = _join(source, merged, _after_earlier_rounds(source, merged, run, warn))
+    if len(parts) == 1:
+        return parts[0][1]
+    (_, first), *others = _set_unknown_units_apart(parts, warn)
+    whole = _Whole(first)
+    for source, run in others:
+        _require_like_metrics(source, whole.info, run.info)
+        whole.join(source, whole.after_earlier_rounds(source, run, warn))
     if len({frozenset(variant.name for variant in run.info.variants) for _, run in parts}) > 1:
-        return _unpair(merged, parts)
-    return merged
+        return _unpair(whole.as_run(), parts)
+    return whole.as_run()
+
+
+def _set_unknown_units_apart(
+    parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]
+) -> Iterator[tuple[str, Run]]:
+    """A scan's score has been scans, thousands of rows and millions of rows a second, under one name."""
+    holders = Counter(test for _, run in parts for test in {row.test for row in run.measurements})
+    for number, (source, run) in enumerate(parts, 1):
+        tests = {row.test for row in run.measurements if row.unit == UNKNOWN_UNIT and holders[row.test] > 1}
+        if tests:
+            warn(
+                f"{min(tests)} has no known unit, so each source's is a test of its own. If the tables agree "
+                "on one, pass --unit queries/s."
+            )
+            rows = [
+                row._replace(test=f"{row.test} (source {number})") if row.test in tests else row
+                for row in run.measurements
+            ]
+            run = Run(run.info, rows, run.timeline)
+        yield source, run
 
 
 def _require_like_metrics(source: str, earlier: RunInfo, info: RunInfo) -> None:
@@ -31,28 +58,76 @@ def _require_like_metrics(source: str, earlier: RunInfo, info: RunInfo) -> None:
             )
 
 
-def _key(row: Measurement) -> tuple[object, ...]:
-    return row.variant, row.test, row.threads, row.round, row.metric
+class _Whole:
+    """The sources so far. Adding one costs only its own size, since a folder may have thousands."""
 
+    def __init__(self, first: Run) -> None:
+        self.info = first.info.model_copy(deep=True)
+        self.variants = {variant.name: variant for variant in self.info.variants}
+        self.tests = {(test.name, test.threads): test for test in self.info.tests}
+        self.rows: list[Measurement] = []
+        self.timeline: list[Sample] = []
+        self.keys: set[tuple[object, ...]] = set()
+        self.values: set[tuple[object, ...]] = set()
+        self.last_round: dict[str, int] = defaultdict(int)
+        self._add_rows(first)
 
-def _after_earlier_rounds(source: str, earlier: Run, run: Run, warn: Callable[[str], None]) -> Run:
-    """A source that measures the same things again holds further rounds."""
-    seen = {_key(row): row.value for row in earlier.measurements}
-    again = [row for row in run.measurements if _key(row) in seen]
-    if not again:
-        return run
-    first = again[0]
-    place = f'{source}: "{first.variant}" on {first.test} is already in an earlier source'
-    held = {(row.variant, row.test, row.threads, row.metric, row.value) for row in earlier.measurements}
-    if all((row.variant, row.test, row.threads, row.metric, row.value) in held for row in again):
-        raise InputError(f"{place}, with the same values. A duplicate is no repetition: give it once.")
-    if run.info.origin == "imported" and first.schedule != "unpaired":
-        raise InputError(f"{place}, in round {first.round} too. Number the rounds apart. {_NAME_THEM}")
-    if _workloads_differ(earlier.info, run.info):
-        raise InputError(f"{place}, with another workload. {_NAME_THEM}")
-    warn(f"{place}, so this one counts as further rounds. {_NAME_THEM}")
-    repeated = {row.variant for row in again}
-    return shift_rounds(run, max(row.round for row in earlier.measurements if row.variant in repeated))
+    def _add_rows(self, run: Run) -> None:
+        self.rows += run.measurements
+        self.timeline += run.timeline
+        self.keys.update(map(_KEY, run.measurements))
+        self.values.update(map(_VALUE, run.measurements))
+        for row in run.measurements:
+            self.last_round[row.variant] = max(self.last_round[row.variant], row.round)
+
+    def after_earlier_rounds(self, source: str, run: Run, warn: Callable[[str], None]) -> Run:
+        """A source that measures the same things again holds further rounds."""
+        again = [row for row in run.measurements if _KEY(row) in self.keys]
+        if not again:
+            return run
+        first = again[0]
+        place = f'{source}: "{first.variant}" on {first.test} is already in an earlier source'
+        if self.values.issuperset(map(_VALUE, again)):
+            raise InputError(f"{place}, with the same values. A duplicate is no repetition: give it once.")
+        if run.info.origin == "imported" and first.schedule != "unpaired":
+            raise InputError(f"{place}, in round {first.round} too. Number the rounds apart. {_NAME_THEM}")
+        if _workloads_differ(self.info, run.info):
+            raise InputError(f"{place}, with another workload. {_NAME_THEM}")
+        warn(f"{place}, so this one counts as further rounds. {_NAME_THEM}")
+        return shift_rounds(run, max(self.last_round[row.variant] for row in again))
+
+    def join(self, source: str, run: Run) -> None:
+        info, more = self.info, run.info.model_copy(deep=True)
+        if _workloads_differ(info, more):
+            info.notices.append(
+                Notice(kind="workload", text="The sources were measured with different workloads.")
+            )
+        _add_hosts(info, more)
+        for variant in more.variants:
+            _add_variant(source, self.variants, variant)
+        for test in more.tests:
+            self.tests.setdefault((test.name, test.threads), test)
+        info.checks += more.checks
+        info.failures += more.failures
+        info.notices += more.notices
+        info.settlings += more.settlings
+        info.finished += more.finished
+        info.metrics |= more.metrics
+        info.machines |= more.machines
+        # Rounds that were stopped by their verdicts need wider intervals wherever they end up.
+        info.budget_seconds, info.stopped = info.budget_seconds or more.budget_seconds, None
+        if info.metric != more.metric:
+            info.metric = primary_metric([info.metric, more.metric])
+        info.status = min(info.status, more.status, key=_WORST_FIRST.index)
+        if more.origin == "imported":
+            info.origin = "imported"
+        info.rounds = max(info.rounds, more.rounds)
+        self._add_rows(run)
+
+    def as_run(self) -> Run:
+        self.info.variants, self.info.tests = list(self.variants.values()), list(self.tests.values())
+        self.info.rounds = max(self.info.rounds, len({row.round for row in self.rows}))
+        return Run(self.info, self.rows, self.timeline)
 
 
 def _workloads_differ(one: RunInfo, other: RunInfo) -> bool:
@@ -65,37 +140,6 @@ def _workloads_differ(one: RunInfo, other: RunInfo) -> bool:
         for experiment in (one.experiment, other.experiment)
     )
     return first != second
-
-
-def _join(source: str, earlier: Run, run: Run) -> Run:
-    info, more = earlier.info.model_copy(deep=True), run.info.model_copy(deep=True)
-    if _workloads_differ(info, more):
-        info.notices.append(
-            Notice(kind="workload", text="The sources were measured with different workloads.")
-        )
-    _add_hosts(info, more)
-    variants = {variant.name: variant for variant in info.variants}
-    for variant in more.variants:
-        _add_variant(source, variants, variant)
-    info.variants = list(variants.values())
-    info.tests += [test for test in more.tests if test not in info.tests]
-    info.checks += more.checks
-    info.failures += more.failures
-    info.notices += more.notices
-    info.settlings += more.settlings
-    info.finished += more.finished
-    info.metrics |= more.metrics
-    info.machines |= more.machines
-    # Rounds that were stopped by their verdicts need wider intervals wherever they end up.
-    info.budget_seconds, info.stopped = info.budget_seconds or more.budget_seconds, None
-    if info.metric != more.metric:
-        info.metric = primary_metric([info.metric, more.metric])
-    info.status = min(info.status, more.status, key=_WORST_FIRST.index)
-    if more.origin == "imported":
-        info.origin = "imported"
-    rows = earlier.measurements + run.measurements
-    info.rounds = max(info.rounds, more.rounds, len({row.round for row in rows}))
-    return Run(info, rows, earlier.timeline + run.timeline)
 
 
 def _add_hosts(info: RunInfo, more: RunInfo) -> None:

@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from benchreport.api import Measurement, known_metric, unguard_text
+from benchreport_plugins.readers.commands import without_passwords
 
 # These stand in only where the column is not there under its own name.
 _ALIASES = {
@@ -32,6 +33,7 @@ def identifier(cell: str) -> str:
 
 
 def as_name(cell: str) -> str:
+    cell = without_passwords(cell)
     if cell.isascii():
         return unguard_text(cell)
     return unicodedata.normalize("NFC", unguard_text(cell)).replace("\u00a0", " ").strip("\ufeff\u200b")

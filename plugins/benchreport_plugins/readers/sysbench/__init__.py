@@ -1,0 +1,1 @@
+"""Logs of sysbench 0.4 to 1.1."""
