@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import resource
 import signal
 import time
@@ -15,8 +16,10 @@ KILLS = int(os.environ.get("KILLS", "4"))
 TESTS = ["update-index", "insert"]
 EXPERIMENT = oltp({"a": POSTGRES, "b": MARIADB}, rounds=2, top='schedule = "blocks"', tests=TESTS)
 EVERYTHING = {(variant, test, 1, round_) for variant in "ab" for test in TESTS for round_ in (1, 2)}
-# From the interpreter's start until the post is being written.
-SECONDS = 15
+
+
+def percent_done(run):
+    return max(map(int, re.findall(r"\[ *(\d+)%", run.output)), default=0)
 
 
 def finished_rows(site):
@@ -43,7 +46,9 @@ def assert_whole(site, kept):
 def test_a_run_killed_at_any_moment_resumes_whole(tmp_path, scratch, background, benchreport, kill):
     (tmp_path / "benchreport.toml").write_text(EXPERIMENT.replace("blocks", ["blocks", "turns"][kill % 2]))
     run = background()
-    time.sleep((kill + random.Random(kill).random()) * SECONDS / KILLS)
+    # By the run's own progress, so that the kills spread over all of it on a machine of any speed.
+    wait_for(lambda: percent_done(run) >= 100 * kill / KILLS or "Writing the post" in run.output, 300)
+    time.sleep(random.Random(kill).uniform(0, 2))
     run.process.kill()
     run.process.wait()
     kept = finished_rows(tmp_path)
