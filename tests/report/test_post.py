@@ -194,3 +194,22 @@ def test_specs_are_valid_vega_lite_and_svgs_can_share_a_page(variants):
         (alt.FacetChart if "facet" in spec else alt.LayerChart).validate(spec)
     for svg in (text for name, text in files.items() if name.endswith(".svg")):
         assert not re.search(r" (id|style)=|NaN", svg)
+
+
+def test_slices_with_few_tests_get_one_table_each(post):
+    variants = [
+        VariantRecord(name=f"{kernel} {mount}", factors={"kernel": kernel, "mount": mount})
+        for mount in ("barrier", "nobarrier")
+        for kernel in ("old", "new")
+    ]
+    results = sections(post(simulate(variants, within=["mount"])))["results"]
+    assert [cells[1] for cells in rows(results) if cells[0] == "Test"][:2] == [
+        "old barrier (queries/s)",
+        "old nobarrier (queries/s)",
+    ]
+
+
+def test_with_many_variants_a_chart_of_the_means_comes_first(post):
+    found = sections(post(simulate("abcdefg")))
+    assert list(found)[1] == "summary"
+    assert "charts/summary-chart.svg" in found["summary"]

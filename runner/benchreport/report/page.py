@@ -13,9 +13,9 @@ from benchreport.report import markdown as md
 from benchreport.report.charts.dot_plot import DotPlot
 from benchreport.report.charts.drawing import COLOURS, Drawing, render
 from benchreport.report.charts.heat_map import HeatMap
-from benchreport.report.matrix import Matrix
+from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
 from benchreport.report.sentences import tldr
-from benchreport.report.sentences.numbers import plural
+from benchreport.report.sentences.numbers import format_percent, plural
 from benchreport.report.sentences.spans import Link
 from benchreport.report.sentences.words import group_label, metric_label
 from benchreport.results.model import Run
@@ -152,6 +152,27 @@ class Page:
         if not self.analysis.absolute:
             text += " Variants shared a core, so their own rates mean nothing and are not shown."
         return text
+
+    @cached_property
+    def key(self) -> str:
+        """What the marks in tables of ratios mean, as Markdown."""
+        cells = self.analysis.cells
+        verdicts = {cell.verdict for cell in cells}
+        parts = []
+        if verdicts - {"single-run", "unavailable"}:
+            parts.append(
+                f"▲ better · ▼ worse · ? can’t tell · no mark: within {format_percent(self.analysis.tolerance)}."
+                " The range under a ratio is its interval, widened for the number of comparisons in this post."
+            )
+        if "single-run" in verdicts:
+            parts.append("Without repetition, a ratio has no interval and no verdict.")
+        if any(cell.past_peak for cell in cells):
+            parts.append(
+                f"{PAST_PEAK} or faded: past the throughput peak, where slower code can look faster."
+            )
+        if "unavailable" in verdicts:
+            parts.append(f"For {NO_VALUE}, see {md.link('What is missing', '#missing')}.")
+        return " ".join(parts)
 
     @cached_property
     def repetitions(self) -> dict[str, dict[ValueKey, list[float]]]:

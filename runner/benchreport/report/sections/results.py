@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from benchreport.analysis.model import TestKey
 from benchreport.report import markdown as md
-from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Estimate, Matrix, ratio_table
+from benchreport.report.matrix import Estimate, Matrix, ratio_table
 from benchreport.report.page import Page, Panel, grouped
-from benchreport.report.sentences.numbers import format_percent
 from benchreport.report.sentences.spans import CellLink, GroupLink, SectionLink
 from benchreport.report.values import show, values_table
 
@@ -28,7 +27,7 @@ def write(page: Page) -> Iterator[str]:
     panels = [panel for panel in page.panels if panel.rank == 0]
     if any(cell.ratio for cell in analysis.cells):
         yield page.explanation
-        yield md.aside(_key(page))
+        yield md.aside(page.key)
         yield from _panels(page, panels, folded=False)
         if analysis.absolute and not page.large:
             title = "Every variant’s own values" + (
@@ -51,24 +50,6 @@ def write_second_base(page: Page) -> Iterator[str]:
         yield from _panels(page, panels, folded=True)
 
 
-def _key(page: Page) -> str:
-    cells = page.analysis.cells
-    verdicts = {cell.verdict for cell in cells}
-    parts = []
-    if verdicts - {"single-run", "unavailable"}:
-        parts.append(
-            f"▲ better · ▼ worse · ? can’t tell · no mark: within {format_percent(page.analysis.tolerance)}."
-            " The range under a ratio is its interval, widened for the number of comparisons in this post."
-        )
-    if "single-run" in verdicts:
-        parts.append("Without repetition, a ratio has no interval and no verdict.")
-    if any(cell.past_peak for cell in cells):
-        parts.append(f"{PAST_PEAK} or faded: past the throughput peak, where slower code can look faster.")
-    if "unavailable" in verdicts:
-        parts.append(f"For {NO_VALUE}, see {md.link('What is missing', '#missing')}.")
-    return " ".join(parts)
-
-
 def _panels(page: Page, panels: Sequence[Panel], folded: bool) -> Iterator[str]:
     blocks = list(_blocks(page))
     for panel in panels:
@@ -89,7 +70,12 @@ def _panels(page: Page, panels: Sequence[Panel], folded: bool) -> Iterator[str]:
 
 
 def _blocks(page: Page) -> Iterator[_Block]:
-    for group, members in grouped(enumerate(page.analysis.tests), lambda each: each[1].group).items():
+    tests = page.analysis.tests
+    # Each slice has its own charts, so few tests are not divided again by group.
+    if sum(not panel.rank for panel in page.panels) > 1 and len(tests) <= _FEW_ROWS:
+        yield _Block("All tests", ("tests",), {index: page.label(test) for index, test in enumerate(tests)})
+        return
+    for group, members in grouped(enumerate(tests), lambda each: each[1].group).items():
         title, word = page.group_title(group), group or "tests"
         by_threads = grouped(members, lambda each: each[1].threads)
         if len(members) <= _FEW_ROWS or len(members) == len(by_threads):

@@ -53,6 +53,7 @@ def _statistics(page: Page) -> Iterator[str]:
         return
     if leads(page):
         yield f"{page.explanation} The tl;dr quotes the geometric means of these ratios."
+        yield md.aside(page.key)
     else:
         yield "Statistics of the tests’ ratios. The tl;dr quotes geometric means."
     for panel in page.panels:
