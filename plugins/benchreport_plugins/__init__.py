@@ -36,9 +36,11 @@ def benchreport_servers(register: RegisterServer) -> None:
 def benchreport_treatments(register: RegisterTreatment) -> None:
     from benchreport_plugins.treatments.build.treatment import BuildTreatment
     from benchreport_plugins.treatments.malloc.treatment import MallocTreatment
+    from benchreport_plugins.treatments.mount.treatment import MountTreatment
 
     register("malloc", MallocTreatment)
     register("build", BuildTreatment)
+    register("mount", MountTreatment)
 
 
 @hookimpl

@@ -33,6 +33,10 @@ while pids=$(owned) && [ -n "$pids" ] && [ "$tries" -lt 100 ]; do
 done
 
 for folder; do
+    # What a treatment changed outside the folder, such as a mount, it left a script to put back.
+    for undo in "$folder"/*/*.undo; do
+        [ -O "$folder" ] && [ -O "$undo" ] && sh "$undo"
+    done
     case $folder in
     */benchreport-"$owner") rm -rf -- "$folder" 2>/dev/null || { chmod -R u+rwX "$folder" && rm -rf -- "$folder"; } ;;
     esac
