@@ -23,6 +23,10 @@ def scrubber():
         ("db7-relay-bin.0001 and db7_slow.log", "<host>-relay-bin.0001 and <host>_slow.log"),
         ("denied for 'bob'@'10.1.2.3' from 10.1.2.3:5", "denied for <account> from <address>:5"),
         ("using s3cr.t; --mysql-password='a b' x", "using <password>; --mysql-password=<password> x"),
+        ("psql --password hunter2 -l", "psql --password <password> -l"),
+        ("postgres://bob:p@ss@db7/x", "postgres://<account>@<host>/x"),
+        ("from [2001:db8::7]:5432, fe80::1%eth0: no", "from [<address>]:5432, <address>: no"),
+        ("at 2001:db8:0:1:2:3:4:5.", "at <address>."),
     ],
 )
 def test_private_text_is_replaced(scrubber, raw, clean):
@@ -35,6 +39,7 @@ def test_private_text_is_replaced(scrubber, raw, clean):
         "cannot plan; annual",
         "qps: 1.5 (r/w/o: 1.0/0.5/0.0) err/s: 0.00",
         "/usr/sbin/mariadbd: ready, see https://example.org/docs/page",
+        "12:30:45 std::vector, Add::face(), 1::int, on ::1 and [::]:80",
         "10.11.19-MariaDB on 127.0.0.1, kernel 5.15.90.1-standard",
     ],
 )
@@ -42,13 +47,22 @@ def test_other_text_is_left_alone(scrubber, text):
     assert scrubber.clean(text) == text
 
 
-def test_an_experiment_keeps_its_words_but_not_its_paths_or_secrets(scrubber):
-    table = {
-        "title": "ann /a/b",
-        "settings": {"tmpdir": "/home/ann/t", "report_password": "hunter2", "x": "ann"},
+def test_an_experiment_keeps_its_labels_and_nothing_private(scrubber):
+    scrubber.add({"postgres": "<user>"})
+    labels = {"title": "ann /a/b", "host": "db7", "factors": {"owner": "ann"}, "source": "postgres"}
+    table = labels | {
+        "settings": {"tmpdir": "/home/ann/t", "report_password": "hunter2", "host": "ann@db7 10.1.2.3"},
+        "argv": ["x", "--password", "hunter3", "--token=hunter4", "mysql://u:hunter5@h", "pwd=$PASS"],
     }
-    assert scrubber.clean_table(table) == {
-        "title": "ann /a/b",
-        "settings": {"tmpdir": "<home>/t", "report_password": "<private>", "x": "ann"},
+    assert scrubber.clean_table(table) == labels | {
+        "settings": {"tmpdir": "<home>/t", "report_password": "<private>", "host": "<user>@<host> <address>"},
+        "argv": [
+            "x",
+            "--password",
+            "<private>",
+            "--token=<password>",
+            "mysql://<account>@h",
+            "pwd=<password>",
+        ],
     }
-    assert secret_values(table) == ["hunter2"]
+    assert secret_values(table) == ["hunter2", "hunter3", "hunter4", "hunter5"]

@@ -1,6 +1,7 @@
 """Teaches the scrubber what is private to an experiment, to this machine and to each host."""
 
 import getpass
+import re
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from benchreport.experiment.resolved import public_form
 from benchreport.experiment.schema import Experiment, Table
 
 _NAMES = 'id -un; uname -n; echo "$HOME"; hostname -f 2>/dev/null; :'
+_ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>[\w.-]+)@)?(?P<host>[A-Za-z][\w.-]*)(?::\d+)?")
 
 
 def private_names(shell: Shell) -> dict[str, str]:
@@ -33,9 +35,13 @@ def learn_experiment(scrubber: Scrubber, experiment: Experiment, site: Path) -> 
     scrubber.add({str(site): "<site>", str(software.cache_folder()): "<cache>"})
     scrubber.add({str(Path(__file__).parents[3]): "<benchreport>"})
     scrubber.add({value: scrubber.clean(stand_in) for value, stand_in in private.items()})
+    # A message names the host alone, without the account and the port that it was given with.
+    for address in filter(None, map(_ADDRESS.fullmatch, private)):
+        scrubber.add({address["host"]: "<host>", address["user"] or "": "<user>"})
     return public
 
 
 def _stand_ins(user: str, home: str, host: str, *other_names: str) -> dict[str, str]:
-    hosts = dict.fromkeys([host, host.partition(".")[0], *other_names], "<host>")
+    names = [host, host.partition(".")[0], *other_names]
+    hosts = dict.fromkeys([*names, *map(str.lower, names)], "<host>")
     return hosts | {user: "<user>", home: "<home>"}
