@@ -23,6 +23,7 @@ def command(
         str | None, typer.Option(metavar="D", help="When it was measured, as 2024-03-31. Default: now.")
     ] = None,
     credit: Annotated[str | None, typer.Option(metavar="TEXT", help="Who measured it, for the post.")] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="Keep it off the site until `publish`.")] = False,
 ) -> None:
     """Store outside results as a run and write its post."""
     from benchreport import __version__
@@ -42,6 +43,7 @@ def command(
     info.title, info.benchreport, info.origin = title, __version__, "imported"
     info.date, info.credit = measured or info.date, credit or info.credit
     info.bases, info.within, info.metric = base or info.bases, within or info.within, analysis.metric
+    info.draft = draft
     site, scrubber = Path(), Scrubber()
     for failure in info.failures:
         failure.cause = scrubber.clean(failure.cause)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from benchreport.errors import printable
 from benchreport.hints import Hints
 from benchreport.results.model import Run
 from benchreport.results.store import read_run
@@ -34,6 +35,8 @@ def load_with_excerpts(
             files = files or Gathering(warn)
             run = files.add(each)
         if run:
+            if run.info.retraction:
+                warn(f"{run.info.name} was retracted: {printable(run.info.retraction.reason)}")
             parts.append((str(each.path), rename(run, each.variant) if each.variant else run))
             before_logs += not (files and files.logs)
     if files is None:
