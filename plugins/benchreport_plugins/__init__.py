@@ -35,9 +35,11 @@ def benchreport_servers(register: RegisterServer) -> None:
 @hookimpl
 def benchreport_treatments(register: RegisterTreatment) -> None:
     from benchreport_plugins.treatments.build.treatment import BuildTreatment
+    from benchreport_plugins.treatments.kernel.treatment import KernelTreatment
     from benchreport_plugins.treatments.malloc.treatment import MallocTreatment
     from benchreport_plugins.treatments.mount.treatment import MountTreatment
 
+    register("kernel", KernelTreatment)
     register("malloc", MallocTreatment)
     register("build", BuildTreatment)
     register("mount", MountTreatment)

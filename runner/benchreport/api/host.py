@@ -60,6 +60,10 @@ class Host(Plugin[AnyHostOptions]):
             "or set hosts.NAME.reboot_by_hand = true, and boot each variant's kernel yourself."
         )
 
+    def is_in(self, boot: Boot) -> bool:
+        """Whether it is known to be in this boot already."""
+        return False
+
     def boot(self, boot: Boot) -> None:
         """Start afresh in this boot. Every process ends; the open shell and the scratch folder live on.
 
@@ -72,5 +76,8 @@ class Host(Plugin[AnyHostOptions]):
         return 60
 
     def away(self) -> bool:
-        """Whether it has been booted out of its default, and needs `boot(Boot())` before it is left."""
+        """Whether it has been booted out of its default, by this run or by one that was killed."""
         return False
+
+    def restore(self) -> None:
+        """Return it to its default boot, and undo what `boot` changed. Called only if it is `away`."""

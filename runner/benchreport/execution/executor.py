@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from benchreport import __version__
+from benchreport.execution.boots import boot_request, still_awaited
 from benchreport.execution.fleet import Fleet
 from benchreport.execution.journal import Attempt, Journal, find_resumable
 from benchreport.execution.privacy import learn_experiment
@@ -67,7 +68,11 @@ class Executor:
                 with suppress(StoreError):
                     recorder.close("interrupted")
                 raise
-            recorder.close("partial" if info.failures else "complete")
+            if awaited := still_awaited(first.awaiting, info):
+                recorder.close("interrupted")
+                self._progress.say(f"The run is not finished. {boot_request(awaited)}")
+            else:
+                recorder.close("partial" if info.failures else "complete")
             return folder, info
 
     def _shared(self, plan: Plan, recorder: Recorder, journal: Journal) -> Shared:
@@ -123,7 +128,7 @@ class Executor:
             notices=[
                 model.Notice(kind="author", text=text) for text in filter(None, [experiment.keys.caveat])
             ],
-            schedule=plan.schedule,
+            schedule=plan.stored_schedule,
             schedule_reason=plan.schedule_reason,
             rounds=len(order),
             precision=keys.precision and keys.precision / 100,

@@ -22,6 +22,6 @@ if grep -q '^flags.* hypervisor' /proc/cpuinfo; then
     echo "virtualization=$(lscpu | sed -n 's/^Hypervisor vendor: *//p' | grep . || echo 'virtual machine')"
 fi
 for file in $cpus/vulnerabilities/*; do
-    [ -r "$file" ] && echo "vulnerability ${file##*/}=$(cat "$file")"
+    read -r state <"$file" && echo "vulnerability ${file##*/}=$state"
 done
 :

@@ -1,8 +1,8 @@
 """A run's hold on a host: scratch folders and marked processes, all gone when it ends, however it ends."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -23,6 +23,13 @@ done
 [ -w "$folder" ] || folder=/tmp
 printf %s "$folder"
 """
+# A boot empties /tmp, where the socket folder is.
+_PARK = '[ "$1" = "$2" ] || { rm -rf -- "$1/parked" && cp -a -- "$2" "$1/parked"; }'
+_UNPARK = """
+[ -d "$1" ] ||
+    { echo "The reboot emptied the scratch folder. Set hosts.NAME.scratch to one on a disk." >&2; exit 1; }
+[ -d "$2" ] || { mkdir -m 711 -- "$2" && cp -a -- "$1/parked/." "$2"; }
+"""
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class Lease:
     owner: str
     scratch: str
     sockets: str
+    # Keeps the folders while the host reboots.
+    across_boot: Callable[[], AbstractContextManager[None]]
 
 
 def scratch_parent(shell: Shell, chosen: str | None) -> str:
@@ -46,6 +55,21 @@ def lease_folders(parent: str, owner: str) -> list[str]:
 def lease(shell: Shell, owner: str, folders: Sequence[str], cores: int | None) -> Iterator[Lease]:
     pinning = _pinning(shell, cores) if cores else []
     janitor = shell.spawn(_janitor(owner, folders))
+
+    @contextmanager
+    def across_boot() -> Iterator[None]:
+        nonlocal janitor
+        shell.script(_PARK, folders[0], folders[-1])
+        # It would take the end of the connection for the end of the run.
+        janitor.kill()
+        try:
+            yield
+        finally:
+            with suppress(HostLost):
+                janitor = shell.spawn(_janitor(owner, folders))
+                shell.script(_UNPARK, folders[0], folders[-1])
+                pinning[:] = _pinning(shell, cores) if cores else []
+
     try:
         try:
             shell.script('mkdir -p -- "${1%/*}/" && mkdir -m 711 -- "$@"', *folders)
@@ -53,7 +77,7 @@ def lease(shell: Shell, owner: str, folders: Sequence[str], cores: int | None) -
             raise MeasurementError(
                 f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
             ) from None
-        yield Lease(_LeasedShell(shell, owner, pinning), owner, folders[0], folders[-1])
+        yield Lease(_LeasedShell(shell, owner, pinning), owner, folders[0], folders[-1], across_boot)
     finally:
         # On a host that was lost, the janitor has set to work by itself.
         with uninterrupted(), suppress(HostLost):

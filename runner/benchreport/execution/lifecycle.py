@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from benchreport.api import Database, Inspection, MeasurementError, Setup, SystemTreatment, Workspace
+from benchreport.execution.boots import Booter
 from benchreport.execution.lease import Lease
 from benchreport.execution.live_process import read_process
 from benchreport.execution.recorder import Recorder, Scope
@@ -27,10 +28,12 @@ class Lifecycle:
         recorder: Recorder,
         fetch: Callable[[Sequence[str]], str],
         seed: int,
+        booter: Booter | None,
     ) -> None:
         self.variant = variant
         self._recorder = recorder
         self._seed = seed
+        self._booter = booter
         scratch = f"{lease.scratch}/{position}"
         self._template = f"{scratch}/loaded"
         self._workspace = Workspace(
@@ -49,6 +52,8 @@ class Lifecycle:
     def set_up(self, dead_owners: Sequence[str]) -> None:
         """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
         scope, variant = Scope(self.variant.name), self.variant
+        if self._booter:
+            self._booter.enter(scope)
         self._workspace.shell.script('mkdir -m 711 -- "$@"', self._workspace.scratch, self._workspace.sockets)
         for treatment in variant.treatments.values():
             treatment.install(self._logging(scope), training(variant, self._logging(scope), self._seed))
@@ -71,6 +76,8 @@ class Lifecycle:
     @contextmanager
     def open_round(self, round_: int) -> Iterator[Session]:
         scope = Scope(self.variant.name, round_)
+        if self._booter:
+            self._booter.enter(scope)
         with ExitStack() as stack:
             workspace = self._treated(stack, scope)
             shell, workdir = workspace.shell, workspace.setup.workdir

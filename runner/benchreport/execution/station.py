@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from benchreport.api import Caution, Host, InputError, Shell
-from benchreport.execution.facts import read_host_facts
+from benchreport.api import Boot, Caution, Host, InputError, Shell
+from benchreport.execution.boots import BY_HAND, Booter, awaiting_other_boots, returning
+from benchreport.execution.facts import read_host_facts, without_boot
 from benchreport.execution.journal import Attempt
 from benchreport.execution.lease import Lease, clean_up_after, is_busy, lease, lease_folders, scratch_parent
 from benchreport.execution.lifecycle import Lifecycle
@@ -18,6 +19,7 @@ from benchreport.execution.privacy import private_names
 from benchreport.execution.progress import Progress
 from benchreport.execution.recorder import Recorder, Scope
 from benchreport.execution.releases import provide
+from benchreport.experiment.booting import boots_on
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Experiment
 
@@ -43,6 +45,9 @@ class Station:
         self._hosts = hosts
         # Plugins keep what they installed, which differs from machine to machine.
         self._variants = copy.deepcopy(experiment.variants) if machine else experiment.variants
+        self._boots = {name: boots for name in hosts if (boots := boots_on(experiment, name))}
+        # The variants that need a boot by hand other than the present one.
+        self.awaiting: dict[str, Boot] = {}
         self._shells: dict[str, Shell] = {}
         self.private: dict[str, str] = {}
         self.free_mib: float | None = None
@@ -56,6 +61,8 @@ class Station:
                 for problem in self._variants[0].runner.examine(shell):
                     cure = problem.cure or "`benchreport doctor --fix` installs it."
                     raise InputError(f"{problem.text} {cure}")
+                if name in self._boots and host.options.reboot_by_hand:
+                    self.awaiting |= awaiting_other_boots(shell, self._boots[name], name)
                 self.private |= private_names(shell)
                 self.free_mib = free_memory_mib(shell)
             yield self
@@ -70,6 +77,10 @@ class Station:
     def leased(self, run: Shared) -> Iterator[list[Lifecycle]]:
         with ExitStack() as stack:
             leases = {name: self._lease(stack, run, name) for name in self._hosts}
+            booters = {
+                name: Booter(self._hosts[name], boots, leases[name], run.recorder, self.machine or name)
+                for name, boots in self._boots.items()
+            }
             seed = run.plan.experiment.keys.seed
             yield [
                 Lifecycle(
@@ -79,6 +90,7 @@ class Station:
                     run.recorder,
                     partial(provide, leases[variant.host], say=run.progress.say),
                     seed,
+                    booters.get(variant.host),
                 )
                 for position, variant in enumerate(self._variants, 1)
             ]
@@ -89,12 +101,21 @@ class Station:
         # On record before they exist, so that a later run can always prove them its own.
         run.enrol(Attempt(owner=owner, folders={self.machine or name: folders}))
         run.recorder.withhold(self.private | dict.fromkeys(folders, "<scratch>"))
+        tidy = partial(clean_up_after, shell, owner, folders)
         cores = 1 if run.plan.schedule == "duet" else host.options.cores
+        if name in self._boots and not host.options.reboot_by_hand:
+            if is_busy(shell, run.owners()):
+                raise InputError(f"Another benchreport run is using {name}, and a reboot would end it. Wait.")
+            stack.enter_context(returning(host, self.machine or name, run.progress, tidy))
         held = stack.enter_context(lease(shell, owner, folders, cores))
         said = host.inspect()
         facts = read_host_facts(shell, held.scratch) | dict(said.facts)
         if cores:
             facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
+        if name in self._boots:
+            facts = without_boot(facts, run.recorder.info.hosts.get(name, {}))
+            if host.options.reboot_by_hand:
+                run.recorder.caution(Scope(""), BY_HAND)
         run.recorder.host(self.machine or name, facts)
         for caution in said.cautions:
             run.recorder.caution(Scope(""), caution)

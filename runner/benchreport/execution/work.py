@@ -22,7 +22,7 @@ class Work:
         self._station.clean_up_after(run.dead)
         with self._station.leased(run) as all_lifecycles:
             lifecycles = {lifecycle.variant.name: lifecycle for lifecycle in all_lifecycles}
-            self._set_up(lifecycles[name] for name in rounds.wanted())
+            self._set_up(lifecycles[name] for name in rounds.wanted() if name not in self._station.awaiting)
             self._set_up(lifecycles[name] for name in rounds.needed(self._ready))
             if self._station.machine and self._failed and not self._ready:
                 raise HostLost(f"No variant could be set up. {next(iter(self._failed.values()))}")

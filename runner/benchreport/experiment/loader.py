@@ -7,6 +7,7 @@ from typing import Any
 
 from benchreport.api import Host, Runner, Server, Treatment, as_text
 from benchreport.errors import InputError, suggest
+from benchreport.experiment.booting import boot_mistakes, boots_on
 from benchreport.experiment.document import Document, KeyPath, read_document
 from benchreport.experiment.matrix import expand_matrix
 from benchreport.experiment.overrides import apply_override
@@ -83,7 +84,11 @@ class _Builder:
         experiment = Experiment(self.document.label, keys, used, variants)
         for key, text in scheduling_mistakes(experiment):
             self.mistakes.add((key,), text)
+        for position, key, text in boot_mistakes(experiment):
+            self.mistakes.add(self._locator(tables[position][0], fallback="defaults")((key,)), text)
         self.mistakes.raise_any()
+        for name, host in used.items():
+            host.first_boot = next(iter(boots_on(experiment, name).values()), host.first_boot)
         return experiment
 
     def _host(self, name: str, table: Table) -> Host[Any] | None:

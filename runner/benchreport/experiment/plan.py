@@ -3,8 +3,10 @@
 import math
 import random
 from dataclasses import dataclass
+from functools import cached_property
 
 from benchreport.api import Test
+from benchreport.experiment.booting import boots_on, is_booted_by_hand
 from benchreport.experiment.scheduling import choose_schedule
 from benchreport.experiment.schema import Experiment, Variant
 from benchreport.results.model import RunInfo, Schedule
@@ -35,14 +37,30 @@ class Plan:
         positions = balanced_order(len(variants), rounds, self.experiment.keys.seed)
         return [[variants[index] for index in row] for row in positions]
 
+    @property
+    def stored_schedule(self) -> Schedule:
+        """Between boots by hand, one variant's round 1 has nothing to do with another's."""
+        return "unpaired" if is_booted_by_hand(self.experiment) else self.schedule
+
+    def boot_seconds(self, variant: Variant) -> float:
+        host = self.experiment.hosts[variant.host]
+        boots = not host.options.reboot_by_hand and variant.host in self._booting_hosts
+        return host.boot_seconds() if boots else 0
+
+    @cached_property
+    def _booting_hosts(self) -> set[str]:
+        return {name for name in self.experiment.hosts if boots_on(self.experiment, name)}
+
     def load_seconds(self, variant: Variant) -> float:
         treating = sum(treatment.install_seconds() for treatment in variant.treatments.values())
-        return treating + variant.runner.prepare_seconds() + (_INITIALISE if variant.server else 0)
+        loading = variant.runner.prepare_seconds() + (_INITIALISE if variant.server else 0)
+        return self.boot_seconds(variant) + treating + loading
 
     def start_seconds(self, variant: Variant) -> float:
         if not variant.server:
-            return 0
-        return _RESTART if variant.server.restorable else variant.runner.prepare_seconds()
+            return self.boot_seconds(variant)
+        starting = _RESTART if variant.server.restorable else variant.runner.prepare_seconds()
+        return self.boot_seconds(variant) + starting
 
     def test_seconds(self, test: Test) -> float:
         """For each variant."""
@@ -73,7 +91,9 @@ class Plan:
 
 def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunInfo | None = None) -> Plan:
     """`free_mib` is the host's available memory. A run that has `begun` keeps its schedule."""
-    schedule = (begun.schedule, begun.schedule_reason) if begun else choose_schedule(experiment, free_mib)
+    schedule = choose_schedule(experiment, free_mib)
+    if begun and begun.schedule != "unpaired":
+        schedule = (begun.schedule, begun.schedule_reason)
     machines = max(len(host.machines()) for host in experiment.hosts.values())
     return Plan(experiment, list(experiment.runner.tests()), *schedule, machines)
 

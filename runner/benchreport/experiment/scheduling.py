@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from benchreport.experiment.booting import boots_on, is_booted_by_hand
 from benchreport.experiment.schema import Experiment, Variant
 from benchreport.results.model import Schedule
 
@@ -48,6 +49,10 @@ def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Sch
         return experiment.keys.schedule, "the experiment asks for it"
     if len(variants) == 1:
         return "blocks", "there is only one variant"
+    if is_booted_by_hand(experiment):
+        return "blocks", "each variant waits for you to boot its kernel"
+    if any(boots_on(experiment, name) for name in experiment.hosts):
+        return "blocks", "each variant needs a boot of its own"
     if reason := _obstacle_to_sharing(variants) or _unsuited_to_sharing(variants, free_mib):
         return "blocks", reason
     if free_mib is None:

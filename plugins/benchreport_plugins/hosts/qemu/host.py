@@ -59,6 +59,7 @@ class QemuHost(Host[QemuOptions]):
     packages_go = "here"
 
     _machine: Machine | None = None
+    _booted: Boot | None = None
     _disks: Disks
     _shell: GuestShell
 
@@ -106,9 +107,10 @@ class QemuHost(Host[QemuOptions]):
             return "a qemu host has no GRUB menu. Replace `entry` with `version` or `image`."
         if boot.initrd:
             return "a qemu host makes its own initrd. Remove `initrd`, and give `modules` if it needs them."
-        if self.options.reboot_by_hand:
-            return "a qemu host boots by itself. Remove its reboot_by_hand."
         return None
+
+    def is_in(self, boot: Boot) -> bool:
+        return boot == self._booted
 
     def boot_seconds(self) -> float:
         return 10 if self._emulates else 3
@@ -144,6 +146,7 @@ class QemuHost(Host[QemuOptions]):
             self._stop(0)
             cure = " Set emulate = true to do without KVM." if "kvm" in reason.lower() else ""
             raise MeasurementError(f"The guest did not boot {boot}: {reason}{cure}", console) from None
+        self._booted = boot
 
     def _stop(self, patience: float) -> None:
         machine, self._machine = self._machine, None

@@ -10,6 +10,8 @@ from benchreport.api import Count, FilePath, HostOptions
 class QemuOptions(HostOptions):
     scratch: FilePath | None = None
     """The folder on this machine that holds the guest's disks. Default: $TMPDIR, else /var/tmp."""
+    reboot_by_hand: Literal[False] = False
+    """A guest boots by itself."""
     emulate: bool = False
     """Emulate the CPU in software, even where KVM is available."""
     cpus: Annotated[Count, Field(le=255)] = 1

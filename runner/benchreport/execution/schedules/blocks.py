@@ -15,7 +15,8 @@ class Blocks(Schedule):
 
     def _block(self, lifecycle: Lifecycle, round_: int) -> None:
         scope = Scope(lifecycle.variant.name, round_)
-        self.progress.step(f"{scope}: starting from fresh data", self.plan.start_seconds(lifecycle.variant))
+        what = "booting" if self.plan.boot_seconds(lifecycle.variant) else "starting from fresh data"
+        self.progress.step(f"{scope}: {what}", self.plan.start_seconds(lifecycle.variant))
         try:
             with lifecycle.open_round(round_) as session:
                 whole = self._tests(session, scope)

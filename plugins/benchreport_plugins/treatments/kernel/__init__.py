@@ -1,0 +1,1 @@
+"""Another kernel or command line for a variant."""

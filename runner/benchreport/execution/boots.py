@@ -1,0 +1,85 @@
+"""Takes a host from one variant's boot to the next, and leaves it in its default."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from benchreport.api import Boot, Caution, Host, HostLost, InputError, Inspection, MeasurementError, Shell
+from benchreport.execution.facts import read_boot_facts
+from benchreport.execution.lease import Lease
+from benchreport.execution.progress import Progress
+from benchreport.execution.recorder import Recorder, Scope
+from benchreport.execution.session import enforce
+from benchreport.experiment.booting import matching
+from benchreport.results.model import RunInfo
+
+BY_HAND = Caution(
+    "apart",
+    "Each variant's rounds ran together in a boot made by hand, "
+    "so drift or a lucky boot could pass for a difference.",
+)
+
+
+class Booter:
+    def __init__(
+        self, host: Host[Any], boots: Mapping[str, Boot], lease: Lease, recorder: Recorder, name: str
+    ) -> None:
+        self._host, self._boots, self._lease = host, boots, lease
+        self._recorder, self._name = recorder, name
+
+    def enter(self, scope: Scope) -> None:
+        """A round gets a boot of its own: memory is laid out anew in each, and that shifts results."""
+        boot, host = self._boots[scope.variant], self._host
+        if not host.options.reboot_by_hand and (scope.round or not host.is_in(boot)):
+            self._recorder.log(scope, f"# Booting {boot}")
+            with self._lease.across_boot():
+                host.boot(boot)
+        usual = self._recorder.info.hosts[self._name]
+        facts = read_boot_facts(self._lease.shell, self._lease.scratch, usual)
+        enforce(self._recorder, scope, Inspection(facts=facts))
+
+
+@contextmanager
+def returning(host: Host[Any], name: str, progress: Progress, tidy: Callable[[], None]) -> Iterator[None]:
+    """The host is in its default boot before, in case an earlier run was killed, and after."""
+    if host.away():
+        _return(host, name, progress)
+    try:
+        yield
+    finally:
+        if host.away():
+            _return(host, name, progress)
+            # A run that was stopped during a reboot had no janitor.
+            tidy()
+
+
+def _return(host: Host[Any], name: str, progress: Progress) -> None:
+    progress.step(f"Rebooting {name} into its default", host.boot_seconds())
+    try:
+        host.restore()
+    except (MeasurementError, HostLost) as error:
+        raise HostLost(f"{name} could not be returned to its default boot, so reboot it. {error}") from None
+    except KeyboardInterrupt:
+        progress.say(f"warning: {name} may not be in its default boot yet. Look, and reboot it if need be.")
+        raise
+
+
+def awaiting_other_boots(shell: Shell, boots: dict[str, Boot], name: str) -> dict[str, Boot]:
+    """The variants that the boot which the user has made is not for."""
+    release, _, line = shell.script("uname -r && cat /proc/cmdline").partition("\n")
+    if not (present := matching(boots, release, line)):
+        raise InputError(
+            f'{name} runs {release} with "{line}", which is no variant\'s boot. {boot_request(boots)}'
+        )
+    return {variant: boot for variant, boot in boots.items() if variant not in present}
+
+
+def still_awaited(awaiting: Mapping[str, Boot], info: RunInfo) -> dict[str, Boot]:
+    done = Counter(block.variant for block in info.finished)
+    return {variant: boot for variant, boot in awaiting.items() if done[variant] < info.rounds}
+
+
+def boot_request(boots: Mapping[str, Boot]) -> str:
+    choices = ", or ".join(f"{boot} (for {variant})" for variant, boot in boots.items())
+    return f"Reboot into {choices}, without other variants' arguments. Then repeat the command with --resume."
