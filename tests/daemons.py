@@ -17,17 +17,21 @@ from benchreport.execution import software
 # Installing these would start services, so tests/install_programs.py only unpacks them.
 PACKAGES = ["openssh-server", "munge", "slurmctld", "slurmd", "slurm-client", "slurm-wlm-basic-plugins"]
 PACKAGES += ["libnss-wrapper", "libwrap0", "libmunge2", "libhwloc15", "liblua5.1-0", "libnuma1"]
+PACKAGES += ["grub-common", "grub-pc-bin", "libefivar1", "libefiboot1", "kexec-tools"]
 UNPACKED = software.cache_folder() / "test-daemons"
 
 
 def unpack():
-    if UNPACKED.exists():
+    stamp = UNPACKED / "packages"
+    if stamp.exists() and stamp.read_text().split() == PACKAGES:
         return
+    shutil.rmtree(UNPACKED, ignore_errors=True)
     UNPACKED.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=UNPACKED.parent) as draft:
         subprocess.run(["apt-get", "download", "-qq", *PACKAGES], cwd=draft, check=True)
         for package in Path(draft).glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, f"{draft}/files"], check=True)
+        Path(draft, "files/packages").write_text(" ".join(PACKAGES))
         Path(draft, "files").rename(UNPACKED)
 
 
@@ -35,7 +39,7 @@ class Sshd:
     """Under root it runs as nobody, who can reach neither our cache nor our files."""
 
     def __init__(self, stack, name):
-        self.name, self.port = name, _free_port()
+        self.name, self.port = name, free_port()
         self.folder = folder = _folder(stack)
         self.home, self.scratch = folder / "home of $(x)", folder / "scratch"
         account = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
@@ -110,9 +114,9 @@ class Cluster:
         }
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(128))
-        port = _free_port()
+        port = free_port()
         nodes = [
-            f"NodeName={n} NodeHostname=localhost NodeAddr=127.0.0.1 Port={_free_port()}" for n in self.NODES
+            f"NodeName={n} NodeHostname=localhost NodeAddr=127.0.0.1 Port={free_port()}" for n in self.NODES
         ]
         settings = f"""
             ClusterName=test SlurmctldHost=localhost(127.0.0.1) SlurmctldPort={port} PluginDir={plugins}
@@ -178,7 +182,7 @@ def _running(argv, folder, env, **options):
         process.wait()
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 

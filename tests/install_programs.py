@@ -27,6 +27,8 @@ PROGRAMS = {
     "qemu-system-x86_64": ["qemu-system-x86"],
     "busybox": ["busybox-static"],
     "mke2fs": ["e2fsprogs"],
+    "mkfs.xfs": ["xfsprogs"],
+    "dmsetup": ["dmsetup"],
     "depmod": ["kmod"],
     "db_bench": ["rocksdb-tools"],
 }

@@ -125,7 +125,7 @@ def test_rivals_keep_a_line_each():
 
 
 def changes_in(truth, generator, *, chained, margin=MARGIN, past_peak=()):
-    """`truth` holds each release's log throughput. The base is the one before it, or else always the first."""
+    """`truth` holds each release's log throughput. The base is the one before it, or always the first."""
     entries = []
     for release in range(1, len(truth)):
         base = release - 1 if chained else 0

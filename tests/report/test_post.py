@@ -6,7 +6,7 @@ import tomllib
 
 import altair as alt
 import pytest
-from tests.report.reading import row, sections
+from tests.report.reading import row, rows, sections
 from tests.report.runs import builds, simulate, study
 
 from benchreport.analysis import analyse

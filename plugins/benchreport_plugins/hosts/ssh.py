@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator
 
-from benchreport.api import Count, FilePath, Host, HostLost, HostOptions, Many, Private, Problem, Shell
+from benchreport.api import Boot, Count, FilePath, Host, HostLost, HostOptions, Many, Private, Problem, Shell
+from benchreport_plugins.hosts.reboots.rebooter import Method, Rebooter
 from benchreport_plugins.hosts.remote.channel import program_channel
 from benchreport_plugins.hosts.remote.shell import RemoteShell
 
@@ -52,6 +53,12 @@ class SshOptions(HostOptions):
     """A file on this machine to use in place of ssh's own config."""
     patience: Annotated[Count, Field(ge=2)] = 60
     """Seconds of silence after which the host counts as lost, and ends what the run started there."""
+    allow_reboot: bool = False
+    """Let benchreport reboot it into each variant's kernel, and back into its default at the end."""
+    reboot_with: Method = "grub"
+    """GRUB's one-shot entry, or kexec, which skips the firmware."""
+    boot_timeout: Annotated[float, Field(gt=0, le=86_400)] = 900
+    """The seconds that a reboot may take."""
 
     @field_validator("address")
     @classmethod
@@ -74,6 +81,7 @@ class SshHost(Host[SshOptions]):
     def __init__(self, options: SshOptions) -> None:
         super().__init__(options)
         self._shell = RemoteShell(options.address[0])
+        self._rebooter = Rebooter(self._shell, self.connect, options.reboot_with, options.boot_timeout)
 
     def machines(self) -> Sequence["SshHost"]:
         if len(self.options.address) == 1:
@@ -90,6 +98,26 @@ class SshHost(Host[SshOptions]):
             yield self._shell
         finally:
             self._shell.disconnect()
+
+    def refuses(self, boot: Boot) -> str | None:
+        if not self.options.allow_reboot:
+            return "this needs a reboot. If the host may be rebooted, set hosts.NAME.allow_reboot = true."
+        if boot.entry and self.options.reboot_with == "kexec":
+            return (
+                'kexec has no menu. Replace `entry` with `version` or `image`, or set reboot_with = "grub".'
+            )
+        if boot.modules:
+            return "an ssh host loads modules from its own /lib/modules. Install them, and remove `modules`."
+        return None
+
+    def boot(self, boot: Boot) -> None:
+        self._rebooter.boot(boot)
+
+    def away(self) -> bool:
+        return self._rebooter.away()
+
+    def restore(self) -> None:
+        self._rebooter.restore()
 
     def connect(self, seconds: float = 60) -> None:
         """Give the open shell a new connection, as after a reboot. Raises HostLost if there is no answer."""

@@ -161,8 +161,9 @@ class Page:
         parts = []
         if verdicts - {"single-run", "unavailable"}:
             parts.append(
-                f"▲ better · ▼ worse · ? can’t tell · no mark: within {format_percent(self.analysis.tolerance)}."
-                " The range under a ratio is its interval, widened for the number of comparisons in this post."
+                "▲ better · ▼ worse · ? can’t tell · "
+                f"no mark: within {format_percent(self.analysis.tolerance)}. "
+                "The range under a ratio is its interval, widened for the number of comparisons in this post."
             )
         if "single-run" in verdicts:
             parts.append("Without repetition, a ratio has no interval and no verdict.")

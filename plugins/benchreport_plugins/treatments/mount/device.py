@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from benchreport.api import Problem
-from benchreport_plugins.treatments.mount.root import Root
+from benchreport_plugins.root import Root
 
 LABEL = "benchreport"
 # The label alone is one that a user might give to a disk of their own.
@@ -52,7 +52,7 @@ class Device:
     # Its partitions, and the volumes and arrays that are built on it.
     dependants: list[Node]
     signatures: list[Signature]
-    loops: list[str]
+    holders: list[str]
     openers: list[str]
 
     @property
@@ -85,7 +85,7 @@ class Device:
             if node.mount_point:
                 role = "swap" if node.mount_point == "[SWAP]" else f"mounted on {node.mount_point}"
                 return f"{subject} is {role}"
-        holders = [node.name for node in self.dependants if node.kind != "part"] + self.loops
+        holders = [node.name for node in self.dependants if node.kind != "part"] + self.holders
         if holders:
             return f"{holders[0]} is built on it"
         return f"{self.openers[0]} has it open" if self.openers else None
@@ -104,7 +104,7 @@ def survey(root: Root, path: str) -> Device | None:
     signatures = [
         Signature(*map(_unescaped, line.split(","))) for line in found["signature"] if line[0] != "#"
     ]
-    return Device(path, itself, dependants, signatures, found["loop"], found["opener"])
+    return Device(path, itself, dependants, signatures, found["holder"], found["opener"])
 
 
 def _unescaped(field: str) -> str:

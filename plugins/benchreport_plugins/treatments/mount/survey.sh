@@ -11,7 +11,9 @@ signatures=$(wipefs --no-act --parsable "$device")
 loops=$(losetup --noheadings --output NAME --associated "$device")
 each node "$nodes"
 each signature "$signatures"
-each loop "$loops"
+each holder "$loops"
+# lsblk leaves out a mapped device that has no node yet.
+each holder "$(ls /sys/class/block/"${device##*/}"/holders)"
 for file in $(find /proc/[0-9]*/fd -maxdepth 1 -lname "$device" 2>/dev/null); do
     { read -r name <"${file%/fd/*}/comm"; } 2>/dev/null && each opener "$name" || :
 done

@@ -19,12 +19,12 @@ from benchreport.api import (
     Training,
     Workspace,
 )
+from benchreport_plugins.root import SYSTEM_PATH, Root, complaint
 from benchreport_plugins.treatments.mount import write_cache
 from benchreport_plugins.treatments.mount.device import Device, new_uuid, survey
 from benchreport_plugins.treatments.mount.effective import dropped, in_effect
 from benchreport_plugins.treatments.mount.filesystems import FILESYSTEMS, format_argv
 from benchreport_plugins.treatments.mount.options import MountOptions
-from benchreport_plugins.treatments.mount.root import SYSTEM_PATH, Root, complaint
 
 # Long enough to write the inode tables of a large hard disk, or to write back all of RAM.
 _SLOW_SECONDS = 3600

@@ -4,9 +4,9 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from benchreport.api import Caution, Check, Problem
+from benchreport_plugins.root import Root
 from benchreport_plugins.treatments.mount.device import Device
 from benchreport_plugins.treatments.mount.options import CacheMode
-from benchreport_plugins.treatments.mount.root import Root
 
 FUNCTIONS = files(__package__).joinpath("write_cache.sh").read_text()
 

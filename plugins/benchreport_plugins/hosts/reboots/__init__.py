@@ -1,0 +1,1 @@
+"""Reboots another machine into a kernel and command line, once, and back."""
