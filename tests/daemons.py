@@ -18,6 +18,8 @@ from benchreport.execution import software
 PACKAGES = ["openssh-server", "munge", "slurmctld", "slurmd", "slurm-client", "slurm-wlm-basic-plugins"]
 PACKAGES += ["libnss-wrapper", "libwrap0", "libmunge2", "libhwloc15", "liblua5.1-0", "libnuma1"]
 PACKAGES += ["grub-common", "grub-pc-bin", "libefivar1", "libefiboot1", "kexec-tools"]
+PACKAGES += ["libxenmisc4.17", "libxencall1", "libxendevicemodel1", "libxenevtchn1", "libxenforeignmemory1"]
+PACKAGES += ["libxengnttab1", "libxentoollog1", "libxentoolcore1"]
 UNPACKED = software.cache_folder() / "test-daemons"
 
 

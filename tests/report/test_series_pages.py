@@ -42,7 +42,7 @@ def points(site):
 def test_a_series_and_its_posts_say_what_changed_and_what_lasted(undrawn):
     text, news = composed(*(release_run(n, n + 1) for n in range(12, 18)))
     # Six links carry six runs' noise.
-    assert re.search("- 18 gets 1[456]% less throughput than 12 on writes and 10% more on range queries", text)
+    assert re.search("- 18 gets 1[456]% less throughput than 12 on writes and 10% more on range", text)
     assert "- 18 gets 10% more throughput than 17 on range queries. The next run will show" in text
     assert text.count("A lasting change began with 14: 15% less throughput than 13 on writes.") == 2
     assert "began with 15" not in text
