@@ -3,12 +3,14 @@ from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import sync_playwright
+from tests.report.releases import release_run, store
 from tests.report.runs import builds, simulate, study
 from tests.site.awkward import awkward
 from tests.site.built import hugo, new_site, serve
 
 from benchreport.report.bundle import write_post
-from benchreport.results.model import Failure
+from benchreport.report.series import update_series
+from benchreport.results.model import Failure, Retraction
 from benchreport.results.writer import RunWriter
 
 NOTES = "The **author** wrote this about --threads.\n\n## Setup\n\nA [link](#results).\n"
@@ -35,6 +37,15 @@ def site(tmp_path_factory):
         writer.replace(run)
         writer.add_raw("server.log", "Hugo must not read this.")
         write_post(folder, writer.folder)
+    withdrawn = Retraction(date=datetime(2025, 6, 1, tzinfo=UTC), reason="The <fan> had stopped.")
+    for run in (
+        release_run(13, 14),
+        release_run(14, 15),
+        release_run(15, 19, retraction=withdrawn),
+        release_run(15, 20, draft=True),
+    ):
+        write_post(folder, store(folder, run))
+    update_series(folder)
     (folder / "content/posts/study/notes.md").write_text(NOTES)
     hugo(folder, "--baseURL", "https://example.org/reports/", "--destination", "public/reports")
     return folder

@@ -50,6 +50,9 @@ def test_charts_are_drawn_whole_and_the_page_fits(visit, post, width, scheme):
     ("path", "scheme"),
     [
         ("", "light"),
+        ("search/?q=writes", "dark"),
+        ("series/postgresql-on-cached-sysbench/", "dark"),
+        ("posts/pg-15-19/", "light"),
         ("posts/study/", "light"),
         ("posts/study/", "dark"),
         ("posts/builds/", "dark"),

@@ -6,6 +6,8 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from tests.site.built import ROOT, hugo, new_site
 
+from benchreport.results.store import run_folders
+
 
 class Links(HTMLParser):
     def __init__(self, path):
@@ -27,7 +29,18 @@ def test_a_site_with_no_posts_builds(tmp_path):
 
 
 def test_every_link_and_anchor_works_under_a_sub_path(site):
-    public = site / "public"
+    assert_links_work(site / "public")
+
+
+def test_the_committed_blog_builds_with_hugo_alone(tmp_path):
+    hugo(ROOT, "--destination", tmp_path, "--noBuildLock")
+    assert_links_work(tmp_path)
+    posts = {path.parent.name: path for path in tmp_path.glob("posts/*/index.html")}
+    assert set(posts) == {folder.name for folder in run_folders(ROOT)}
+    assert all(len(gzip.compress(path.read_bytes())) < 90_000 for path in posts.values())
+
+
+def assert_links_work(public):
     pages = {path: Links(path) for path in public.rglob("*.html")}
     assert len(pages) > 7
     for path, page in pages.items():

@@ -1,0 +1,61 @@
+"""What joins the posts: the home page, feed, search, series, retractions and drafts."""
+
+import re
+from xml.etree import ElementTree
+
+from PIL import Image
+from playwright.sync_api import expect
+
+SERIES = "series/postgresql-on-cached-sysbench/"
+
+
+def test_search_finds_a_post_by_its_tldr_and_leads_to_it(visit):
+    page = visit("")
+    page.get_by_role("link", name="Search").click()
+    page.fill("#query", "postgresql 13 writes")
+    found = page.locator("#results li", has_text="PostgreSQL 13 and 14")
+    expect(found.locator("mark").first).to_be_visible()
+    found.get_by_role("link").click()
+    expect(page.locator("h1")).to_contain_text("PostgreSQL 13 and 14")
+    expect(visit("search/?q=nowhere(").locator("#count")).to_have_text("No pages match.")
+
+
+def test_a_series_page_draws_its_runs_and_marks_the_lasting_change(visit):
+    page = visit(SERIES, 375)
+    expect(page.locator("#tldr + ul")).to_contain_text("A lasting change began with 14")
+    charts = page.locator(".plot.narrow").all()
+    assert [chart.locator(".mark-symbol.role-mark path").count() >= 3 for chart in charts] == [True] * 3
+    assert page.locator("table tbody th").all_inner_texts() == ["13", "14", "15"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_post_in_a_series_says_what_is_new(visit):
+    news = visit("posts/pg-14-15/").locator(".news")
+    expect(news).to_contain_text(re.compile("New since PostgreSQL 13 and 14.*has lasted", re.DOTALL))
+
+
+def test_a_retracted_post_keeps_its_address_with_the_reason_on_top_and_claims_nothing_at_home(visit):
+    page = visit("posts/pg-15-19/", 375)
+    reason = page.get_by_text("The <fan> had stopped.")
+    expect(reason).to_be_in_viewport()
+    assert reason.bounding_box()["y"] < page.locator("#tldr").bounding_box()["y"]
+    listed = visit("").locator(".posts > li", has_text="15 and 19")
+    expect(listed).to_contain_text("Retracted")
+    expect(listed).not_to_contain_text("throughput")
+
+
+def test_a_draft_and_its_data_are_nowhere_on_the_site(site):
+    assert (site / "content/posts/pg-15-20/measurements.csv").exists()
+    for path in (site / "public").rglob("*"):
+        assert "pg-15-20" not in str(path)
+        assert not (path.is_file() and re.search(rb"pg-15-20|15 and 20", path.read_bytes())), path
+
+
+def test_the_feed_carries_the_tldr_and_a_post_has_a_card(site, visit):
+    items = ElementTree.parse(site / "public/reports/index.xml").iterfind("channel/item")
+    told = {item.findtext("link"): item.findtext("description") for item in items}
+    page = visit("posts/pg-13-14/")
+    plain = re.sub("<[^>]*>", "", told["https://example.org/reports/posts/pg-13-14/"])
+    assert page.locator("#tldr + ul li").first.inner_text() in plain
+    card = page.get_attribute("meta[property='og:image']", "content").removeprefix("https://example.org/")
+    assert Image.open(site / "public" / card).size == (1200, 630)
