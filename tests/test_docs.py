@@ -1,18 +1,19 @@
 """The manual against the code."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
+import typer
+from tests.reference import GENERATED, MODELS, REGISTRY, refreshed
 
+from benchreport.cli import app
 from benchreport.experiment.loader import load_experiment
-from benchreport.experiment.schema import TopLevel, VariantKeys
-from benchreport.registry import load_registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-REGISTRY = load_registry()
 EXAMPLES = [
     pytest.param(block, id=f"{page.stem}-{number}")
     for page in PAGES
@@ -43,23 +44,22 @@ def test_every_example_is_a_valid_experiment(tmp_path, example):
     assert load_experiment(str(tmp_path / "e.toml"), REGISTRY).variants
 
 
-@pytest.mark.parametrize(
-    ("page", "model"),
-    [
-        ("experiments", TopLevel),
-        ("experiments", VariantKeys),
-        ("hosts", REGISTRY.hosts["ssh"].options_model),
-        ("hosts", REGISTRY.hosts["slurm"].options_model),
-        ("oltp", REGISTRY.runners["sysbench-oltp"].options_model),
-        ("command", REGISTRY.runners["command"].options_model),
-        ("servers", REGISTRY.servers["postgres"].options_model),
-        ("treatments", REGISTRY.treatments["malloc"].options_model),
-        ("treatments", REGISTRY.treatments["build"].options_model),
-    ],
-)
-def test_every_option_has_a_row(page, model):
-    first_cells = re.findall(r"^\| ([^|]*) \|", (ROOT / f"docs/{page}.md").read_text(), re.MULTILINE)
-    assert set(model.model_fields) <= set(re.findall(r"`(\w+)`", " ".join(first_cells)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_tables_from_the_code_are_current(page):
+    assert page.read_text() == refreshed(page.read_text()), "Run `python -m tests.reference`."
+
+
+def test_every_plugin_has_its_table():
+    assert set(MODELS) <= {found[2] for page in PAGES for found in GENERATED.finditer(page.read_text())}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_line_is_one_that_benchreport_takes(page):
+    group = typer.main.get_command(app)
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    for line in re.findall(r"^benchreport ([^&>\n]*)", blocks, re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        assert group.commands[name].make_context(name, arguments).params
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,6 +1,6 @@
 """How long `--help`, `compare` and `post` take, each beside the least that its job could cost.
 
-python -m tests.benchmarks.speed [help] [compare] [growth] [post]
+python -m tests.benchmarks.speed [help] [compare] [growth] [post] [blog] [logs]
 
 `compare` needs benchstat on PATH: go install golang.org/x/perf/cmd/benchstat@latest
 Commands take turns, and a figure is the median of its wall times. Exits with 1 if a target is missed.
@@ -17,10 +17,14 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+from unittest import mock
 
 from tabulate import tabulate
-from tests.report.runs import builds
+from tests.report.runs import builds, study
+from tests.site.built import new_site
 
+from benchreport.report.bundle import bundle_of, write_post
+from benchreport.report.generated import GeneratedFolder
 from benchreport.results.writer import store_run
 
 BENCHREPORT = Path(sys.executable).with_name("benchreport")
@@ -102,7 +106,44 @@ def post(folder):
     yield Figure("`post`", "vl-convert on its charts", *times, 1.5)
 
 
-PARTS = {"help": help_, "compare": compare, "growth": growth, "post": post}
+def copies(site, count):
+    """A site with this many runs, all with current posts. Gives the first."""
+    first = store_run(new_site(site), study())
+    write_post(site, first)
+    bundle = GeneratedFolder(bundle_of(site, first))
+    files = {name: (bundle.path / name).read_bytes() for name in bundle.files}
+    # Drawing each would take an hour, so all are given the first one's post.
+    with mock.patch("benchreport.report.post.compose", return_value=files):
+        for number in range(1, count):
+            write_post(site, shutil.copytree(first, first.with_name(f"copy-{number}")))
+    subprocess.run([BENCHREPORT, "post"], cwd=site, capture_output=True, check=True)
+    return first
+
+
+def blog(folder):
+    runs = {count: copies(folder / str(count), count) for count in (1, 100, 1000)}
+    change = 'cd "$1/../.." && echo >>"$1/run.json" && exec "$2" post 2>&1'
+    times = seconds(folder, [["sh", "-c", change, "sh", runs[count], BENCHREPORT] for count in (1000, 1)], 5)
+    yield Figure("`post` with 1,000 runs and one changed", "that one alone", *times, 1.5)
+    builds_ = [
+        ["hugo", "build", "--quiet", "--renderToMemory", "--source", count] for count in ("1000", "100")
+    ]
+    yield Figure(
+        "`hugo build` with 1,000 posts", "100 posts", *seconds(folder, builds_, 1, warm_up=False), 10
+    )
+
+
+def logs(folder):
+    head, _, rest = (Path(__file__).parents[1] / "plugins/sysbench/1.0.txt").read_text().partition("[ 1s ]")
+    interval, _, tail = rest.partition("\n")
+    for name, count in (("large", 1_000_000), ("small", 100_000)):
+        lines = (f"[ {second}s ]{interval}\n" for second in range(1, count))
+        (folder / name).write_text(head + "".join(lines) + tail)
+    times = seconds(folder, [[BENCHREPORT, "export", name] for name in ("large", "small")], 1, warm_up=False)
+    yield Figure("`export` of a 110 MB sysbench log", "a tenth of it", *times, 10)
+
+
+PARTS = {"help": help_, "compare": compare, "growth": growth, "post": post, "blog": blog, "logs": logs}
 
 
 def main(*names):

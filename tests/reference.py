@@ -1,0 +1,97 @@
+"""The manual's tables that come from the code: `python -m tests.reference` writes them again."""
+
+import json
+import re
+from pathlib import Path
+
+import typer
+
+from benchreport.api import HostOptions
+from benchreport.cli import app
+from benchreport.experiment.schema import TopLevel, VariantKeys
+from benchreport.registry import load_registry
+
+DOCS = Path(__file__).parents[1] / "docs"
+REGISTRY = load_registry()
+MODELS = {"experiment": TopLevel, "variant": VariantKeys, "host": HostOptions} | {
+    name: plugin.options_model
+    for kind in (
+        REGISTRY.runners,
+        REGISTRY.treatments,
+        REGISTRY.hosts,
+        {"server": REGISTRY.servers["postgres"]},
+    )
+    for name, plugin in kind.items()
+    if name != "local"
+}
+GENERATED = re.compile(r"(<!-- from the code: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(header, rows):
+    def line(cells):
+        return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |\n"
+
+    return line(header) + "|---" * len(header) + "|\n" + "".join(map(line, rows))
+
+
+def keys(model):
+    def default(field):
+        if field.is_required():
+            return "Required"
+        value = field.get_default(call_default_factory=True)
+        return "" if value in (None, "", [], {}) else f"`{json.dumps(value)}`"
+
+    shared = HostOptions.model_fields if HostOptions in model.__bases__ else {}
+    own = {
+        name: field
+        for name, field in model.model_fields.items()
+        if name not in shared or field.description != shared[name].description
+    }
+    return table(
+        ["Key", "Default", "Means"], [[f"`{n}`", default(f), f.description or ""] for n, f in own.items()]
+    )
+
+
+def commands():
+    def flag(option):
+        usage, _ = option.get_help_record(typer.Context(group))
+        return f"`{usage}`"
+
+    group, sections, seen = typer.main.get_command(app), [], {}
+    for name, command in group.commands.items():
+        arguments = [each for each in command.params if each.param_type_name == "argument"]
+        rows = [[f"`{each.metavar}`", each.help or ""] for each in arguments]
+        elsewhere = set()
+        for option in (each for each in command.params if each not in arguments):
+            first = seen.setdefault((option.opts[0], option.help), name)
+            if first == name or not {name, first} <= {"import", "compare", "export"}:
+                rows.append([flag(option), option.help or ""])
+            else:
+                elsewhere.add(first)
+        also = "".join(
+            f"\nIt also takes the flags for reading files that `{other}` has.\n" for other in elsewhere
+        )
+        listed = "\n" + table(["Argument", "Means"], rows) if rows else ""
+        sections.append(f"## {name}\n\n{' '.join(command.help.split())}\n{listed}{also}")
+    return "\n".join(sections)
+
+
+def recipes():
+    first_lines = {name: path.read_text().partition("\n")[0] for name, path in REGISTRY.recipes.items()}
+    return table(
+        ["Recipe", "Is"], [[f"`{name}`", line.removeprefix("# ")] for name, line in first_lines.items()]
+    )
+
+
+def refreshed(text):
+    def block(found):
+        name = found[2]
+        made = keys(MODELS[name]) if name in MODELS else {"commands": commands, "recipes": recipes}[name]()
+        return f"{found[1]}\n{made}\n{found[3]}"
+
+    return GENERATED.sub(block, text)
+
+
+if __name__ == "__main__":
+    for page in DOCS.glob("*.md"):
+        page.write_text(refreshed(page.read_text()))
