@@ -60,7 +60,7 @@ def commands():
     group, sections, seen = typer.main.get_command(app), [], {}
     for name, command in group.commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
-        rows = [[f"`{each.metavar}`", each.help or ""] for each in arguments]
+        rows = [[f"`{each.metavar or each.name.upper()}`", each.help or ""] for each in arguments]
         elsewhere = set()
         for option in (each for each in command.params if each not in arguments):
             first = seen.setdefault((option.opts[0], option.help), name)
@@ -69,7 +69,7 @@ def commands():
             else:
                 elsewhere.add(first)
         also = "".join(
-            f"\nIt also takes the flags for reading files that `{other}` has.\n" for other in elsewhere
+            f"\nIt also takes the flags of `{other}` that choose and read results.\n" for other in elsewhere
         )
         listed = "\n" + table(["Argument", "Means"], rows) if rows else ""
         sections.append(f"## {name}\n\n{' '.join(command.help.split())}\n{listed}{also}")

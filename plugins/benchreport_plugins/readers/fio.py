@@ -1,5 +1,6 @@
 """fio's JSON, from version 2 on."""
 
+import itertools
 import json
 import math
 import re
@@ -64,6 +65,11 @@ class FioReader(Reader):
 
 def _documents(file: SourceFile) -> Iterator[_Document]:
     """fio prints its messages, and people their commands, around and between them."""
+    opening = "".join(line for _, line in itertools.islice(file.log_lines(), 2))
+    if opening.startswith('{"') and not opening.startswith("{" + _START):
+        # A tool such as jq has put its keys in another order.
+        yield _Document(1, _decode(list(file.lines())), interrupted=False)
+        return
     start, pieces, interrupted, signalled = 0, [], False, False
     for number, line in file.log_lines(longest=None):
         if line.startswith("fio: "):

@@ -60,7 +60,7 @@ def _readers() -> list[Reader]:
 def _heads(file: SourceFile) -> Iterator[str]:
     with io.TextIOWrapper(file.open(), file.encoding, errors="replace") as text:
         while head := text.read(_HEAD_LETTERS):
-            yield head + text.readline(_HEAD_LETTERS)
+            yield (head + text.readline(_HEAD_LETTERS)).replace("\u00a0", " ")
 
 
 def _read_all(file: SourceFile, readers: Sequence[Reader], head: str) -> Reading | None:

@@ -83,6 +83,7 @@ SAVED = {
     "UTF-16": lambda text: text.encode("utf-16"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "Markdown": lambda text: f"# Results\n\nAs promised:\n\n```\n{text}```\n",
+    "pasted from a page": lambda text: text.replace(" ", "\u00a0"),
     "prompts": lambda text: f"ann@db7:~$ ./go.sh\n{text}ann@db7:~$ exit\n",
     "timestamps": lambda text: re.sub(r"(?m)^(?=.)", "2025-03-31 10:00:00 ", text),
 }
@@ -93,6 +94,13 @@ def test_a_log_as_people_save_it_reads_like_a_clean_one(read_files, form):
     for name, text in LOGS.items():
         clean, saved = (read_files({"a.log": each})[0].measurements for each in (text, SAVED[form](text)))
         assert saved == clean, name
+
+
+def test_fios_keys_may_be_in_any_order(read_files):
+    by_jq = json.dumps(json.loads(LOGS["fio"]), sort_keys=True, indent=2)
+    assert (
+        read_files({"a.json": by_jq})[0].measurements == read_files({"a.json": LOGS["fio"]})[0].measurements
+    )
 
 
 def test_a_bad_run_gives_no_numbers_and_its_neighbours_are_kept(read_files):

@@ -17,6 +17,7 @@ from benchreport_plugins.readers.tables.names import (
 from benchreport_plugins.readers.tables.numbers import is_missing, looks_numeric
 from benchreport_plugins.readers.tables.small_datum import read_legend, releases, shorten
 
+_LONG_NAME = 24
 # In a wide table, these are worked out from the variants, or describe the test.
 _NO_VARIANT = re.compile(
     r"%|\b(ratio|change|diff(erence)?|delta|speed-?up|gain|improvement|vs\.?|std ?dev|notes?|comments?)\b"
@@ -206,6 +207,8 @@ def _name_variants(
         file.warn(
             f"{file.name}: there is no header, so the variants are col-1 and so on. Pass --names A,B,..."
         )
+    if max(map(len, names)) > _LONG_NAME and not hints.names and (short := shorten(names)) != names:
+        file.warn(f'{file.name}: its names are long. With --short-names, the last would be "{short[-1]}".')
     facts = releases(labels)
     layout.facts = {name: facts[label] for name, label in zip(names, labels, strict=True) if facts}
     layout.relative_to = names.pop(0) if base else ""
