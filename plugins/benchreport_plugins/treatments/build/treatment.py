@@ -122,9 +122,19 @@ class BuildTreatment(Treatment[BuildOptions]):
             "\n".join([*settings, *self.options.commands, *outcome.output.splitlines()[-_LOG_LINES:]])
         )
         if not outcome.ok:
-            errors = re.findall(r".*(?:error\b|not found|No such file|\*\*\*).*", outcome.output)
-            raise MeasurementError(
-                f"The build {outcome.ending}. {''.join(errors[:1])[:300]}".strip(), outcome.output
-            )
+            cause = _first_complaint(outcome.output)
+            raise MeasurementError(f"The build {outcome.ending}. {cause}".strip(), outcome.output)
         if not shell.output("ls", "-A", self._prefix):
             raise MeasurementError("The build installed nothing. Make its commands install into $PREFIX.")
+
+
+def _first_complaint(output: str) -> str:
+    """Of the output's end, since configure reports much that is not found, and flags have "error" in them."""
+    lines = output.splitlines()[-5 * _LOG_LINES :]
+    for before, line in zip(["", *lines], lines, strict=False):
+        if re.search(r"\berror:|^CMake Error|: not found$|No such file", line):
+            return line[:300]
+        # make names only the target; the reason is what the recipe last said.
+        if re.match(r"g?make\S* \*\*\*", line):
+            return (before if "Error" in line and before else line)[:300]
+    return ""
