@@ -43,6 +43,8 @@ def values(run, metric="qps"):
 
 def published_text(site):
     files = [path for folder in ("data", "content") for path in (site / folder).rglob("*") if path.is_file()]
+    # A picture's bytes spell any short word by chance.
+    files = [path for path in files if path.suffix != ".png"]
     assert files
     return "\n".join(f"{path.relative_to(site)}\n{path.read_text(errors='replace')}" for path in files)
 

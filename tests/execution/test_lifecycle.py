@@ -39,9 +39,9 @@ class Counter(Runner[Options]):
         fault = bench.workspace.setup.env.get("FAULT")
         if test.name == "first" and fault == "bug":
             raise KeyError("oops")
+        bench.watch(Command(["sleep", "0.2"]))
         if test.name == "first" and fault == "nan":
             return Result({"lines": float("nan")})
-        bench.watch(Command(["sleep", "0.2"]))
         count = 'echo >>"$1/file"; cat "$1/file" "$2/loads" | wc -l'
         return Result({"lines": int(bench.workspace.shell.script(count, *self.folders(bench)))})
 

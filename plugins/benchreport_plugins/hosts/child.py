@@ -2,7 +2,7 @@
 
 import os
 import queue
-import resource
+import re
 import signal
 import subprocess
 import threading
@@ -99,12 +99,17 @@ class Child(Process):
         self._popen.returncode = os.waitstatus_to_exitcode(status)
         self._cpu = (usage.ru_utime, usage.ru_stime)
         # A child starts out with its parent's peak, so only a higher one is its own.
-        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_SLACK:
+        if usage.ru_maxrss > _own_peak_kib() * _RSS_SLACK:
             self._peak_rss_mib = usage.ru_maxrss / 1024
         self.close_input()
         for reader in self._readers:
             reader.join(_DRAIN_SECONDS)
         self._ended.set()
+
+
+def _own_peak_kib() -> int:
+    """Not getrusage's, which in turn starts out as the peak of whatever started benchreport."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def _descendants(root: int) -> list[int]:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from benchreport.api import MeasurementError, Shell
 from benchreport.execution import software
-from benchreport.execution.lease import Lease
 
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64", "ppc64le": "linux-ppc64le"}
 _SYSTEM = "uname -m; getconf GNU_LIBC_VERSION 2>/dev/null; :"
@@ -23,9 +22,8 @@ cd -- "$folder" && find . -maxdepth 1 -name 'draft.*' -mmin +1440 -exec rm -rf {
 _PUBLISH = 'mv -T -- "$1" "$2" 2>/dev/null || [ -f "$2/$3" ]'
 
 
-def provide(held: Lease, packages: Sequence[str], say: Callable[[str], None]) -> str:
+def provide(shell: Shell, scratch: str, packages: Sequence[str], say: Callable[[str], None]) -> str:
     """The packages' prefix on the host. The scratch folder stands in for a cache that can't be written."""
-    shell = held.shell
     system = _foreign_system(shell, packages)
     if not software.is_fetched(packages, system):
         say(f"Fetching {packages[0]} from conda-forge.")
@@ -37,7 +35,7 @@ def provide(held: Lease, packages: Sequence[str], say: Callable[[str], None]) ->
 
     if holds_it(str(ours)):
         return str(ours)
-    cache = shell.script(_CACHE, held.scratch, timeout=600)
+    cache = shell.script(_CACHE, scratch, timeout=600)
     digest = hashlib.sha256(" ".join([ours.name, *contents]).encode()).hexdigest()[:8]
     theirs = f"{cache}/{ours.name.rpartition('-')[0]}-{digest}"
     if not holds_it(theirs):

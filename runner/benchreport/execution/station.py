@@ -86,13 +86,14 @@ class Station:
                 Lifecycle(
                     variant,
                     position,
-                    leases[variant.host],
+                    held,
                     run.recorder,
-                    partial(provide, leases[variant.host], say=run.progress.say),
+                    partial(provide, held.shell, held.scratch, say=run.progress.say),
                     seed,
                     booters.get(variant.host),
                 )
                 for position, variant in enumerate(self._variants, 1)
+                for held in [leases[variant.host]]
             ]
 
     def _lease(self, stack: ExitStack, run: Shared, name: str) -> Lease:

@@ -8,7 +8,6 @@ import pytest
 
 from benchreport.api import HostLost, MeasurementError
 from benchreport.execution import software
-from benchreport.execution.lease import Lease
 from benchreport.execution.releases import provide
 from benchreport.provision.packages import install_packages_on
 from benchreport_plugins.hosts.remote.channel import program_channel
@@ -33,8 +32,8 @@ def host_with(tmp_path):
 def test_a_release_is_rebuilt_for_its_place_on_a_host_that_has_no_home(host_with, tmp_path):
     ours = software.fetch(["postgresql=18"])
     shell = host_with(ls=f'case $PWD in "{ours}"/*) ;; *) exec {shutil.which("ls")} "$@" ;; esac')
-    said, held = [], Lease(shell, "owner", str(tmp_path), str(tmp_path))
-    theirs, again = (provide(held, ["postgresql=18"], said.append) for _ in range(2))
+    said = []
+    theirs, again = (provide(shell, str(tmp_path), ["postgresql=18"], said.append) for _ in range(2))
     assert (again, said) == (theirs, ["Copying postgresql=18 to the host."])
     assert theirs.startswith(f"{tmp_path}/")
     assert shell.output(f"{theirs}/bin/pg_config", "--sharedir").startswith(theirs)
@@ -55,7 +54,7 @@ def test_another_cpu_or_an_older_glibc_gets_its_own_release(host_with, monkeypat
 
     monkeypatch.setattr(software, "fetch", fetch)
     with pytest.raises(LookupError) as asked:
-        provide(Lease(host_with(**programs), "owner", "/", "/"), ["postgresql=18"], print)
+        provide(host_with(**programs), "/", ["postgresql=18"], print)
     assert asked.value.args == (system,)
 
 
@@ -65,7 +64,7 @@ def test_another_cpu_or_an_older_glibc_gets_its_own_release(host_with, monkeypat
 )
 def test_a_system_that_has_no_releases_is_refused(host_with, programs, lack):
     with pytest.raises(MeasurementError, match=f"no postgresql=18 for {lack}"):
-        provide(Lease(host_with(**programs), "owner", "/", "/"), ["postgresql=18"], print)
+        provide(host_with(**programs), "/", ["postgresql=18"], print)
 
 
 def test_installing_on_another_host_says_so(host_with, tmp_path, capsys):
