@@ -103,14 +103,25 @@ def find_evidence(
         for subject, cells in subjects
         if (costs := _costs(study, subject, [cell % len(analysis.tests) for cell in cells], metrics))
     ]
-    told = sorted(
-        explained[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0])
-    )
+    fresh = [each for each in explained if not any(_echoes(each, other) for other in explained)]
+    told = sorted(fresh[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0]))
     return Evidence(tuple(told), len(explained) - len(told)) if told else None
 
 
 def _large(result: Group | Cell) -> bool:
     return changed(result, LARGE) and abs((result.ratio or 1) - 1) >= LARGE
+
+
+def _echoes(change: Explained, other: Explained) -> bool:
+    """A test that moves in one variant just as its group does in another, costs and all."""
+    cell, group = change.subject, other.subject
+    moving = [{cost.metric for cost in each.costs if cost.status == "moves"} for each in (change, other)]
+    return (
+        isinstance(cell, Cell)
+        and isinstance(group, Group)
+        and _covers(group, cell._replace(variant=group.variant))
+        and moving[0] - {"write_kib_per_op"} == moving[1] - {"write_kib_per_op"}
+    )
 
 
 def _covers(subject: Group | Cell, cell: Cell) -> bool:

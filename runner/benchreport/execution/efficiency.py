@@ -60,10 +60,15 @@ def per_operation(
 def disturbances(values: dict[str, float]) -> list[Caution]:
     cautions = []
     if (steal := values.get("steal_pct", 0)) >= _STEAL_LIMIT:
-        cautions.append(Caution("steal", f"The hypervisor took {steal:.0f}% of the host's CPU time."))
+        cautions.append(Caution("steal", f"The hypervisor took {_share(steal, _STEAL_LIMIT)}."))
     if (foreign := values.get("foreign_cpu_pct", 0)) >= _FOREIGN_LIMIT:
-        cautions.append(Caution("foreign-load", f"Other work used {foreign:.0f}% of the host's CPU time."))
+        cautions.append(Caution("foreign-load", f"Other work used {_share(foreign, _FOREIGN_LIMIT)}."))
     return cautions
+
+
+def _share(percent: float, limit: int) -> str:
+    """In coarse steps, so that a post can tell many tests' warnings as one."""
+    return f"{max(limit, 25 * int(percent / 25))}% or more of the host's CPU time"
 
 
 def memory_peaks(samples: Sequence[tuple[float, Memory]], end: Snapshot | None) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Runs a measured command while sampling the measured process through the host's shell."""
 
+import math
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -15,6 +16,10 @@ _PROCESSES_PER_SECOND = 40
 # The first samples, in seconds; then one a second. A command may be brief, or start out as a wrapper.
 _SERVER_MOMENTS = (0.5,)
 _COMMAND_MOMENTS = (0.02, 0.1, 0.3, 0.7, 1.5)
+# Where one sample takes longer than this, as under emulation, samples are spaced to take a fiftieth of the time.
+_SLOW_SECONDS, _SPACING = 0.02, 50
+# But one slow answer may be chance.
+_LATEST_SECOND_SAMPLE = 5
 
 
 @dataclass
@@ -23,7 +28,7 @@ class Watched:
     start: Snapshot | None
     end: Snapshot | None
     memory: list[tuple[float, Memory]]
-    # The command's busiest process. None for a server's client, or if it was over too soon.
+    # The command's busiest process. None if nothing is to be proved, or if it was over too soon.
     process: LiveProcess | None
 
 
@@ -33,6 +38,7 @@ class Sampler:
         # As the server's own account, since even root may be barred from another's counters.
         self._process = shell.spawn(Command(["sh", "-c", script], cwd="/", user=account, any_core=True))
         self._processes = 0
+        self._quickest = math.inf
         self.stuck = False
 
     def close(self) -> None:
@@ -40,20 +46,27 @@ class Sampler:
 
     def ask(self, request: str, pid: int) -> Snapshot:
         self._process.send(f"{request} {pid}\n")
-        answer, deadline = "\n", time.monotonic() + _ANSWER_SECONDS
+        answer, asked = "\n", time.monotonic()
         while not answer.endswith("\n.\n"):
             # A late answer would be taken for the next request's.
-            self.stuck = self.stuck or time.monotonic() > deadline
+            self.stuck = self.stuck or time.monotonic() > asked + _ANSWER_SECONDS
             if self.stuck:
                 return Snapshot("")
             answer += self._process.read(1)
         snapshot = Snapshot(answer[1:-2])
-        self._processes = snapshot.processes or self._processes
+        if snapshot.processes:
+            self._processes, self._quickest = (
+                snapshot.processes,
+                min(self._quickest, time.monotonic() - asked),
+            )
         return snapshot
 
     def memory_interval(self) -> float:
         """Seconds to leave between samples of the process tree that was last sampled."""
-        return max(1, self._processes / _PROCESSES_PER_SECOND)
+        return max(1, self._processes / _PROCESSES_PER_SECOND, self.least_pause())
+
+    def least_pause(self) -> float:
+        return _SPACING * self._quickest if _SLOW_SECONDS < self._quickest < math.inf else 0
 
     def counters(self, request: str, pid: int) -> Snapshot | None:
         for _ in range(50):
@@ -63,8 +76,16 @@ class Sampler:
         return None
 
 
-def watch(shell: Shell, command: Command, begins_at: str, pid: int | None, account: str | None) -> Watched:
-    """Sample the server `pid`, or else the command itself."""
+def watch(
+    shell: Shell,
+    command: Command,
+    begins_at: str,
+    pid: int | None,
+    account: str | None,
+    *,
+    proving: bool = False,
+) -> Watched:
+    """Sample the server `pid`, or else the command itself. Only `proving` needs to know what it is made of."""
     with ExitStack() as stack:
         sampler = Sampler(shell, account)
         stack.callback(sampler.close)
@@ -81,14 +102,19 @@ def watch(shell: Shell, command: Command, begins_at: str, pid: int | None, accou
 
         began, root = time.monotonic(), pid or process.pid
         start = None if outcome else sampler.counters("start", root)
-        memory, live = [], None
+        memory: list[tuple[float, Memory]] = []
+        live = None
         moments = [*(_SERVER_MOMENTS if pid else _COMMAND_MOMENTS)]
         due = moments.pop(0)
+        if sampler.least_pause() and not proving:
+            # The sample at the start stands for the early ones.
+            memory, moments = [(0.0, each) for each in [start and start.memory()] if each], []
+            due = min(sampler.least_pause(), _LATEST_SECOND_SAMPLE)
         while not (outcome := process.wait(min(began + due, deadline) - time.monotonic())):
             if time.monotonic() >= deadline:
                 outcome = process.kill(timed_out=True)
                 break
-            identify = not pid and (moments or not live)
+            identify = proving and (moments or not live)
             snapshot = sampler.ask("counters" if identify else "memory", root)
             if reading := snapshot.memory():
                 memory.append((time.monotonic() - began, reading))

@@ -125,7 +125,9 @@ class Session:
         if database and not database.pid:
             return workspace.shell.run(command)
         pid, account = (database.pid, database.account) if database else (None, command.user)
-        self._watched = watch(workspace.shell, command, begins_at, pid, account)
+        treatments = self._variant.treatments.values()
+        proving = not database and not all(isinstance(each, SystemTreatment) for each in treatments)
+        self._watched = watch(workspace.shell, command, begins_at, pid, account, proving=proving)
         return self._watched.outcome
 
     def _checked(self, result: Result) -> dict[str, tuple[float, Metric]]:
