@@ -16,7 +16,7 @@ _PROCESSES_PER_SECOND = 40
 # The first samples, in seconds; then one a second. A command may be brief, or start out as a wrapper.
 _SERVER_MOMENTS = (0.5,)
 _COMMAND_MOMENTS = (0.02, 0.1, 0.3, 0.7, 1.5)
-# Where one sample takes longer than this, as under emulation, samples are spaced to take a fiftieth of the time.
+# Where a sample takes longer than this, as under emulation, samples get a fiftieth of the time.
 _SLOW_SECONDS, _SPACING = 0.02, 50
 # But one slow answer may be chance.
 _LATEST_SECOND_SAMPLE = 5
@@ -85,7 +85,7 @@ def watch(
     *,
     proving: bool = False,
 ) -> Watched:
-    """Sample the server `pid`, or else the command itself. Only `proving` needs to know what it is made of."""
+    """Sample the server `pid`, or else the command itself. Its make-up is read only when `proving`."""
     with ExitStack() as stack:
         sampler = Sampler(shell, account)
         stack.callback(sampler.close)

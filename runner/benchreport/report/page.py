@@ -2,10 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, TestKey
@@ -18,24 +17,15 @@ from benchreport.report.sentences import tldr
 from benchreport.report.sentences.numbers import format_percent, plural
 from benchreport.report.sentences.spans import Link
 from benchreport.report.sentences.words import group_label, metric_label
+from benchreport.results.grouping import grouped
 from benchreport.results.model import Run
 from benchreport.results.writer import slug
 
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 # A variant, a test and a thread count.
 ValueKey = tuple[str, str, int | None]
 
 # Past this many ratios, a post shows charts and folds its tables.
 _LARGE_POST = 700
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """In order of first appearance."""
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """The samples taken during a test, as lines to chart."""
 
 from benchreport.report.charts.lines import Points
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
+from benchreport.results.grouping import grouped
 
 _MOST_POINTS = 300
 

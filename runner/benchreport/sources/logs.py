@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchreport.api.reader import Reading, SourceFile, Trial
+from benchreport.results.grouping import grouped
 from benchreport.results.metrics import known_metric
 from benchreport.results.model import Failure, Measurement, Metric, Notice, Run, Sample, TestRecord
 from benchreport.sources.files import as_run
 from benchreport.sources.locate import Located
-from benchreport.sources.repetitions import Entry, grouped, tell_apart, unlike_settings
+from benchreport.sources.repetitions import Entry, tell_apart, unlike_settings
 
 _RATES = ("qps", "tps", "mib_s", "ops_s")
 # Repetitions further apart than this are more likely different work.

@@ -1,11 +1,11 @@
 """Naming the trials of logs, so that two share a name only if nothing shows them to be different work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from benchreport.api.reader import SourceFile, Trial
+from benchreport.results.grouping import grouped
 from benchreport.results.model import Notice
 from benchreport.sources.locate import Located
 
@@ -13,9 +13,6 @@ from benchreport.sources.locate import Located
 _NEAR = 1.15
 _LIKE_TIME, _LIKE_WORK = 1.5, 1.02
 _MOST_NAMED = 3
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(eq=False)
@@ -35,13 +32,6 @@ class Entry:
     @property
     def cell(self) -> tuple[str, str, int | None]:
         return self.variant, self.test, self.threads
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
 
 
 def tell_apart(entries: Sequence[Entry], warn: Callable[[str], None]) -> None:

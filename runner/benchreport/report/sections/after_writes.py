@@ -12,7 +12,8 @@ from benchreport.report.matrix import (
     ratio_table,
     statistics_cells,
 )
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
+from benchreport.results.grouping import grouped
 
 
 def write(page: Page) -> Iterator[str]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from benchreport.report import markdown as md
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.scope import whom
+from benchreport.results.grouping import grouped
 from benchreport.results.model import VariantRecord
 
 _HASH = "sha256 of "

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from benchreport.analysis.model import Cell
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Estimate
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.values import show
+from benchreport.results.grouping import grouped
 
 _SHOWN = 5
 # A reader can find the extremes of fewer ratios than this at a glance.

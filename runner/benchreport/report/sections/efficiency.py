@@ -9,8 +9,9 @@ from benchreport.analysis.model import Cell, Efficiency, Group
 from benchreport.report import markdown as md
 from benchreport.report.downloads import records_csv
 from benchreport.report.matrix import NO_VALUE, Estimate, parted_table
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_ratio, format_value
+from benchreport.results.grouping import grouped
 
 _COLUMNS = {
     "cpu_us_per_op": ("CPU", "µs"),

@@ -7,10 +7,11 @@ from benchreport.analysis.model import Footprint
 from benchreport.report import markdown as md
 from benchreport.report.charts.lines import LineChart
 from benchreport.report.matrix import NO_VALUE, Estimate
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_percent, format_ratio, format_value
 from benchreport.report.timeline import timeline_panel
 from benchreport.report.values import with_range
+from benchreport.results.grouping import grouped
 
 _FEWEST_SAMPLES = 3
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from benchreport.analysis.duets import BROKEN
 from benchreport.report import markdown as md
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.scope import scope
 from benchreport.report.sentences.numbers import plural
+from benchreport.results.grouping import grouped
 from benchreport.results.model import Failure
 
 _KINDS = {"error": "failed", "check": "failed a check", "memory": "was killed for lack of memory"}

@@ -5,8 +5,9 @@ from statistics import median
 
 from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_ratio, format_value
+from benchreport.results.grouping import grouped
 from benchreport.results.model import Settling
 
 _MOST_STATES = 60

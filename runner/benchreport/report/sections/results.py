@@ -6,9 +6,10 @@ from typing import NamedTuple
 from benchreport.analysis.model import TestKey
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Estimate, Matrix, ratio_table
-from benchreport.report.page import Page, Panel, grouped
+from benchreport.report.page import Page, Panel
 from benchreport.report.sentences.spans import CellLink, GroupLink, SectionLink
 from benchreport.report.values import show, values_table
+from benchreport.results.grouping import grouped
 
 # A group with no more rows than this keeps all its thread counts in one table.
 _FEW_ROWS = 12

@@ -7,8 +7,9 @@ from benchreport.analysis.model import Curve
 from benchreport.report import markdown as md
 from benchreport.report.charts.lines import LineChart
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, parted_table
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_ratio, format_value, plural
+from benchreport.results.grouping import grouped
 
 _CHARTED = 6
 _OPEN_ROWS = 12

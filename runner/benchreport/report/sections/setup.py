@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Mapping
 
 from benchreport.report import markdown as md
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.scope import scope, whom
 from benchreport.report.sections import builds, variants
 from benchreport.report.sentences.numbers import format_percent, format_value, plural
+from benchreport.results.grouping import grouped
 from benchreport.results.model import CheckRecord, RunInfo
 
 _SCHEDULES = {

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from benchreport.report import markdown as md
 from benchreport.report.charts.lines import LineChart
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.sentences.numbers import format_percent
 from benchreport.report.timeline import timeline_panel
+from benchreport.results.grouping import grouped
 
 _CHARTED = 3
 _OPEN_ROWS = 10

@@ -14,10 +14,11 @@ from benchreport.report.matrix import (
     ratio_table,
     statistics_cells,
 )
-from benchreport.report.page import Page, Panel, grouped
+from benchreport.report.page import Page, Panel
 from benchreport.report.sentences.numbers import format_ratio
 from benchreport.report.sentences.spans import GroupLink, SectionLink, plain
 from benchreport.report.sentences.words import subject_name
+from benchreport.results.grouping import grouped
 
 # With more rows than this, only the geometric means stay in sight.
 _ONE_TABLE = 16

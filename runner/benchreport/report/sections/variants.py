@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from benchreport.analysis.model import Difference
 from benchreport.report import markdown as md
 from benchreport.report.downloads import records_csv
-from benchreport.report.page import Page, grouped
+from benchreport.report.page import Page
 from benchreport.report.sections.builds import own_facts
 from benchreport.report.sentences.numbers import plural
+from benchreport.results.grouping import grouped
 from benchreport.results.model import VariantRecord
 
 _ABSENT = "–"
@@ -74,9 +75,11 @@ def _identity(page: Page, variant: VariantRecord, asked: Sequence[str]) -> dict[
 
 
 def _borne_out(page: Page, factor: str) -> bool:
-    """Whether a fact of that name repeats each level, as "gcc 12.2" does "gcc"."""
+    """Whether a fact of that name repeats each level, as "gcc 12.2" does "gcc", and "8.4.2" does "8.4"."""
     found = [v for v in page.info.variants if factor in v.factors and factor in v.facts]
-    return bool(found) and all(f"{v.facts[factor]} ".startswith(f"{v.factors[factor]} ") for v in found)
+    return bool(found) and all(
+        f"{v.facts[factor]} ".startswith((f"{v.factors[factor]} ", f"{v.factors[factor]}.")) for v in found
+    )
 
 
 def _differences(page: Page, title: str, members: Sequence[Difference]) -> str:

@@ -14,13 +14,13 @@ from benchreport.report.charts.drawing import COLOURS, render
 from benchreport.report.downloads import records_csv
 from benchreport.report.front_matter import front_matter
 from benchreport.report.matrix import Estimate
-from benchreport.report.page import grouped
 from benchreport.report.sentences.numbers import plural
 from benchreport.report.sentences.words import metric_label
 from benchreport.report.series import sentences
 from benchreport.report.series.chart import Dot, TrendChart
 from benchreport.report.series.history import SHOWN_STEPS, GroupKey, History, group_title
 from benchreport.report.series.news import news
+from benchreport.results.grouping import grouped
 from benchreport.results.writer import slug
 
 _MOST_LINES, _MOST_CHANGES = 3, 3
