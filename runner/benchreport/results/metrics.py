@@ -40,8 +40,6 @@ _KNOWN = {
 _LATENCY = re.compile(r"latency_(p\d+(\.\d+)?|avg|min|max)_ms")
 _PRIMARY = ("qps", "tps", "mib_s", "ops_s")
 
-KNOWN_METRICS = (*_KNOWN, "latency_avg_ms", "latency_p95_ms", "latency_p99_ms", "latency_max_ms")
-
 
 def known_metric(name: str) -> Metric | None:
     return Metric("ms", "lower") if _LATENCY.fullmatch(name) else _KNOWN.get(name)

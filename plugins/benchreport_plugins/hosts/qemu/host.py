@@ -140,11 +140,13 @@ class QemuHost(Host[QemuOptions]):
             arguments = [*self._arguments(kernel, boot), "-initrd", named(image)]
             self._machine = Machine(arguments, [image, self._disks.scratch, self._disks.spare])
         try:
-            self._shell.connect(self._machine.channel(), self.options.boot_timeout, _PATIENCE)
+            seconds = self.options.boot_timeout or (300 if self._emulates else 60)
+            self._shell.connect(self._machine.channel(), seconds, _PATIENCE)
         except HostLost as error:
             console, reason = self._machine.console(), str(error).partition(": ")[2]
             self._stop(0)
-            cure = " Set emulate = true to do without KVM." if "kvm" in reason.lower() else ""
+            # Inside another virtual machine, KVM may open and then hang.
+            cure = "" if self._emulates else " Set hosts.NAME.emulate = true to do without KVM."
             raise MeasurementError(f"The guest did not boot {boot}: {reason}{cure}", console) from None
         self._booted = boot
 

@@ -24,5 +24,5 @@ class QemuOptions(HostOptions):
     """The spare disk's kind, which makes it /dev/vdb, /dev/sda or /dev/nvme0n1."""
     network: bool = True
     """Let the guest make connections through this machine, as a treatment that fetches something must."""
-    boot_timeout: Annotated[float, Field(gt=0, le=86_400)] = 300
-    """The seconds that a boot may take."""
+    boot_timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
+    """The seconds that a boot may take. Default: 300, or 60 with KVM."""

@@ -10,6 +10,7 @@ from benchreport.analysis.findings import (
     Adjusted,
     Caveat,
     Gap,
+    Memory,
     Missing,
     Noticed,
     Remark,
@@ -35,7 +36,7 @@ from benchreport.report.sentences.spans import (
     sentence,
     text,
 )
-from benchreport.report.sentences.words import count_tests
+from benchreport.report.sentences.words import count_tests, wording
 
 _SETUP, _MISSING, _RESULTS = SectionLink("setup"), SectionLink("missing"), SectionLink("results")
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
@@ -137,11 +138,14 @@ def unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
     count, several = len(finding.cells), len(finding.cells) > 1
     total = count_tests(analysis, finding.total)
     if len(analysis.comparisons) > 1:
-        total = plural(finding.total, "result")
+        # Beside a finding on memory, "results" alone would seem to take that back.
+        on_memory = any(isinstance(each, Memory) and each.leads for each in analysis.findings)
+        total = plural(finding.total, f"{wording(analysis.metric).noun} result" if on_memory else "result")
     if count < finding.total:
         share = f"{count:,} of {total}"
     else:
-        share = "The result" if count == 1 else f"Both {total.split()[1]}" if count == 2 else f"All {total}"
+        noun = total.partition(" ")[2]
+        share = "The result" if count == 1 else f"Both {noun}" if count == 2 else f"All {total}"
     if finding.margin > 1.5:
         resolution = ": even a large change could hide there"
     elif finding.margin > 1 + analysis.tolerance:
