@@ -54,6 +54,7 @@ class Extremes(NamedTuple):
     total: int  # how many moved this way
     among: int | None = None  # of one variant's cells, if that is worth saying
     newest: str | None = None  # the one release, of many, that this is about
+    skips: bool = False  # a larger change was passed over, since its test is named already
 
 
 class Recovery(NamedTuple):

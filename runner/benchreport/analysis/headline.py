@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from benchreport.analysis.arrival import find_arrival, find_recovery, release_order
 from benchreport.analysis.caveats import find_caveats, find_missing, find_remarks
@@ -179,10 +180,10 @@ def _extremes(analysis: Analysis, comparisons: Sequence[Comparison]) -> Iterator
     # Where no mean has changed, the overview has counted the tests already.
     counted = len(comparisons) == 1 and _largest_change(analysis, comparisons[0])
     among = len(comparisons[0].overall.cells) if counted else None
-    if losses:
-        yield Extremes("worse", _one_for_each_test(analysis, losses), len(losses), among)
-    if gains:
-        yield Extremes("better", _one_for_each_test(analysis, gains), len(gains), among)
+    sides: dict[Literal["better", "worse"], list[int]] = {"worse": losses, "better": gains}
+    for direction, cells in sides.items():
+        if named := _one_for_each_test(analysis, cells):
+            yield Extremes(direction, named, len(cells), among, skips=list(named) != cells[: len(named)])
 
 
 def _one_for_each_test(analysis: Analysis, cells: Sequence[int]) -> tuple[int, ...]:

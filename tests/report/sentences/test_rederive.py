@@ -162,10 +162,12 @@ def check_counts(stored, analysis, text):
     ]
     overall = analysis.comparisons[0].overall
     checks = {
-        r"(\d+) of (\d+) \w+ (?:were|was) too noisy": lambda a, b: (
+        r"(\d+) of (\d+) (?:throughput )?\w+ (?:were|was) too noisy": lambda a, b: (
             (int(a), int(b)) == (len(unsettled), results)
         ),
-        r"All (\d+) \w+ were too noisy": lambda count: int(count) == len(unsettled) == results,
+        r"All (\d+) (?:throughput )?\w+ were too noisy": lambda count: (
+            int(count) == len(unsettled) == results
+        ),
         r"over (?:all )?(\d+) ": lambda count: int(count) == len(stored.keys(others[-1], base)),
         r"change of about ([\d.]+)%": lambda percent: (
             abs(float(percent) - 100 * (median(c.high / c.ratio for c in unsettled) - 1)) <= 0.5

@@ -11,7 +11,9 @@ from benchreport.report.sentences.numbers import format_ratio
 
 def write(page: Page) -> Iterator[str]:
     effects = page.analysis.factors
-    if not effects:
+    compared = {(each.variant, each.base) for each in page.analysis.comparisons}
+    # An effect that is just one of the comparisons has been shown already.
+    if all(len(effect.pairs) == 1 and effect.pairs[0][:2] in compared for effect in effects):
         return
     yield (
         "A factor’s effect comes from pairs of variants that differ in it and in no other."

@@ -47,7 +47,7 @@ _NOTICES = {
     "overrun": "Measuring ran over its time",
     "busy-host": "The host was busy with other work",
     "steal": "The hypervisor took CPU time away",
-    "foreign-load": "Other programs used the CPU",
+    "foreign-load": "Other programs or kernel threads used the CPU",
     "metric-missing": "A metric was missing from the output",
     "unsettled": "Post-write work had not finished",
 }

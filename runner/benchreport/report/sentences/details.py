@@ -1,5 +1,6 @@
 """The sentences behind the opening: which tests, which release, which thread counts."""
 
+import math
 from collections import defaultdict
 
 from benchreport.analysis.change import LARGE, changed, size
@@ -45,6 +46,9 @@ _SUMMARY, _SCALING, _AFTER_WRITES = (
     SectionLink("after-writes"),
 )
 
+# A step this much larger than the whole change has been partly made good since.
+_OVERSHOOT = 1.1
+
 
 def extremes(analysis: Analysis, finding: Extremes) -> Sentence:
     cells = [analysis.cells[index] for index in finding.cells]
@@ -64,7 +68,7 @@ def extremes(analysis: Analysis, finding: Extremes) -> Sentence:
         count, the = f"{opening} {verb} {finding.direction}.", "The"
     where = f", {'all' if len(cells) > 2 else 'both'} in {cells[0].variant}," if shared else ""
     if len(cells) > 1:
-        opening = f"{the} largest {nouns}{where} are "
+        opening = f"{the} largest {nouns}{where} are{', counting each test once,' if finding.skips else ''} "
     elif finding.total > 1:
         opening = f"{the} largest {noun} is "
     else:
@@ -108,7 +112,10 @@ def arrival(analysis: Analysis, finding: Arrival) -> Sentence:
         for index, step in enumerate(finding.steps)
     ]
     if finding.most:
-        statement = text("Most of ", what, " is new in " if new else " arrives in ", steps[0], ".")
+        whole = abs(math.log(finding.steps[0].ratio)) > _OVERSHOOT * size(subject)
+        statement = text(
+            "All of " if whole else "Most of ", what, " is new in " if new else " arrives in ", steps[0], "."
+        )
     else:
         statement = text(what, " arrives in steps, the largest in ", listed(steps), ".")
     rest: Text = []
