@@ -14,6 +14,7 @@ from benchreport.report.charts.drawing import (
     Drawn,
     Layout,
     brief,
+    layered,
     series_legend,
 )
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
@@ -75,7 +76,7 @@ class DotPlot:
             tooltip=tooltip(self.matrix),
         )
         parity = alt.Chart(alt.NamedData("parity"))
-        chart = alt.layer(
+        chart = layered(
             parity.mark_rect(color=INK, opacity=0.07).encode(x=across, x2=alt.X2("to:Q")),
             rows.dividers(),
             parity.mark_rule(color=INK, opacity=0.35 if layout.narrow else 0.7).encode(x=alt.X("ratio:Q")),

@@ -65,6 +65,13 @@ def render(drawing: Drawing) -> dict[str, str]:
     return files
 
 
+def layered(*layers: alt.Chart, **size: Any) -> alt.LayerChart:
+    """alt.layer would copy each layer several times, in search of shared data and parameters."""
+    chart = alt.LayerChart(**size)
+    chart.layer = list(layers)
+    return chart
+
+
 def series_legend(names: Sequence[str], layout: Layout) -> tuple[alt.Legend, alt.Parameter]:
     """A legend for series that the data knows only by number, and the parameter that holds their names."""
     labels = [wrap(name, layout.width - 70) for name in names]

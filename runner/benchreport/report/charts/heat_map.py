@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts.drawing import Drawn, Layout, brief
+from benchreport.report.charts.drawing import Drawn, Layout, brief, layered
 from benchreport.report.charts.labels import text_width
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.markdown import one_line
@@ -59,7 +59,7 @@ class HeatMap:
             x=across, y=pixels("y"), tooltip=tooltip(self.matrix)
         )
         legend = alt.Chart(alt.NamedData("legend")).encode(x=across)
-        chart = alt.layer(
+        chart = layered(
             rows.labels(),
             alt.Chart(alt.NamedData("columns"))
             .mark_text(
