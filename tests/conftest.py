@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -6,6 +7,11 @@ from pathlib import Path
 
 import pytest
 from tests.running import Background
+
+# Started in the background or under nohup, the tests would pass ignored signals on to what they start.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

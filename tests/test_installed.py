@@ -75,10 +75,10 @@ def test_the_main_job_and_the_example_plugin_work_from_a_wheel(as_user):
     assert not [path for path in site.glob("data/**/*.log") if re.search(rf"\b{account}\b", path.read_text())]
 
     post = site / "content/posts" / stored.info.name
-    written = {path.name: path.read_bytes() for path in post.iterdir()}
+    written = {path: path.read_bytes() for path in post.rglob("*") if path.is_file()}
     shutil.rmtree(post)
     run("cd site && TZ=Asia/Tokyo benchreport post")
-    assert {path.name: path.read_bytes() for path in post.iterdir()} == written
+    assert {path: path.read_bytes() for path in post.rglob("*") if path.is_file()} == written
 
     shutil.copy(EXAMPLE / "sorting.toml", site)
     run("cd site && benchreport run sorting.toml --set rounds=1 && hugo build")
