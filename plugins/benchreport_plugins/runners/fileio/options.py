@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from benchreport.api import Count, HostPath, Many, Options, Text, as_text
 from benchreport_plugins.runners.fileio.cases import (
@@ -14,6 +14,7 @@ from benchreport_plugins.runners.fileio.cases import (
     parse_block_size,
     parse_size,
 )
+from benchreport_plugins.sysbench.options import ThreadCounts, default_warmup
 
 _PAGE = 4096
 
@@ -28,7 +29,7 @@ class FileioOptions(Options):
     """The block sizes for `modes`."""
     tests: Many[Annotated[Text, AfterValidator(lambda name: Case.named(name).name)]] = []
     """Tests by name, such as rndwr-4K. One that ends in -direct, -buffered or -cached ignores `io`."""
-    threads: Annotated[Many[Count], Field(min_length=1)] = [1]
+    threads: ThreadCounts = [1]
     """Thread counts. Each test runs at every count before the next starts."""
     size: Size = "1G"
     """Of all the files together."""
@@ -52,11 +53,6 @@ class FileioOptions(Options):
     """Seconds that a test may overrun before it counts as hung. Buffered writes get more, by `size`."""
     sysbench: HostPath | None = None
     """The sysbench to use. Default: the one on PATH."""
-
-    @field_validator("threads")
-    @classmethod
-    def _distinct(cls, threads: list[int]) -> list[int]:
-        return sorted(set(threads))
 
     @model_validator(mode="before")
     @classmethod
@@ -93,7 +89,7 @@ class FileioOptions(Options):
         # seqwr starts from empty files whatever came before.
         if case.mode == "seqwr":
             return 0
-        return min(math.ceil(self.seconds / 10), 30) if self.warmup is None else self.warmup
+        return default_warmup(self.seconds) if self.warmup is None else self.warmup
 
     @property
     def syncs_by_flag(self) -> bool:

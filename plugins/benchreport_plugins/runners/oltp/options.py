@@ -1,13 +1,13 @@
 """The `[workload]` table of a sysbench-oltp experiment."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from benchreport.api import Count, FilePath, HostPath, Many, Options, Text
 from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
+from benchreport_plugins.sysbench.options import ThreadCounts, default_warmup
 
 
 def _known_test(choice: str) -> str:
@@ -51,7 +51,7 @@ class OltpOptions(Options):
     """Number of tables."""
     rows: Count = 100_000
     """Rows in each table."""
-    threads: Annotated[Many[Count], Field(min_length=1)] = [1]
+    threads: ThreadCounts = [1]
     """Client counts. Each test runs at every count before the next starts."""
     seconds: Count = 10
     """Measured time for each variant, test and round, in whole seconds."""
@@ -73,11 +73,6 @@ class OltpOptions(Options):
     """Seconds that a test may overrun before it counts as hung. `scan` gets more, by its rows."""
     sysbench: HostPath | None = None
     """The sysbench to use. Default: the one on PATH."""
-
-    @field_validator("threads")
-    @classmethod
-    def _distinct(cls, threads: list[int]) -> list[int]:
-        return sorted(set(threads))
 
     @model_validator(mode="before")
     @classmethod
@@ -109,6 +104,4 @@ class OltpOptions(Options):
         return (self.write_seconds if is_write else self.read_seconds) or self.seconds
 
     def warmup_seconds(self, benchmark: Benchmark) -> int:
-        return (
-            min(math.ceil(self.measured_seconds(benchmark) / 10), 30) if self.warmup is None else self.warmup
-        )
+        return default_warmup(self.measured_seconds(benchmark)) if self.warmup is None else self.warmup
