@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from pathlib import Path
 
 from benchreport.api import Command, HostLost, InputError, MeasurementError, Process, Shell
 from benchreport.execution.interrupts import uninterrupted
+from benchreport.execution.wrapped_shell import WrappedShell
 
 _JANITOR = "benchreport-janitor"
 _CLEANING_SECONDS = 600
@@ -113,23 +113,14 @@ def _pinning(shell: Shell, cores: int) -> list[str]:
     return ["taskset", "-c", ",".join(allowed[-cores:])]
 
 
-class _LeasedShell(Shell):
+class _LeasedShell(WrappedShell):
     """Marks every process as this run's, for the janitor, and keeps it on the run's cores."""
 
     def __init__(self, shell: Shell, owner: str, pinning: Sequence[str]) -> None:
         self._pinning = pinning
-        self._shell = shell
+        super().__init__(shell)
         self._mark = {"BENCHREPORT_OWNER": owner}
 
     def spawn(self, command: Command) -> Process:
         launcher = [*([] if command.any_core else self._pinning), *command.launcher]
         return self._shell.spawn(replace(command, env={**command.env, **self._mark}, launcher=launcher))
-
-    def put(self, source: Path, target: str) -> None:
-        self._shell.put(source, target)
-
-    def get(self, source: str, target: Path) -> None:
-        self._shell.get(source, target)
-
-    def share(self, folder: Path, target: str) -> str:
-        return self._shell.share(folder, target)

@@ -3,34 +3,26 @@
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 from benchreport.api import Command, Outcome, Process, Shell
 from benchreport.execution.interrupts import is_uninterrupted
+from benchreport.execution.wrapped_shell import WrappedShell
 
 Answer = TypeVar("Answer")
 
 _SLICE_SECONDS = 0.5
 
 
-class StoppableShell(Shell):
+class StoppableShell(WrappedShell):
     """Once `stop` is set it raises KeyboardInterrupt a single time, so that the cleaning can still use it."""
 
     def __init__(self, shell: Shell, stop: threading.Event) -> None:
-        self._shell, self._stop, self._raised = shell, stop, False
+        super().__init__(shell)
+        self._stop, self._raised = stop, False
 
     def spawn(self, command: Command) -> Process:
         return _Process(self._shell.spawn(command), self)
-
-    def put(self, source: Path, target: str) -> None:
-        self._shell.put(source, target)
-
-    def get(self, source: str, target: Path) -> None:
-        self._shell.get(source, target)
-
-    def share(self, folder: Path, target: str) -> str:
-        return self._shell.share(folder, target)
 
     def in_slices(self, ask: Callable[[float], Answer], timeout: float) -> Answer:
         deadline = time.monotonic() + timeout
