@@ -100,6 +100,7 @@ class Lifecycle:
             workspace = replace(workspace, setup=stack.enter_context(treatment.apply(workspace)))
             if isinstance(treatment, SystemTreatment):
                 enforce(self._recorder, scope, treatment.inspect(workspace))
+        self._recorder.withhold({workspace.setup.workdir: "<workdir>"})
         return workspace
 
     @contextmanager
