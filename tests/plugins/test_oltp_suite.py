@@ -95,6 +95,20 @@ def test_the_full_suite_runs(tmp_path, scratch, server):
     assert run.info.variants[0].load.rows == 20_000
 
 
+def test_innodb_is_flushed_past_its_own_rate_and_gets_its_settings_back(tmp_path, scratch):
+    # At this rate the load's 1,400 dirty pages would outlast the wait.
+    server = '{engine = "mariadb", settings = {innodb_io_capacity = 100, innodb_io_capacity_max = 150}}'
+    (tmp_path / "limits.lua").write_text(
+        "function thread_init() con = sysbench.sql.driver():connect() end\n"
+        'function event() assert(con:query_row("SELECT @@innodb_io_capacity = 100 AND '
+        '@@innodb_io_capacity_max = 150 AND @@innodb_max_dirty_pages_pct = 90") == "1") end\n'
+    )
+    experiment = oltp({"a": server}, tests=[], rows=100_000, settle_seconds=12, scripts=["limits.lua"])
+    run = run_experiment(tmp_path, experiment)
+    assert run.info.failures == []
+    assert [(each.finished, each.state["dirty pages"]) for each in run.info.settlings] == [(True, "0")]
+
+
 def test_mysql_runs_the_newer_aggregates_unprepared_in_an_awkward_folder(tmp_path, scratch):
     top = f"""hosts.local.scratch = "{scratch}/a b'c $(d)" """
     experiment = oltp(

@@ -10,8 +10,11 @@ from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.mysql.inspection import variables
 
 _POLL_SECONDS = 0.2
-# In the order to set them: the low-water mark may not exceed the limit.
+# In the order to set them: a rate may not exceed its maximum, nor the low-water mark the limit.
 _FLUSH_EVERYTHING = {
+    # Pages a second. At the usual 200, MariaDB takes a quarter of an hour for each GiB.
+    "innodb_io_capacity_max": "1000000",
+    "innodb_io_capacity": "1000000",
     "innodb_max_dirty_pages_pct_lwm": "0",
     "innodb_max_dirty_pages_pct": "0",
     "innodb_idle_flush_pct": "100",
