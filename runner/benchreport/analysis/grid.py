@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import repeat
+from itertools import count, repeat
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +20,30 @@ Key = TypeVar("Key")
 
 # The OLTP suite runs its writes first, but reads are told first. Other groups follow, as they ran.
 _GROUP_RANKS = {"point": 0, "range": 1, "read": 2, "write": 3}
-_VARIANT, _ROUND, _VALUE = map(attrgetter, ("variant", "round", "value"))
+_ROUND, _VALUE = map(attrgetter, ("round", "value"))
 _TEST = attrgetter("test", "threads")
+
+
+class _Series(NamedTuple):
+    """What the rounds of a measurement have in common."""
+
+    variant: str
+    test: str
+    group: str
+    threads: int | None
+    schedule: Schedule
+
+
+class _Rows:
+    """One metric's rows, read as few times as may be."""
+
+    def __init__(self, rows: list[Measurement]) -> None:
+        numbers: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
+        keys = map(attrgetter(*_Series._fields), rows)
+        self.series_numbers = np.fromiter(map(numbers.__getitem__, keys), np.intp, len(rows))
+        self.series = list(map(_Series._make, numbers))
+        self.rounds = list(map(_ROUND, rows))
+        self.values = np.fromiter(map(_VALUE, rows), np.float64, len(rows))
 
 
 class Grid:
@@ -33,8 +55,9 @@ class Grid:
             self._rows[row.metric].append(row)
         self.metric = metric
         self.variants = [variant.name for variant in run.info.variants]
-        self.tests = _tests(run, self._rows[metric])
-        self.rounds = sorted(set(map(_ROUND, self._rows[metric]))) or [1]
+        self._compared = _Rows(self._rows[metric])
+        self.tests = _tests(run, self._compared.series)
+        self.rounds = sorted(set(self._compared.rounds)) or [1]
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
@@ -52,14 +75,15 @@ class Grid:
     def of(self, metric: str) -> Floats:
         """NaN where nothing was measured."""
         if metric not in self._arrays:
-            rows, rounds = self._rows[metric], {number: index for index, number in enumerate(self.rounds)}
+            rows = self._compared if metric == self.metric else _Rows(self._rows[metric])
+            rounds = {number: index for index, number in enumerate(self.rounds)}
             # What is off an axis lands in one place past its end, which is then cut off.
             padded = np.full((len(self.variants) + 1, len(self.tests) + 1, len(self.rounds) + 1), np.nan)
             padded[
-                _places(self.variant_index, map(_VARIANT, rows)),
-                _places(self.test_index, map(_TEST, rows)),
-                _places(rounds, map(_ROUND, rows)),
-            ] = np.fromiter(map(_VALUE, rows), np.float64)
+                _places(self.variant_index, (each.variant for each in rows.series))[rows.series_numbers],
+                _places(self.test_index, map(_TEST, rows.series))[rows.series_numbers],
+                _places(rounds, rows.rounds),
+            ] = rows.values
             values = padded[:-1, :-1, :-1].copy()
             values[self.withheld] = np.nan
             self._arrays[metric] = values
@@ -91,8 +115,8 @@ class Grid:
     @cached_property
     def schedules(self) -> dict[str, set[Schedule]]:
         schedules: dict[str, set[Schedule]] = {variant: set() for variant in self.variants}
-        for variant, schedule in set(map(attrgetter("variant", "schedule"), self._rows[self.metric])):
-            schedules[variant].add(schedule)
+        for each in self._compared.series:
+            schedules[each.variant].add(each.schedule)
         return schedules
 
 
@@ -108,13 +132,13 @@ def logarithm(values: Floats) -> Floats:
 def mean(values: Floats, axis: int = -1) -> Floats:
     """The mean of what is not NaN; NaN, and no warning, where that is nothing."""
     present = ~np.isnan(values)
-    count = present.sum(axis=axis)
-    return np.asarray(np.where(present, values, 0).sum(axis=axis) / np.where(count, count, np.nan))
+    size = present.sum(axis=axis)
+    return np.asarray(np.where(present, values, 0).sum(axis=axis) / np.where(size, size, np.nan))
 
 
-def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:
+def _tests(run: Run, series: list[_Series]) -> list[TestKey]:
     """The plan, then whatever else was measured; less the tests that only other metrics apply to."""
-    measured = dict(zip(map(_TEST, rows), map(attrgetter("group"), rows), strict=True))
+    measured = {(each.test, each.threads): each.group for each in series}
     unmeasured = any((test.name, test.threads) not in measured for test in run.info.tests)
     ran = set(map(_TEST, run.measurements)) if unmeasured else set()
     planned = {

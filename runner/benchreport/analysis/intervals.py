@@ -53,6 +53,7 @@ class Question:
     """What is asked of one contrast: each test's ratio, and the mean ratio of some sets of tests.
 
     `tests_weight` and the sets' weights divide this contrast's part of the chance of a false claim.
+    If no test has a part, only the sets get margins.
     `floor` is, for each test, a margin that no amount of agreement between rounds can go below.
     """
 
@@ -96,7 +97,8 @@ class Question:
         self.weights = np.concatenate([test_weights, list(set_weights.values())])
         self.margins = np.full(len(self.logs), np.nan)
         self._asked = np.concatenate([self._repeated, len(logs) + self._judged])
-        self._tests_weight, self._levels = tests_weight, (0.0, 0.0)
+        self._tests_weight, self._tests_asked = tests_weight, bool(test_weights.any())
+        self._levels = 0.0, 0.0
 
     def __getitem__(self, members: Members) -> Estimate:
         index = members[0] if len(members) == 1 else self._place[members]
@@ -116,7 +118,8 @@ class Question:
         sets = self._asked[len(self._repeated) :]
         own = narrowest(self._means, self._level(self.weights[sets]))
         self.margins[sets] = self._widening * self._with_shift(self.logs[sets], own, more=0)
-        self.margins[self._repeated] = self._test_margins(more=0)
+        if self._tests_asked:
+            self.margins[self._repeated] = self._test_margins(more=0)
         if self._tests_weight:
             # If every test is inside its interval then so is their mean, at no further cost.
             implied = self._widening * (self._members @ self.margins[self._repeated])
@@ -142,10 +145,13 @@ class Question:
     def _with_shift(self, logs: Floats, own: Floats, more: int) -> Floats:
         """The shift is one accident for all, so each need not pay for it. Nor can it make one stand out."""
         stands_out = ((logs - self._middles) * np.sign(logs) > own).all(axis=0)
-        shifts = [noise.shift.extended(self._mean_rounds, more) for noise in self._noises]
         strict = min(float(self.weights.max()) * self._levels[0], _ORDINARY) or _ORDINARY
         lenient = max(strict, self._levels[1])
-        return np.hypot(own, np.where(stands_out, narrowest(shifts, lenient), narrowest(shifts, strict)))
+        return np.hypot(own, np.where(stands_out, self._shift(lenient, more), self._shift(strict, more)))
+
+    def _shift(self, level: float, more: int) -> float:
+        level /= len(self._noises)
+        return min(noise.shift.margin(level, self._mean_rounds, more) for noise in self._noises)
 
     @cached_property
     def _middles(self) -> Floats:

@@ -3,11 +3,9 @@
 All values are logarithms. docs/method.md gives the reasoning and the measured error rates.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
-from itertools import repeat
-from statistics import fmean, median
+from functools import cached_property, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -34,16 +32,26 @@ class Spread(NamedTuple):
     variance: Floats
     df: Floats
 
-    def margin(self, level: Floats | float) -> Floats:
-        levels = level.tolist() if isinstance(level, np.ndarray) else repeat(level)
-        return np.asarray(list(map(critical_t, self.df.tolist(), levels)) * np.sqrt(self.variance))
+    def margin(self, level: Floats) -> Floats:
+        critical = np.fromiter(map(critical_t, self.df.tolist(), level.tolist()), np.float64, len(level))
+        return critical * np.sqrt(self.variance)
 
-    def extended(self, rounds: Floats | float, more: int) -> "Spread":
+    def extended(self, rounds: Floats, more: int) -> "Spread":
         """What to expect of it after more rounds."""
-        return Spread(self.variance * rounds / (rounds + more), self.df + more)
+        return Spread(self.variance * rounds / (rounds + more), self.df + more) if more else self
 
 
-def narrowest(spreads: Sequence[Spread], level: Floats | float) -> Floats:
+class Shift(NamedTuple):
+    """The spread of what a server start does to all tests."""
+
+    variance: float
+    df: float
+
+    def margin(self, level: float, rounds: float, more: int) -> float:
+        return critical_t(self.df + more, level) * math.sqrt(self.variance * rounds / (rounds + more))
+
+
+def narrowest(spreads: Sequence[Spread], level: Floats) -> Floats:
     """Each way of judging the noise pays an equal part of the level, so the best of them may be taken."""
     return reduce(np.minimum, (spread.margin(level / len(spreads)) for spread in spreads))
 
@@ -54,8 +62,7 @@ def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
     return min((spread.margin(level / price) for spread in spreads), key=lambda each: np.log(each).sum())
 
 
-@dataclass(frozen=True)
-class Contrast:
+class Contrast(NamedTuple):
     """Two sides, each an array of test × round with NaN where there is no value."""
 
     side: Floats
@@ -117,21 +124,19 @@ class Noise:
     """The noise of repeated tests, split into what a server start does to all of them and each one's own."""
 
     def __init__(self, arms: Sequence[Floats]) -> None:
-        counts = [(~np.isnan(arm)).sum(axis=1) for arm in arms]
-        # Scaled so that the squares along a row add up to the variance of that row's mean.
-        scaled = [
-            np.where(np.isnan(arm), 0, arm - mean(arm)[:, None]) / np.sqrt(count * (count - 1))[:, None]
-            for arm, count in zip(arms, counts, strict=True)
-        ]
-        self._residuals = np.hstack(scaled)
-        self._total = _squares(self._residuals)
-        self._df = _welch_df([_squares(arm) for arm in scaled], counts)
+        scaled, counts = zip(*map(_residuals, arms), strict=True)
+        self._residuals = np.concatenate(scaled, axis=1)
+        self._df = _welch_df(scaled, counts)
 
-        weights = 1 / np.maximum(self._total, _NOISY * median(self._total.tolist()))
+        total = _squares(self._residuals)
+        weights = 1 / np.maximum(total, _NOISY * _median(total))
         self.weights: Floats = weights / weights.sum()
         self._common = self.weights @ self._residuals
-        self.shift = Spread(_squares(self._common[None]), np.array([self.weights @ self._df]))
-        self.of_tests = _moderate(Spread(self._beyond_shift(self._residuals), self._df))
+        self.shift = Shift(float(_squares(self._common)), float(self.weights @ self._df))
+
+    @cached_property
+    def of_tests(self) -> Spread:
+        return _moderate(Spread(self._beyond_shift(self._residuals), self._df))
 
     def of_means(self, members: Floats) -> Spread:
         """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""
@@ -142,13 +147,31 @@ class Noise:
         return np.maximum(_squares(residuals - self._common), _squares(residuals) - self.shift.variance)
 
 
+def _residuals(arm: Floats) -> tuple[Floats, Floats]:
+    """Scaled so that the squares along a row add up to the variance of that row's mean; and its count."""
+    present = ~np.isnan(arm)
+    count = present.sum(axis=1, keepdims=True)
+    values = np.where(present, arm, 0)
+    residuals = (values - values.sum(axis=1, keepdims=True) / count) * present
+    return residuals / np.sqrt(count * (count - 1)), count[:, 0]
+
+
+def _median(values: Floats) -> float:
+    """np.median takes several times as long, and imports numpy.ma."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
 def _squares(rows: Floats) -> Floats:
-    return np.asarray((rows**2).sum(axis=1) + _TINY)
+    return np.asarray(np.einsum("...i,...i", rows, rows) + _TINY)
 
 
-def _welch_df(variances: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
+def _welch_df(residuals: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
     """Satterthwaite's degrees of freedom, with each side's share of the variance averaged over the tests."""
-    shares = [np.mean(variance / sum(variances)) for variance in variances]
+    if len(residuals) == 1:
+        return counts[0] - 1.0
+    variances = list(map(_squares, residuals))
+    shares = [(variance / sum(variances)).mean() for variance in variances]
     return np.asarray(1 / sum(share**2 / (count - 1) for share, count in zip(shares, counts, strict=True)))
 
 
@@ -157,11 +180,11 @@ def _moderate(own: Spread) -> Spread:
     tests = len(own.variance)
     if tests < 3:
         return own
-    typical = np.mean(np.minimum(own.variance, _OUTLYING * median(own.variance.tolist())))
+    typical = np.minimum(own.variance, _OUTLYING * _median(own.variance)).mean()
     # Taking out the common shift used up one test's worth of information.
-    available = (tests - 2) * np.mean(own.df)
+    available = (tests - 2) * own.df.mean()
     # Tests whose variances differ by more than chance explains say less about each other.
-    by_chance = fmean(map(trigamma, (own.df / 2).tolist()))
+    by_chance = math.fsum(map(trigamma, (own.df / 2).tolist())) / tests
     unlikeness = np.var(np.log(own.variance + typical / 100), ddof=1) - by_chance
     worth = 1 / (max(1, unlikeness) / _BORROWED_DF + 1 / available)
     borrowed = np.minimum(worth, 2.5 * own.df) * np.minimum(1, _NOISY * typical / own.variance)

@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 import sys
@@ -58,6 +59,10 @@ def command(
     """Analyse results and print the comparison. Writes nothing and needs no site."""
     # The arrays are small, and numpy's threads take longer to start than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for them reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # What it makes is kept to its end, so there is nothing to collect.
+    gc.disable()
     from benchreport.analysis import analyse
     from benchreport.sources import load
 

@@ -4,24 +4,26 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from itertools import islice, repeat
+from itertools import repeat
+from operator import add, call
 from types import SimpleNamespace
 from typing import TypeVar, get_args
 
 from benchreport.errors import InputError
 from benchreport.results.model import Better, Measurement, Sample, Schedule, VariantRecord
+from benchreport.results.plain_rows import Pieces, cut_rows
 
 FACTOR_PREFIX = "factor:"
 
 # Matching through leading apostrophes makes the guard reversible for any text.
 _FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 _PLAIN_FLAG = re.compile(r"[-+][\w .=+-]*")
-_BATCH = 1000
 
 Row = TypeVar("Row", Measurement, Sample)
+Converter = Callable[[str], object]
 
 
 def guard_text(text: str, *, strict: bool = False) -> str:
@@ -79,43 +81,48 @@ def _format(lines: Iterable[Sequence[object]], strict: bool) -> str:
 
 
 def _parse(text: str, origin: str, kind: type[Row]) -> list[Row]:
-    """By the column, which is several times faster. Only a damaged file is read by the row, to find where."""
+    with suppress(ValueError):
+        header = text[: text.index("\n")].split(",")
+        if header[: len(kind._fields)] == list(kind._fields):
+            return join_pieces(kind, len(header), cut_rows(text))
     reader = csv.reader(io.StringIO(text, newline=""))
     try:
         header = next(reader, list(kind._fields))
         if header[: len(kind._fields)] != list(kind._fields):
             raise ValueError(f"the header should start with {','.join(kind._fields)}")
-        plain = '"' not in text and "\r" not in text
-        lines = filter(any, map(str.split, text.split("\n")[1:], repeat(",")) if plain else reader)
-        rows: list[Row] = []
-        with suppress(ValueError):
-            while batch := list(islice(lines, _BATCH)):
-                rows += _rows(kind, batch, len(header))
-            return rows
-        reader = csv.reader(io.StringIO(text, newline=""))
-        return [
-            row for cells in filter(any, islice(reader, 1, None)) for row in _rows(kind, [cells], len(header))
-        ]
+        converters = [each if each is _finite else cache(each) for each in _converters(kind)]
+        return [kind._make(_converted(converters, len(header), cells)) for cells in filter(any, reader)]
     except (ValueError, csv.Error) as error:
         raise InputError(
             f"{origin}, line {reader.line_num}: {error}. Restore the file from version control."
         ) from None
 
 
-def _rows(kind: type[Row], lines: list[list[str]], width: int) -> Iterator[Row]:
-    if others := set(map(len, lines)) - {width}:
-        raise ValueError(f"it has {others.pop()} columns and the header has {width}")
-    columns = map(_column, kind._fields, zip(*lines, strict=True))
-    return map(tuple.__new__, repeat(kind), zip(*columns, strict=True))
+def join_pieces(kind: type[Row], width: int, batches: Iterable[Pieces]) -> list[Row]:
+    """Raises ValueError for a row that doesn't fit a header of `width` columns."""
+    converters = _converters(kind)
+    head = cache(lambda text: _converted(converters[:4], 4, text.split(",")))
+    middle = cache(lambda text: _converted(converters[4:6], 2, text.split(",")))
+    tail = cache(lambda text: _converted(converters[7:], width - 7, text.split(",")[1:]))
+    rows: list[Row] = []
+    for batch in batches:
+        values = list(map(float, batch.values))
+        if math.inf in values:
+            raise ValueError("a value is too large")
+        starts = map(add, map(head, batch.heads), map(middle, batch.middles))
+        ends = map(add, zip(values), map(tail, batch.tails))
+        rows += map(tuple.__new__, repeat(kind), map(add, starts, ends))
+    return rows
 
 
-def _column(name: str, cells: Sequence[str]) -> Iterable[object]:
-    if name == "value":
-        numbers = list(map(float, cells))
-        return numbers if all(map(math.isfinite, numbers)) else map(_finite, cells)
-    # Other columns repeat a few texts, so each is converted and kept once.
-    convert = _CONVERTERS.get(name, unguard_text)
-    return map({text: convert(text) for text in set(cells)}.__getitem__, cells)
+def _converters(kind: type[Row]) -> list[Converter]:
+    return [_CONVERTERS.get(name, unguard_text) for name in kind._fields]
+
+
+def _converted(converters: Sequence[Converter], width: int, cells: Sequence[str]) -> tuple[object, ...]:
+    if len(cells) != width:
+        raise ValueError(f"it has {len(cells)} columns and the header has {width}")
+    return tuple(map(call, converters, cells))
 
 
 def _finite(text: str) -> float:
@@ -131,10 +138,11 @@ def _one_of(choices: Sequence[str], text: str) -> str:
     return text
 
 
-_CONVERTERS: dict[str, Callable[[str], object]] = {
+_CONVERTERS: dict[str, Converter] = {
     "threads": lambda text: int(text) if text else None,
     "round": int,
     "second": _finite,
+    "value": _finite,
     "better": partial(_one_of, get_args(Better)),
     "schedule": partial(_one_of, get_args(Schedule)),
 }

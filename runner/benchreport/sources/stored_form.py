@@ -1,24 +1,39 @@
 """A shortcut for a table exactly as `export` prints it: loading the readers takes longer than reading it."""
 
 import re
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 
-from benchreport.errors import InputError
-from benchreport.results.csv_format import FACTOR_PREFIX, parse_measurements
+from benchreport.results.csv_format import FACTOR_PREFIX, join_pieces
 from benchreport.results.metrics import known_metric, primary_metric
 from benchreport.results.model import Measurement, MetricRecord, Run, RunInfo, VariantRecord
+from benchreport.results.plain_rows import Pieces, cut_rows
 from benchreport.sources.unpack import MAX_MIB
 
 _START = ",".join(Measurement._fields).encode()
 _HEADER = re.compile(_START + rb"(,%b[a-z0-9_.]+)*\n" % FACTOR_PREFIX.encode())
-_COUNT, _NUMBER = r"[1-9]\d{0,8}", r"\d+(?:\.\d+)?(?:e[-+]\d+)?"
-# Gives the variant, and its levels of the factors.
-_ROW = re.compile(rf"\n([^,]+),[^,]+,[^,]*,(?:{_COUNT})?,{_COUNT},[^,]+,{_NUMBER},[^,]*,\w+,\w+(.*)")
+_COUNT = re.compile(r"[1-9]\d{0,8}")
 # No quotes, guards or other characters that the table reader might have something to say about.
 _PLAIN = bytes(sorted({*range(0x20, 0x7F), *b"\n"} - {*b"\"'#`;|"}))
+
+
+class _Survey:
+    """The distinct pieces of a table's rows, each with its row's tail. Checking these checks every row."""
+
+    def __init__(self) -> None:
+        self.heads: dict[tuple[str, str], None] = {}
+        self.middles: dict[tuple[str, str], None] = {}
+        # As hashes: a collision only sends the file to the table reader.
+        self.keys: set[int] = set()
+
+    def of(self, batches: Iterable[Pieces]) -> Iterator[Pieces]:
+        for batch in batches:
+            self.heads |= dict.fromkeys(zip(batch.heads, batch.tails, strict=True))
+            self.middles |= dict.fromkeys(zip(batch.middles, batch.tails, strict=True))
+            self.keys.update(map(hash, zip(batch.heads, batch.middles, strict=True)))
+            yield batch
 
 
 def read_stored_form(path: Path, name: str) -> Run | None:
@@ -28,29 +43,31 @@ def read_stored_form(path: Path, name: str) -> Run | None:
     with path.open("rb") as stream:
         if not _HEADER.fullmatch(header := stream.readline(4096)):
             return None
-        content = header + stream.read()
+    content = path.read_bytes()
     if content.translate(None, _PLAIN):
         return None
-    text = content.decode()
+    columns, survey = header.decode().strip().split(","), _Survey()
     try:
-        rows = parse_measurements(text, str(path))
-    except InputError:
+        rows = join_pieces(Measurement, len(columns), survey.of(cut_rows(content.decode())))
+    except ValueError:
         return None
-    factors = [each.removeprefix(FACTOR_PREFIX) for each in header.decode().strip().split(",")[10:]]
-    matched = _ROW.findall(text)
-    levels = dict.fromkeys(matched)
-    variants = [
-        VariantRecord(
-            name=variant, factors={f: v for f, v in zip(factors, cells.split(",")[1:], strict=False) if v}
-        )
-        for variant, cells in levels
-    ]
-    metrics = dict.fromkeys(map(attrgetter("metric", "unit", "better"), rows))
+
+    factors = [each.removeprefix(FACTOR_PREFIX) for each in columns[len(Measurement._fields) :]]
+    tails = {tail: tuple(tail.split(",")[1:]) for _, tail in survey.middles}
+    heads = [(*head.split(","), *tails[tail][3:]) for head, tail in survey.heads]
+    middles = {(*middle.split(","), *tails[tail][:2]): None for middle, tail in survey.middles}
+    levels = dict.fromkeys((head[0], head[4:]) for head in heads)
+    groups = {head[1:3] for head in heads}
+    rounds = {middle[0] for middle in middles}
+    metrics = dict.fromkeys(middle[1:] for middle in middles)
+    texts = chain(*groups, *((variant, *each) for variant, each in levels))
     if not (
-        0 < len(rows) == len(matched)
+        0 < len(rows) == len(survey.keys)
         and all(known_metric(metric) == (unit, better) for metric, unit, better in metrics)
-        and all(cells.count(",") == len(set(factors)) == len(factors) for _, cells in levels)
-        and _consistent(rows, variants)
+        and all(map(_COUNT.fullmatch, rounds | {head[3] for head in heads if head[3]}))
+        and all(each == each.strip() for each in texts)
+        and all(_maps_names(pairs) for pairs in (levels, groups))
+        and len(set(factors)) == len(factors)
     ):
         return None
     info = RunInfo(
@@ -61,18 +78,15 @@ def read_stored_form(path: Path, name: str) -> Run | None:
         metric=primary_metric([metric for metric, _, _ in metrics]),
         metrics={metric: MetricRecord(unit=unit, better=better) for metric, unit, better in metrics},
         schedule=rows[0].schedule,
-        rounds=len(set(map(attrgetter("round"), rows))),
-        variants=variants,
+        rounds=len(rounds),
+        variants=[
+            VariantRecord(name=variant, factors={f: v for f, v in zip(factors, each, strict=True) if v})
+            for variant, each in levels
+        ],
     )
     return Run(info, rows)
 
 
-def _consistent(rows: list[Measurement], variants: list[VariantRecord]) -> bool:
-    groups = set(map(attrgetter("test", "group"), rows))
-    texts = chain(*groups, *((each.name, *each.factors.values()) for each in variants))
-    return (
-        all(each == each.strip() for each in texts)
-        and len({each.name for each in variants}) == len(variants)
-        and len(dict(groups)) == len(groups)
-        and len(set(map(attrgetter("variant", "test", "threads", "round", "metric"), rows))) == len(rows)
-    )
+def _maps_names(pairs: Collection[tuple[object, ...]]) -> bool:
+    """Whether each pair starts with a name of its own."""
+    return len({pair[0] for pair in pairs if pair[0]}) == len(pairs)
