@@ -3,7 +3,8 @@
 python -m tests.benchmarks.speed [help] [compare] [growth] [post] [blog] [logs]
 
 `compare` needs benchstat on PATH: go install golang.org/x/perf/cmd/benchstat@latest
-Commands take turns, and a figure is the median of its wall times. Exits with 1 if a target is missed.
+Commands take turns, and a figure is the mean of its wall times: a shared host has a fast and a slow state,
+and a median jumps between them. Exits with 1 if a target is missed.
 """
 
 import os
@@ -15,7 +16,7 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 from typing import NamedTuple
 from unittest import mock
 
@@ -57,7 +58,7 @@ def seconds(folder, commands, turns, warm_up=True):
         return time.perf_counter() - start
 
     times = [[timed(command) for command in commands] for _ in range(warm_up + turns)]
-    return [median(column) for column in zip(*times[warm_up:], strict=True)]
+    return [fmean(column) for column in zip(*times[warm_up:], strict=True)]
 
 
 def peak_mib(command):
@@ -87,7 +88,7 @@ def compare(folder):
     stored = store_run(folder, run)
     sources = {"a run": stored, "a CSV file": stored / "measurements.csv"}
     commands = [[BENCHREPORT, "compare", source] for source in sources.values()]
-    *ours, theirs = seconds(folder, [*commands, ["benchstat", *benchstat_files(folder, run)]], 9)
+    *ours, theirs = seconds(folder, [*commands, ["benchstat", *benchstat_files(folder, run)]], 41)
     for name, each in zip(sources, ours, strict=True):
         yield Figure(f"`compare` on {name}", "benchstat", each, theirs, 6)
 

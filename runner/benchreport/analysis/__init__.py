@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from benchreport.analysis.after_writes import TwinContrast, twin_rows
 from benchreport.analysis.bases import pair_up
@@ -106,9 +105,10 @@ def analyse(
         storage=find_storage(grid),
         stalls=find_stalls(run.timeline, info.metric),
         differences=find_differences(info, comparisons),
+        findings=[],
     )
     unsettled = find_unsettled(info, analysis, questions)
-    return replace(analysis, findings=find_headline(study, analysis, unsettled))
+    return analysis._replace(findings=find_headline(study, analysis, unsettled))
 
 
 def is_settled(run: Run, precision: float | None) -> bool:

@@ -30,7 +30,7 @@ class TwinContrast:
         self._tests = [study.grid.tests[row] for row in twins]
         contrast = Contrast.among_tests(study.grid, variant, list(twins), list(twins.values()))
         self._sets: dict[int | None, Members] = defaultdict(tuple)
-        for row in np.flatnonzero(contrast.rounds()).tolist():
+        for row in np.flatnonzero(contrast.rounds).tolist():
             self._sets[self._tests[row].threads] += (row,)
         rounding = study.grid.rounding[study.grid.variant_index[variant]]
         self.question = Question(

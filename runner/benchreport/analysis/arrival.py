@@ -9,7 +9,6 @@ from benchreport.analysis.change import LARGE, changed, size
 from benchreport.analysis.findings import Arrival, Recovery, Step
 from benchreport.analysis.intervals import Estimate, Members, Question, answer_together
 from benchreport.analysis.model import Analysis, Cell, Comparison, Group
-from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.results.model import VariantRecord
 
@@ -51,7 +50,7 @@ def find_arrival(
     if len(chain) < 3:
         return None
     questions = {
-        (release, previous): Question(Contrast.between(study.grid, release, previous), 0, [(rows, 1)])
+        (release, previous): Question(study.contrast(release, previous), 0, [(rows, 1)])
         for previous, release in itertools.pairwise(chain)
     }
     answer_together(list(questions.values()), _ALPHA)
@@ -71,7 +70,7 @@ def find_arrival(
     named = sorted(steps[: 1 if most else 2], key=lambda step: chain.index(step.release))
     since = None
     if (last := named[-1].release) != newest.variant:
-        question = Question(Contrast.between(study.grid, newest.variant, last), 0, [(rows, 1)])
+        question = Question(study.contrast(newest.variant, last), 0, [(rows, 1)])
         answer_together([question], _ALPHA)
         since = _step(study, analysis, (newest.variant, last), question[rows], rows, total)
     return Arrival(result, cells, tuple(named), most, since)

@@ -1,14 +1,14 @@
 """One variant against one base: its cells and groups."""
 
 import math
-from collections import defaultdict
-from dataclasses import replace
+from itertools import filterfalse
+
+import numpy as np
 
 from benchreport.analysis.bases import Pair
 from benchreport.analysis.duets import BROKEN
 from benchreport.analysis.intervals import Members, Question
 from benchreport.analysis.model import Cell, Comparison, Group
-from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.analysis.summary import summarise
 
@@ -27,12 +27,13 @@ class Comparer:
     def __init__(self, study: Study, pair: Pair) -> None:
         self._study, self._pair = study, pair
         grid = study.grid
-        contrast = Contrast.between(grid, pair.variant, pair.base)
+        contrast = study.contrast(pair.variant, pair.base)
         self._past_peak: list[bool] = study.either_past_peak(pair.variant, pair.base).tolist()
         self._overall = tuple(study.comparable(pair.variant, pair.base))
-        self._groups: dict[tuple[str, int | None], Members] = defaultdict(tuple)
-        for row, (test, log) in enumerate(zip(grid.tests, contrast.estimates().tolist(), strict=True)):
-            self._groups[test.group, test.threads] += () if math.isnan(log) else (row,)
+        missing = set(np.flatnonzero(np.isnan(contrast.estimates)).tolist())
+        self._groups = {
+            key: tuple(filterfalse(missing.__contains__, rows)) for key, rows in grid.groups.items()
+        }
 
         sets = [members for group in self._groups.values() for members in {group, self._before_peak(group)}]
         sets = [members for members in sets if members]
@@ -45,7 +46,7 @@ class Comparer:
         )
 
     def _before_peak(self, members: Members) -> Members:
-        return tuple(row for row in members if not self._past_peak[row])
+        return tuple(filterfalse(self._past_peak.__getitem__, members))
 
     def cells(self) -> list[Cell]:
         variant, base = self._pair.variant, self._pair.base
@@ -86,14 +87,12 @@ class Comparer:
     def comparison(self, start: int) -> Comparison:
         """`start` is the index of its first cell."""
         tests = self._study.grid.tests
-        names = [test.group for test in tests]
         groups = []
-        for key in sorted(self._groups, key=lambda key: (names.index(key[0]), key[1] or 0)):
-            members = self._groups[key]
+        for key, members in self._groups.items():
             group, before = self._group(*key, members, start), self._before_peak(members)
             if before != members:
                 rest = self._group(*key, before, start) if before else None
-                group = replace(group, past_peak=not before, before_peak=rest)
+                group = group._replace(past_peak=not before, before_peak=rest)
             groups.append(group)
         variant, base, rank, levels, mirrors = self._pair
         overall = self._group(None, None, self._overall, start)
@@ -104,6 +103,6 @@ class Comparer:
         who = self._pair.variant, self._pair.base, name, threads
         if not members:
             return Group(*who, (), None, None, None, "unavailable")
-        summary = summarise([math.exp(log) for log in self.question.logs[list(members)].tolist()])
-        cells = tuple(start + row for row in members)
+        summary = summarise(list(map(math.exp, self.question.logs[list(members)].tolist())))
+        cells = tuple([start + row for row in members])
         return Group(*who, cells, summary, *self._study.judge(self.question[members]))

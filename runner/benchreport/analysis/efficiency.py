@@ -142,7 +142,7 @@ def _costs(
     for metric in metrics:
         logs = np.log(np.maximum(grid.of(metric), NEGLIGIBLE[metric]))
         contrast = Contrast.between(grid, subject.variant, subject.base, logs)
-        if members := tuple(row for row in rows if contrast.rounds()[row]):
+        if members := tuple(row for row in rows if contrast.rounds[row]):
             weight = 3 if metric == "cpu_us_per_op" else 1
             questions[metric] = Question(contrast, 0, [(members, weight)]), members
     answer_together([question for question, _ in questions.values()], _ALPHA)

@@ -64,8 +64,9 @@ class FactorContrast:
         self._levels = {variant.name: variant.factors for variant in study.info.variants}
         self._contrasts = {}
         for variant, other in matched:
-            contrast = Contrast.between(study.grid, variant, other).only(study.comparable(variant, other))
-            self._contrasts[FactorPair(variant, other, math.exp(contrast.estimates().mean()))] = contrast
+            contrast, rows = study.contrast(variant, other), study.comparable(variant, other)
+            ratio = math.exp(contrast.estimates[rows].mean())
+            self._contrasts[FactorPair(variant, other, ratio)] = contrast.only(rows)
         self.pairs = tuple(self._contrasts)
 
     def ask(self, weight: float, pairs: Sequence[FactorPair] = ()) -> Question:

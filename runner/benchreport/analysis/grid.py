@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from benchreport.analysis.duets import broken_duets
 from benchreport.analysis.model import TestKey
+from benchreport.results.grouping import grouped
 from benchreport.results.model import Measurement, Run, Schedule
 
 Floats = NDArray[np.float64]
@@ -88,6 +89,13 @@ class Grid:
             values[self.withheld] = np.nan
             self._arrays[metric] = values
         return self._arrays[metric]
+
+    @cached_property
+    def groups(self) -> dict[tuple[str, int | None], list[int]]:
+        """The indexes of the tests by group and thread count, in the order they are told."""
+        rows = grouped(range(len(self.tests)), lambda row: self.tests[row][1:])
+        names = [group for group, _ in rows]
+        return {key: rows[key] for key in sorted(rows, key=lambda key: (names.index(key[0]), key[1] or 0))}
 
     @cached_property
     def logs(self) -> Floats:

@@ -64,11 +64,11 @@ class Question:
         sets: Sequence[tuple[Members, float]] = (),
         floor: Floats | None = None,
     ) -> None:
-        logs = contrast.estimates()
-        self.rounds = contrast.rounds()
+        logs = contrast.estimates
+        self.rounds = contrast.rounds
         repeated = self.rounds > 1
         self._repeated = np.flatnonzero(repeated)
-        self._noises = [Noise([arm[repeated] for arm in arms]) for arms in contrast.arms() if repeated.any()]
+        self._noises = [Noise([arm[repeated] for arm in arms]) for arms in contrast.arms if repeated.any()]
 
         # A set of one test is that test, and equal sets are one claim: they must get one answer.
         test_weights = np.where(repeated, tests_weight / max(repeated.sum(), 1), 0)

@@ -1,6 +1,5 @@
 """What an analysis holds. Every ratio is variant ÷ base, whichever direction is better."""
 
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from benchreport.results.model import Better
@@ -48,8 +47,7 @@ class Summary(NamedTuple):
     stddev: float | None  # None for one ratio
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     """Several cells taken together. The interval and the verdict are those of the geometric mean."""
 
     variant: str
@@ -69,8 +67,7 @@ class Group:
         return self.summary.geomean if self.summary else None
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """One variant against one base."""
 
     variant: str
@@ -104,8 +101,7 @@ class Dependence(NamedTuple):
     median: float
 
 
-@dataclass(frozen=True)
-class FactorEffect:
+class FactorEffect(NamedTuple):
     factor: str
     level: str
     versus: str
@@ -117,8 +113,7 @@ class FactorEffect:
     depends: tuple[Dependence, ...] = ()  # empty where the pairs agree
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     """One variant's throughput on one test as threads are added."""
 
     variant: str
@@ -152,8 +147,7 @@ class Twin(NamedTuple):
     verdict: Verdict
 
 
-@dataclass(frozen=True)
-class AfterWrites:
+class AfterWrites(NamedTuple):
     variant: str
     threads: int | None
     twins: tuple[Twin, ...]
@@ -211,8 +205,7 @@ class Difference(NamedTuple):
     values: dict[str, str]  # by variant
 
 
-@dataclass(frozen=True)
-class Analysis:
+class Analysis(NamedTuple):
     metric: str
     unit: str
     better: Better
@@ -226,15 +219,15 @@ class Analysis:
     absolute: bool  # False when values come from a duet and mean something only as ratios
     comparisons: list[Comparison]
     cells: list[Cell]
-    factors: list[FactorEffect] = field(default_factory=list)
-    curves: list[Curve] = field(default_factory=list)
-    efficiency: list[Efficiency] = field(default_factory=list)
-    after_writes: list[AfterWrites] = field(default_factory=list)
-    footprints: list[Footprint] = field(default_factory=list)
-    storage: list[Storage] = field(default_factory=list)
-    stalls: list[Stall] = field(default_factory=list)  # the worst first
-    differences: list[Difference] = field(default_factory=list)
-    findings: list["Finding"] = field(default_factory=list)  # the most important first
+    factors: list[FactorEffect]
+    curves: list[Curve]
+    efficiency: list[Efficiency]
+    after_writes: list[AfterWrites]
+    footprints: list[Footprint]
+    storage: list[Storage]
+    stalls: list[Stall]  # the worst first
+    differences: list[Difference]
+    findings: list["Finding"]  # the most important first
 
     @property
     def groups(self) -> list[Group]:

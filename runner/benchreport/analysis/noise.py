@@ -62,12 +62,11 @@ def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
     return min((spread.margin(level / price) for spread in spreads), key=lambda each: np.log(each).sum())
 
 
-class Contrast(NamedTuple):
+class Contrast:
     """Two sides, each an array of test × round with NaN where there is no value."""
 
-    side: Floats
-    base: Floats
-    pairing: Pairing
+    def __init__(self, side: Floats, base: Floats, pairing: Pairing) -> None:
+        self.side, self.base, self.pairing = side, base, pairing
 
     @classmethod
     def between(cls, grid: Grid, variant: str, base: str, logs: Floats | None = None) -> "Contrast":
@@ -99,8 +98,9 @@ class Contrast(NamedTuple):
         )
 
     def only(self, rows: Sequence[int]) -> "Contrast":
-        return Contrast(self.side[list(rows)], self.base[list(rows)], self.pairing)
+        return Contrast(self.side.take(rows, 0), self.base.take(rows, 0), self.pairing)
 
+    @cached_property
     def arms(self) -> list[list[Floats]]:
         """For each way of judging the noise, the independent series whose variances add up."""
         difference = self.side - self.base
@@ -111,13 +111,15 @@ class Contrast(NamedTuple):
         unmatched = 0 * difference
         return [[difference], [self.side + unmatched, self.base + unmatched]]
 
+    @cached_property
     def estimates(self) -> Floats:
         if self.pairing == "unpaired":
             return mean(self.side) - mean(self.base)
         return mean(self.side - self.base)
 
+    @cached_property
     def rounds(self) -> Floats:
-        return np.asarray(np.min([(~np.isnan(arm)).sum(axis=1) for arm in self.arms()[0]], axis=0))
+        return np.asarray(reduce(np.minimum, [(~np.isnan(arm)).sum(axis=1) for arm in self.arms[0]]))
 
 
 class Noise:
@@ -185,7 +187,7 @@ def _moderate(own: Spread) -> Spread:
     available = (tests - 2) * own.df.mean()
     # Tests whose variances differ by more than chance explains say less about each other.
     by_chance = math.fsum(map(trigamma, (own.df / 2).tolist())) / tests
-    unlikeness = np.var(np.log(own.variance + typical / 100), ddof=1) - by_chance
+    unlikeness = np.log(own.variance + typical / 100).var(ddof=1) - by_chance
     worth = 1 / (max(1, unlikeness) / _BORROWED_DF + 1 / available)
     borrowed = np.minimum(worth, 2.5 * own.df) * np.minimum(1, _NOISY * typical / own.variance)
     variance = (own.df * own.variance + borrowed * typical) / (own.df + borrowed)

@@ -1,28 +1,28 @@
 """What every part of an analysis starts from."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from benchreport.analysis.grid import Flags, Grid
 from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.model import Verdict
 from benchreport.analysis.noise import Contrast
-from benchreport.results.model import Better, RunInfo
+from benchreport.results.model import RunInfo
 
 
-@dataclass(frozen=True)
 class Study:
-    info: RunInfo
-    grid: Grid
-    past_peak: Flags  # variant × test
-
-    @property
-    def better(self) -> Better:
-        return self.info.metrics[self.grid.metric].better
+    def __init__(self, info: RunInfo, grid: Grid, past_peak: Flags) -> None:
+        self.info, self.grid = info, grid
+        self.past_peak = past_peak  # variant × test
+        self.better = info.metrics[grid.metric].better
+        self._contrasts: dict[tuple[str, str], Contrast] = {}
 
     def judge(self, estimate: Estimate) -> tuple[float | None, float | None, Verdict]:
         return estimate.judge(self.better, self.info.tolerance)
+
+    def contrast(self, variant: str, base: str) -> Contrast:
+        if (variant, base) not in self._contrasts:
+            self._contrasts[variant, base] = Contrast.between(self.grid, variant, base)
+        return self._contrasts[variant, base]
 
     def either_past_peak(self, variant: str, base: str) -> Flags:
         index = self.grid.variant_index
@@ -30,5 +30,5 @@ class Study:
 
     def comparable(self, variant: str, base: str) -> list[int]:
         """The tests that have a ratio and are not past the peak."""
-        measured = ~np.isnan(Contrast.between(self.grid, variant, base).estimates())
-        return list(np.flatnonzero(measured & ~self.either_past_peak(variant, base)).tolist())
+        unusable = np.isnan(self.contrast(variant, base).estimates) | self.either_past_peak(variant, base)
+        return list(np.flatnonzero(~unusable).tolist())

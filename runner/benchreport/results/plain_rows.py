@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 _CELL = "[^,]*+"
 _VALUE = r"[0-9]++(?:\.[0-9]++)?+(?:e[-+][0-9]++)?+"
-# Anchored, since a search from every letter of a damaged line would take time by its square.
-_ROW = re.compile(rf"^({_CELL},{_CELL},{_CELL},{_CELL}),({_CELL},{_CELL}),({_VALUE})(,.*+|)\n", re.MULTILINE)
+_ROW = re.compile(rf"\n({_CELL},{_CELL},{_CELL},{_CELL}),({_CELL},{_CELL}),({_VALUE})(,.*+|)")
 # Small enough that a batch stays in the CPU's cache.
 _BATCH_LETTERS = 30_000
 
@@ -27,11 +26,11 @@ class Pieces(NamedTuple):
 
 def cut_rows(text: str) -> Iterator[Pieces]:
     """Those after the header. Raises ValueError for any that are not plain."""
-    if '"' in text or "\r" in text:
-        raise ValueError("it has quotes or carriage returns")
-    start = text.index("\n") + 1
-    while start < len(text):
-        end = text.find("\n", start + _BATCH_LETTERS) + 1 or len(text)
+    if '"' in text or "\r" in text or not text.endswith("\n"):
+        raise ValueError("it has quotes, or unusual line endings")
+    start, last = text.index("\n"), len(text) - 1
+    while start < last:
+        end = text.index("\n", min(start + _BATCH_LETTERS, last))
         parts = _ROW.split(text[start:end])
         if any(parts[::5]) or len(parts) // 5 != text.count("\n", start, end):
             raise ValueError("a line is not a row")

@@ -4,8 +4,9 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from benchreport.errors import InputError, suggest
 from benchreport.hints import Hints
@@ -15,8 +16,7 @@ from benchreport.sources.pattern import FIELD, PACKED, PathPattern
 _WILD = re.compile(r"[*?\[]|\{[^{}/]*\}")
 
 
-@dataclass(frozen=True)
-class Located:
+class Located(NamedTuple):
     """A file, or a run's folder."""
 
     path: Path
@@ -153,7 +153,7 @@ def _labelled(located: Located, fields: dict[str, str]) -> Located:
     number = int(fields["round"]) if "round" in fields else None
     hints = replace(hints, test=fields.get("test", hints.test), threads=threads, round=number)
     variant = "/".join(filter(None, [located.variant, fields.get("variant")])) or None
-    return replace(located, hints=hints, variant=variant, patterned=tuple(fields))
+    return located._replace(hints=hints, variant=variant, patterned=tuple(fields))
 
 
 def count_rounds_from_one(found: list[Located]) -> list[Located]:
@@ -163,6 +163,6 @@ def count_rounds_from_one(found: list[Located]) -> list[Located]:
     return [
         each
         if each.hints.round is None
-        else replace(each, hints=replace(each.hints, round=each.hints.round + 1))
+        else each._replace(hints=replace(each.hints, round=each.hints.round + 1))
         for each in found
     ]

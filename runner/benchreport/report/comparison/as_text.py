@@ -121,7 +121,7 @@ def _result(result: Cell | Group, interval: bool) -> str:
     parts = [format_ratio(result.ratio), SYMBOLS[result.verdict]]
     if interval and result.low is not None and result.high is not None:
         parts = [parts[0], parts[1] or "=", f"({format_interval(result.low, result.high)})"]
-    return " ".join(part for part in (*parts, "†" if result.past_peak else "") if part)
+    return " ".join(filter(None, (*parts, "†" if result.past_peak else "")))
 
 
 def _summaries(analysis: Analysis) -> _Table:

@@ -1,7 +1,6 @@
 """A sentence as pieces of plain text, some of which point at the table that holds their number."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Section = Literal[
@@ -31,20 +30,17 @@ Kind = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class CellLink:
+class CellLink(NamedTuple):
     cell: int  # an index into Analysis.cells
 
 
-@dataclass(frozen=True)
-class GroupLink:
+class GroupLink(NamedTuple):
     base: str
     group: str
     threads: int | None
 
 
-@dataclass(frozen=True)
-class SectionLink:
+class SectionLink(NamedTuple):
     section: Section
 
 
@@ -56,8 +52,7 @@ class Span(NamedTuple):
     link: Link | None = None
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     """One bullet of the tl;dr."""
 
     kind: Kind
