@@ -14,8 +14,8 @@ from tests.running import INSTRUMENTED, MARIADB, oltp
 from benchreport.analysis import analyse
 from benchreport.testing import run_experiment
 
-# Rounds, and seconds in each.
-SIZES = {"blocks": (10, 4), "turns": (4, 2), "duet": (4, 2)}
+# Rounds, and seconds in each. Blocks need this many to be known to a third of the 6% that a duet is allowed.
+SIZES = {"blocks": (70, 4), "turns": (12, 2), "duet": (12, 2)}
 
 
 def measure(schedule):

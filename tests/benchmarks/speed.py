@@ -126,12 +126,10 @@ def blog(folder):
     change = 'cd "$1/../.." && echo >>"$1/run.json" && exec "$2" post 2>&1'
     times = seconds(folder, [["sh", "-c", change, "sh", runs[count], BENCHREPORT] for count in (1000, 1)], 5)
     yield Figure("`post` with 1,000 runs and one changed", "that one alone", *times, 1.5)
-    builds_ = [
-        ["hugo", "build", "--quiet", "--renderToMemory", "--source", count] for count in ("1000", "100")
-    ]
-    yield Figure(
-        "`hugo build` with 1,000 posts", "100 posts", *seconds(folder, builds_, 1, warm_up=False), 10
-    )
+    # The small site is built more often, so that both meet as much of the host's noise.
+    build = ["hugo", "build", "--quiet", "--renderToMemory", "--source"]
+    large, *small = seconds(folder, [[*build, count] for count in ["1000", *["100"] * 5]], 2, warm_up=False)
+    yield Figure("`hugo build` with 1,000 posts", "100 posts", large, fmean(small), 10)
 
 
 def logs(folder):
