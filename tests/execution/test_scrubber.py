@@ -24,6 +24,7 @@ def scrubber():
         ("denied for 'bob'@'10.1.2.3' from 10.1.2.3:5", "denied for <account> from <address>:5"),
         ("using s3cr.t; --mysql-password='a b' x", "using <password>; --mysql-password=<password> x"),
         ("psql --password hunter2 -l", "psql --password <password> -l"),
+        ("DB_PASS=it's; sh -c 'credentials=a'", "DB_PASS=<password> sh -c 'credentials=<password>'"),
         ("postgres://bob:p@ss@db7/x", "postgres://<account>@<host>/x"),
         ("from [2001:db8::7]:5432, fe80::1%eth0: no", "from [<address>]:5432, <address>: no"),
         ("at 2001:db8:0:1:2:3:4:5.", "at <address>."),
@@ -37,6 +38,7 @@ def test_private_text_is_replaced(scrubber, raw, clean):
     "text",
     [
         "cannot plan; annual",
+        "x264 --pass=2 --cache-bypass=on",
         "qps: 1.5 (r/w/o: 1.0/0.5/0.0) err/s: 0.00",
         "/usr/sbin/mariadbd: ready, see https://example.org/docs/page",
         "12:30:45 std::vector, Add::face(), 1::int, on ::1 and [::]:80",
@@ -51,11 +53,11 @@ def test_an_experiment_keeps_its_labels_and_nothing_private(scrubber):
     scrubber.add({"postgres": "<user>"})
     labels = {"title": "ann /a/b", "host": "db7", "factors": {"owner": "ann"}, "source": "postgres"}
     table = labels | {
-        "settings": {"tmpdir": "/home/ann/t", "report_password": "hunter2", "host": "ann@db7 10.1.2.3"},
+        "settings": {"tmpdir": "/home/ann/t", "db_pass": "hunter2", "host": "ann@db7 10.1.2.3"},
         "argv": ["x", "--password", "hunter3", "--token=hunter4", "mysql://u:hunter5@h", "pwd=$PASS"],
     }
     assert scrubber.clean_table(table) == labels | {
-        "settings": {"tmpdir": "<home>/t", "report_password": "<private>", "host": "<user>@<host> <address>"},
+        "settings": {"tmpdir": "<home>/t", "db_pass": "<private>", "host": "<user>@<host> <address>"},
         "argv": [
             "x",
             "--password",
