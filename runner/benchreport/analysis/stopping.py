@@ -3,7 +3,8 @@
 from benchreport.analysis.model import Analysis, Cell, Group
 from benchreport.results.model import RunInfo
 
-_FIRST_LOOK = 3
+# No run stops before this many rounds.
+FIRST_LOOK = 3
 # Later looks share most of their data, so these parts may add up to more than 1 and still spend less.
 # tests/benchmarks/stopping.py measures it.
 _SPENDING = 0.75
@@ -12,7 +13,7 @@ _SPENDING = 0.75
 def share_of_look(info: RunInfo, rounds: int) -> float:
     """The part of a post's chance of a false claim that the analysis after this many rounds may spend."""
     looked = info.budget_seconds is not None or info.precision is not None
-    return _SPENDING / rounds if looked and rounds >= _FIRST_LOOK else 1
+    return _SPENDING / rounds if looked and rounds >= FIRST_LOOK else 1
 
 
 def all_settled(analysis: Analysis, precision: float | None) -> bool:

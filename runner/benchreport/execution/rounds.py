@@ -9,9 +9,6 @@ from statistics import median
 from benchreport.execution.recorder import Recorder
 from benchreport.experiment.plan import Plan
 
-# The analysis allows for a look after every round from this one on.
-_FIRST_LOOK = 3
-
 
 class Rounds:
     def __init__(self, plan: Plan, recorder: Recorder) -> None:
@@ -84,7 +81,7 @@ class Rounds:
         budget, info = self._keys.budget, self._recorder.info
         if not budget:
             return None
-        if self._last - len(self._running) >= max(self._keys.rounds, _FIRST_LOOK) and self._is_settled():
+        if self._is_settled():
             info.stopped = "settled"
         elif self._last and self._recorder.seconds + median(self._took or [self._expected]) > budget:
             info.stopped = "budget"
@@ -98,6 +95,9 @@ class Rounds:
 
     def _is_settled(self) -> bool:
         from benchreport.analysis import is_settled
+        from benchreport.analysis.stopping import FIRST_LOOK
 
+        if self._last - len(self._running) < max(self._keys.rounds, FIRST_LOOK):
+            return False
         run = self._recorder.stored()
         return bool(run.measurements) and is_settled(run, run.info.precision)
