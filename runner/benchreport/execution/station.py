@@ -81,19 +81,22 @@ class Station:
                 name: Booter(self._hosts[name], boots, leases[name], run.recorder, self.machine or name)
                 for name, boots in self._boots.items()
             }
+            fetchers = {
+                name: partial(provide, held.shell, held.scratch, say=run.progress.say)
+                for name, held in leases.items()
+            }
             seed = run.plan.experiment.keys.seed
             yield [
                 Lifecycle(
                     variant,
                     position,
-                    held,
+                    leases[variant.host],
                     run.recorder,
-                    partial(provide, held.shell, held.scratch, say=run.progress.say),
+                    fetchers[variant.host],
                     seed,
                     booters.get(variant.host),
                 )
                 for position, variant in enumerate(self._variants, 1)
-                for held in [leases[variant.host]]
             ]
 
     def _lease(self, stack: ExitStack, run: Shared, name: str) -> Lease:
