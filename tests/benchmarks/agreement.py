@@ -14,7 +14,7 @@ from tests.running import INSTRUMENTED, MARIADB, oltp
 from benchreport.analysis import analyse
 from benchreport.testing import run_experiment
 
-# Rounds, and seconds in each. Blocks need this many to be known to a third of the 6% that a duet is allowed.
+# Rounds, and seconds in each. With fewer, the interval of blocks is wider than the 6% that a duet is allowed.
 SIZES = {"blocks": (70, 4), "turns": (12, 2), "duet": (12, 2)}
 
 
