@@ -9,6 +9,12 @@ from benchreport.registry import load_registry
 PAIR = {"a": POSTGRES, "b": MARIADB}
 BIG_CACHE = '{engine = "postgres", settings.shared_buffers = "6GB"}'
 USERS_OWN = '{engine = "postgres", socket = "/run/postgresql", user = "me"}'
+BY_CPU = 'metric = "cpu_seconds"'
+
+
+def programs(schedule=None, workload=""):
+    top = f'schedule = "{schedule}"\n' if schedule else ""
+    return top + command({"t": ["true"]}, {"a": "", "b": ""}, workload=workload)
 
 
 @pytest.fixture
@@ -33,7 +39,9 @@ def plan(tmp_path):
             "need about 12.8 GiB of memory, and 8.0 GiB is free",
         ),
         (oltp({"a": POSTGRES, "b": USERS_OWN}), "blocks", "a server that you run"),
-        (command({"t": ["true"]}, {"a": "", "b": ""}), "blocks", "can't pause a test"),
+        (programs(), "blocks", 'only with workload.metric = "cpu_seconds"'),
+        (programs(workload=BY_CPU), "blocks", "not known whether the programs fit in memory"),
+        (programs("turns", BY_CPU), "turns", "asks for it"),
     ],
 )
 def test_the_planner_takes_turns_only_where_they_are_valid_and_says_why(plan, text, schedule, reason):
@@ -47,6 +55,9 @@ def test_the_planner_takes_turns_only_where_they_are_valid_and_says_why(plan, te
     [
         (oltp({"a": POSTGRES, "b": USERS_OWN}, top='schedule = "turns"'), "line 4.*a server that you run"),
         (oltp(PAIR, top='schedule = "duet"', rows=5_000_000), "wait only for the CPU"),
+        (programs("turns"), 'workload.metric = "cpu_seconds"'),
+        (programs("turns", f"{BY_CPU}\nmetrics.ops_s.pattern = '(.+)'"), "own figures would count the time"),
+        (programs("duet", BY_CPU), "tests against a server"),
         (oltp(PAIR, top="precision = 2"), "needs a limit on time"),
         (oltp(PAIR, top='budget = "soon"'), 'write a time like "90 s"'),
     ],

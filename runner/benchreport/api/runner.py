@@ -67,8 +67,10 @@ class Paced(ABC):
 
     # The load generator's process on the host, which lives until `finish`.
     pid: int
-    # How long it should work in all.
+    # How long it should work in all. math.inf for a program that is itself measured, and works until it ends.
     seconds: float
+    # Such a program's, once it has ended. Between its turns it is stopped by a signal.
+    outcome: Outcome | None = None
 
     @abstractmethod
     def go(self, seconds: float) -> None:
@@ -103,6 +105,10 @@ class Runner(Plugin[PluginOptions]):
 
     def pace(self, bench: Bench, test: Test) -> AbstractContextManager[Paced]:
         raise NotImplementedError
+
+    def refuses_turns(self) -> str | None:
+        """Why this workload can't take turns, to follow "since"."""
+        return None if self.paces else "this runner can't pause a test"
 
     def install(self, workspace: Workspace) -> Mapping[str, str]:
         """Put its files on the host, once for each variant, and give facts to record, such as a version."""

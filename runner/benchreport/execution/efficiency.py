@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchreport.api import Caution
+from benchreport.api import Caution, Outcome
 from benchreport.execution.sampler import Watched
 from benchreport.execution.snapshot import HostCounters, Memory, Snapshot
 
@@ -15,9 +15,7 @@ _SHORTEST_SECONDS = 0.25
 
 def efficiency(watched: Watched, ops: int | None, *, served: bool) -> dict[str, float]:
     """`served`: the sampled process is a server, and the watched command was its client."""
-    values = memory_peaks(watched.memory, watched.end)
-    if not served and (exact := watched.outcome.peak_rss_mib):
-        values["peak_rss_mib"] = max(exact, values.get("peak_rss_mib", 0))
+    values = memory_peaks(watched.memory, watched.end, None if served else watched.outcome)
     start, end = watched.start, watched.end
     before, after = start and start.host(), end and end.host()
     if not (start and end and before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
@@ -71,16 +69,19 @@ def _share(percent: float, limit: int) -> str:
     return f"{max(limit, 25 * int(percent / 25))}% or more of the host's CPU time"
 
 
-def memory_peaks(samples: Sequence[tuple[float, Memory]], end: Snapshot | None) -> dict[str, float]:
+def memory_peaks(
+    samples: Sequence[tuple[float, Memory]], end: Snapshot | None, outcome: Outcome | None
+) -> dict[str, float]:
+    """`outcome` is that of the sampled process, if it has ended."""
     readings = [reading for _, reading in samples]
     if last := end and end.memory():
         readings.append(last)
-    if not readings:
-        return {}
-    return {
-        "peak_rss_mib": max(reading.peak_mib for reading in readings),
-        "peak_vsz_mib": max(reading.vsz_mib for reading in readings),
+    exact = outcome.peak_rss_mib if outcome else None
+    peaks = {
+        "peak_rss_mib": max([exact or 0, *(reading.peak_mib for reading in readings)]),
+        "peak_vsz_mib": max([0, *(reading.vsz_mib for reading in readings)]),
     }
+    return {name: peak for name, peak in peaks.items() if peak}
 
 
 def cpu_between(start: Snapshot, end: Snapshot) -> tuple[float, float] | None:

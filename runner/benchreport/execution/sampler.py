@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib.resources import files
@@ -37,6 +38,7 @@ class Sampler:
         script = files(__package__).joinpath("sampler.sh").read_text()
         # As the server's own account, since even root may be barred from another's counters.
         self._process = shell.spawn(Command(["sh", "-c", script], cwd="/", user=account, any_core=True))
+        self._shell, self._account = shell, account
         self._processes = 0
         self._quickest = math.inf
         self.stuck = False
@@ -75,6 +77,47 @@ class Sampler:
             time.sleep(0.01)
         return None
 
+    def read_process(self, pid: int, variables: Collection[str]) -> LiveProcess | None:
+        return read_process(self._shell, pid, self._account, variables)
+
+
+class Trace:
+    """Samples of a process tree during a test. `due` is when to take the next, by the test's own `clock`.
+
+    With `proving`, the variables that a proof needs, it also reads what the busiest process is made of.
+    """
+
+    def __init__(
+        self,
+        sampler: Sampler,
+        root: int,
+        clock: Callable[[], float],
+        *,
+        served: bool,
+        proving: Collection[str] | None,
+    ) -> None:
+        self.memory: list[tuple[float, Memory]] = []
+        self.process: LiveProcess | None = None
+        self._moments = [*(_SERVER_MOMENTS if served else _COMMAND_MOMENTS)]
+        self.due = self._moments.pop(0)
+        self._sampler, self._root, self._clock, self._proving = sampler, root, clock, proving
+
+    def space_out(self, start: Snapshot | None) -> None:
+        """Where a sample is slow, the one at the start stands for the early ones."""
+        if self._sampler.least_pause() and self._proving is None:
+            self.memory = [(0.0, each) for each in [start and start.memory()] if each]
+            self.due, self._moments = min(self._sampler.least_pause(), _LATEST_SECOND_SAMPLE), []
+
+    def sample(self) -> None:
+        proving = self._proving if self._moments or not self.process else None
+        snapshot = self._sampler.ask("memory" if proving is None else "counters", self._root)
+        if reading := snapshot.memory():
+            self.memory.append((self._clock(), reading))
+        if proving is not None and (busiest := snapshot.busiest()):
+            self.process = self._sampler.read_process(busiest, proving) or self.process
+        later = max(self.due + self._sampler.memory_interval(), self._clock())
+        self.due = self._moments.pop(0) if self._moments else later
+
 
 def watch(
     shell: Shell,
@@ -83,9 +126,9 @@ def watch(
     pid: int | None,
     account: str | None,
     *,
-    proving: bool = False,
+    proving: Collection[str] | None = None,
 ) -> Watched:
-    """Sample the server `pid`, or else the command itself. Its make-up is read only when `proving`."""
+    """Sample the server `pid`, or else the command itself."""
     with ExitStack() as stack:
         sampler = Sampler(shell, account)
         stack.callback(sampler.close)
@@ -102,26 +145,15 @@ def watch(
 
         began, root = time.monotonic(), pid or process.pid
         start = None if outcome else sampler.counters("start", root)
-        memory: list[tuple[float, Memory]] = []
-        live = None
-        moments = [*(_SERVER_MOMENTS if pid else _COMMAND_MOMENTS)]
-        due = moments.pop(0)
-        if sampler.least_pause() and not proving:
-            # The sample at the start stands for the early ones.
-            memory, moments = [(0.0, each) for each in [start and start.memory()] if each], []
-            due = min(sampler.least_pause(), _LATEST_SECOND_SAMPLE)
-        while not (outcome := process.wait(min(began + due, deadline) - time.monotonic())):
+        trace = Trace(sampler, root, lambda: time.monotonic() - began, served=bool(pid), proving=proving)
+        trace.space_out(start)
+        while not (outcome := process.wait(min(began + trace.due, deadline) - time.monotonic())):
             if time.monotonic() >= deadline:
                 outcome = process.kill(timed_out=True)
                 break
-            identify = proving and (moments or not live)
-            snapshot = sampler.ask("counters" if identify else "memory", root)
-            if reading := snapshot.memory():
-                memory.append((time.monotonic() - began, reading))
-            if identify and (busiest := snapshot.busiest()):
-                live = read_process(shell, busiest, account, command.env) or live
-            pause = sampler.memory_interval()
-            due = moments.pop(0) if moments else max(due + pause, time.monotonic() - began)
+            trace.sample()
 
         end = sampler.counters("counters", root) if start and outcome.ok else None
-        return Watched(replace(outcome, stdout=early + outcome.stdout), start, end, memory, live)
+        return Watched(
+            replace(outcome, stdout=early + outcome.stdout), start, end, trace.memory, trace.process
+        )

@@ -33,13 +33,13 @@ sample() {
 paused=
 while read -r request root; do
     pids=
-    # First, so that it starts no process that the walk would miss.
-    [ "$request" = pause ] && kill -STOP "$root"
+    # First, and with its group, so that they start no process that the walk would miss.
+    [ "$request" = pause ] && kill -s STOP -- "$root" "-$root"
     # Without this file the kernel can't list a server's processes, and a part would pass for the whole.
     [ "$request" != resume ] && [ -e "/proc/$root/task/$root/children" ] && walk "$root"
     case $request in
     pause) paused=${pids:-$root} && kill -STOP $paused ;;
-    resume) kill -CONT $paused; paused= ;;
+    resume) kill -s CONT -- $paused "-$root"; paused= ;;
     *) sample ;;
     esac
     echo .

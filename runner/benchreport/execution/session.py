@@ -62,6 +62,11 @@ class Session:
         self._recorder = recorder
         self._scope = scope
         self._watched: Watched | None = None
+        # A server is proved once, as it starts.
+        treatments = variant.treatments.values()
+        self.proves_programs = not database and not all(
+            isinstance(each, SystemTreatment) for each in treatments
+        )
 
     def prove(self, process: LiveProcess | None) -> None:
         for name, treatment in self._variant.treatments.items():
@@ -125,8 +130,7 @@ class Session:
         if database and not database.pid:
             return workspace.shell.run(command)
         pid, account = (database.pid, database.account) if database else (None, command.user)
-        treatments = self._variant.treatments.values()
-        proving = not database and not all(isinstance(each, SystemTreatment) for each in treatments)
+        proving = {*command.env} if self.proves_programs else None
         self._watched = watch(workspace.shell, command, begins_at, pid, account, proving=proving)
         return self._watched.outcome
 

@@ -19,6 +19,8 @@ def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield "precision", 'a precision needs a limit on time too. Add one, such as budget = "30 min".'
     if keys.schedule in ("turns", "duet") and (obstacle := _obstacle_to_sharing(variants)):
         yield "schedule", f'{keys.schedule} is impossible here, since {obstacle}. Use "blocks".'
+    elif keys.schedule == "duet" and not all(variant.server for variant in variants):
+        yield "schedule", 'a duet is for tests against a server. Use "turns" or "blocks".'
     elif keys.schedule == "duet" and (reason := next(filter(None, map(_exceeds_cache, variants)), None)):
         yield "schedule", f'a duet is for tests that wait only for the CPU, and {reason}. Use "blocks".'
     fleets = [name for name, host in experiment.hosts.items() if len(host.machines()) > 1]
@@ -29,8 +31,8 @@ def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
 
 def _obstacle_to_sharing(variants: Sequence[Variant]) -> str | None:
     """Why the variants can't all be up at once, as turns and duet need."""
-    if not all(variant.runner.paces and variant.server for variant in variants):
-        return "this runner can't pause a test"
+    if refusal := next(filter(None, (variant.runner.refuses_turns() for variant in variants)), None):
+        return refusal
     if len({variant.host for variant in variants}) > 1:
         return "the variants are on different hosts"
     for variant in variants:
@@ -63,6 +65,8 @@ def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Sch
 def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) -> str | None:
     needed = 0.0
     for variant in variants:
+        if not variant.server:
+            return "it is not known whether the programs fit in memory at once, as turns need"
         data, cache = _sizes(variant)
         if data is None or cache is None:
             return f"the size of the {'data' if data is None else 'cache'} is not known in advance"

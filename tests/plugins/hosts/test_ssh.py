@@ -87,6 +87,18 @@ def test_servers_take_turns_under_a_fetched_allocator(tmp_path, sshd, benchrepor
     assert not leftovers(tmp_path, sshd.scratch)
 
 
+def test_programs_take_turns(tmp_path, sshd, benchreport):
+    burn = ["perl", "-e", "1 while (times)[0] + (times)[1] < {cpu}"]
+    variants = {"a": "factors.cpu = 0.3", "b": "factors.cpu = 0.6"}
+    experiment = command({"t": burn}, variants, workload='metric = "cpu_seconds"')
+    (tmp_path / "benchreport.toml").write_text('schedule = "turns"\n' + on(tmp_path, sshd) + experiment)
+    done = benchreport("run")
+    assert done.returncode == 0, done.stderr
+    cpu = {key[0]: value for key, value in values(only_run(tmp_path), "cpu_seconds").items()}
+    assert cpu == pytest.approx({"a": 0.3, "b": 0.6}, abs=0.08)
+    assert not leftovers(tmp_path, sshd.scratch)
+
+
 def test_a_repository_here_is_built_and_measured_there(tmp_path, sshd, benchreport):
     source = tmp_path / AWKWARD
     source.mkdir()

@@ -1,7 +1,8 @@
 """Measures any program."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from benchreport.api import (
@@ -11,6 +12,7 @@ from benchreport.api import (
     MeasurementError,
     Metric,
     Outcome,
+    Paced,
     Result,
     Runner,
     Test,
@@ -19,6 +21,7 @@ from benchreport.api import (
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.memory_kills import MemoryKills
 from benchreport_plugins.runners.command.options import CommandOptions
+from benchreport_plugins.runners.command.paced import PacedProgram
 
 _LOG_LINES = 200
 _NUMBER = re.compile(
@@ -29,12 +32,21 @@ _NUMBER = re.compile(
 class CommandRunner(Runner[CommandOptions]):
     """Any program: wall time, CPU, peak RSS, and numbers from its output."""
 
+    paces = True
+
     def metrics(self) -> Mapping[str, Metric]:
         return self.options.definitions()
 
     def tests(self) -> Sequence[Test]:
         runs = 1 + self.options.warmup
         return [Test(test.name, test.group, test.threads, test.seconds * runs) for test in self.options.tests]
+
+    def refuses_turns(self) -> str | None:
+        if self.options.metrics:
+            return "a program's own figures would count the time that it is paused"
+        if next(iter(self.metrics())) == "seconds":
+            return 'programs take turns only with workload.metric = "cpu_seconds"'
+        return None
 
     def identity(self) -> str:
         return " ".join(map(content_hash, self._files().values()))
@@ -49,14 +61,8 @@ class CommandRunner(Runner[CommandOptions]):
             _logged(workspace, workspace.shell.run(self._command(workspace, argv, None, {}))).check()
 
     def measure(self, bench: Bench, test: Test) -> Result:
-        workspace = bench.workspace
-        argv = next(
-            own.argv for own in self.options.tests if (own.name, own.threads) == (test.name, test.threads)
-        )
-        command = self._command(workspace, argv, test.threads, workspace.setup.env)
-        kills = MemoryKills(workspace.shell)
-        for _ in range(self.options.warmup):
-            _require_success(workspace.shell.run(command), kills)
+        workspace, kills = bench.workspace, MemoryKills(bench.workspace.shell)
+        command = self._warmed_up(workspace, test, kills)
         outcome = _require_success(_logged(workspace, bench.watch(command)), kills)
 
         values, cautions = {"seconds": outcome.seconds}, []
@@ -74,6 +80,33 @@ class CommandRunner(Runner[CommandOptions]):
                     Caution("metric-missing", f"Nothing in the output matches the pattern for {name}.")
                 )
         return Result(values, cautions=cautions)
+
+    @contextmanager
+    def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
+        workspace, kills = bench.workspace, MemoryKills(bench.workspace.shell)
+
+        def conclude(outcome: Outcome) -> Result:
+            # No wall time: its sleeps and its IO went on while it was stopped.
+            cpu = _require_success(_logged(workspace, outcome), kills).cpu
+            if not cpu:
+                raise MeasurementError("This host doesn't say how much CPU time a program took. Use blocks.")
+            return Result({"cpu_seconds": sum(cpu)})
+
+        process = workspace.shell.spawn(self._warmed_up(workspace, test, kills))
+        try:
+            process.close_input()
+            yield PacedProgram(process, self.options.timeout, conclude)
+        finally:
+            process.kill()
+
+    def _warmed_up(self, workspace: Workspace, test: Test, kills: MemoryKills) -> Command:
+        argv = next(
+            own.argv for own in self.options.tests if (own.name, own.threads) == (test.name, test.threads)
+        )
+        command = self._command(workspace, argv, test.threads, workspace.setup.env)
+        for _ in range(self.options.warmup):
+            _require_success(workspace.shell.run(command), kills)
+        return command
 
     def _command(
         self, workspace: Workspace, argv: Sequence[str], threads: int | None, treated: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""One variant's part in a test that several are up for: its paced client, its server, and their costs."""
+"""One variant's part in a test that several are up for: its paced client and its server, or its program."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,9 +7,9 @@ from operator import sub
 
 from benchreport.api import HostLost, MeasurementError, Paced, Result, Test
 from benchreport.execution.efficiency import cpu_between, host_shares, memory_peaks, per_operation
-from benchreport.execution.sampler import Sampler
+from benchreport.execution.sampler import Sampler, Trace
 from benchreport.execution.session import Session
-from benchreport.execution.snapshot import Memory, Scheduled, Snapshot
+from benchreport.execution.snapshot import Scheduled, Snapshot
 
 
 @dataclass(frozen=True)
@@ -26,17 +26,16 @@ class Seat:
         self.name, self.session = name, session
         self.error: Exception | None = None
         self.worked = 0.0
-        self.memory: list[tuple[float, Memory]] = []
         self.start: Reading | None = None
         self.end: Reading | None = None
         self.paced: Paced
         self.result: Result
+        self.trace: Trace
         self._sampler: Sampler
+        # What is measured and paused: the server, or else the program.
+        self._root: int
         self._pauses = 0
         self._paused = False
-        assert session.database
-        assert session.database.pid, "the planner shares only servers that we start"
-        self._server, self._account = session.database.pid, session.database.account
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -49,21 +48,30 @@ class Seat:
 
     def take(self, stack: ExitStack, test: Test) -> None:
         """Warm up and connect, then pause the server, so that it does nothing until it is measured."""
-        self._sampler = Sampler(self.session.bench.workspace.shell, self._account)
+        workspace, database = self.session.bench.workspace, self.session.database
+        assert not database or database.pid, "the planner shares only servers that we start"
+        self._sampler = Sampler(workspace.shell, database.account if database else None)
         stack.callback(self._sampler.close)
         stack.callback(self.resume)
         self.paced = stack.enter_context(self.session.pace(test))
+        self._root = (database.pid if database else None) or self.paced.pid
+        proving = workspace.setup.env if self.session.proves_programs else None
+        self.trace = Trace(
+            self._sampler, self._root, lambda: self.worked, served=bool(database), proving=proving
+        )
         self.pause()
 
     def pause(self) -> None:
+        if self.paced.outcome:
+            return
         self._paused, self._pauses = True, self._pauses + 1
-        self._sampler.ask("pause", self._server)
+        self._sampler.ask("pause", self._root)
         if self._sampler.stuck:
-            raise MeasurementError("The server could not be paused for the other variants' turns.")
+            raise MeasurementError("The process could not be paused for the other variants' turns.")
 
     def resume(self) -> None:
         if self._paused:
-            self._sampler.ask("resume", self._server)
+            self._sampler.ask("resume", self._root)
             self._paused = False
 
     def read_start(self) -> None:
@@ -75,17 +83,17 @@ class Seat:
     def finish(self) -> None:
         self.resume()
         self.result = self.paced.finish()
+        if self.session.proves_programs:
+            self.session.prove(self.trace.process)
 
     def _read(self, request: str) -> Reading:
         sampler = self._sampler
-        counters = sampler.counters(request, self._server)
-        return Reading(counters, sampler.ask("threads", self._server), sampler.ask("threads", self.paced.pid))
+        counters = sampler.counters(request, self._root)
+        return Reading(counters, sampler.ask("threads", self._root), sampler.ask("threads", self.paced.pid))
 
-    def sample_memory(self) -> None:
-        """If a sample is due, by the variant's own time."""
-        due = self.memory[-1][0] + self._sampler.memory_interval() if self.memory else 0.5
-        if self.worked >= due and (memory := self._sampler.ask("memory", self._server).memory()):
-            self.memory.append((self.worked, memory))
+    def sample_if_due(self) -> None:
+        if self.worked >= self.trace.due and not self.paced.outcome:
+            self.trace.sample()
 
     def scheduled(self) -> Scheduled | None:
         """The server's and its clients' threads together, during the test."""
@@ -96,11 +104,16 @@ class Seat:
         changes = [map(sub, now, before.get(thread, Scheduled())) for thread, now in after.items()]
         return Scheduled(*map(sum, zip(*changes, strict=True)))
 
+    def cpu_seconds(self) -> float | None:
+        if outcome := self.paced.outcome:
+            return sum(outcome.cpu) if outcome.cpu else None
+        return used.running if (used := self.scheduled()) else None
+
     def costs(self) -> dict[str, float]:
         assert self.start
         assert self.end
         start, end, ops = self.start.server, self.end.server, self.result.ops
-        values = memory_peaks(self.memory, end)
+        values = memory_peaks(self.trace.memory, end, self.paced.outcome)
         if ops and start and end:
             values |= per_operation(start, end, cpu_between(start, end), ops)
         if ops and (used := self.scheduled()):
@@ -133,5 +146,5 @@ def shared_costs(seats: Sequence[Seat]) -> dict[str, float]:
     before, after = (snapshot.host() for snapshot in window(sound(seats)))
     if not (before and after) or after.uptime <= before.uptime:
         return {}
-    used = [seat.scheduled() for seat in seats]
-    return host_shares(before, after, None if None in used else sum(each.running for each in used if each))
+    used = [None if seat.error else seat.cpu_seconds() for seat in seats]
+    return host_shares(before, after, None if None in used else sum(filter(None, used)))

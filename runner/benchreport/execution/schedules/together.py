@@ -15,7 +15,7 @@ from benchreport.execution.session import Session
 class Together(Schedule):
     @abstractmethod
     def share(self, seats: Sequence[Seat], seed: int) -> None:
-        """Let the seats, whose servers are paused, do their work."""
+        """Let the seats, which are paused, do their work."""
 
     def judge(self, seats: Sequence[Seat]) -> None:
         """Give an error to each seat whose numbers can't be trusted."""
@@ -73,7 +73,7 @@ class Together(Schedule):
                 result = self.kept(seat.result)
                 costs = seat.costs() | shared_costs(seats)
                 shown.append(
-                    f"{seat.name}: {self.shown(seat.session.store(test, result, costs, seat.memory))}"
+                    f"{seat.name}: {self.shown(seat.session.store(test, result, costs, seat.trace.memory))}"
                 )
         if shown:
             self.progress.result(label, "; ".join(shown))

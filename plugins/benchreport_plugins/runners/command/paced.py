@@ -1,0 +1,35 @@
+"""A program that runs in turns until it ends."""
+
+import math
+import time
+from collections.abc import Callable
+
+from benchreport.api import Outcome, Paced, Process, Result
+
+
+class PacedProgram(Paced):
+    """The schedule stops and continues it, so a turn here is only a wait."""
+
+    seconds = math.inf
+
+    def __init__(self, process: Process, timeout: float, conclude: Callable[[Outcome], Result]) -> None:
+        self.pid = process.pid
+        self._process, self._conclude = process, conclude
+        # Of its own time.
+        self._left = timeout
+        self._began = self._length = 0.0
+
+    def go(self, seconds: float) -> None:
+        self._began, self._length = time.monotonic(), seconds
+
+    def wait(self) -> float:
+        self.outcome = self._process.wait(self._began + self._length - time.monotonic())
+        worked = time.monotonic() - self._began
+        self._left -= worked
+        if not self.outcome and self._left <= 0:
+            self.outcome = self._process.kill(timed_out=True)
+        return worked
+
+    def finish(self) -> Result:
+        assert self.outcome, "it gets turns until it has ended"
+        return self._conclude(self.outcome)
