@@ -149,6 +149,11 @@ def test_an_effect_that_depends_on_another_factor_is_said_to():
     assert "cc clang (against gcc) depends on PGO: 1.00× without PGO; 1.20× with PGO." in said(run)
 
 
+def test_a_median_effect_owns_up_to_a_pair_that_goes_the_other_way():
+    run = builds(lambda cc, lto, pgo: 1 if lto == "off" else 0.97 if (cc, pgo) == ("gcc", "on") else 1.06)
+    assert "LTO gives 6% more throughput (the median of 4 pairs, of which 1 goes the other way)" in said(run)
+
+
 def test_the_reference_level_is_the_bases():
     run = builds(lambda cc, lto, pgo: 1.25 if pgo == "on" else 1, bases=["gcc-off-on"])
     assert "PGO off (against on) gives 20% less" in said(run)

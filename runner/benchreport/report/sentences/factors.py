@@ -32,7 +32,7 @@ def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Te
         text(
             f"{_name(effect)} {verb} ",
             amount(words, [(effect.summary.median, _FACTORS)], named=not index),
-            f" ({'' if index else 'the median of '}{plural(len(effect.pairs), 'pair')})",
+            f" ({'' if index else 'the median of '}{_pairs(analysis, effect)})",
         )
         for index, effect in enumerate(moved)
     ]
@@ -43,6 +43,14 @@ def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Te
         if told := [effect for effect in rest if (effect.verdict == "inconclusive") == unclear]:
             medians = [text(times(each.summary.median, _FACTORS), " for ", _name(each)) for each in told]
             yield text(opening, ": ", listed(medians, _MOST_NAMED), ".")
+
+
+def _pairs(analysis: Analysis, effect: FactorEffect) -> str:
+    """A median must not pass for a rule that some pairs break."""
+    sign = 1 if effect.summary.median > 1 else -1
+    against = sum(sign * (1 - pair.ratio) > analysis.tolerance for pair in effect.pairs)
+    dissent = f", of which {against} {'goes' if against == 1 else 'go'} the other way" if against else ""
+    return plural(len(effect.pairs), "pair") + dissent
 
 
 def _moved(analysis: Analysis, effect: FactorEffect) -> bool:
