@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchreport.report.generated import MANIFEST, GeneratedFolder, digest, generator_digest, read, write
-from benchreport.report.vega import provide_vega
+from benchreport.report.vega import provide_vega, vega_starting
 from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, read_run
 
 # What the run's series needs of it.
@@ -15,13 +15,15 @@ ENTRY_FILE = ".series.json"
 
 def write_post(site: Path, folder: Path) -> Path:
     """Write the post of the run in `folder`, and return its index.md. The author's files are left alone."""
-    # The chart libraries take a second to import, which a check for stale posts shouldn't pay.
-    from benchreport.report.post import compose
-
     # Taken first: if the run grows while we read it, its post is stale, as it should be.
     source = _source_digest(folder)
     bundle = bundle_of(site, folder)
-    GeneratedFolder(bundle).replace(compose(read_run(folder)), source)
+    with vega_starting():
+        # The chart libraries take a second to import, which a check for stale posts shouldn't pay.
+        from benchreport.report.post import compose
+
+        files = compose(read_run(folder))
+    GeneratedFolder(bundle).replace(files, source)
     provide_vega(site)
     return bundle / "index.md"
 

@@ -9,7 +9,7 @@ from benchreport.api import Settled
 from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.mysql.inspection import variables
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
 # In the order to set them: a rate may not exceed its maximum, nor the low-water mark the limit.
 _FLUSH_EVERYTHING = {
     # Pages a second. At the usual 200, MariaDB takes a quarter of an hour for each GiB.
