@@ -34,7 +34,7 @@ def measure(schedule, rounds):
     return fmean(log**2 for log in logs), run.info.seconds, harder
 
 
-def main(rounds="30"):
+def main(rounds="20"):
     rows, blocks = [], None
     for schedule in ("blocks", "turns"):
         variance, seconds, cell = measure(schedule, int(rounds))
