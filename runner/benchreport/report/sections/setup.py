@@ -162,6 +162,8 @@ def _storage(page: Page) -> Iterator[str]:
 def _option(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_option, value))
+    if isinstance(value, Mapping) and "name" in value:
+        return _option(value["name"])  # the experiment, further down, has the rest
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
