@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from benchreport.api import HostOptions
-from benchreport.cli import app
+from benchreport.cli.app import make_app
 from benchreport.experiment.schema import TopLevel, VariantKeys
 from benchreport.registry import load_registry
 
@@ -57,7 +57,7 @@ def commands():
         usage, _ = option.get_help_record(typer.Context(group))
         return f"`{usage}`"
 
-    group, sections, seen = typer.main.get_command(app), [], {}
+    group, sections, seen = typer.main.get_command(make_app()), [], {}
     for name, command in group.commands.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         rows = [[f"`{each.metavar or each.name.upper()}`", each.help or ""] for each in arguments]

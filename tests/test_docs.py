@@ -9,7 +9,7 @@ import pytest
 import typer
 from tests.reference import GENERATED, MODELS, REGISTRY, refreshed
 
-from benchreport.cli import app
+from benchreport.cli.app import make_app
 from benchreport.experiment.loader import load_experiment
 
 ROOT = Path(__file__).parents[1]
@@ -55,7 +55,7 @@ def test_every_plugin_has_its_table():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_line_is_one_that_benchreport_takes(page):
-    group = typer.main.get_command(app)
+    group = typer.main.get_command(make_app())
     blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
     for line in re.findall(r"^benchreport ([^&>\n]*)", blocks, re.MULTILINE):
         name, *arguments = shlex.split(line, comments=True)

@@ -4,75 +4,19 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
-
-import typer
-
-from benchreport import __version__
-from benchreport.cli import (
-    compare,
-    doctor,
-    export,
-    import_,
-    init,
-    list_,
-    new,
-    plugins,
-    post,
-    publish,
-    retract,
-    run,
-)
-from benchreport.errors import BenchreportError, printable
-
-app = typer.Typer(
-    help="Compare releases, kernels, allocators or builds, and publish the result as a post.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for name, module in {
-    "init": init,
-    "new": new,
-    "doctor": doctor,
-    "run": run,
-    "import": import_,
-    "compare": compare,
-    "export": export,
-    "post": post,
-    "publish": publish,
-    "retract": retract,
-    "list": list_,
-    "plugins": plugins,
-}.items():
-    app.command(name)(module.command)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"benchreport {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
 
 
 def main() -> None:
     # Libraries and measurements are many small objects that stay, so frequent collecting only costs time.
     gc.set_threshold(100_000)
+    from benchreport.cli.app import make_app
+    from benchreport.errors import BenchreportError, printable
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="benchreport")
+        make_app(*sys.argv[1:2])(prog_name="benchreport")
     except BenchreportError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)
