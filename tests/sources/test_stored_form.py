@@ -2,16 +2,23 @@
 
 import random
 from contextlib import suppress
+from pathlib import Path
 
 from tests.report.runs import builds
 
 from benchreport import sources
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements
+from benchreport.results.store import read_run
 from benchreport.sources.stored_form import read_stored_form
 
 CELLS = ["", " ", "0", "-1", "1", "2", "1e3", "1_0", "+1", "1.0", "nan", " a", "a", "on", "gcc_O2", "write"]
 CELLS += ["lower", "duet", "seconds", "QPS", "unknown", "total", "variant", "factor:lto", "'=1", '"a"', "é"]
+
+
+def test_it_takes_the_export_of_a_real_run():
+    stored = Path(__file__).parents[1] / "results/format-1"
+    assert read_stored_form(stored / "measurements.csv", "x").measurements == read_run(stored).measurements
 
 
 def test_it_agrees_with_the_table_reader_however_an_export_is_damaged(tmp_path, monkeypatch):

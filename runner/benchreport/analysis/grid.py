@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import count, repeat
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,7 +21,6 @@ Key = TypeVar("Key")
 
 # The OLTP suite runs its writes first, but reads are told first. Other groups follow, as they ran.
 _GROUP_RANKS = {"point": 0, "range": 1, "read": 2, "write": 3}
-_ROUND, _VALUE = map(attrgetter, ("round", "value"))
 _TEST = attrgetter("test", "threads")
 
 
@@ -40,11 +39,11 @@ class _Rows:
 
     def __init__(self, rows: list[Measurement]) -> None:
         numbers: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-        keys = map(attrgetter(*_Series._fields), rows)
+        keys = _columns(rows, *_Series._fields)
         self.series_numbers = np.fromiter(map(numbers.__getitem__, keys), np.intp, len(rows))
         self.series = list(map(_Series._make, numbers))
-        self.rounds = list(map(_ROUND, rows))
-        self.values = np.fromiter(map(_VALUE, rows), np.float64, len(rows))
+        self.rounds = list(_columns(rows, "round"))
+        self.values = np.fromiter(_columns(rows, "value"), np.float64, len(rows))
 
 
 class Grid:
@@ -126,6 +125,10 @@ class Grid:
         for each in self._compared.series:
             schedules[each.variant].add(each.schedule)
         return schedules
+
+
+def _columns(rows: list[Measurement], *names: str) -> Iterable[Any]:
+    return map(itemgetter(*map(Measurement._fields.index, names)), rows)
 
 
 def _places(axis: Mapping[Key, int], keys: Iterable[Key]) -> NDArray[np.intp]:

@@ -33,7 +33,13 @@ class Spread(NamedTuple):
     df: Floats
 
     def margin(self, level: Floats) -> Floats:
-        critical = np.fromiter(map(critical_t, self.df.tolist(), level.tolist()), np.float64, len(level))
+        df = self.df
+        if not len(df):
+            return df
+        # Nearly all are like the first.
+        critical = np.full(len(df), critical_t(float(df[0]), float(level[0])))
+        for index in ((df != df[0]) | (level != level[0])).nonzero()[0].tolist():
+            critical[index] = critical_t(float(df[index]), float(level[index]))
         return critical * np.sqrt(self.variance)
 
     def extended(self, rounds: Floats, more: int) -> "Spread":

@@ -101,18 +101,24 @@ def _parse(text: str, origin: str, kind: type[Row]) -> list[Row]:
 def join_pieces(kind: type[Row], width: int, batches: Iterable[Pieces]) -> list[Row]:
     """Raises ValueError for a row that doesn't fit a header of `width` columns."""
     converters = _converters(kind)
-    head = cache(lambda text: _converted(converters[:4], 4, text.split(",")))
-    middle = cache(lambda text: _converted(converters[4:6], 2, text.split(",")))
+    head = cache(lambda text: _converted(converters[:4], 4, _cells(text)))
+    middle = cache(lambda text: _converted(converters[4:6], 2, _cells(text)))
     tail = cache(lambda text: _converted(converters[7:], width - 7, text.split(",")[1:]))
     rows: list[Row] = []
     for batch in batches:
         values = list(map(float, batch.values))
-        if math.inf in values:
+        if sum(values) == math.inf:
             raise ValueError("a value is too large")
         starts = map(add, map(head, batch.heads), map(middle, batch.middles))
         ends = map(add, zip(values), map(tail, batch.tails))
         rows += map(tuple.__new__, repeat(kind), map(add, starts, ends))
     return rows
+
+
+def _cells(piece: str) -> list[str]:
+    if "\n" in piece:
+        raise ValueError("a line is too short")
+    return piece.split(",")
 
 
 def _converters(kind: type[Row]) -> list[Converter]:

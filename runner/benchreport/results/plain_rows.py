@@ -16,7 +16,7 @@ _BATCH_LETTERS = 30_000
 
 
 class Pieces(NamedTuple):
-    """Of a batch of rows. A tail starts with its comma."""
+    """Of a batch of rows. A tail starts with its comma. A line that is too short runs into the next."""
 
     heads: list[str]
     middles: list[str]
@@ -32,7 +32,7 @@ def cut_rows(text: str) -> Iterator[Pieces]:
     while start < last:
         end = text.index("\n", min(start + _BATCH_LETTERS, last))
         parts = _ROW.split(text[start:end])
-        if any(parts[::5]) or len(parts) // 5 != text.count("\n", start, end):
+        if any(parts[::5]):
             raise ValueError("a line is not a row")
         yield Pieces(parts[1::5], parts[2::5], parts[3::5], parts[4::5])
         start = end

@@ -14,9 +14,9 @@ from benchreport.sources.unpack import MAX_MIB
 
 _START = ",".join(Measurement._fields).encode()
 _HEADER = re.compile(_START + rb"(,%b[a-z0-9_.]+)*\n" % FACTOR_PREFIX.encode())
-_COUNT = re.compile(r"[1-9]\d{0,8}")
+_COUNT = re.compile(r"[1-9][0-9]{0,8}")
 # No quotes, guards or other characters that the table reader might have something to say about.
-_PLAIN = bytes(sorted({*range(0x20, 0x7F), *b"\n"} - {*b"\"'#`;|"}))
+_PLAIN = {*map(chr, range(0x20, 0x7F))} - {*"\"'#`;|"}
 
 
 class _Survey:
@@ -43,12 +43,9 @@ def read_stored_form(path: Path, name: str) -> Run | None:
     with path.open("rb") as stream:
         if not _HEADER.fullmatch(header := stream.readline(4096)):
             return None
-    content = path.read_bytes()
-    if content.translate(None, _PLAIN):
-        return None
     columns, survey = header.decode().strip().split(","), _Survey()
     try:
-        rows = join_pieces(Measurement, len(columns), survey.of(cut_rows(content.decode())))
+        rows = join_pieces(Measurement, len(columns), survey.of(cut_rows(path.read_bytes().decode())))
     except ValueError:
         return None
 
@@ -60,12 +57,12 @@ def read_stored_form(path: Path, name: str) -> Run | None:
     groups = {head[1:3] for head in heads}
     rounds = {middle[0] for middle in middles}
     metrics = dict.fromkeys(middle[1:] for middle in middles)
-    texts = chain(*groups, *((variant, *each) for variant, each in levels))
+    texts = {*chain(*groups, *((variant, *each) for variant, each in levels))}
     if not (
         0 < len(rows) == len(survey.keys)
         and all(known_metric(metric) == (unit, better) for metric, unit, better in metrics)
         and all(map(_COUNT.fullmatch, rounds | {head[3] for head in heads if head[3]}))
-        and all(each == each.strip() for each in texts)
+        and all(each == each.strip() and _PLAIN.issuperset(each) for each in texts)
         and all(_maps_names(pairs) for pairs in (levels, groups))
         and len(set(factors)) == len(factors)
     ):
