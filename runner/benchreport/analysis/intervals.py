@@ -8,6 +8,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchreport.analysis.grid import Floats
 from benchreport.analysis.model import Verdict
@@ -44,7 +45,7 @@ class Estimate(NamedTuple):
         low, high = math.exp(log - margin), math.exp(min(log + margin, 700))
         if low >= 1 - tolerance and high <= 1 + tolerance:
             return low, high, "same"
-        if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
+        if low <= 1 <= high or abs(math.exp(log) - 1) <= tolerance:
             return low, high, "inconclusive"
         return low, high, "better" if (low > 1) == (better == "higher") else "worse"
 
@@ -98,7 +99,8 @@ class Question:
         self.margins = np.full(len(self.logs), np.nan)
         self._asked = np.concatenate([self._repeated, len(logs) + self._judged])
         self._tests_weight, self._tests_asked = tests_weight, bool(test_weights.any())
-        self._levels = 0.0, 0.0
+        self._heaviest = float(self.weights.max(initial=0))
+        self._levels, self._shift_levels = np.full(len(self.logs), _ORDINARY), (_ORDINARY, _ORDINARY)
 
     def __getitem__(self, members: Members) -> Estimate:
         index = members[0] if len(members) == 1 else self._place[members]
@@ -114,10 +116,14 @@ class Question:
         return float(self.weights[self._asked][~settled[self._asked]].sum())
 
     def answer(self, level_per_weight: float, lenient: float) -> None:
-        self._levels = level_per_weight, lenient
+        self._levels = np.where(
+            self.weights > 0, np.minimum(self.weights * level_per_weight, _ORDINARY), _ORDINARY
+        )
+        strict = min(self._heaviest * level_per_weight, _ORDINARY) or _ORDINARY
+        self._shift_levels = strict, max(strict, lenient)
         sets = self._asked[len(self._repeated) :]
-        own = narrowest(self._means, self._level(self.weights[sets]))
-        self.margins[sets] = self._widening * self._with_shift(self.logs[sets], own, more=0)
+        own = narrowest(self._means, self._levels[sets])
+        self.margins[sets] = self._widening * self._with_shift(sets, own, more=0)
         if self._tests_asked:
             self.margins[self._repeated] = self._test_margins(more=0)
         if self._tests_weight:
@@ -133,30 +139,27 @@ class Question:
             margins[self._repeated] = self._test_margins(more)
         return np.asarray(np.maximum(margins, self._floor[: len(margins)]))
 
-    def _level(self, weights: Floats) -> Floats:
-        return np.where(weights > 0, np.minimum(weights * self._levels[0], _ORDINARY), _ORDINARY)
-
     def _test_margins(self, more: int) -> Floats:
         rounds = self.rounds[self._repeated]
         spreads = [noise.of_tests.extended(rounds, more) for noise in self._noises]
-        own = steadiest(spreads, self._level(self.weights[self._repeated]))
-        return self._with_shift(self.logs[self._repeated], own, more)
+        own = steadiest(spreads, self._levels[self._repeated])
+        return self._with_shift(self._repeated, own, more)
 
-    def _with_shift(self, logs: Floats, own: Floats, more: int) -> Floats:
+    def _with_shift(self, places: NDArray[np.intp], own: Floats, more: int) -> Floats:
         """The shift is one accident for all, so each need not pay for it. Nor can it make one stand out."""
-        stands_out = ((logs - self._middles) * np.sign(logs) > own).all(axis=0)
-        strict = min(float(self.weights.max()) * self._levels[0], _ORDINARY) or _ORDINARY
-        lenient = max(strict, self._levels[1])
-        return np.hypot(own, np.where(stands_out, self._shift(lenient, more), self._shift(strict, more)))
+        strict, lenient = (self._shift(level, more) for level in self._shift_levels)
+        return np.hypot(own, np.where(self._leads[places] > own, lenient, strict))
 
     def _shift(self, level: float, more: int) -> float:
         level /= len(self._noises)
         return min(noise.shift.margin(level, self._mean_rounds, more) for noise in self._noises)
 
     @cached_property
-    def _middles(self) -> Floats:
+    def _leads(self) -> Floats:
+        """How far each stands out, in its own direction, from both the median and the mean of the tests."""
         tests = self.logs[self._repeated]
-        return np.array([[median(tests.tolist())], [self._noises[-1].weights @ tests]])
+        middles = np.array([[median(tests.tolist())], [self._noises[-1].weights @ tests]])
+        return np.asarray(((self.logs - middles) * np.sign(self.logs)).min(axis=0))
 
     @cached_property
     def _mean_rounds(self) -> float:

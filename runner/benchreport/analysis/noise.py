@@ -40,7 +40,7 @@ class Spread(NamedTuple):
         critical = np.full(len(df), critical_t(float(df[0]), float(level[0])))
         for index in ((df != df[0]) | (level != level[0])).nonzero()[0].tolist():
             critical[index] = critical_t(float(df[index]), float(level[index]))
-        return critical * np.sqrt(self.variance)
+        return np.asarray(critical * np.sqrt(self.variance))
 
     def extended(self, rounds: Floats, more: int) -> "Spread":
         """What to expect of it after more rounds."""

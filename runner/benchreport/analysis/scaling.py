@@ -42,8 +42,9 @@ def find_curves(grid: Grid, alpha: float) -> list[Curve]:
         if (typical[more] < _COLLAPSED * typical[fewer]).any():
             falls = Question(Contrast.among_tests(grid, variant, more, fewer), 1)
             answer_together([falls], alpha / len(grid.variants))
+        values = typical.tolist()
         for name, by_threads in rows.items():
-            points = {t: float(typical[row]) for t, row in sorted(by_threads.items()) if typical[row] > 0}
+            points = {t: values[row] for t, row in sorted(by_threads.items()) if values[row] > 0}
             if len(points) < 2:
                 continue
             peak = max(points, key=points.__getitem__)

@@ -63,9 +63,12 @@ def _columns(lines: list[list[str]], sides: list[str]) -> str:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text)
+    return len(text) if text.isascii() else sum(map(_letter_width, text))
+
+
+@cache
+def _letter_width(letter: str) -> int:
+    return 0 if combining(letter) else 2 if east_asian_width(letter) in "WF" else 1
 
 
 def _alignment(rows: Sequence[Sequence[str]], column: int) -> str:
