@@ -68,3 +68,12 @@ def test_an_experiment_keeps_its_labels_and_nothing_private(scrubber):
         ],
     }
     assert secret_values(table) == ["hunter2", "hunter3", "hunter4", "hunter5"]
+
+
+def test_a_secret_is_found_however_long_or_short_it_and_its_name_are(scrubber):
+    name, long = "TOKEN_FOR_THE_NIGHTLY_BENCHMARK_HOST", "t" * 300
+    assert scrubber.clean(f"{name}=abcd") == f"{name}=<password>"
+    values = [f"https://u:{long}@h", "pg://u:hunter6@h/x?by=a@b", "'PWD=hunter7';x"]
+    assert secret_values(values) == [long, "hunter6", "hunter7"]
+    argv = ["--password", "x", "--pass", "2"]
+    assert scrubber.clean_table(argv) == ["--password", "<private>", "--pass", "2"]

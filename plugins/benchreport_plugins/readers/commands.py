@@ -5,17 +5,27 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from benchreport.api import Caution, names_secret, without_passwords
+from benchreport.api import SECRET_WORD, Caution
 
 RATE_LIMITED = Caution(
     "rate-limited", "The rate was limited, so throughput shows the limit and not capacity."
 )
 
+_SECRET_NAME = re.compile(SECRET_WORD, re.IGNORECASE)
+_SECRET_VALUE = re.compile(
+    rf"""({SECRET_WORD}\w{{0,20}}=|--[\w-]{{0,20}}password +)(?:'[^']*'|"[^"]*"|\S+)"""
+    r"|(://[^\s:/@]{0,100}:)[^\s]{1,200}(?=@)",
+    re.IGNORECASE,
+)
 # Where a run was aimed. It sets runs apart, but is nobody else's business.
 _PRIVATE_NAME = re.compile(
     r"(^|-)(host|port|user(name)?|socket|db|dbname|dsn|url|uri|dir|directory|filename)$"
 )
 _PRIVATE_VALUE = re.compile(r"[/\\@]|\d\.\d+\.\d+\.\d")
+
+
+def without_passwords(text: str) -> str:
+    return _SECRET_VALUE.sub(lambda found: f"{found[1] or found[2]}<password>", text)
 
 
 @dataclass
@@ -32,7 +42,7 @@ class CommandLine:
         return {
             name: without_passwords(value)[:60]
             for name, value in self.options.items()
-            if name not in skip and not names_secret(name) and not _is_private(name, value)
+            if name not in skip and not _SECRET_NAME.search(name) and not _is_private(name, value)
         }
 
     def varies(self, ignored: Iterable[str]) -> bool:
@@ -47,13 +57,13 @@ class CommandLine:
 
     def hide_passwords(self, text: str) -> str:
         for name, value in self.options.items():
-            if names_secret(name) and len(value) > 2:
+            if _SECRET_NAME.search(name) and len(value) > 2:
                 text = text.replace(value, "<password>")
         return text
 
     def shown(self, *arguments: str) -> str:
         def word(name: str, value: str) -> str:
-            if names_secret(name):
+            if _SECRET_NAME.search(name):
                 return f"--{name}=<password>"
             return f"--{name}={'<private>' if _is_private(name, value) else without_passwords(value)}"
 
@@ -61,7 +71,7 @@ class CommandLine:
 
 
 def _is_private(name: str, value: str) -> bool:
-    return bool(_PRIVATE_NAME.search(name) or _PRIVATE_VALUE.search(value)) and not names_secret(name)
+    return bool(_PRIVATE_NAME.search(name) or _PRIVATE_VALUE.search(value)) and not _SECRET_NAME.search(name)
 
 
 def joined(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -95,7 +105,7 @@ def find_command(line: str, program: str, short: Mapping[str, str] | None = None
     for word in words:
         if found := re.fullmatch(r"--([A-Za-z][\w.-]{0,60})(?:=(.*))?", word, re.DOTALL):
             name = found[1].replace("_", "-")
-            takes_next = name in valued or names_secret(name)
+            takes_next = name in valued or _SECRET_NAME.search(name)
             _set(command, name, found[2] if found[2] is not None else next(words, "") if takes_next else "on")
         elif word.startswith("-") and short is not None:
             for at, letter in enumerate(word[1:], 2):

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial, without_passwords
+from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial
 from benchreport_plugins.readers.commands import (
     RATE_LIMITED,
     CommandLine,
     find_command,
     joined,
+    without_passwords,
 )
 
 _NUMBER = r"(\d{1,30}(?:\.\d{1,30})?)"

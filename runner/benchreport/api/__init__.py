@@ -19,13 +19,14 @@ from benchreport.api.shell import Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.hints import Hints
-from benchreport.passwords import names_secret, without_passwords
+from benchreport.passwords import SECRET_WORD
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import Better, Measurement, Metric, Schedule
 
 __all__ = [
     "FACTOR_PREFIX",
+    "SECRET_WORD",
     "UNKNOWN_UNIT",
     "Bench",
     "Better",
@@ -82,10 +83,8 @@ __all__ = [
     "as_text",
     "hookimpl",
     "known_metric",
-    "names_secret",
     "primary_metric",
     "split_command_line",
     "suggest",
     "unguard_text",
-    "without_passwords",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from benchreport.passwords import SECRET_WORD, passwords_in, without_passwords
+from benchreport.passwords import SECRET_WORD
 
 # The same on every machine, so they say nothing of this one.
 _SYSTEM_FOLDERS = "usr/(?:s?bin|lib|lib64|share|include)|s?bin|lib|lib64|proc|sys|dev|etc"
@@ -14,10 +14,16 @@ _OTHER_PATH = re.compile(rf"(?<![\w>./*~)\]}}%])/(?!(?:{_SYSTEM_FOLDERS})\b)(?:[
 _HOME = re.compile(r"(?<![\w>./])/(?:home|Users)/[\w.@-]+")
 _ADDRESS = re.compile(r"(?<![\w.-])(?!127\.0\.0\.1\b|0\.0\.0\.0)(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)")
 _IPV6 = re.compile(r"(?i)(?<![\w:.])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?:%\w+)?(?![\w.]\w|\w)")
-_LOGIN = re.compile(r"(?<=://)[^\s/@:]*(?::[^\s/]*)?@")
+_LOGIN = re.compile(r"(?<=://)[^\s/@:]*(?::([^\s/]*))?@")
 _ACCOUNT = re.compile(r"'[^'\s]*'@'[^'\s]*'")
-_SECRET_KEY = re.compile(rf"(?i)({SECRET_WORD}|conninfo|sst.auth|_command)$")
-_SECRET_FLAG = re.compile(rf"(?i)--[\w-]*{SECRET_WORD}")
+# An experiment must stay repeatable, so it keeps a bypass, and an encoder's --pass=2.
+_SECRET = rf"(?!(?<=by)pass\b|pass=\d\b){SECRET_WORD}"
+_ENCODER_PASS = re.compile(r"--pass \d")
+_SECRET_VALUE = re.compile(
+    rf"""(?i)({_SECRET}\w*=|--[\w-]*password[ ](?!-))(?:'([^']*)'|"([^"]*)"|([^\s'"]+)(?:\S*[^\s'"])?)"""
+)
+_SECRET_KEY = re.compile(rf"(?i)({_SECRET}|conninfo|sst.auth|_command)$")
+_SECRET_FLAG = re.compile(rf"(?i)--[\w-]*{_SECRET}")
 # The author's own words, and those that choose something from a list of ours.
 _LABELS = {"title", "series", "caveat", "name", "base", "host", "within", "factors", "group"}
 _CHOICES = {"runner", "engine", "kind", "schedule", "suite", "skip", "version"}
@@ -64,12 +70,12 @@ class Scrubber:
             return [self.clean_table(item, own) for item, own in zip(value, _keys(value, key), strict=True)]
         if not isinstance(value, str):
             return value
-        if _SECRET_KEY.search(key) and len(value) > 1:
+        if _SECRET_KEY.search(key) and not _ENCODER_PASS.fullmatch(f"{key} {value}"):
             return "<private>"
         return self._without(self._names.keys() - _COMMON_NAMES, value)
 
     def _without(self, names: Iterable[str], text: str) -> str:
-        text = _LOGIN.sub("<account>@", without_passwords(self.without_secrets(text)))
+        text = _LOGIN.sub("<account>@", _SECRET_VALUE.sub(r"\1<password>", self.without_secrets(text)))
         text = _ACCOUNT.sub("<account>", self._without_paths(text))
         text = _IPV6.sub(_without_ipv6, _ADDRESS.sub("<address>", text))
         for name in sorted(names, key=lambda name: (-len(name), name)):
@@ -93,7 +99,7 @@ def secret_values(value: Any, key: str = "") -> list[str]:
         ]
     if not isinstance(value, str):
         return []
-    inside = passwords_in(value)
+    inside = [*("".join(parts) for _, *parts in _SECRET_VALUE.findall(value)), *_LOGIN.findall(value)]
     whole = [value] if _SECRET_KEY.search(key) else []
     # Not a reference to one, nor the 5000 of max_tokens=5000, which would take figures out of the logs.
     inside = [text for text in inside if not text.isdigit() and not text.startswith(("$", "{", "<"))]
