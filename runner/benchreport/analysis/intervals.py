@@ -45,7 +45,7 @@ class Estimate(NamedTuple):
         low, high = math.exp(log - margin), math.exp(min(log + margin, 700))
         if low >= 1 - tolerance and high <= 1 + tolerance:
             return low, high, "same"
-        if low <= 1 <= high or abs(math.exp(log) - 1) <= tolerance:
+        if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
             return low, high, "inconclusive"
         return low, high, "better" if (low > 1) == (better == "higher") else "worse"
 

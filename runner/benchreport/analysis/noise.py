@@ -6,6 +6,7 @@ All values are logarithms. docs/method.md gives the reasoning and the measured e
 import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from statistics import median
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -137,7 +138,7 @@ class Noise:
         self._df = _welch_df(scaled, counts)
 
         total = _squares(self._residuals)
-        weights = 1 / np.maximum(total, _NOISY * _median(total))
+        weights = 1 / np.maximum(total, _NOISY * median(total.tolist()))
         self.weights: Floats = weights / weights.sum()
         self._common = self.weights @ self._residuals
         self.shift = Shift(float(_squares(self._common)), float(self.weights @ self._df))
@@ -158,16 +159,8 @@ class Noise:
 def _residuals(arm: Floats) -> tuple[Floats, Floats]:
     """Scaled so that the squares along a row add up to the variance of that row's mean; and its count."""
     present = ~np.isnan(arm)
-    count = present.sum(axis=1, keepdims=True)
-    values = np.where(present, arm, 0)
-    residuals = (values - values.sum(axis=1, keepdims=True) / count) * present
-    return residuals / np.sqrt(count * (count - 1)), count[:, 0]
-
-
-def _median(values: Floats) -> float:
-    """np.median takes several times as long, and imports numpy.ma."""
-    ordered = np.sort(values)
-    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+    count = present.sum(axis=1)
+    return np.where(present, arm - mean(arm)[:, None], 0) / np.sqrt(count * (count - 1))[:, None], count
 
 
 def _squares(rows: Floats) -> Floats:
@@ -188,7 +181,7 @@ def _moderate(own: Spread) -> Spread:
     tests = len(own.variance)
     if tests < 3:
         return own
-    typical = np.minimum(own.variance, _OUTLYING * _median(own.variance)).mean()
+    typical = np.minimum(own.variance, _OUTLYING * median(own.variance.tolist())).mean()
     # Taking out the common shift used up one test's worth of information.
     available = (tests - 2) * own.df.mean()
     # Tests whose variances differ by more than chance explains say less about each other.

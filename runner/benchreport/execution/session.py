@@ -95,7 +95,7 @@ class Session:
         self._announce(test)
         result = self._variant.runner.measure(self.bench, test)
         watched = self._watched
-        if not self.database:
+        if self.proves_programs:
             self.prove(watched.process if watched else None)
         costs = efficiency(watched, result.ops, served=self.database is not None) if watched else {}
         return self.store(test, result, costs, watched.memory if watched else [])
@@ -130,7 +130,7 @@ class Session:
         if database and not database.pid:
             return workspace.shell.run(command)
         pid, account = (database.pid, database.account) if database else (None, command.user)
-        proving = {*command.env} if self.proves_programs else None
+        proving = command.env if self.proves_programs else None
         self._watched = watch(workspace.shell, command, begins_at, pid, account, proving=proving)
         return self._watched.outcome
 
