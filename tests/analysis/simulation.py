@@ -7,6 +7,7 @@ import numpy as np
 
 from benchreport.analysis import analyse, findings, is_settled
 from benchreport.results.metrics import known_metric
+from benchreport.results.migration import migrate
 from benchreport.results.model import Measurement, MetricRecord, Run, RunInfo, VariantRecord
 
 SETTLED = ("better", "worse")
@@ -83,7 +84,7 @@ def as_run(
         "rounds": values.shape[2],
         "variants": records,
     }
-    return Run(RunInfo(**defaults | info), rows)
+    return migrate(Run(RunInfo(**defaults | info), rows))
 
 
 def claims(analysis):

@@ -4,12 +4,13 @@ import random
 from datetime import UTC, datetime
 
 from benchreport.results.metrics import known_metric
+from benchreport.results.migration import migrate
 from benchreport.results.model import (
+    Caveat,
     CheckRecord,
     Load,
     Measurement,
     MetricRecord,
-    Notice,
     Run,
     RunInfo,
     Sample,
@@ -66,7 +67,7 @@ def simulate(
         "tests": [TestRecord(name=t, group=g, threads=count) for t, g in tests.items() for count in threads],
         "variants": records,
     }
-    return Run(RunInfo(**defaults | fields), rows)
+    return migrate(Run(RunInfo(**defaults | fields), rows))
 
 
 def study():
@@ -132,7 +133,7 @@ def study():
             ),
         ],
         notices=[
-            Notice(kind="errors", text="Some transactions deadlocked.", variant="8.0", round=n, test="insert")
+            Caveat(kind="errors", text="Some transactions deadlocked.", variant="8.0", round=n, test="insert")
             for n in (1, 2, 3)
         ],
         settlings=[

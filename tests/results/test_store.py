@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, parse_measurements, parse_samples
-from benchreport.results.model import Measurement, VariantRecord
+from benchreport.results.model import FORMAT, Measurement, VariantRecord
 from benchreport.results.store import read_run
 from benchreport.results.writer import claim_folder, locked
 
@@ -37,8 +37,16 @@ def row(name, value=1.0, threads=1):
 
 def test_format_1_opens_whole():
     run = read_run(FORMAT_1)
-    assert run.info.model_dump(mode="json", exclude_unset=True, exclude={"name"}) == {
-        key: value for key, value in json.loads((FORMAT_1 / "run.json").read_text()).items() if key != "name"
+    added = {
+        "declared": True,
+        "notices": {"__all__": {"told", "summary"}},
+        "variants": {"__all__": {"build"}},
+    }
+    stored = json.loads((FORMAT_1 / "run.json").read_text())
+    assert stored["format"] == 1
+    assert run.info.model_dump(mode="json", exclude_unset=True, exclude=added) == stored | {
+        "name": FORMAT_1.name,
+        "format": FORMAT,
     }
     assert (
         format_measurements(run.measurements, run.info.variants)

@@ -2,7 +2,7 @@
 
 from tests.report.runs import simulate
 
-from benchreport.results.model import CheckRecord, Failure, Notice, VariantRecord
+from benchreport.results.model import Caveat, CheckRecord, Failure, VariantRecord
 
 TEXTS = [
     "a|b \\| c\\",
@@ -54,6 +54,6 @@ def awkward():
         experiment={"title": TITLE, "workload": {TEXTS[3]: TEXTS[4]}},
         hosts={TEXTS[2]: {"cpu": TEXTS[3]}},
         checks=[CheckRecord(variant=VARIANTS[1], name=text, status="failed", detail=text) for text in TEXTS],
-        notices=[Notice(kind=text, text=text) for text in TEXTS],
+        notices=[Caveat(kind=text, text=text) for text in TEXTS],
         failures=[Failure(variant=VARIANTS[2], round=4, cause=text, log=LOG) for text in TEXTS],
     )

@@ -6,6 +6,10 @@ import signal
 from benchreport.api import MeasurementError, Outcome
 from benchreport_plugins.sysbench.output import Report, parse_report
 
+# The summaries of two cautions that both the runner and the reader of logs raise.
+ERRORS_COUNTED = "Deadlocks or other errors were counted as work"
+ROWS_UNCHANGED = "Many statements changed no row"
+
 _ADVICE = {
     r"\b1461\b|max_prepared_stmt_count": (
         "Tables × threads need more prepared statements than the server allows: "

@@ -1,6 +1,5 @@
 """Read tests after random writes, against the same tests on freshly loaded data."""
 
-import re
 from collections import defaultdict
 
 import numpy as np
@@ -11,8 +10,6 @@ from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.analysis.summary import summarise
 
-_PRE = re.compile(r"\.pre(?=_|$)")
-
 
 def twin_rows(study: Study) -> dict[int, int]:
     """For each test measured after writes, the row of its twin from before them."""
@@ -20,7 +17,7 @@ def twin_rows(study: Study) -> dict[int, int]:
     return {
         index[after, threads]: row
         for (name, threads), row in index.items()
-        if (after := _PRE.sub("", name, count=1)) != name and (after, threads) in index
+        if (after := study.info.declared.test(name).twin) and (after, threads) in index
     }
 
 

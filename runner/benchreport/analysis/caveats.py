@@ -23,12 +23,7 @@ from benchreport.analysis.findings import (
 from benchreport.analysis.grid import Flags
 from benchreport.analysis.model import Analysis
 from benchreport.analysis.study import Study
-from benchreport.results.model import Notice
-
-# A redone round is as good as any other, an unverified setting is for Setup, and the last two are Remarks.
-_UNTOLD_NOTICES = {"redone", "lost-machine", "unverified", "author", "emulated"}
-# These put the whole comparison in doubt, so they follow the summary at once.
-_GRAVE_NOTICES = ("meltdown", "measuring-ram", "identical", "unlike-hardware")
+from benchreport.results import model
 
 
 def find_missing(study: Study, analysis: Analysis) -> Missing | None:
@@ -67,8 +62,8 @@ def find_missing(study: Study, analysis: Analysis) -> Missing | None:
     return Missing(info.status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
 
 
-def find_remarks(study: Study, kind: str) -> list[Remark]:
-    texts = _distinct(notice.text for notice in study.info.notices if notice.kind == kind)
+def find_remarks(caveats: Iterable[model.Caveat]) -> list[Remark]:
+    texts = _distinct(caveat.text for caveat in caveats)
     return [Remark(text) for text in texts if text.strip()]
 
 
@@ -84,21 +79,22 @@ def find_caveats(study: Study, analysis: Analysis) -> Iterator[Caveat]:
     if known := tuple(each for each in analysis.differences if each.kind != "setting"):
         yield Unasked(known)
 
-    by_kind: dict[str, list[Notice]] = defaultdict(list)
+    by_kind: dict[str, list[model.Caveat]] = defaultdict(list)
     for notice in info.notices:
-        if notice.kind not in _UNTOLD_NOTICES:
+        if notice.told in ("early", "last") and notice.kind != model.AUTHOR:
             by_kind[notice.kind].append(notice)
     unpaired = any("unpaired" in schedules for schedules in study.grid.schedules.values())
-    if repeated and unpaired and "apart" not in by_kind:
+    if repeated and unpaired and model.APART not in by_kind:
         yield Unpaired()
     for kind, notices in by_kind.items():
         variants, tests = _distinct(n.variant for n in notices), _distinct(n.test for n in notices)
-        yield Noticed(kind, _distinct(n.text for n in notices), variants, tests, kind in _GRAVE_NOTICES)
+        texts, first = _distinct(n.text for n in notices), notices[0]
+        yield Noticed(kind, texts, variants, tests, first.told == "early", first.summary)
     if analysis.stalls:
         yield Stalling(tuple(analysis.stalls))
     if adjusted := _distinct(check.name for check in info.checks if check.status == "adjusted"):
         yield Adjusted(adjusted)
-    if workloads := _distinct(variant.facts.get("trained on") for variant in info.variants):
+    if workloads := _distinct(each.facts.get(each.build.training) for each in info.variants if each.build):
         yield Trained(workloads)
     if analysis.storage:
         yield Residence(tuple(analysis.storage))

@@ -20,9 +20,8 @@ def find_differences(info: RunInfo, comparisons: Sequence[Comparison]) -> list[D
         if one.base == other.base
     ]
     one_engine = [(a, b) for a, b in pairs if a.facts.get("engine") == b.facts.get("engine")]
-    one_build = [
-        (a, b) for a, b in pairs if all(a.factors.get(f) == b.factors.get(f) for f in ("compiler", "build"))
-    ]
+    picking = [name for name, factor in info.declared.factors.items() if factor.picks_compiler]
+    one_build = [(a, b) for a, b in pairs if all(a.factors.get(f) == b.factors.get(f) for f in picking)]
 
     def compiler(variant: VariantRecord) -> dict[str, str]:
         return {name: value for name, value in variant.facts.items() if name == "compiler"}

@@ -58,11 +58,13 @@ def _beyond_trickle(grid: Grid, metric: str) -> Floats:
     return np.where(amounts * mean(grid.of("qps")) < _TRICKLE_KIB_S, 0, amounts)
 
 
-def find_storage(grid: Grid) -> list[Storage]:
+def find_storage(study: Study) -> list[Storage]:
+    grid, role = study.grid, study.info.declared.test
     # Only a database has a cache that its workload may or may not fit.
     if not grid.has("read_kib_per_op") or not grid.has("qps"):
         return []
-    reads = [row for row, test in enumerate(grid.tests) if test.group != "write"] or range(len(grid.tests))
+    reads = [row for row, test in enumerate(grid.tests) if not role(test.name).changes_data]
+    reads = reads or list(range(len(grid.tests)))
     storage = []
     amounts, material = mean(grid.of("read_kib_per_op")), _beyond_trickle(grid, "read_kib_per_op")
     for variant, read, counted in zip(grid.variants, amounts[:, reads], material[:, reads], strict=True):

@@ -196,6 +196,7 @@ class Noticed(NamedTuple):
     variants: tuple[str, ...]
     tests: tuple[str, ...]
     grave: bool  # it puts the whole comparison in doubt
+    summary: str
 
 
 class Unmatched(NamedTuple):

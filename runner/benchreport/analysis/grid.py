@@ -19,8 +19,6 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Key = TypeVar("Key")
 
-# The OLTP suite runs its writes first, but reads are told first. Other groups follow, as they ran.
-_GROUP_RANKS = {"point": 0, "range": 1, "read": 2, "write": 3}
 _TEST = attrgetter("test", "threads")
 
 
@@ -158,4 +156,5 @@ def _tests(run: Run, series: list[_Series]) -> list[TestKey]:
         if (test.name, test.threads) in measured or (test.name, test.threads) not in ran
     }
     tests = [TestKey(name, group, threads) for (name, threads), group in (planned | measured).items()]
-    return sorted(tests, key=lambda test: _GROUP_RANKS.get(test.group, len(_GROUP_RANKS)))
+    ranks = {name: group.rank for name, group in run.info.declared.groups.items() if group.rank is not None}
+    return sorted(tests, key=lambda test: ranks.get(test.group, np.inf))

@@ -26,6 +26,8 @@ from benchreport.analysis.memory import find_kills, find_memory
 from benchreport.analysis.model import Analysis, Comparison
 from benchreport.analysis.scaling import find_collapse
 from benchreport.analysis.study import Study
+from benchreport.results.grouping import grouped
+from benchreport.results.model import AUTHOR
 
 _MOST_OVERVIEWS = 3
 _MOST_EXTREMES = 3
@@ -76,7 +78,7 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
         Alone(analysis.variants[0]) if len(analysis.variants) == 1 and analysis.values else None,
         collapse if lopsided and quiet else None,
         *overviews,
-        *find_remarks(study, "author"),
+        *find_remarks(each for each in study.info.notices if each.kind == AUTHOR),
         *(each for each in caveats if isinstance(each, Noticed) and each.grave),
         find_missing(study, analysis),
         collapse if lopsided and not quiet else None,
@@ -94,7 +96,8 @@ def find_headline(study: Study, analysis: Analysis, unsettled: Unsettled | None)
     ]
     found = [finding for finding in findings if finding is not None]
     # Emulation can turn a loss of 3% into one of 75%, so nobody may read far without knowing of it.
-    return [*found[:1], *find_remarks(study, "emulated")[:1], *found[1:]]
+    first_told = grouped((each for each in study.info.notices if each.told == "first"), lambda c: c.kind)
+    return [*found[:1], *(r for same in first_told.values() for r in find_remarks(same)[:1]), *found[1:]]
 
 
 def _overviews(
@@ -190,5 +193,6 @@ def _one_for_each_test(analysis: Analysis, cells: Sequence[int]) -> tuple[int, .
     """So that one test at three thread counts does not fill the list."""
     largest: dict[str, int] = {}
     for index in cells:
-        largest.setdefault(analysis.cells[index].test.replace(".pre", ""), index)
+        test = analysis.cells[index].test
+        largest.setdefault(analysis.declared.test(test).twin or test, index)
     return tuple(cells if len(cells) <= _MOST_EXTREMES else list(largest.values())[:_MOST_EXTREMES])

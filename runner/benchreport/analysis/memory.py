@@ -30,8 +30,8 @@ def memory_share(study: Study) -> float:
 
 
 def _allocators_vary(study: Study) -> bool:
-    levels = {variant.factors.get("malloc") for variant in study.info.variants}
-    return len(levels) > 1
+    factors = (name for name, factor in study.info.declared.factors.items() if factor.memory)
+    return any(len({variant.factors.get(name) for variant in study.info.variants}) > 1 for name in factors)
 
 
 def _killed(study: Study) -> list[str]:

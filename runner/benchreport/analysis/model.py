@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from benchreport.results.model import Better
+from benchreport.results.model import Better, Declarations
 
 if TYPE_CHECKING:
     from benchreport.analysis.findings import Finding
@@ -140,7 +140,7 @@ class Efficiency(NamedTuple):
 class Twin(NamedTuple):
     """A read test after random writes ÷ the same test before them."""
 
-    test: str  # the name without ".pre"
+    test: str  # the one after the writes
     ratio: float
     low: float | None
     high: float | None
@@ -210,6 +210,7 @@ class Analysis(NamedTuple):
     unit: str
     better: Better
     tolerance: float
+    declared: Declarations
     rounds: int  # the most that any cell has
     variants: list[str]
     bases: list[str]  # every variant that serves as one, the first base first

@@ -22,7 +22,7 @@ from benchreport.hints import Hints
 from benchreport.passwords import SECRET_WORD
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
-from benchreport.results.model import Better, Measurement, Metric, Schedule
+from benchreport.results.model import Better, BuildFacts, Factor, Measurement, Metric, Schedule, TestGroup
 
 __all__ = [
     "FACTOR_PREFIX",
@@ -31,12 +31,14 @@ __all__ = [
     "Bench",
     "Better",
     "Boot",
+    "BuildFacts",
     "Caution",
     "Check",
     "Command",
     "Connection",
     "Count",
     "Database",
+    "Factor",
     "FilePath",
     "Hints",
     "Host",
@@ -74,6 +76,7 @@ __all__ = [
     "SourceFile",
     "SystemTreatment",
     "Test",
+    "TestGroup",
     "Text",
     "Training",
     "Treatment",

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from benchreport.api.options import Options
 from benchreport.api.shell import Shell
+from benchreport.results.model import Told
 
 PluginOptions = TypeVar("PluginOptions", bound=Options)
 
@@ -37,8 +38,13 @@ class Check:
 class Caution:
     """A warning about numbers that are kept. `text` is a whole sentence."""
 
+    # The tl;dr tells all of one kind together.
     kind: str
     text: str
+    # Where in the tl;dr: "first", "early", "last" (the usual), or "setup" for not at all.
+    told: Told | None = None
+    # The tl;dr's words for its kind, a clause that " during TEST" can follow. Default: the first text.
+    summary: str | None = None
 
 
 @dataclass(frozen=True)

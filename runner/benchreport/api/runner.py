@@ -9,7 +9,7 @@ from typing import ClassVar, Protocol
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
 from benchreport.api.server import Database
 from benchreport.api.shell import Command, Outcome
-from benchreport.results.model import Metric
+from benchreport.results.model import Metric, TestGroup
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class Test:
     settle_first: bool = False
     # The part of `seconds` that is not measured.
     warmup: float = 0
+    # Whether it writes. The others show whether the workload was cached.
+    changes_data: bool | None = None
+    # For a test of freshly loaded data: the name of the test that repeats it after the writes. "" for none.
+    twin: str | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,8 @@ class Runner(Plugin[PluginOptions]):
     per_variant: ClassVar[Sequence[str]] = ()
     # Whether it has `pace`, which the turns and duet schedules use in place of `measure`.
     paces: ClassVar[bool] = False
+    # What a post calls its groups of tests, and their order there.
+    declared_groups: ClassVar[Mapping[str, TestGroup]] = {}
 
     @abstractmethod
     def metrics(self) -> Mapping[str, Metric]:

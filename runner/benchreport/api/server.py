@@ -8,6 +8,7 @@ from typing import Literal
 
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
 from benchreport.errors import MeasurementError
+from benchreport.results.model import BuildFacts
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Inspection:
     cache_mib: float | None = None
     # For a thing, (what was asked, what came of it). Variants that differ only in the first are flagged.
     fingerprints: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    build: BuildFacts | None = None
 
 
 @dataclass(frozen=True)

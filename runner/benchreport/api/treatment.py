@@ -9,6 +9,7 @@ from typing import ClassVar
 from benchreport.api.boot import Boot
 from benchreport.api.plugin import Plugin, PluginOptions, Setup, Workspace
 from benchreport.api.server import Inspection
+from benchreport.results.model import Factor
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Treatment(Plugin[PluginOptions]):
     shorthand: ClassVar[str] = "name"
     # The fields of Setup that it changes, so that a conflict is found before anything starts.
     changes: ClassVar[frozenset[str]] = frozenset()
+    # What a post must know of its `factors`, by name.
+    declared_factors: ClassVar[Mapping[str, Factor]] = {}
 
     @abstractmethod
     def factors(self) -> Mapping[str, str]:

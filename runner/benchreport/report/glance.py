@@ -35,7 +35,7 @@ def glance(analysis: Analysis) -> Glance | None:
     if len(comparisons) == 1 and len(groups := comparisons[0].headline) > 1:
         marks = [
             Mark(
-                (group_label(group.group or "") or "tests")
+                (group_label(analysis, group.group or "") or "tests")
                 + "".join(span.text for span in at_threads(analysis, [group.threads])),
                 group.ratio or 1,
                 group.verdict,

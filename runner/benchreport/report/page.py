@@ -98,8 +98,8 @@ class Page:
     def group_title(self, group: str) -> str:
         if not group:
             return "Other tests" if len(self._groups) > 1 else "All tests"
-        # Only our own names for groups are ours to capitalise.
-        label = group_label(group)
+        # A group's name is the user's, and stays as typed.
+        label = group_label(self.analysis, group)
         return group if label == group else label.capitalize()
 
     def notable_first(self, chosen: Iterable[str] = ()) -> list[str]:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from benchreport.report import markdown as md
 from benchreport.report.page import Page
-from benchreport.results.model import Failure, Notice
+from benchreport.results.model import Caveat, Failure
 
 _MOST_NAMES = 4
 
 
-def scope(page: Page, events: Sequence[Failure | Notice]) -> str:
+def scope(page: Page, events: Sequence[Failure | Caveat]) -> str:
     """The tests and rounds of some events, as Markdown; empty if they name none."""
     tests = list(dict.fromkeys(page.at(event.test, event.threads) for event in events if event.test))
     rounds = sorted({event.round for event in events if event.round})

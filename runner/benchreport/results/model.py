@@ -1,15 +1,24 @@
 """What a run holds. `docs/data.md` describes the same on disk."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
-FORMAT = 1
+FORMAT = 2
 
 Better = Literal["higher", "lower"]
 Schedule = Literal["blocks", "turns", "duet", "unpaired"]
 Status = Literal["running", "complete", "partial", "interrupted"]
+# Where a caveat is told: straight after the tl;dr's first bullet and in the byline, since it bends every
+# number; after the summary, since it puts the comparison in doubt; at the end; or only under Setup.
+Told = Literal["first", "early", "last", "setup"]
+
+# The kinds of caveat that the core both raises and reads.
+AUTHOR = "author"  # the experiment's own `caveat`
+IDENTICAL = "identical"  # two variants that were asked to differ don't
+APART = "apart"  # the variants' rounds were not interleaved
 
 
 class Measurement(NamedTuple):
@@ -44,6 +53,54 @@ class Metric(NamedTuple):
     better: Better
 
 
+@dataclass(frozen=True)
+class TestRole:
+    """As declared in `api.Test`."""
+
+    __test__ = False
+
+    changes_data: bool = False
+    twin: str = ""
+
+
+@dataclass(frozen=True)
+class TestGroup:
+    """How a post tells a group of tests."""
+
+    __test__ = False
+
+    # To follow "for", as in "point queries". Default: its name.
+    label: str = ""
+    # The lowest comes first. Groups with no rank follow, as they ran.
+    rank: int | None = None
+
+
+@dataclass(frozen=True)
+class Factor:
+    """How a post tells a factor."""
+
+    # Its name in a sentence, such as "LTO".
+    label: str = ""
+    # "settings" follow its name: threads 4. "names" stand alone: jemalloc. "optimisation": O2 reads -O2.
+    levels: Literal["settings", "names", "optimisation"] = "settings"
+    # Where it varies, peak memory is the point of the comparison.
+    memory: bool = False
+    # Variants that differ in it are expected to report different compilers.
+    picks_compiler: bool = False
+
+
+@dataclass(frozen=True)
+class BuildFacts:
+    """The names of the facts that say what was built, which a post shows under Builds."""
+
+    # By the name of each measured binary, the fact that holds its SHA-256.
+    hashes: Mapping[str, str]
+    source: str = ""
+    flags: str = ""
+    # The workload of profile-guided optimisation.
+    training: str = ""
+
+
 class Record(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
@@ -61,6 +118,30 @@ class TestRecord(Record):
     name: str
     group: str = ""
     threads: int | None = None
+
+
+class Declarations(Record):
+    """What plugins say of the run's tests, groups and factors, each by name."""
+
+    tests: dict[str, TestRole] = {}
+    groups: dict[str, TestGroup] = {}
+    factors: dict[str, Factor] = {}
+
+    def __or__(self, other: "Declarations") -> "Declarations":
+        return Declarations(
+            tests=self.tests | other.tests,
+            groups=self.groups | other.groups,
+            factors=self.factors | other.factors,
+        )
+
+    def test(self, name: str) -> TestRole:
+        return self.tests.get(name, TestRole())
+
+    def group(self, name: str) -> TestGroup:
+        return self.groups.get(name, TestGroup())
+
+    def factor(self, name: str) -> Factor:
+        return self.factors.get(name, Factor())
 
 
 class Load(Record):
@@ -85,6 +166,7 @@ class VariantRecord(Record):
     traits: dict[str, str] = {}
     cache_mib: float | None = None
     load: Load | None = None
+    build: BuildFacts | None = None
 
 
 class CheckRecord(Record):
@@ -108,11 +190,13 @@ class Failure(Record):
     log: str = ""
 
 
-class Notice(Record):
-    """A warning about numbers that were kept. `text` is a whole sentence without its scope."""
+class Caveat(Record):
+    """What a reader must know of numbers that were kept: an `api.Caution`, and where it arose."""
 
     kind: str
     text: str
+    told: Told = "last"
+    summary: str = ""
     variant: str | None = None
     round: int | None = None
     test: str | None = None
@@ -178,6 +262,7 @@ class RunInfo(Record):
     order: list[list[str]] = []
     tests: list[TestRecord] = []
     variants: list[VariantRecord]
+    declared: Declarations = Declarations()
     # Declared host name to its facts: cpu, cores, smt, governor, memory, filesystem, kernel...
     hosts: dict[str, dict[str, str]] = {}
     # In a fleet, the machine that ran each round: a key of `hosts`.
@@ -185,7 +270,7 @@ class RunInfo(Record):
 
     checks: list[CheckRecord] = []
     failures: list[Failure] = []
-    notices: list[Notice] = []
+    notices: list[Caveat] = []
     settlings: list[Settling] = []
     finished: list[Block] = []
 

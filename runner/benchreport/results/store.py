@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
+from benchreport.results.migration import migrate
 from benchreport.results.model import FORMAT, Run, RunInfo
 
 INFO_FILE = "run.json"
@@ -27,6 +28,7 @@ def find_run(site: Path, name_or_folder: str) -> Path:
 
 
 def read_info(folder: Path) -> RunInfo:
+    """In the format that it was stored in. `read_run` migrates it, which takes the measurements."""
     path = folder / INFO_FILE
     try:
         stored = json.loads(_read_text(path))
@@ -43,7 +45,7 @@ def read_info(folder: Path) -> RunInfo:
         first = error.errors()[0]
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     # The folder's name is the run's address, so renaming the folder renames the run.
-    return info.model_copy(update={"name": folder.resolve().name})
+    return info.model_copy(update={"name": folder.resolve().name, "format": info.format if version else 1})
 
 
 def read_run(folder: Path, *, timeline: bool = True) -> Run:
@@ -52,9 +54,11 @@ def read_run(folder: Path, *, timeline: bool = True) -> Run:
     measurements = parse_measurements(_read_rows(measurements_path, info), str(measurements_path))
     if strangers := {row.variant for row in measurements} - {variant.name for variant in info.variants}:
         raise _damaged(measurements_path, f'the variant "{min(strangers)}" is not in {INFO_FILE}')
+    samples = []
     if timeline and timeline_path.exists():
-        return Run(info, measurements, parse_samples(_read_rows(timeline_path, info), str(timeline_path)))
-    return Run(info, measurements)
+        samples = parse_samples(_read_rows(timeline_path, info), str(timeline_path))
+    run = Run(info, measurements, samples)
+    return migrate(run) if info.format < FORMAT else run
 
 
 def _read_rows(path: Path, info: RunInfo) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 
 from benchreport.errors import printable
 from benchreport.hints import Hints
+from benchreport.results.migration import with_implied_declarations
 from benchreport.results.model import Run
 from benchreport.results.store import read_run
 from benchreport.sources.locate import Located, count_rounds_from_one, locate
@@ -40,13 +41,13 @@ def load_with_excerpts(
             parts.append((str(each.path), rename(run, each.variant) if each.variant else run))
             before_logs += not (files and files.logs)
     if files is None:
-        return merge(parts, warn), {}
+        return with_implied_declarations(merge(parts, warn)), {}
     if logs := files.logs_as_run(only_source=not parts):
         parts.insert(before_logs, (files.logs[0].file.name, logs))
     run = files.with_costs(merge(parts, warn))
     if logs and not hints.metric:
         _warn_of_hidden_tests(run, warn)
-    return run, files.excerpts()
+    return with_implied_declarations(run), files.excerpts()
 
 
 def _without_readers(located: Located) -> Run | None:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchreport.api.reader import Reading, SourceFile, Trial
+from benchreport.declarations import as_caveat
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import known_metric
-from benchreport.results.model import Failure, Measurement, Metric, Notice, Run, Sample, TestRecord
+from benchreport.results.model import Caveat, Failure, Measurement, Metric, Run, Sample, TestRecord
 from benchreport.sources.files import as_run
 from benchreport.sources.locate import Located
 from benchreport.sources.repetitions import Entry, tell_apart, unlike_settings
@@ -66,7 +67,7 @@ def as_one_run(logs: Sequence[Log], warn: Callable[[str], None]) -> tuple[Run | 
         if entry.variant in working and (entry.cell in measured or not entry.test):
             text = "A run that failed or was cut short was left out."
             info.notices.append(
-                Notice(kind="left-out", text=text, variant=entry.variant, test=entry.test or None)
+                Caveat(kind="left-out", text=text, variant=entry.variant, test=entry.test or None)
             )
             continue
         test, threads = (entry.test, entry.threads) if entry.test else (None, None)
@@ -200,7 +201,7 @@ def _definition(entry: Entry, name: str, definitions: dict[str, Metric]) -> Metr
     raise entry.file.error(entry.trial.line, f'its reader gives no unit for "{name}". Upgrade that plugin.')
 
 
-def _cautions(entries: Sequence[Entry]) -> Iterator[Notice]:
+def _cautions(entries: Sequence[Entry]) -> Iterator[Caveat]:
     told = set()
     for entry in entries:
         for caution in entry.trial.cautions:
@@ -208,11 +209,4 @@ def _cautions(entries: Sequence[Entry]) -> Iterator[Notice]:
                 told.add((entry.file.name, caution.kind))
                 entry.file.warn(f"{entry.file.place(entry.trial.line)}: {caution.text}")
             variant, test, threads = entry.cell
-            yield Notice(
-                kind=caution.kind,
-                text=caution.text,
-                variant=variant,
-                test=test,
-                threads=threads,
-                round=entry.round,
-            )
+            yield as_caveat(caution, variant, entry.round, test, threads)

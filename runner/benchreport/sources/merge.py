@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from benchreport.errors import InputError
 from benchreport.results.metrics import UNKNOWN_UNIT, primary_metric
-from benchreport.results.model import Measurement, Notice, Run, RunInfo, Sample, Status, VariantRecord
+from benchreport.results.model import APART, Caveat, Measurement, Run, RunInfo, Sample, Status, VariantRecord
 from benchreport.sources.rename import shift_rounds
 
 _WORST_FIRST: tuple[Status, ...] = ("running", "interrupted", "partial", "complete")
@@ -100,7 +100,7 @@ class _Whole:
         info, more = self.info, run.info.model_copy(deep=True)
         if _workloads_differ(info, more):
             info.notices.append(
-                Notice(kind="workload", text="The sources were measured with different workloads.")
+                Caveat(kind="workload", text="The sources were measured with different workloads.")
             )
         _add_hosts(info, more)
         for variant in more.variants:
@@ -112,6 +112,7 @@ class _Whole:
         info.notices += more.notices
         info.settlings += more.settlings
         info.finished += more.finished
+        info.declared = more.declared | info.declared
         info.metrics |= more.metrics
         info.machines |= more.machines
         # Rounds that were stopped by their verdicts need wider intervals wherever they end up.
@@ -154,6 +155,7 @@ def _add_hosts(info: RunInfo, more: RunInfo) -> None:
 
 def _add_variant(source: str, variants: dict[str, VariantRecord], variant: VariantRecord) -> None:
     known = variants.setdefault(variant.name, variant)
+    known.build = known.build or variant.build
     for mine, theirs in ((variant.factors, known.factors), (variant.facts, known.facts)):
         for name, value in mine.items():
             if theirs.setdefault(name, value) != value:
@@ -172,6 +174,6 @@ def _unpair(merged: Run, parts: Sequence[tuple[str, Run]]) -> Run:
             )
     if all(run.info.origin == "imported" for _, run in parts):
         return merged
-    apart = Notice(kind="apart", text="The sources were measured at different times, and hosts drift.")
+    apart = Caveat(kind=APART, text="The sources were measured at different times, and hosts drift.")
     info = merged.info.model_copy(update={"schedule": "unpaired", "notices": [*merged.info.notices, apart]})
     return Run(info, [row._replace(schedule="unpaired") for row in merged.measurements], merged.timeline)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from benchreport.api.reader import SourceFile, Trial
 from benchreport.results.grouping import grouped
-from benchreport.results.model import Notice
+from benchreport.results.model import Caveat
 from benchreport.sources.locate import Located
 
 # Deadlocks add a few percent to the statements of a transaction.
@@ -141,7 +141,7 @@ def _by_position(entries: Sequence[Entry]) -> None:
                 )
 
 
-def unlike_settings(entries: Sequence[Entry]) -> Iterator[Notice]:
+def unlike_settings(entries: Sequence[Entry]) -> Iterator[Caveat]:
     """Between variants a setting may be the very thing compared, so it is told and no more."""
     for test, family in grouped(entries, lambda entry: entry.test).items():
         firsts = list({entry.variant: entry for entry in reversed(family)}.values())[::-1]
@@ -154,7 +154,7 @@ def unlike_settings(entries: Sequence[Entry]) -> Iterator[Notice]:
                 differing.append(f"{name} ({', '.join(values[:4])})")
         if differing:
             text = f"The variants were run with different settings: {', '.join(differing[:5])}."
-            yield Notice(kind="settings", text=text, test=test)
+            yield Caveat(kind="settings", text=text, test=test)
 
 
 def _values(settings: Sequence[Mapping[str, str]], name: str, missing: str | None) -> list[str]:

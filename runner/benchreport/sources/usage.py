@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from benchreport.api.reader import Reading, Trial
 from benchreport.results.metrics import known_metric
-from benchreport.results.model import Measurement, Metric, MetricRecord, Notice, Run
+from benchreport.results.model import Caveat, Measurement, Metric, MetricRecord, Run
 from benchreport.sources.locate import Located
 from benchreport.sources.logs import Log
 from benchreport.sources.repetitions import Entry
@@ -70,7 +70,7 @@ def add_costs(
         text = (
             "Costs per operation come from vmstat or iostat, and count the whole host, the client included."
         )
-        info.notices.append(Notice(kind="unverified", text=text))
+        info.notices.append(Caveat(kind="unverified", text=text, told="setup"))
     return replace(run, info=info, measurements=run.measurements + rows)
 
 

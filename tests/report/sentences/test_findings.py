@@ -11,7 +11,7 @@ from tests.analysis.test_intervals import untidy_values
 
 from benchreport.analysis import analyse
 from benchreport.report.sentences import tldr
-from benchreport.results.model import CheckRecord, Failure, Notice, Run, Sample, VariantRecord
+from benchreport.results.model import Caveat, CheckRecord, Failure, Run, Sample, VariantRecord
 
 STEADY = Profile(0.0003, 0.0001, 0.01)
 
@@ -284,8 +284,8 @@ def test_a_ratio_across_unlike_hosts_gets_a_caveat():
 
 
 def test_notices_are_told_once_for_each_kind():
-    notices = [Notice(kind="steal", text="Stolen.", variant="B", round=n, test="test-2") for n in (1, 2, 3)]
-    notices += [Notice(kind="novel", text="The guest was emulated."), Notice(kind="redone", text="Redone.")]
+    notices = [Caveat(kind="steal", text="Stolen.", variant="B", round=n, test="test-2") for n in (1, 2, 3)]
+    notices += [Caveat(kind="novel", text="The guest was emulated."), Caveat(kind="redone", text="Redone.")]
     checks = [CheckRecord(variant="A", name="cache", status="adjusted", detail="200M became 256M")]
     assert said(as_run(steady(), notices=notices, checks=checks), "caveat") == (
         "cache is not exactly as asked. "
@@ -295,7 +295,7 @@ def test_notices_are_told_once_for_each_kind():
 
 def test_emulation_and_grave_notices_come_before_the_details():
     kinds = {"steal": "Stolen.", "measuring-ram": "This measured RAM.", "emulated": "It was emulated."}
-    notices = [Notice(kind=kind, text=text) for kind, text in kinds.items()]
+    notices = [Caveat(kind=kind, text=text) for kind, text in kinds.items()]
     run = as_run(steady() * np.array([1, 0.8])[:, None, None], notices=notices)
     texts = [each.text for each in tldr(analyse(run))]
     assert texts[1:3] == ["It was emulated.", "This measured RAM."]

@@ -100,7 +100,9 @@ class QemuHost(Host[QemuOptions]):
             "storage": "a virtio disk in a file, "
             + ("which bypasses the page cache" if self._disks.direct else "behind the page cache"),
         }
-        return Inspection(facts=facts, cautions=[Caution("emulated", _EMULATED)] if self._emulates else [])
+        # Emulation can turn a loss of 3% into one of 75%, so nobody may read far without knowing of it.
+        cautions = [Caution("emulated", _EMULATED, told="first")] if self._emulates else []
+        return Inspection(facts=facts, cautions=cautions)
 
     def refuses(self, boot: Boot) -> str | None:
         if boot.entry:

@@ -9,6 +9,7 @@ from benchreport_plugins.readers.groups import suite_group, suite_name
 from benchreport_plugins.readers.sysbench.split import LoggedRun
 from benchreport_plugins.readers.sysbench.values import values_of
 from benchreport_plugins.runners.fileio.cases import Case
+from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED
 
 # These change what is printed or how long it takes, or the run itself shows them.
 _NO_SETTING = (
@@ -166,8 +167,9 @@ def _cautions(run: LoggedRun, name: str) -> Iterator[Caution]:
     errors = fields.get("ignored errors", fields.get("deadlocks", 0))
     if errors and (share := errors / (errors + run.report.events)) >= 0.001:
         retried = f"{share:.1%} of transactions were retried after a deadlock or conflict"
-        yield Caution("errors", f"{retried}, and QPS counts their work.")
+        yield Caution("errors", f"{retried}, and QPS counts their work.", summary=ERRORS_COUNTED)
     # sysbench counts a write that changed no row as "other".
     one_write = name.startswith(("delete", "update-")) and fields.get("total", 0) < 1.5 * run.report.events
     if one_write and (share := fields.get("other", 0) / (fields.get("total") or 1)) >= _SPOILING_SHARE:
-        yield Caution("unchanged", f"{share:.0%} of statements changed no row, and QPS counts them.")
+        text = f"{share:.0%} of statements changed no row, and QPS counts them."
+        yield Caution("unchanged", text, summary=ROWS_UNCHANGED)

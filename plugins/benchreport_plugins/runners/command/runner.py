@@ -76,8 +76,9 @@ class CommandRunner(Runner[CommandOptions]):
                     f"Nothing in the output matches the pattern for {name}.", outcome.output
                 )
             else:
+                text = f"Nothing in the output matches the pattern for {name}."
                 cautions.append(
-                    Caution("metric-missing", f"Nothing in the output matches the pattern for {name}.")
+                    Caution("metric-missing", text, summary="A metric was missing from the output")
                 )
         return Result(values, cautions=cautions)
 

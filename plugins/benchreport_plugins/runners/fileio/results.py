@@ -65,5 +65,5 @@ def _residence(direction: str, share: float, *, cached: bool) -> list[Caution]:
         return [Caution("not-cached", text)]
     if not cached and share < _LEAST_FROM_STORAGE:
         what = "read came from RAM, not storage" if direction == "read" else "written never left RAM"
-        return [Caution("measuring-ram", f"{1 - share:.0%} of the bytes {what}.")]
+        return [Caution("measuring-ram", f"{1 - share:.0%} of the bytes {what}.", told="early")]
     return []

@@ -14,6 +14,7 @@ from benchreport.api import (
     Runner,
     Shell,
     Test,
+    TestGroup,
     Workspace,
     known_metric,
 )
@@ -33,6 +34,12 @@ class FileioRunner(Runner[FileioOptions]):
     """sysbench fileio: sequential and random reads and writes, direct, buffered or cached."""
 
     per_variant = ("io", "sync", "sync_every")
+    declared_groups = {
+        "read": TestGroup("reads", rank=2),
+        "write": TestGroup("writes", rank=3),
+        "mixed": TestGroup("mixed tests"),
+        "cached": TestGroup("cached tests"),
+    }
 
     def metrics(self) -> Mapping[str, Metric]:
         latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
@@ -43,7 +50,13 @@ class FileioRunner(Runner[FileioOptions]):
     def tests(self) -> Sequence[Test]:
         options = self.options
         first, *rest = (
-            Test(case.name, case.group, threads, options.seconds + options.warmup_seconds(case))
+            Test(
+                case.name,
+                case.group,
+                threads,
+                options.seconds + options.warmup_seconds(case),
+                changes_data=case.writes,
+            )
             for case in options.cases()
             for threads in options.threads
         )

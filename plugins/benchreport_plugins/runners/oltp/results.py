@@ -3,6 +3,7 @@
 from benchreport.api import Caution, MeasurementError, Result
 from benchreport_plugins.runners.oltp.suite import Benchmark
 from benchreport_plugins.sysbench.output import Report
+from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED
 
 # A long published delete test misses 12% of the time; well past that, the misses are the result.
 _SPOILING_PCT = 20
@@ -26,7 +27,7 @@ def to_result(report: Report, benchmark: Benchmark, seconds: int, rows: int, log
         text = (
             f"{shown} of transactions were retried after a deadlock or conflict, and QPS counts their work."
         )
-        cautions.append(Caution("errors", text))
+        cautions.append(Caution("errors", text, summary=ERRORS_COUNTED))
     if benchmark.writes:
         changed = fields.get("write", 0)
         # Deletes can empty a small table honestly. Any other test was aimed at rows that aren't there.
@@ -37,13 +38,12 @@ def to_result(report: Report, benchmark: Benchmark, seconds: int, rows: int, log
         values["unchanged_pct"] = unchanged = max(100 - 100 * changed / (report.events * benchmark.writes), 0)
         if unchanged >= _SPOILING_PCT:
             text = f"{unchanged:.0f}% of statements changed no row, and QPS counts them. Use more rows."
-            cautions.append(Caution("unchanged", text))
+            cautions.append(Caution("unchanged", text, summary=ROWS_UNCHANGED))
 
     if benchmark.script == "scan.lua":
         # One scan can outlast the test, so neither its length nor a second without one says anything.
         return Result(values | {"rows_s": values["qps"] * rows}, int(queries), cautions=cautions)
     if elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
-        cautions.append(
-            Caution("overrun", f"A {seconds} s test lasted {elapsed:.1f} s, waiting for a statement.")
-        )
+        text = f"A {seconds} s test lasted {elapsed:.1f} s, waiting for a statement."
+        cautions.append(Caution("overrun", text, summary="Measuring ran over its time"))
     return Result(values, int(queries), [(second, "qps", qps) for second, qps in report.intervals], cautions)

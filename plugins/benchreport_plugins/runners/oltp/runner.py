@@ -18,6 +18,7 @@ from benchreport.api import (
     Runner,
     Shell,
     Test,
+    TestGroup,
     Workspace,
     known_metric,
 )
@@ -42,6 +43,12 @@ class OltpRunner(Runner[OltpOptions]):
 
     needs_server = True
     paces = True
+    # The writes run first, but the reads are told first.
+    declared_groups = {
+        "point": TestGroup("point queries", rank=0),
+        "range": TestGroup("range queries", rank=1),
+        "write": TestGroup("writes", rank=3),
+    }
 
     def metrics(self) -> Mapping[str, Metric]:
         latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
@@ -56,7 +63,8 @@ class OltpRunner(Runner[OltpOptions]):
             for threads in options.threads:
                 is_write = benchmark.group == "write"
                 settle = written and not is_write
-                tests.append(Test(benchmark.name, benchmark.group, threads, seconds, settle, warmup))
+                name, group = benchmark.name, benchmark.group
+                tests.append(Test(name, group, threads, seconds, settle, warmup, is_write, benchmark.twin))
                 written = is_write
         return tests
 

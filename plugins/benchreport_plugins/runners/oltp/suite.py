@@ -32,6 +32,10 @@ class Benchmark:
     def name(self) -> str:
         return self.family + (f"_range={self.size}" if self.size else "")
 
+    @property
+    def twin(self) -> str | None:
+        return replace(self, pre=False).name if self.pre else None
+
 
 def _sized(benchmark: Benchmark, *sizes: int) -> list[Benchmark]:
     return [replace(benchmark, size=size) for size in sizes]

@@ -65,9 +65,8 @@ def inspect(database: SqlDatabase, product: str | None, compiler: str | None) ->
         if check := _check(database, name, value, live):
             checks.append(check)
         else:
-            cautions.append(
-                Caution("unverified", f"The server accepted {name}, but has no variable to prove it by.")
-            )
+            text = f"The server accepted {name}, but has no variable to prove it by."
+            cautions.append(Caution("unverified", text, told="setup"))
 
     asked = [_variable_name(name, live) for name in options.settings]
     decided_by = _TRAITS | _ENGINE_TRAITS[database.connection.table_engine or "InnoDB"]

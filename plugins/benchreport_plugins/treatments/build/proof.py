@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from benchreport.api import Check, Command, Inspection, LiveProcess, Shell
+from benchreport.api import BuildFacts, Check, Command, Inspection, LiveProcess, Shell
 from benchreport_plugins.binaries import compiler_of
 from benchreport_plugins.treatments.build.options import BuildOptions
 
@@ -42,7 +42,8 @@ def inspect_binaries(
 
     binary, name = ours[0], PurePosixPath(ours[0]).name
     compiler = compiler_of(shell, binary)
-    facts = {f"sha256 of {name}": shell.script('sha256sum <"$1"', binary, timeout=_SECONDS)[:64]}
+    build = BuildFacts({name: f"sha256 of {name}"}, source="source", flags="flags", training="trained on")
+    facts = {build.hashes[name]: shell.script('sha256sum <"$1"', binary, timeout=_SECONDS)[:64]}
     checks = [Check("build", "passed", f"The measured process runs this build's {name}.")]
     if compiler:
         facts["compiler"] = compiler
@@ -50,7 +51,7 @@ def inspect_binaries(
         checks.append(_check_compiler(shell, options.compiler, compiler, name))
     if options.level:
         checks.append(_check_flags(shell, binary, options))
-    return Inspection(facts, checks, fingerprints={f"code in {name}": (key, code_hash(*ours))})
+    return Inspection(facts, checks, fingerprints={f"code in {name}": (key, code_hash(*ours))}, build=build)
 
 
 def _check_compiler(shell: Shell, asked: str, found: str | None, name: str) -> Check:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from benchreport.api import (
     Check,
     Command,
+    Factor,
     Inspection,
     LiveProcess,
     MeasurementError,
@@ -39,6 +40,12 @@ class BuildTreatment(Treatment[BuildOptions]):
 
     shorthand = "source"
     changes = frozenset({"prefix"})
+    declared_factors = {
+        "compiler": Factor(levels="names", picks_compiler=True),
+        "opt": Factor(levels="optimisation"),
+        "lto": Factor("LTO"),
+        "pgo": Factor("PGO"),
+    }
 
     def factors(self) -> Mapping[str, str]:
         options = self.options

@@ -41,7 +41,7 @@ def judge(boot: Boot, state: Mapping[str, str]) -> Inspection:
     checks = [*_identity(boot, state), *_understood(asked, state), *_pti(asked, state), *_off(asked, state)]
     cautions = list(_unknown(asked, state))
     if state.get("vulnerability meltdown") == "Not affected" and {"pti", "nopti"} & set(asked):
-        cautions.append(Caution("meltdown", _UNAFFECTED))
+        cautions.append(Caution("meltdown", _UNAFFECTED, told="early"))
 
     # Two variants that differ only in switches, and come up with the same mitigations, compare nothing.
     others = [word for word in boot.arguments if word.partition("=")[0] not in _SWITCHES]

@@ -12,6 +12,7 @@ from pydantic import field_validator, model_validator
 
 from benchreport.api import (
     Command,
+    Factor,
     HostPath,
     Inspection,
     LiveProcess,
@@ -73,6 +74,7 @@ class MallocTreatment(Treatment[MallocOptions]):
     """Another allocator for the measured process, proved from that process."""
 
     changes = frozenset({"env"})
+    declared_factors = {"malloc": Factor(levels="names", memory=True)}
 
     _library: str | None = None
     _to_fetch: str | None = None

@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from benchreport.analysis.model import Analysis, Comparison, Group
 from benchreport.analysis.series.naming import series_name
+from benchreport.results.migration import GROUPS
 from benchreport.results.model import Better, RunInfo, VariantRecord
 from benchreport.results.writer import slug
 
@@ -48,9 +49,18 @@ class Entry(BaseModel):
     groups: list[tuple[str, int | None]]
     # Each is a base and those compared with it on every test, in the experiment's order.
     slices: list[list[Member]]
+    # Of the groups whose label is not the one that their name implies.
+    labels: dict[str, str] = {}
+
+    def label(self, group: str) -> str:
+        return self.labels.get(group) or _implied_label(group)
 
     def stored(self) -> str:
-        return self.model_dump_json() + "\n"
+        return self.model_dump_json(exclude=None if self.labels else {"labels"}) + "\n"
+
+
+def _implied_label(group: str) -> str:
+    return GROUPS[group].label if group in GROUPS else group
 
 
 def entry_of(info: RunInfo, analysis: Analysis) -> Entry | None:
@@ -81,6 +91,11 @@ def entry_of(info: RunInfo, analysis: Analysis) -> Entry | None:
         workload=_workload(info, analysis),
         groups=[(group.group or "", group.threads) for group in whole[0].groups] if whole else [],
         slices=[] if info.retraction else _slices(info, whole),
+        labels={
+            name: label
+            for name, group in info.declared.groups.items()
+            if (label := group.label or name) != _implied_label(name)
+        },
     )
 
 

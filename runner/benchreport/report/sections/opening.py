@@ -16,8 +16,7 @@ def byline(page: Page) -> list[str]:
         parts.append(plural(tests, "test"))
     if rounds > 1:
         parts.append(plural(rounds, "round" if info.schedule != "unpaired" else "repetition"))
-    if any(notice.kind == "emulated" for notice in info.notices):
-        parts.append("emulated")
+    parts += dict.fromkeys(caveat.kind for caveat in info.notices if caveat.told == "first")
     if info.origin == "imported":
         parts.append("imported, setup unverified")
     if info.credit:

@@ -37,20 +37,11 @@ from benchreport.report.sentences.spans import (
     text,
 )
 from benchreport.report.sentences.words import count_tests, wording
+from benchreport.results.model import IDENTICAL
 
 _SETUP, _MISSING, _RESULTS = SectionLink("setup"), SectionLink("missing"), SectionLink("results")
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
 _STOPPED = {"budget": "used up its time budget", "settled": "stopped at the precision asked for"}
-_NOTICES = {
-    "errors": "Deadlocks or other errors were counted as work",
-    "unchanged": "Many statements changed no row",
-    "overrun": "Measuring ran over its time",
-    "busy-host": "The host was busy with other work",
-    "steal": "The hypervisor took CPU time away",
-    "foreign-load": "Other programs or kernel threads used the CPU",
-    "metric-missing": "A metric was missing from the output",
-    "unsettled": "Post-write work had not finished",
-}
 _RESIDENCE = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 _MOST_GAPS = 3
 _MOST_TWINS = 3
@@ -227,13 +218,13 @@ def _values(difference: Difference) -> Text:
 
 
 def _noticed(analysis: Analysis, finding: Noticed) -> Text:
-    if finding.kind == "identical":
+    if finding.kind == IDENTICAL:
         more = len(finding.texts) - _MOST_TWINS
         rest = text(Span("Setup", _SETUP), f" lists {more} more like these.") if more > 0 else []
         return joined([*(Span(each, _SETUP) for each in finding.texts[:_MOST_TWINS]), rest])
     scope = _scope(analysis, list(finding.variants), list(finding.tests))
-    if finding.kind in _NOTICES:
-        return text(Span(_NOTICES[finding.kind], _SETUP), scope, ".")
+    if finding.summary:
+        return text(Span(finding.summary, _SETUP), scope, ".")
     # Someone else's whole sentences, which a scope can't be spliced into.
     own = _closed(finding.texts[0].strip()) if finding.texts else ""
     return text(own, text(" (", Span("Seen", _SETUP), scope, ".)") if scope else [])

@@ -11,16 +11,13 @@ from benchreport.report.sentences.words import amount, spread, times, wording
 
 _FACTORS = SectionLink("factors")
 _MOST_NAMED = 4
-_ACRONYMS = ("lto", "pgo", "pti")
 _SWITCHES = {"on": "off", "true": "false", "yes": "no"}
-# Their levels say what they are: clang, jemalloc.
-_SELF_EVIDENT = ("compiler", "malloc")
 
 
 def factors(analysis: Analysis, finding: Factors) -> Iterator[Sentence]:
     if statements := list(_effects(analysis, finding.effects)):
         yield sentence("factor", *statements)
-    if statements := list(_dependences(finding.effects)):
+    if statements := list(_dependences(analysis, finding.effects)):
         yield sentence("factor", *statements)
 
 
@@ -30,7 +27,7 @@ def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Te
     moved = [effect for effect in effects if _moved(analysis, effect)]
     clauses = [
         text(
-            f"{_name(effect)} {verb} ",
+            f"{_name(analysis, effect)} {verb} ",
             amount(words, [(effect.summary.median, _FACTORS)], named=not index),
             f" ({'' if index else 'the median of '}{_pairs(analysis, effect)})",
         )
@@ -41,7 +38,9 @@ def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Te
     rest = [effect for effect in effects if effect not in moved and not effect.depends]
     for opening, unclear in (("Small effects", False), ("Too noisy to call", True)):
         if told := [effect for effect in rest if (effect.verdict == "inconclusive") == unclear]:
-            medians = [text(times(each.summary.median, _FACTORS), " for ", _name(each)) for each in told]
+            medians = [
+                text(times(each.summary.median, _FACTORS), " for ", _name(analysis, each)) for each in told
+            ]
             yield text(opening, ": ", listed(medians, _MOST_NAMED), ".")
 
 
@@ -59,50 +58,57 @@ def _moved(analysis: Analysis, effect: FactorEffect) -> bool:
     return settled and abs(median - 1) > analysis.tolerance
 
 
-def _dependences(effects: Sequence[FactorEffect]) -> Iterator[Text]:
+def _dependences(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Text]:
     # The smallest median comes first: it hides the most.
     dependent = [effect for effect in reversed(effects) if effect.depends]
     for effect in dependent[:1]:
-        others = dict.fromkeys(_factor(factor) for each in effect.depends for factor in each.levels)
-        parts = [text(times(each.median, _FACTORS), " ", _condition(each)) for each in effect.depends]
+        others = dict.fromkeys(_factor(analysis, factor) for each in effect.depends for factor in each.levels)
+        parts = [
+            text(times(each.median, _FACTORS), " ", _condition(analysis, each)) for each in effect.depends
+        ]
         yield text(
-            f"The effect of {_name(effect)} depends on ", listed(list(others)), ": ", joined(parts, "; "), "."
+            f"The effect of {_name(analysis, effect)} depends on ",
+            listed(list(others)),
+            ": ",
+            joined(parts, "; "),
+            ".",
         )
     for effect in dependent[1:3]:
-        other = _factor(next(iter(effect.depends[0].levels)))
+        other = _factor(analysis, next(iter(effect.depends[0].levels)))
         ratios = spread([(pair.ratio, _FACTORS) for pair in effect.pairs])
-        yield text(f"That of {_name(effect)} varies with {other} (", ratios, ").")
+        yield text(f"That of {_name(analysis, effect)} varies with {other} (", ratios, ").")
 
 
-def _factor(factor: str) -> str:
-    return factor.upper() if factor in _ACRONYMS else factor
+def _factor(analysis: Analysis, factor: str) -> str:
+    return analysis.declared.factor(factor).label or factor
 
 
-def _level(factor: str, level: str, named: bool = True) -> str:
-    if factor == "opt" and re.fullmatch(r"O\w+", level):
+def _level(analysis: Analysis, factor: str, level: str, named: bool = True) -> str:
+    levels = analysis.declared.factor(factor).levels
+    if levels == "optimisation" and re.fullmatch(r"O\w+", level):
         return f"-{level}"
     return (
-        f"{_factor(factor)} {level}".strip()
-        if named and (factor not in _SELF_EVIDENT or not level)
+        f"{_factor(analysis, factor)} {level}".strip()
+        if named and (levels != "names" or not level)
         else level
     )
 
 
-def _name(effect: FactorEffect) -> str:
+def _name(analysis: Analysis, effect: FactorEffect) -> str:
     if _SWITCHES.get(effect.level) == effect.versus:
-        return _factor(effect.factor)
-    versus = _level(effect.factor, effect.versus, named=False)
-    return f"{_level(effect.factor, effect.level)} (against {versus})"
+        return _factor(analysis, effect.factor)
+    versus = _level(analysis, effect.factor, effect.versus, named=False)
+    return f"{_level(analysis, effect.factor, effect.level)} (against {versus})"
 
 
-def _condition(dependence: Dependence) -> str:
+def _condition(analysis: Analysis, dependence: Dependence) -> str:
     """Such as "with PGO and without LTO"."""
     parts = [
-        f"with {_factor(factor)}"
+        f"with {_factor(analysis, factor)}"
         if level in _SWITCHES
-        else f"without {_factor(factor)}"
+        else f"without {_factor(analysis, factor)}"
         if level in _SWITCHES.values()
-        else f"with {_level(factor, level)}"
+        else f"with {_level(analysis, factor, level)}"
         for factor, level in dependence.levels.items()
     ]
     for preposition in ("with ", "without "):

@@ -195,11 +195,11 @@ class _Overview:
         threads = at_threads(self.analysis, [group.threads for group in groups])
         if len({test.group for test in tests}) > 1:
             every = len(groups) == len({test.threads for test in tests if test.group == name})
-            return text(f"for {group_label(name or 'other tests')}", [] if every else threads)
+            return text(f"for {group_label(self.analysis, name or 'other tests')}", [] if every else threads)
         if threads:
             return text(threads[0].text.strip())
         return text(
-            f"for {group_label(name)}"
+            f"for {group_label(self.analysis, name)}"
             if name and len(tests) > 1
             else self.over_all.strip() or f"on {tests[0].name}"
         )

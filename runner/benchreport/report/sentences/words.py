@@ -21,14 +21,6 @@ def _level(noun: str) -> Wording:
     return Wording("has", noun, "lower", "higher", "as high")
 
 
-_GROUPS = {
-    "point": "point queries",
-    "range": "range queries",
-    "read": "reads",
-    "write": "writes",
-    "mixed": "mixed tests",
-    "cached": "cached tests",
-}
 _METRICS = {
     **dict.fromkeys(("qps", "tps", "ops_s", "rows_s", "mib_s"), Wording("gets", "throughput")),
     "read_mib_s": Wording("gets", "read throughput"),
@@ -55,8 +47,8 @@ def metric_label(metric: str) -> str:
     return wording(metric).noun
 
 
-def group_label(group: str) -> str:
-    return _GROUPS.get(group, group)
+def group_label(analysis: Analysis, group: str) -> str:
+    return analysis.declared.group(group).label or group
 
 
 def times(ratio: float | None, link: Link | None = None) -> Span:
@@ -119,7 +111,7 @@ def subject_name(analysis: Analysis, subject: Group | Cell) -> Text:
     """What follows "the loss": " on writes at 8 threads", or nothing for all the tests."""
     if isinstance(subject, Cell):
         return text(" on ", cell_name(analysis, subject))
-    label = f" on {group_label(subject.group)}" if subject.group else ""
+    label = f" on {group_label(analysis, subject.group)}" if subject.group else ""
     return text(label, at_threads(analysis, [subject.threads]))
 
 

@@ -8,7 +8,6 @@ from benchreport.analysis.series.entry import Entry
 from benchreport.analysis.series.linking import Point, Segment, link
 from benchreport.analysis.series.naming import release_in
 from benchreport.report.sentences.numbers import plural
-from benchreport.report.sentences.words import group_label
 
 # As many steps as a chart can show. The download has them all.
 SHOWN_STEPS = 30
@@ -83,14 +82,14 @@ def _own_version(point: Point) -> str:
     return version if point.new and versions.count(version) == 1 else ""
 
 
-def group_name(key: GroupKey, groups: Sequence[GroupKey]) -> str:
+def group_name(entry: Entry, key: GroupKey, groups: Sequence[GroupKey]) -> str:
     group, threads = key
-    name = group_label(group) or ("other tests" if any(each for each, _ in groups) else "all tests")
+    name = entry.label(group) or ("other tests" if any(each for each, _ in groups) else "all tests")
     several = threads is not None and len({count for _, count in groups}) > 1
     return f"{name} at {plural(threads or 0, 'thread')}" if several else name
 
 
-def group_title(key: GroupKey, groups: Sequence[GroupKey]) -> str:
-    """Only our own names for groups are ours to capitalise."""
-    name = group_name(key, groups)
-    return name if key[0] and group_label(key[0]) == key[0] else name[0].upper() + name[1:]
+def group_title(entry: Entry, key: GroupKey, groups: Sequence[GroupKey]) -> str:
+    """A group's name is the user's, and stays as typed."""
+    name = group_name(entry, key, groups)
+    return name if key[0] and entry.label(key[0]) == key[0] else name[0].upper() + name[1:]

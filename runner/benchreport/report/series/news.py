@@ -72,5 +72,8 @@ def _confirmations(history: History, segment: Segment) -> Iterator[tuple[str, st
     for change in history.changes[segment]:
         if change.confirmed_by and change.confirmed_by.entry is not change.point.entry:
             kind = "gain" if (change.ratio > 1) == (segment.first.better == "higher") else "loss"
-            where, name = group_name(groups[change.group], groups), history.called(change.point)
+            where, name = (
+                group_name(segment.first, groups[change.group], groups),
+                history.called(change.point),
+            )
             yield change.confirmed_by.entry.run, f"The {kind} on {where} that began with {name} has lasted."

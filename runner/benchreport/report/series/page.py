@@ -96,7 +96,8 @@ def _together(changes: Sequence[Change]) -> list[list[Change]]:
 
 def _charts(history: History, files: dict[str, str | bytes]) -> Iterator[str]:
     shown = history.shown()
-    groups = list(dict.fromkeys(key for segment in shown for key in segment.first.groups))
+    holders = {key: segment.first for segment in shown for key in segment.first.groups}
+    groups = list(holders)
     metrics = {segment.first.metric: segment.first.better for segment in shown}
     subject = md.names(map(metric_label, metrics))
     yield md.heading(2, "Across releases", "trends")
@@ -115,7 +116,7 @@ def _charts(history: History, files: dict[str, str | bytes]) -> Iterator[str]:
     if len(directions := set(metrics.values())) == 1:
         key_text = f"{directions.pop().capitalize()} is better. {key_text}"
     for number, key in enumerate(groups, 1):
-        title = md.escape(group_title(key, groups))
+        title = md.escape(group_title(holders[key], key, groups))
         anchor = f"{number}-{slug(key[0]) or 'tests'}"
         if (chart := _chart(history, shown, key, lines[: len(COLOURS)])).dots:
             files |= {f"charts/{anchor}{suffix}": text for suffix, text in render(chart).items()}
@@ -189,7 +190,7 @@ def _tables(history: History) -> Iterator[str]:
             ]
             for point in points
         ]
-        titles = (md.escape(group_title(key, groups)) for key in groups)
+        titles = (md.escape(group_title(segment.first, key, groups)) for key in groups)
         yield md.table([f"Against {md.escape(segment.origin.name)}", *titles], rows, styles=["ratios"])
     yield md.aside(
         "▲ better, ▼ worse, ? can't tell, † past the throughput peak. Each ratio has its interval below it."

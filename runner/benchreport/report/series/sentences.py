@@ -26,7 +26,7 @@ def compared(name: str, point: Point, other_name: str, other: Level) -> str:
         if point.level.ratios[group].past_peak or other.ratios[group].past_peak:
             verdict = "past-peak"
         kind = "changed" if verdict in ("better", "worse") else verdict
-        by_verdict[kind].append((group_name(key, entry.groups), estimate.ratio))
+        by_verdict[kind].append((group_name(entry, key, entry.groups), estimate.ratio))
 
     def on(kind: str) -> str:
         names = [label for label, _ in by_verdict[kind]]
@@ -53,7 +53,7 @@ def changed(history: History, changes: Sequence[Change]) -> str:
     """Changes that began at one point, against one earlier point."""
     first = changes[0]
     entry, name = first.point.entry, history.called(first.point)
-    ratios = [(group_name(entry.groups[each.group], entry.groups), each.ratio) for each in changes]
+    ratios = [(group_name(entry, entry.groups[each.group], entry.groups), each.ratio) for each in changes]
     what = _amounts(entry, ratios, history.called(first.before))
     if first.confirmed_by:
         return f"A lasting change began with {name}: {what}."

@@ -1,0 +1,103 @@
+"""Declarations for what has none: runs in format 1, tables and logs, and plugins that declare nothing.
+
+Format 1 knew a few tests, groups, factors, facts and caveats by name. This is the only place that still does.
+The names are those of stored data, so they never change, and a new plugin adds none.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from operator import attrgetter
+
+from benchreport.results.model import (
+    FORMAT,
+    BuildFacts,
+    Declarations,
+    Factor,
+    Run,
+    TestGroup,
+    TestRole,
+    Told,
+)
+
+_BEFORE_WRITES = re.compile(r"\.pre(?=_|$)")
+_HASH, _TRAINED = "sha256 of ", "trained on"
+GROUPS = {
+    "point": TestGroup("point queries", rank=0),
+    "range": TestGroup("range queries", rank=1),
+    "read": TestGroup("reads", rank=2),
+    "write": TestGroup("writes", rank=3),
+    "mixed": TestGroup("mixed tests"),
+    "cached": TestGroup("cached tests"),
+}
+_FACTORS = {
+    "malloc": Factor(levels="names", memory=True),
+    "compiler": Factor(levels="names", picks_compiler=True),
+    "build": Factor(picks_compiler=True),
+    "opt": Factor(levels="optimisation"),
+    **{name: Factor(name.upper()) for name in ("lto", "pgo", "pti")},
+}
+_TOLD: dict[str, Told] = {
+    "emulated": "first",
+    **dict.fromkeys(("author", "meltdown", "measuring-ram", "identical", "unlike-hardware"), "early"),
+    **dict.fromkeys(("redone", "lost-machine", "unverified"), "setup"),
+}
+_SUMMARIES = {
+    "errors": "Deadlocks or other errors were counted as work",
+    "unchanged": "Many statements changed no row",
+    "overrun": "Measuring ran over its time",
+    "busy-host": "The host was busy with other work",
+    "steal": "The hypervisor took CPU time away",
+    "foreign-load": "Other programs or kernel threads used the CPU",
+    "metric-missing": "A metric was missing from the output",
+    "unsettled": "Post-write work had not finished",
+}
+
+
+def migrate(run: Run) -> Run:
+    """A run in format 1, in the present format."""
+    caveats = [
+        each.model_copy(update={"told": implied_told(each.kind), "summary": implied_summary(each.kind)})
+        for each in run.info.notices
+    ]
+    info = run.info.model_copy(update={"format": FORMAT, "notices": caveats})
+    return with_implied_declarations(replace(run, info=info))
+
+
+def with_implied_declarations(run: Run) -> Run:
+    """What the run declares already stays."""
+    info = run.info
+    tests = {test.name: test.group for test in info.tests}
+    tests |= dict(map(attrgetter("test", "group"), run.measurements))
+    declared = implied_declarations(tests, (name for each in info.variants for name in each.factors))
+    variants = [
+        each.model_copy(update={"build": each.build or implied_build(each.facts)}) for each in info.variants
+    ]
+    update = {"declared": declared | info.declared, "variants": variants}
+    return replace(run, info=info.model_copy(update=update))
+
+
+def implied_declarations(groups_by_test: Mapping[str, str], factors: Iterable[str]) -> Declarations:
+    return Declarations(
+        tests={name: _role(name, group) for name, group in groups_by_test.items()},
+        groups={name: GROUPS[name] for name in groups_by_test.values() if name in GROUPS},
+        factors={name: _FACTORS[name] for name in factors if name in _FACTORS},
+    )
+
+
+def _role(test: str, group: str) -> TestRole:
+    twin, found = _BEFORE_WRITES.subn("", test, count=1)
+    return TestRole(changes_data=group == "write", twin=twin if found else "")
+
+
+def implied_build(facts: Mapping[str, str]) -> BuildFacts | None:
+    hashes = {name.removeprefix(_HASH): name for name in facts if name.startswith(_HASH)}
+    return BuildFacts(hashes, "source", "flags", _TRAINED) if hashes or _TRAINED in facts else None
+
+
+def implied_told(kind: str) -> Told:
+    return _TOLD.get(kind, "last")
+
+
+def implied_summary(kind: str) -> str:
+    return _SUMMARIES.get(kind, "")

@@ -1,0 +1,174 @@
+"""What plugins declare reaches the post, and what declares nothing gets the same from its names."""
+
+import json
+import shutil
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+from tests.report.reading import row, sections
+
+from benchreport import api
+from benchreport.report import page
+from benchreport.report.post import compose
+from benchreport.results import model
+from benchreport.results.store import read_run
+from benchreport.sources import load
+from benchreport.testing import run_experiment
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+EXPERIMENT = """
+title = "Pools"
+runner = "{0}"
+rounds = 2
+[[variant]]
+name = "small"
+{0}-pool = "small"
+[[variant]]
+name = "large"
+{0}-pool = "large"
+"""
+
+
+class PoolOptions(api.Options):
+    name: str
+
+
+class SilentPool(api.SystemTreatment[PoolOptions]):
+    """Written for format 1."""
+
+    def factors(self):
+        return {"malloc": self.options.name}
+
+    def apply(self, workspace):
+        return nullcontext(workspace.setup)
+
+    def inspect(self, workspace):
+        return api.Inspection({"sha256 of pool": f"hash-{self.options.name}", "source": "pool.tar"})
+
+
+class DeclaringPool(SilentPool):
+    declared_factors = {"pool": api.Factor(levels="names", memory=True)}
+
+    def factors(self):
+        return {"pool": self.options.name}
+
+    def inspect(self, workspace):
+        facts = {"digest": f"hash-{self.options.name}", "origin": "pool.tar"}
+        return api.Inspection(facts, build=api.BuildFacts({"pool": "digest"}, source="origin"))
+
+
+class SilentRunner(api.Runner[api.Options]):
+    """Written for format 1."""
+
+    cautions = (api.Caution("steal", "Stolen."), api.Caution("emulated", "It was not real."))
+
+    def metrics(self):
+        return {name: api.known_metric(name) for name in ("qps", "peak_rss_mib")}
+
+    def tests(self):
+        return [api.Test("fill", "write"), api.Test("get.pre", "point"), api.Test("get", "point")]
+
+    def measure(self, bench, test):
+        large = bench.workspace.variant == "large"
+        values = {"qps": 500.5 if test.name == "get" else 1000.5, "peak_rss_mib": 105.5 if large else 100.5}
+        return api.Result(values, cautions=self.cautions)
+
+
+class DeclaringRunner(SilentRunner):
+    declared_groups = {"lookup": api.TestGroup("key lookups", rank=0)}
+    cautions = (
+        api.Caution("cold", "Cold.", summary="The cache was cold"),
+        api.Caution("simulated", "It was not real.", told="first"),
+        api.Caution("aside", "Of no weight.", told="setup"),
+    )
+
+    def tests(self):
+        return [
+            api.Test("fill", "load", changes_data=True),
+            api.Test("get-fresh", "lookup", twin="get"),
+            api.Test("get", "lookup"),
+            api.Test("other.pre", "write", changes_data=False, twin=""),
+        ]
+
+
+@api.hookimpl
+def benchreport_runners(register):
+    register("silent", SilentRunner)
+    register("declaring", DeclaringRunner)
+
+
+@api.hookimpl
+def benchreport_treatments(register):
+    register("silent-pool", SilentPool)
+    register("declaring-pool", DeclaringPool)
+
+
+def measured(site, runner):
+    return run_experiment(site, EXPERIMENT.format(runner), sys.modules[__name__])
+
+
+@pytest.mark.parametrize(
+    ("runner", "first_group", "summary", "byline"),
+    [
+        ("declaring", "Key lookups", "The cache was cold", "simulated"),
+        ("silent", "Point queries", "The hypervisor took CPU time away", "emulated"),
+    ],
+)
+def test_a_post_follows_what_is_declared_or_implied(
+    tmp_path, monkeypatch, runner, first_group, summary, byline
+):
+    monkeypatch.setattr(page, "render", lambda drawing: {})
+    text = compose(measured(tmp_path, runner))["index.md"]
+    found = sections(text)
+    assert found["results"].split("### ")[1].startswith(first_group)
+    assert row(found["after-writes"], "get")[0].startswith("0.50")
+    assert "stays [within 10%](#memory) of small" in found["tldr"]
+    assert "Built from pool.tar: all variants." in found["setup"]
+    assert row(found["setup"].split("### Builds")[1], "large")[1] == "pool: hash-large"
+    assert found["tldr"].strip().splitlines()[1] == "- It was not real."
+    assert f'"2 rounds", "{byline}"]' in text
+    assert f"[{summary}](#setup)" in found["tldr"]
+    assert "Of no weight" not in found["tldr"]
+
+
+def test_a_declaration_outweighs_a_name(tmp_path):
+    declared = measured(tmp_path, "declaring").info.declared
+    assert declared.tests["other.pre"] == model.TestRole(changes_data=False, twin="")
+    assert declared.tests["fill"].changes_data
+
+
+def test_a_run_in_format_1_gets_its_declarations_and_is_left_as_it_is(tmp_path):
+    folder = Path(shutil.copytree(FORMAT_1, tmp_path / "run"))
+    info = json.loads((folder / "run.json").read_text())
+    info["tests"] = [{"name": "a.pre_range=1", "group": "range"}, {"name": "b.prefix", "group": "write"}]
+    info["notices"] = [
+        {"kind": kind, "text": "."} for kind in ("emulated", "meltdown", "redone", "steal", "new")
+    ]
+    info["variants"][0] |= {"factors": {"malloc": "glibc", "lto": "on"}, "facts": {"sha256 of lua": "aa"}}
+    (folder / "run.json").write_text(stored := json.dumps(info))
+
+    migrated = read_run(folder).info
+    declared = migrated.declared
+    assert migrated.format == model.FORMAT
+    assert declared.test("a.pre_range=1") == model.TestRole(changes_data=False, twin="a_range=1")
+    assert declared.test("b.prefix") == model.TestRole(changes_data=True, twin="")
+    assert declared.group("range").rank < declared.group("write").rank
+    assert (declared.factor("malloc").memory, declared.factor("lto").label) == (True, "LTO")
+    assert [each.told for each in migrated.notices] == ["first", "early", "setup", "last", "last"]
+    assert [each.kind for each in migrated.notices if each.summary] == ["steal"]
+    assert migrated.variants[0].build.hashes == {"lua": "sha256 of lua"}
+    assert (folder / "run.json").read_text() == stored
+
+
+def test_a_table_gets_declarations_from_its_names(tmp_path):
+    table = tmp_path / "results.csv"
+    table.write_text(
+        "variant,test,group,metric,value,factor:malloc\n"
+        "a,get.pre,point,qps,10,glibc\nb,get.pre,point,qps,11,jemalloc\n"
+    )
+    declared = load([str(table)], pytest.fail).info.declared
+    assert declared.test("get.pre").twin == "get"
+    assert declared.group("point").label == "point queries"
+    assert declared.factor("malloc").memory
