@@ -12,10 +12,10 @@ from benchreport.execution.progress import Progress
 from benchreport.execution.recorder import Recorder, Scope
 from benchreport.execution.session import enforce
 from benchreport.experiment.booting import matching
-from benchreport.results.model import RunInfo
+from benchreport.results.model import APART, RunInfo
 
 BY_HAND = Caution(
-    "apart",
+    APART,
     "Each variant's rounds ran together in a boot made by hand, "
     "so drift or a lucky boot could pass for a difference.",
 )

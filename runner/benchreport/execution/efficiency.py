@@ -58,9 +58,21 @@ def per_operation(
 def disturbances(values: dict[str, float]) -> list[Caution]:
     cautions = []
     if (steal := values.get("steal_pct", 0)) >= _STEAL_LIMIT:
-        cautions.append(Caution("steal", f"The hypervisor took {_share(steal, _STEAL_LIMIT)}."))
+        cautions.append(
+            Caution(
+                "steal",
+                f"The hypervisor took {_share(steal, _STEAL_LIMIT)}.",
+                summary="The hypervisor took CPU time away",
+            )
+        )
     if (foreign := values.get("foreign_cpu_pct", 0)) >= _FOREIGN_LIMIT:
-        cautions.append(Caution("foreign-load", f"Other work used {_share(foreign, _FOREIGN_LIMIT)}."))
+        cautions.append(
+            Caution(
+                "foreign-load",
+                f"Other work used {_share(foreign, _FOREIGN_LIMIT)}.",
+                summary="Other programs or kernel threads used the CPU",
+            )
+        )
     return cautions
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from benchreport import __version__
+from benchreport.declarations import declarations
 from benchreport.execution.boots import boot_request, still_awaited
 from benchreport.execution.fleet import Fleet
 from benchreport.execution.journal import Attempt, Journal, find_resumable
@@ -126,7 +127,8 @@ class Executor:
             metric=primary,
             metrics={primary: model.MetricRecord(unit=metric.unit, better=metric.better)},
             notices=[
-                model.Notice(kind="author", text=text) for text in filter(None, [experiment.keys.caveat])
+                model.Caveat(kind=model.AUTHOR, text=text, told="early")
+                for text in filter(None, [experiment.keys.caveat])
             ],
             schedule=plan.stored_schedule,
             schedule_reason=plan.schedule_reason,
@@ -135,6 +137,12 @@ class Executor:
             budget_seconds=keys.budget,
             order=[[variant.name for variant in variants] for variants in order],
             tests=[model.TestRecord(name=t.name, group=t.group, threads=t.threads) for t in plan.tests],
+            declared=declarations(
+                experiment.runner,
+                plan.tests,
+                (treatment for v in experiment.variants for treatment in v.treatments.values()),
+                (factor for v in experiment.variants for factor in v.factors),
+            ),
             variants=[
                 model.VariantRecord(name=v.name, host=v.host, factors=v.factors) for v in experiment.variants
             ],

@@ -55,7 +55,7 @@ class Fleet:
                 text = f"{station.machine} was lost, and its work went to the other machines."
                 # Its last words may hold addresses, so only the terminal gets them.
                 run.progress.say(f"{station.machine}: {error}")
-                run.recorder.caution(Scope(""), Caution("lost-machine", text))
+                run.recorder.caution(Scope(""), Caution("lost-machine", text, told="setup"))
         finally:
             rounds.end()
             self._dismiss()
@@ -90,4 +90,4 @@ def _report_unlike_hardware(run: Shared) -> None:
     levels = {fact: dict.fromkeys(facts.get(fact, "unknown") for facts in used) for fact in _HARDWARE}
     if unlike := [f"{fact} ({', '.join(values)})" for fact, values in levels.items() if len(values) > 1]:
         text = f"The machines differ in {' and '.join(unlike)}. Each ratio is taken on one machine."
-        run.recorder.caution(Scope(""), Caution("unlike-hardware", text))
+        run.recorder.caution(Scope(""), Caution("unlike-hardware", text, told="early"))

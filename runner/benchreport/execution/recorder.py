@@ -4,12 +4,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from benchreport.api import Caution, Check, Inspection, Settled, Test
+from benchreport.declarations import as_caveat, build_after
 from benchreport.errors import BenchreportError, InputError, MeasurementError
 from benchreport.execution.interrupts import uninterrupted
 from benchreport.execution.progress import Progress
@@ -166,7 +167,9 @@ class Recorder:
             self._writer.set_aside_raw(self._raw_name(scope))
         # Retrying until it works would hide a crash, so the post keeps the cause.
         if causes and scope.round:
-            self.caution(scope, Caution("redone", f"The round was redone after a failure: {causes[0]}"))
+            self.caution(
+                scope, Caution("redone", f"The round was redone after a failure: {causes[0]}", told="setup")
+            )
 
     @_locked
     def finish(self, variants: Sequence[str], round_: int) -> None:
@@ -202,6 +205,7 @@ class Recorder:
         record.settings.update(self._cleaned(found.settings))
         record.traits.update(self._cleaned(found.traits))
         record.asked = list(dict.fromkeys([*record.asked, *found.asked]))
+        record.build = build_after(record.build, found)
         record.cache_mib = found.cache_mib or record.cache_mib
         for caution in found.cautions:
             self.caution(Scope(scope.variant), caution)
@@ -211,7 +215,7 @@ class Recorder:
             twin, its_request = self._fingerprints.setdefault((thing, result), (scope.variant, asked))
             if its_request != asked:
                 text = f"{scope.variant} and {twin} were asked to differ, but have identical {thing}."
-                self.caution(Scope(scope.variant), Caution("identical", text))
+                self.caution(Scope(scope.variant), Caution(model.IDENTICAL, text, told="early"))
         self._save()
 
     @_locked
@@ -232,7 +236,12 @@ class Recorder:
         )
         if not settled.finished:
             self.caution(
-                scope, Caution("unsettled", "Post-write work had not finished when its time ran out.")
+                scope,
+                Caution(
+                    "unsettled",
+                    "Post-write work had not finished when its time ran out.",
+                    summary="Post-write work had not finished",
+                ),
             )
         self._save()
 
@@ -262,11 +271,11 @@ class Recorder:
 
     @_locked
     def caution(self, scope: Scope, caution: Caution) -> None:
-        notice = model.Notice(
-            kind=caution.kind,
-            text=self._scrubber.clean(caution.text),
+        clean = self._scrubber.clean
+        notice = as_caveat(
+            replace(caution, text=clean(caution.text), summary=caution.summary and clean(caution.summary)),
             variant=scope.variant or None,
-            round=scope.round,
+            round_=scope.round,
             test=scope.test.name if scope.test else None,
             threads=scope.test.threads if scope.test else None,
         )

@@ -37,7 +37,7 @@ def enforce(recorder: Recorder, scope: Scope, found: Inspection) -> None:
     if changes and recorder.is_fleet:
         # A round's ratios still hold, since its variants share a machine.
         text = f"The machines differ in their software: {'; '.join(changes)}."
-        recorder.caution(Scope(scope.variant), Caution("unlike-hardware", text))
+        recorder.caution(Scope(scope.variant), Caution("unlike-hardware", text, told="early"))
     elif changes:
         detail = f"{'; '.join(changes)}. Put it back, or start a new run."
         found = Inspection(checks=[Check("same software in every round", "failed", detail)])

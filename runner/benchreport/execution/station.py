@@ -124,7 +124,9 @@ class Station:
         for caution in said.cautions:
             run.recorder.caution(Scope(""), caution)
         if is_busy(shell, run.owners()):
-            run.recorder.caution(Scope(""), Caution("busy-host", BUSY))
+            run.recorder.caution(
+                Scope(""), Caution("busy-host", BUSY, summary="The host was busy with other work")
+            )
         return held
 
 
