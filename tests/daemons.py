@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.running import wait_for
 
-from benchreport.execution import software
+from benchreport.execution.machines import software
 
 # Installing these would start services, so tests/install_programs.py only unpacks them.
 PACKAGES = ["openssh-server", "munge", "slurmctld", "slurmd", "slurm-client", "slurm-wlm-basic-plugins"]

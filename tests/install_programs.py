@@ -7,7 +7,7 @@ from tests import daemons
 
 from benchreport.api import Boot
 from benchreport.errors import BenchreportError
-from benchreport.execution import software
+from benchreport.execution.machines import software
 from benchreport.experiment.loader import load_experiment
 from benchreport.provision.doctor import diagnose, fix
 from benchreport.provision.packages import install_packages

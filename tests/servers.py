@@ -1,11 +1,16 @@
 """Real servers for tests that talk to one directly."""
 
 import secrets
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
-from benchreport.api import Bench, Setup, Workspace
-from benchreport.execution import software
-from benchreport.execution.lease import lease, lease_folders
+from benchreport.api import Bench, Result, Setup, Test, Workspace
+from benchreport.execution.machines import software
+from benchreport.execution.machines.scratch import make_scratch, scratch_folders
+from benchreport.execution.measure.participant import Participant
+from benchreport.execution.measure.sampler import Sampler
+from benchreport.execution.measure.variant import LiveVariant
+from benchreport.execution.record.store import Scope
 from benchreport.registry import load_registry
 from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.runners.oltp.options import OltpOptions
@@ -15,11 +20,11 @@ from benchreport_plugins.runners.oltp.runner import OltpRunner
 @contextmanager
 def workspace():
     owner = secrets.token_hex(6)
-    with lease(LocalShell(), owner, lease_folders("/var/tmp", owner), None) as held:
-        workdir, sockets = f"{held.scratch}/work", f"{held.sockets}/s"
+    with make_scratch(LocalShell(), owner, scratch_folders("/var/tmp", owner), None) as held:
+        workdir, sockets = f"{held.folder}/work", f"{held.sockets}/s"
         held.shell.output("mkdir", workdir, sockets)
         yield Workspace(
-            held.shell, Setup(workdir), held.scratch, sockets, owner, lambda p: str(software.fetch(p)), print
+            held.shell, Setup(workdir), held.folder, sockets, owner, lambda p: str(software.fetch(p)), print
         )
 
 
@@ -32,6 +37,22 @@ def serving(engine, server_class=None, **options):
         server.install(place)
         with server.serve(place, keep=False) as database:
             yield Bench(place, database, 1, lambda command, begins_at="": place.shell.run(command))
+
+
+def sampled(shell, command, begins_at="", server=None, ops=None):
+    """The command's outcome, and the sampler's report on `server` or else on the command."""
+    outcomes = []
+
+    def measure(bench, test):
+        outcomes.append(bench.watch(command, begins_at=begins_at))
+        return Result({}, ops)
+
+    variant = SimpleNamespace(runner=SimpleNamespace(measure=measure), treatments={})
+    live = LiveVariant(variant, Bench(SimpleNamespace(shell=shell), server, 1, None), Scope(), None)
+    with ExitStack() as stack:
+        participant = Participant(live, Test("sampled"), [Sampler], stack)
+        participant.work_alone()
+    return outcomes[0], participant.instrument(Sampler).report(participant.result, [participant])
 
 
 def runner_on(bench, **workload):

@@ -2,15 +2,23 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 
-from benchreport.analysis import analyse, findings, is_settled
+from benchreport.analysis import analyse, findings
+from benchreport.execution.strategy.batch import Batch
+from benchreport.execution.strategy.budget import Budget
+from benchreport.experiment.loader import load_experiment
+from benchreport.experiment.plan import make_plan
+from benchreport.registry import load_registry
 from benchreport.results.metrics import known_metric
 from benchreport.results.migration import migrate
-from benchreport.results.model import Measurement, MetricRecord, Run, RunInfo, VariantRecord
+from benchreport.results.model import Block, Measurement, MetricRecord, Run, RunInfo, VariantRecord
 
 SETTLED = ("better", "worse")
+_ONE_TEST = '[[workload.tests]]\nname = "nothing"\nargv = ["true"]\n'
 
 
 @dataclass(frozen=True)
@@ -108,12 +116,25 @@ def false_rate(profile, posts, *, seed=1, shape=(2, 42, 3), **options):
 
 
 def stopped_early(values, precision=None, **options):
-    """The run as it stands when it is settled, or has used up the rounds in `values`."""
-    for rounds in range(3, values.shape[2] + 1):
-        run = as_run(values[:, :, :rounds], budget_seconds=600, precision=precision, **options)
-        if rounds == values.shape[2] or is_settled(run, precision):
-            break
+    """The run as the budget strategy leaves it. A round takes a second, and `values` fill the budget."""
+    strategy, taken, batch = budget_strategy(len(values)), {}, None
+    while not taken or isinstance(batch, Batch):
+        rounds = len(taken) + 1
+        taken[rounds] = 1
+        timing = {"seconds": rounds, "budget_seconds": values.shape[2], "precision": precision}
+        run = as_run(values[:, :, :rounds], **timing, **options)
+        run.info.finished = [Block(variant=each.name, round=n) for each in run.info.variants for n in taken]
+        batch = strategy.next(run, taken)
     return run
+
+
+@cache
+def budget_strategy(variants):
+    names = "".join(f'[[variant]]\nname = "{chr(ord("A") + index)}"\n' for index in range(variants))
+    with NamedTemporaryFile("w", suffix=".toml") as file:
+        file.write(f'title = "Simulated"\nrunner = "command"\nbudget = 600\n{_ONE_TEST}{names}')
+        file.flush()
+        return Budget(make_plan(load_experiment(file.name, load_registry())))
 
 
 def found_rate(profile, posts, loss, *, everywhere=False, seed=2, shape=(2, 42, 3), **options):

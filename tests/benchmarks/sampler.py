@@ -6,9 +6,8 @@ python -m tests.benchmarks.sampler [SECONDS]
 import resource
 import sys
 
-from tests.servers import runner_on, serving
+from tests.servers import runner_on, sampled, serving
 
-from benchreport.execution.sampler import watch
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.suite import POINT_QUERY
@@ -29,9 +28,9 @@ def share(engine, options, threads, seconds):
         client = Client(bench.workspace, OltpOptions())
         command = client.command(POINT_QUERY, database.connection, "run", flags, seconds + 60)
         before = cpu_seconds()
-        watched = watch(bench.workspace.shell, command, "Threads started!", database.pid, database.account)
-        spent = cpu_seconds() - before - sum(watched.outcome.check().cpu)
-    return spent / watched.outcome.seconds, len(watched.memory)
+        outcome, report = sampled(bench.workspace.shell, command, "Threads started!", database)
+        spent = cpu_seconds() - before - sum(outcome.check().cpu)
+    return spent / outcome.seconds, len(report.timeline)
 
 
 def main(seconds="20"):

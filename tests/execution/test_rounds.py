@@ -1,4 +1,4 @@
-"""Budgets and fleets, with a runner whose numbers are known and machines that can be made to fail."""
+"""Budgets and pools, with a runner whose numbers are known and machines that can be made to fail."""
 
 import itertools
 import threading
@@ -108,7 +108,7 @@ def test_an_open_verdict_gets_more_rounds_until_the_budget_is_spent(tmp_path, sc
     assert len(values(run, "score")) == 4 * run.info.rounds
 
 
-def test_a_fleet_keeps_each_round_on_one_machine_and_does_not_wait_for_a_queued_one(tmp_path, scratch):
+def test_a_pool_keeps_each_round_on_one_machine_and_does_not_wait_for_a_queued_one(tmp_path, scratch):
     run = run_experiment(tmp_path, experiment(pool(1, 2, 0), "seconds = 0.3"), Plugin())
     assert set(run.info.machines.values()) == {"lab-1", "lab-2"}
     assert len(values(run, "score")) == 16

@@ -1,12 +1,13 @@
 """The sampler against processes whose use of the machine is planted."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
+from tests.servers import sampled
 
 from benchreport.api import Command
-from benchreport.execution.efficiency import disturbances, efficiency
-from benchreport.execution.sampler import watch
+from benchreport.execution.measure.sampler import disturbances
 from benchreport_plugins.hosts.local import LocalShell
 
 # Three processes share 200 MiB. Told to, it has a child burn 0.5 s of CPU, write 8 MiB and exit.
@@ -46,11 +47,11 @@ def test_a_servers_costs_are_counted_once_and_only_in_measured_time(shell, scrat
     try:
         assert server.read(30).startswith("ready")
         client = Command(["sh", "-c", 'echo go; sleep 0.7; : >"$1"; sleep 0.1; cat "$1"', "sh", fifo])
-        watched = watch(shell, client, "go", server.pid, None)
+        outcome, report = sampled(shell, client, "go", SimpleNamespace(pid=server.pid, account=None), 1000)
     finally:
         server.kill()
-    costs = efficiency(watched, 1000, served=True)
-    assert watched.outcome.stdout == "go\n"
+    costs = report.values
+    assert outcome.stdout == "go\n"
     assert costs["cpu_us_per_op"] == pytest.approx(500, rel=0.15)
     # The kernel adds the filesystem's own blocks.
     assert 8.192 <= costs["write_kib_per_op"] < 2 * 8.192
@@ -62,13 +63,11 @@ def test_foreign_load_is_flagged(shell):
     cores = int(shell.output("getconf", "_NPROCESSORS_ONLN"))
     neighbours = [shell.spawn(Command(["sh", "-c", "while :; do :; done"])) for _ in range(cores)]
     try:
-        watched = watch(shell, Command(["sleep", "1"]), "", None, None)
+        _, report = sampled(shell, Command(["sleep", "1"]))
     finally:
         for neighbour in neighbours:
             neighbour.kill()
-    assert "foreign-load" in [
-        caution.kind for caution in disturbances(efficiency(watched, None, served=False))
-    ]
+    assert "foreign-load" in [caution.kind for caution in report.cautions]
 
 
 def test_steal_is_flagged_only_past_its_limit():

@@ -1,6 +1,6 @@
 import pytest
 
-from benchreport.execution.scrubber import Scrubber, secret_values
+from benchreport.execution.record.scrubber import Scrubber, secret_values
 
 
 @pytest.fixture

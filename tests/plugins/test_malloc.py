@@ -3,7 +3,7 @@ from pathlib import Path
 
 from tests.running import POSTGRES, causes, command, findings, oltp, only_run, values
 
-from benchreport.execution import software
+from benchreport.execution.machines import software
 from benchreport.testing import run_experiment
 
 SLEEPER = """

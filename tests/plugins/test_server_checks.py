@@ -4,7 +4,7 @@ import pytest
 from tests.running import oltp
 from tests.servers import runner_on, serving
 
-from benchreport.execution import software
+from benchreport.execution.machines import software
 from benchreport.testing import run_experiment
 from benchreport_plugins.servers.checks import check_setting, check_version
 

@@ -15,7 +15,7 @@ from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
 from benchreport.api.reader import Reader, Reading, SourceFile, Trial, Usage
 from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
-from benchreport.api.shell import Command, Outcome, Process, Shell
+from benchreport.api.shell import WALK_TREE, Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.hints import Hints
@@ -28,6 +28,7 @@ __all__ = [
     "FACTOR_PREFIX",
     "SECRET_WORD",
     "UNKNOWN_UNIT",
+    "WALK_TREE",
     "Bench",
     "Better",
     "Boot",

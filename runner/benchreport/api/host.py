@@ -46,7 +46,7 @@ class Host(Plugin[AnyHostOptions]):
         """Once the host is out of reach, this and the shell's calls raise HostLost."""
 
     def machines(self) -> Sequence["Host[Any]"]:
-        """A fleet gives a host for each of its machines, and they run rounds side by side."""
+        """A pool gives a host for each of its machines, and they run rounds side by side."""
         return [self]
 
     def inspect(self) -> Inspection:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
@@ -41,6 +41,10 @@ class Result:
     # (second, metric, value)
     timeline: Sequence[tuple[float, str, float]] = ()
     cautions: Sequence[Caution] = ()
+    # From a `Paced` test: the seconds and the operations of each of its turns.
+    turns: Sequence[tuple[float, float]] = ()
+    # Text to keep beside the numbers, such as a query plan, by file name.
+    files: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

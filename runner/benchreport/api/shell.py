@@ -15,6 +15,20 @@ for name; do
 done
 :
 """
+# Shell code. `walk PID` adds a process and its descendants to $pids, and starts no process to do so.
+# `walk PID '*'` also follows what threads other than the first have started, which is slower.
+# `walk PID '*' STOP` stops each before its children are listed, so that it can start no more.
+WALK_TREE = """
+walk() {
+    pids="$pids $1"
+    [ -z "$3" ] || kill -s "$3" "$1"
+    for list in /proc/"$1"/task/${2:-$1}/children; do
+        children=
+        read -r children <"$list"
+        for child in $children; do walk "$child" "$2" "$3"; done
+    done
+}
+"""
 _HOME = 'if [ -n "$1" ]; then getent passwd -- "$1" | cut -d: -f6; else echo "$HOME"; fi'
 
 

@@ -28,7 +28,7 @@ def command(
     """Store outside results as a run and write its post."""
     from benchreport import __version__
     from benchreport.analysis import analyse
-    from benchreport.execution.scrubber import Scrubber
+    from benchreport.execution.record.scrubber import Scrubber
     from benchreport.report.publishing import publish
     from benchreport.results.writer import RunWriter, slug, store_run
     from benchreport.sources import load_with_excerpts

@@ -1,1 +1,1 @@
-"""Carries out a plan on hosts and records what happens."""
+"""Carries out a plan: a strategy chooses a batch, a machine measures it, and the result goes on record."""

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from benchreport.execution import preflight
+from benchreport.execution.machines import preflight
 from benchreport.execution.progress import duration
 from benchreport.experiment.plan import make_plan
 from benchreport.experiment.schema import Experiment, Variant

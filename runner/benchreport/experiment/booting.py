@@ -9,8 +9,11 @@ from benchreport.experiment.schema import Experiment, Variant
 def boots_on(experiment: Experiment, host: str) -> dict[str, Boot]:
     """By variant. Empty if none asks for one; otherwise the rest get the host's default."""
     variants = [variant for variant in experiment.variants if variant.host == host]
-    asked = {variant.name: boot for variant in variants for _, boot in _requests(variant)}
-    return {variant.name: asked.get(variant.name, Boot()) for variant in variants} if asked else {}
+    return {variant.name: boot_of(variant) for variant in variants} if any(map(_requests, variants)) else {}
+
+
+def boot_of(variant: Variant) -> Boot:
+    return next((boot for _, boot in reversed(_requests(variant))), Boot())
 
 
 def is_booted_by_hand(experiment: Experiment) -> bool:

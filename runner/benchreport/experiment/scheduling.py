@@ -23,10 +23,10 @@ def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield "schedule", 'a duet is for tests against a server. Use "turns" or "blocks".'
     elif keys.schedule == "duet" and (reason := next(filter(None, map(_exceeds_cache, variants)), None)):
         yield "schedule", f'a duet is for tests that wait only for the CPU, and {reason}. Use "blocks".'
-    fleets = [name for name, host in experiment.hosts.items() if len(host.machines()) > 1]
-    if fleets and len(experiment.hosts) > 1:
-        fix = f'Put every variant on it with host = "{fleets[0]}", or give it one machine.'
-        yield "hosts", f"{fleets[0]} has several machines, and a round keeps all its variants on one. {fix}"
+    pools = [name for name, host in experiment.hosts.items() if len(host.machines()) > 1]
+    if pools and len(experiment.hosts) > 1:
+        fix = f'Put every variant on it with host = "{pools[0]}", or give it one machine.'
+        yield "hosts", f"{pools[0]} has several machines, and a round keeps all its variants on one. {fix}"
 
 
 def _obstacle_to_sharing(variants: Sequence[Variant]) -> str | None:

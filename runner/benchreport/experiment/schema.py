@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
@@ -117,6 +117,16 @@ class Variant:
     @property
     def plugins(self) -> list[Runner[Any] | Server[Any] | Treatment[Any]]:
         return [self.runner, *([self.server] if self.server else []), *self.treatments.values()]
+
+    def anew(self) -> "Variant":
+        """With new plugins, for one machine. A plugin is made from its options and keeps what it installs."""
+        return replace(
+            self,
+            runner=type(self.runner)(self.runner.options),
+            trainer=type(self.trainer)(self.trainer.options),
+            server=self.server and type(self.server)(self.server.options),
+            treatments={name: type(each)(each.options) for name, each in self.treatments.items()},
+        )
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchreport.api import Host, HostLost, MeasurementError, Problem, Shell
-from benchreport.execution import preflight, software
-from benchreport.execution.lease import scratch_parent
+from benchreport.execution.machines import preflight, software
+from benchreport.execution.machines.scratch import scratch_parent
 from benchreport.experiment.schema import Experiment
 from benchreport.provision.hugo import examine_hugo, install_hugo
 from benchreport.provision.packages import install_line, install_packages, install_packages_on

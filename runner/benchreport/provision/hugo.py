@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from benchreport.api import Problem
-from benchreport.execution import software
+from benchreport.execution.machines import software
 
 # The release that netlify.toml pins, and the oldest that hugo.toml accepts.
 PINNED = "0.162.1"

@@ -11,6 +11,7 @@ FORMAT = 2
 Better = Literal["higher", "lower"]
 Schedule = Literal["blocks", "turns", "duet", "unpaired"]
 Status = Literal["running", "complete", "partial", "interrupted"]
+Stop = Literal["settled", "budget"]
 # Where a caveat is told: straight after the tl;dr's first bullet and in the byline, since it bends every
 # number; after the summary, since it puts the comparison in doubt; at the end; or only under Setup.
 Told = Literal["first", "early", "last", "setup"]
@@ -46,6 +47,17 @@ class Sample(NamedTuple):
     second: float
     metric: str
     value: float
+
+
+class Turns(NamedTuple):
+    """One line of turns.jsonl: the seconds and the operations of each turn in a test. Never repetitions."""
+
+    variant: str
+    test: str
+    threads: int | None
+    round: int
+    seconds: list[float]
+    ops: list[float]
 
 
 class Metric(NamedTuple):
@@ -221,6 +233,17 @@ class Block(Record):
     round: int
 
 
+class StoredFile(Record):
+    """Text that a runner or an instrument kept beside a test's numbers."""
+
+    variant: str
+    round: int
+    test: str
+    threads: int | None = None
+    # From the run's folder.
+    path: str
+
+
 class Retraction(Record):
     date: AwareDatetime
     reason: str
@@ -258,14 +281,14 @@ class RunInfo(Record):
     # Where a time budget was asked for, `rounds` is the number that were done. 0.02 is a precision of ±2%.
     precision: float | None = None
     budget_seconds: float | None = None
-    stopped: Literal["settled", "budget"] | None = None
+    stopped: Stop | None = None
     order: list[list[str]] = []
     tests: list[TestRecord] = []
     variants: list[VariantRecord]
     declared: Declarations = Declarations()
     # Declared host name to its facts: cpu, cores, smt, governor, memory, filesystem, kernel...
     hosts: dict[str, dict[str, str]] = {}
-    # In a fleet, the machine that ran each round: a key of `hosts`.
+    # In a pool, the machine that ran each round: a key of `hosts`.
     machines: dict[int, str] = {}
 
     checks: list[CheckRecord] = []
@@ -273,6 +296,7 @@ class RunInfo(Record):
     notices: list[Caveat] = []
     settlings: list[Settling] = []
     finished: list[Block] = []
+    files: list[StoredFile] = []
 
 
 @dataclass(frozen=True)
@@ -280,3 +304,4 @@ class Run:
     info: RunInfo
     measurements: list[Measurement]
     timeline: list[Sample] = field(default_factory=list)
+    turns: list[Turns] = field(default_factory=list)

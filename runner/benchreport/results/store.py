@@ -3,16 +3,17 @@
 import json
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
 from benchreport.results.migration import migrate
-from benchreport.results.model import FORMAT, Run, RunInfo
+from benchreport.results.model import FORMAT, Run, RunInfo, Turns
 
 INFO_FILE = "run.json"
 MEASUREMENTS_FILE = "measurements.csv"
 TIMELINE_FILE = "timeline.csv"
+TURNS_FILE = "turns.jsonl"
 
 
 def run_folders(site: Path) -> list[Path]:
@@ -57,8 +58,19 @@ def read_run(folder: Path, *, timeline: bool = True) -> Run:
     samples = []
     if timeline and timeline_path.exists():
         samples = parse_samples(_read_rows(timeline_path, info), str(timeline_path))
-    run = Run(info, measurements, samples)
+    turns = _read_turns(folder / TURNS_FILE, info) if timeline and (folder / TURNS_FILE).exists() else []
+    run = Run(info, measurements, samples, turns)
     return migrate(run) if info.format < FORMAT else run
+
+
+def _read_turns(path: Path, info: RunInfo) -> list[Turns]:
+    reader, turns = TypeAdapter(Turns), []
+    for number, line in enumerate(_read_rows(path, info).splitlines(), 1):
+        try:
+            turns.append(reader.validate_json(line))
+        except ValidationError as error:
+            raise _damaged(path, f"line {number}: {error.errors()[0]['msg']}") from None
+    return turns
 
 
 def _read_rows(path: Path, info: RunInfo) -> str:

@@ -5,16 +5,18 @@ import itertools
 import json
 import os
 import re
+import shutil
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, format_samples
-from benchreport.results.model import Measurement, Run, RunInfo, Sample
-from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, read_info
+from benchreport.results.model import Measurement, Run, RunInfo, Sample, Turns
+from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, TURNS_FILE, read_info
 
 
 def slug(text: str, limit: int = 60) -> str:
@@ -40,9 +42,7 @@ def claim_folder(site: Path, title: str, day: date) -> Path:
 def store_run(site: Path, run: Run) -> Path:
     """Store a run that is already whole, named after its title and date."""
     folder = claim_folder(site, run.info.title, run.info.date.date())
-    RunWriter(folder).replace(
-        Run(run.info.model_copy(update={"name": folder.name}), run.measurements, run.timeline)
-    )
+    RunWriter(folder).replace(replace(run, info=run.info.model_copy(update={"name": folder.name})))
     return folder
 
 
@@ -99,22 +99,40 @@ class RunWriter:
         write_atomically(
             self.folder / MEASUREMENTS_FILE, format_measurements(run.measurements, run.info.variants)
         )
-        if run.timeline:
-            write_atomically(self.folder / TIMELINE_FILE, format_samples(run.timeline))
-        else:
-            (self.folder / TIMELINE_FILE).unlink(missing_ok=True)
+        timeline = format_samples(run.timeline) if run.timeline else ""
+        for name, text in ((TIMELINE_FILE, timeline), (TURNS_FILE, _format_turns(run.turns))):
+            if text:
+                write_atomically(self.folder / name, text)
+            else:
+                (self.folder / name).unlink(missing_ok=True)
         self.save_info(run.info)
 
     def save_info(self, info: RunInfo) -> None:
         write_atomically(self.folder / INFO_FILE, info.model_dump_json(indent=1) + "\n")
 
-    def add(self, info: RunInfo, measurements: Sequence[Measurement], samples: Sequence[Sample]) -> None:
+    def add(
+        self,
+        info: RunInfo,
+        measurements: Sequence[Measurement],
+        samples: Sequence[Sample],
+        turns: Sequence[Turns] = (),
+    ) -> None:
+        if turns:
+            _append(self.folder / TURNS_FILE, _format_turns(turns))
         if samples:
             path = self.folder / TIMELINE_FILE
             _append(path, format_samples(samples, header=not path.exists() or not path.stat().st_size))
         _append(
             self.folder / MEASUREMENTS_FILE, format_measurements(measurements, info.variants, header=False)
         )
+
+    def add_file(self, name: str, text: str) -> None:
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.folder / name, text)
+
+    def remove_files(self, folder: str) -> None:
+        if (self.folder / folder).exists():
+            shutil.rmtree(self.folder / folder)
 
     def add_raw(self, name: str, text: str) -> None:
         path = self.folder / "raw" / name
@@ -125,6 +143,10 @@ class RunWriter:
         path = self.folder / "raw" / name
         if path.exists():
             path.replace(path.with_suffix(".earlier.log"))
+
+
+def _format_turns(turns: Sequence[Turns]) -> str:
+    return "".join(json.dumps(each._asdict(), separators=(",", ":")) + "\n" for each in turns)
 
 
 def _append(path: Path, text: str) -> None:

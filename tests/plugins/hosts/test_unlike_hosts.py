@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from benchreport.api import HostLost, MeasurementError
-from benchreport.execution import software
-from benchreport.execution.releases import provide
+from benchreport.execution.machines import software
+from benchreport.execution.machines.releases import provide
 from benchreport.provision.packages import install_packages_on
 from benchreport_plugins.hosts.remote.channel import program_channel
 from benchreport_plugins.hosts.remote.shell import RemoteShell

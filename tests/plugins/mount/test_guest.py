@@ -7,7 +7,7 @@ import pytest
 from tests.running import causes, findings, values
 
 from benchreport.api import Command, Host, HostOptions, MeasurementError, Setup, Workspace, hookimpl
-from benchreport.execution.lease import lease
+from benchreport.execution.machines.scratch import make_scratch
 from benchreport.testing import run_experiment
 from benchreport_plugins.hosts.qemu.host import QemuHost
 from benchreport_plugins.hosts.qemu.options import QemuOptions
@@ -122,8 +122,8 @@ def test_the_disks_own_cache_changes_and_ctrl_c_puts_all_back(guest):
 
 
 def test_the_janitor_puts_all_back_when_benchreport_dies(guest):
-    with lease(guest, "dead", ["/scratch/benchreport-dead"], None) as held:
-        treatment, workspace = installed(held.shell, f"{held.scratch}/1", write_cache="write-through")
+    with make_scratch(guest, "dead", ["/scratch/benchreport-dead"], None) as held:
+        treatment, workspace = installed(held.shell, f"{held.folder}/1", write_cache="write-through")
         never_left = treatment.apply(workspace)
         never_left.__enter__()
         held.shell.spawn(Command(["sleep", "600"], cwd=f"{workspace.scratch}/mounted"))

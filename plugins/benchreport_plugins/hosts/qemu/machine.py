@@ -72,6 +72,6 @@ class Machine:
             self._stack.close()
 
     def _reason(self) -> str:
-        marks = ("benchreport:", "Kernel panic", "qemu")
-        telling = [line for line in self.console().splitlines() if any(mark in line for mark in marks)]
+        signs = ("benchreport:", "Kernel panic", "qemu")
+        telling = [line for line in self.console().splitlines() if any(sign in line for sign in signs)]
         return telling[-1].removeprefix("benchreport: ") if telling else "the guest stopped"

@@ -26,7 +26,7 @@ class Target:
     arguments: list[str]
 
 
-def find_target(root: Root, boot: Boot, usual_release: str, usual_line: str, mark: str) -> Target:
+def find_target(root: Root, boot: Boot, usual_release: str, usual_line: str, proof: str) -> Target:
     if boot.image:
         image = boot.image
         head = root.require(f"read {image}", 'test -r "$1" && head -c 65536 -- "$1" | base64', image)
@@ -40,7 +40,7 @@ def find_target(root: Root, boot: Boot, usual_release: str, usual_line: str, mar
     usual = split_command_line(usual_line, keep_quotes=True)
     _, dashes, for_init = usual_line.partition(" -- ")
     arguments = [word for word in usual if not word.startswith(_OF_THE_LOADER)]
-    arguments += [_FALL_BACK, mark, *boot.arguments, *dashes.split(), *for_init.split()]
+    arguments += [_FALL_BACK, proof, *boot.arguments, *dashes.split(), *for_init.split()]
     return Target(image, initrd, arguments)
 
 

@@ -1,4 +1,4 @@
-"""Our end of a channel to switchboard.sh: sends it requests, routes its answers and notices its silence."""
+"""Our end of a channel to multiplexer.sh: sends it requests, routes its answers and notices its silence."""
 
 import itertools
 import os
@@ -12,7 +12,7 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Protocol
 
-from benchreport.api import HostLost
+from benchreport.api import WALK_TREE, HostLost
 from benchreport_plugins.hosts.remote.channel import Channel
 
 _PINGS_IN_PATIENCE = 6
@@ -42,8 +42,8 @@ class Link:
         # The threads own copies, so that closing the channel can't hand them a number that was used again.
         threading.Thread(target=self._write, args=[os.dup(channel.writing)], daemon=True).start()
         threading.Thread(target=self._read, args=[os.dup(channel.reading)], daemon=True).start()
-        script = files(__package__).joinpath("switchboard.sh").read_text()
-        arguments = f"benchreport-switchboard {self.token.decode()} {patience:g}"
+        script = WALK_TREE + files(__package__).joinpath("multiplexer.sh").read_text()
+        arguments = f"benchreport-multiplexer {self.token.decode()} {patience:g}"
         # As a file, because under -c bash doesn't tell a signal from an exit status.
         start = f"setsid -w sh /proc/self/fd/5 {arguments} 5<<'SCRIPT'"
         # The first shell outlasts SIGTERM, since Slurm would take its end as leave to kill the tidying.

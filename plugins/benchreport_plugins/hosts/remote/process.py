@@ -1,4 +1,4 @@
-"""A process on another machine, as one job of its switchboard."""
+"""A process on another machine, as one job of its multiplexer."""
 
 import itertools
 import re
@@ -13,7 +13,7 @@ from benchreport_plugins.hosts.remote.link import Link, quote
 
 # A process in uninterruptible IO outlives SIGKILL.
 _KILL_SECONDS = 30.0
-# As in switchboard.sh.
+# As in multiplexer.sh.
 _PIECE_BYTES = 250
 # Input goes as orders, and so few bytes of them are ahead of its receipts that their pipe never fills.
 # What doesn't fit in an order goes by one of a few files, and counts as the longest order.
@@ -121,12 +121,12 @@ class RemoteProcess(Process):
 
     def _add(self, stream: bytes, piece: bytes) -> bool:
         """Take a piece of a line of output, and say whether it was the last."""
-        text, mark = self._held[stream] + piece, self._link.token
+        text, token = self._held[stream] + piece, self._link.token
         if len(piece) == _PIECE_BYTES:
-            # The mark of the end may straddle two pieces.
-            text, self._held[stream] = text[: -len(mark)], text[-len(mark) :]
-        elif text.endswith(mark):
-            self._streams[stream].add(text.removesuffix(mark))
+            # The token that ends it may straddle two pieces.
+            text, self._held[stream] = text[: -len(token)], text[-len(token) :]
+        elif text.endswith(token):
+            self._streams[stream].add(text.removesuffix(token))
             del self._held[stream]
             return True
         else:

@@ -61,7 +61,8 @@ class PacedSysbench(Paced):
         queries = report.fields.get("queries", 0) / events
         report.intervals = [(second, round(rate * queries, 2)) for second, rate in self._event_rates()]
         note = f"# Worked for {seconds:.6f} s in {len(self._turns)} turns. Times above include the waits.\n"
-        return self._conclude(report, replace(outcome, stdout=outcome.stdout + note))
+        result = self._conclude(report, replace(outcome, stdout=outcome.stdout + note))
+        return replace(result, turns=self._turns)
 
     def _answers(self) -> list[re.Match[str]]:
         """One from each thread."""

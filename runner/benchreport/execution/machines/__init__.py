@@ -1,0 +1,1 @@
+"""Where rounds run: a pool of machines, and their scratch folders, facts, boots and fetched software."""

@@ -1,0 +1,112 @@
+"""Where a whole round can run: one member of a pool, or else the experiment's hosts together."""
+
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from benchreport.api import Boot, Caution, Host, InputError, Shell
+from benchreport.execution.machines.boots import BY_HAND, awaiting_other_boots, enter_boot, returning
+from benchreport.execution.machines.facts import read_host_facts, without_boot
+from benchreport.execution.machines.preflight import BUSY, free_memory_mib
+from benchreport.execution.machines.scratch import (
+    Scratch,
+    clean_up_after,
+    is_busy,
+    make_scratch,
+    scratch_folders,
+    scratch_parent,
+)
+from benchreport.execution.record.privacy import private_names
+from benchreport.execution.record.recorder import Recorder
+from benchreport.execution.record.resume import Attempt
+from benchreport.execution.record.store import Scope
+from benchreport.experiment.booting import boot_of, boots_on
+from benchreport.experiment.plan import Plan
+from benchreport.experiment.schema import Experiment, Variant
+
+
+class Machine:
+    """It has a `name` only where the pool has several."""
+
+    def __init__(self, experiment: Experiment, hosts: dict[str, Host[Any]], name: str | None = None) -> None:
+        self.name, self._hosts = name, hosts
+        self._runner = experiment.variants[0].anew().runner
+        self._boots = {host: boots for host in hosts if (boots := boots_on(experiment, host))}
+        self._shells: dict[str, Shell] = {}
+        # The variants that need a boot by hand other than the present one.
+        self.awaiting: dict[str, Boot] = {}
+        self.private: dict[str, str] = {}
+        self.free_mib: float | None = None
+        # By host, while it is in use.
+        self.scratch: dict[str, Scratch] = {}
+
+    @contextmanager
+    def connected(self, wrap: Callable[[Shell], Shell] = lambda shell: shell) -> Iterator[None]:
+        with ExitStack() as stack:
+            for name, host in self._hosts.items():
+                shell = self._shells[name] = wrap(stack.enter_context(host.open()))
+                # Without its runner no variant has a chance, so there is nothing to record.
+                for problem in self._runner.examine(shell):
+                    cure = problem.cure or "`benchreport doctor --fix` installs it."
+                    raise InputError(f"{problem.text} {cure}")
+                if name in self._boots and host.options.reboot_by_hand:
+                    self.awaiting |= awaiting_other_boots(shell, self._boots[name], name)
+                self.private |= private_names(shell)
+                self.free_mib = free_memory_mib(shell)
+            yield
+
+    def clean_up_after(self, dead: Sequence[Attempt]) -> None:
+        for attempt in dead:
+            for name, shell in self._shells.items():
+                if folders := attempt.folders.get(self.name or name):
+                    clean_up_after(shell, attempt.owner, folders)
+
+    @contextmanager
+    def in_use(
+        self, plan: Plan, recorder: Recorder, enrol: Callable[[Attempt], Sequence[str]]
+    ) -> Iterator[None]:
+        """`enrol` puts an attempt in the journal, and gives the owners of all this run's attempts."""
+        with ExitStack() as stack:
+            for name, host in self._hosts.items():
+                shell, owner, label = self._shells[name], secrets.token_hex(6), self.name or name
+                folders = scratch_folders(scratch_parent(shell, host.scratch), owner)
+                # On record before they exist, so that a later run can always prove them its own.
+                owners = enrol(Attempt(owner=owner, folders={label: folders}))
+                recorder.withhold(self.private | dict.fromkeys(folders, "<scratch>"))
+                busy = is_busy(shell, owners)
+                if name in self._boots and not host.options.reboot_by_hand:
+                    if busy:
+                        raise InputError(
+                            f"Another benchreport run is using {name}, and a reboot would end it. Wait."
+                        )
+                    tidy = partial(clean_up_after, shell, owner, folders)
+                    stack.enter_context(returning(host, label, recorder.progress, tidy))
+                cores = 1 if plan.schedule == "duet" else host.options.cores
+                self.scratch[name] = stack.enter_context(make_scratch(shell, owner, folders, cores))
+                self._describe(name, cores, recorder)
+                if busy:
+                    summary = "The host was busy with other work"
+                    recorder.caution(Scope(), Caution("busy-host", BUSY, summary=summary))
+            yield
+
+    def boot(self, variant: Variant, scope: Scope, recorder: Recorder) -> None:
+        if (name := variant.host) in self._boots:
+            enter_boot(
+                self._hosts[name], self.name or name, boot_of(variant), self.scratch[name], scope, recorder
+            )
+
+    def _describe(self, name: str, cores: int | None, recorder: Recorder) -> None:
+        host = self._hosts[name]
+        said = host.inspect()
+        facts = read_host_facts(self._shells[name], self.scratch[name].folder) | dict(said.facts)
+        if cores:
+            facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
+        if name in self._boots:
+            facts = without_boot(facts, recorder.store.info.hosts.get(name, {}))
+            if host.options.reboot_by_hand:
+                recorder.caution(Scope(), BY_HAND)
+        recorder.host(self.name or name, facts)
+        for caution in said.cautions:
+            recorder.caution(Scope(), caution)

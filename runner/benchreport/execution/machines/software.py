@@ -1,0 +1,90 @@
+"""Releases from conda-forge, kept in the user's cache."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchreport.errors import MeasurementError
+
+_DOWNLOAD_SECONDS = 1800
+# Written last, so that an interrupted download is never taken for a release.
+COMPLETE = ".benchreport-complete"
+
+
+class System(NamedTuple):
+    """Another kind of machine than this one."""
+
+    subdir: str
+    glibc: str
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "benchreport"
+
+
+def is_fetched(packages: Sequence[str], system: System | None = None) -> bool:
+    return (_prefix(packages, system) / COMPLETE).exists()
+
+
+def fetch(packages: Sequence[str], system: System | None = None) -> Path:
+    """The prefix that holds these packages, such as ["postgresql=17"]."""
+    prefix = _prefix(packages, system)
+    if is_fetched(packages, system):
+        return prefix
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{prefix}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not is_fetched(packages, system):
+                shutil.rmtree(prefix, ignore_errors=True)
+                _conda(packages[0], "fetch", prefix, [*(system or ("", "")), *packages], [lock.fileno()])
+                (prefix / COMPLETE).touch()
+    except OSError as error:
+        raise MeasurementError(
+            f"The cache in {cache_folder()} can't be written ({error.strerror}). "
+            "Set XDG_CACHE_HOME to another folder."
+        ) from None
+    return prefix
+
+
+def relocate(prefix: Path, copy: Path, destination: str) -> None:
+    """Make a copy of a fetched prefix that will work once it is at `destination`."""
+    _conda(prefix.name, "relocate", copy, [str(prefix), destination])
+    # Most of its files, and none that a benchmark reads.
+    for folder in ("terminfo", "man", "doc", "info"):
+        shutil.rmtree(copy / "share" / folder, ignore_errors=True)
+    (copy / COMPLETE).touch()
+
+
+def _prefix(packages: Sequence[str], system: System | None) -> Path:
+    digest = hashlib.sha256(" ".join([*packages, *(system or ())]).encode()).hexdigest()[:8]
+    return cache_folder() / "releases" / f"{re.sub(r'[^a-z0-9.]+', '-', packages[0])}-{digest}"
+
+
+def _conda(name: str, verb: str, prefix: Path, arguments: Sequence[str], locks: Sequence[int] = ()) -> None:
+    # A process of its own gives the download a deadline, and leaves no threads behind to disturb a test.
+    program = [sys.executable, "-P", "-m", "benchreport.execution.machines.conda"]
+    argv = [*program, verb, str(cache_folder()), str(prefix), *arguments]
+    try:
+        done = subprocess.run(
+            argv,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=_DOWNLOAD_SECONDS,
+            pass_fds=locks,
+            umask=0o022,
+        )
+    except subprocess.TimeoutExpired:
+        raise MeasurementError(
+            f"Fetching {name} did not finish within {_DOWNLOAD_SECONDS} s. Check the network."
+        ) from None
+    if done.returncode:
+        raise MeasurementError(done.stdout.strip() or f"Fetching {name} failed.", done.stderr)

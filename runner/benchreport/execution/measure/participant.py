@@ -1,0 +1,187 @@
+"""One variant's part in a trial, and the instruments that watch it. They attach here under every schedule."""
+
+import math
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+from benchreport.api import Command, Outcome, Paced, Result, Test
+from benchreport.errors import BenchreportError, MeasurementError
+from benchreport.execution.measure.process_tree import ProcessTree
+from benchreport.execution.measure.variant import LiveVariant
+
+
+class Instrument:
+    """Watches one participant. A runner that measures nothing that we can see never starts it."""
+
+    # When it next wants to `sample`, in the seconds that the participant has worked.
+    due = math.inf
+
+    def __init__(self, subject: "Participant") -> None:
+        self.subject = subject
+
+    def start(self) -> None:
+        """The warm-up is over."""
+
+    def sample(self) -> None: ...
+
+    def stop(self) -> None:
+        """The measured work is done, and the server is still up."""
+
+    def report(self, result: Result, trial: Sequence["Participant"]) -> Result:
+        """What to store beside the runner's `result`. Its values must be known metrics."""
+        return Result({})
+
+
+Kind = TypeVar("Kind", bound=Instrument)
+
+
+class Participant:
+    """After an error it is out: the error is kept, and it is given no more steps."""
+
+    def __init__(
+        self, live: LiveVariant, test: Test, instruments: Sequence[type[Instrument]], stack: ExitStack
+    ) -> None:
+        self.live, self.test, self.scope = live, test, replace(live.scope, test=test)
+        self.shell, self.database = live.bench.workspace.shell, live.bench.database
+        # Unwinds as the trial ends, however it ends.
+        self.stack = stack
+        self.error: MeasurementError | None = None
+        # Seconds of measured work.
+        self.worked = 0.0
+        # What is measured and paused: the server, or else the program.
+        self.pid: int
+        self.tree: ProcessTree
+        # The load generator, while it works only when told to.
+        self.paced: Paced | None = None
+        self.pauses, self._paused = 0, False
+        # Of the measured command, once that has ended.
+        self.outcome: Outcome | None = None
+        self.result: Result
+        self.instruments = [kind(self) for kind in instruments]
+
+    def instrument(self, kind: type[Kind]) -> Kind:
+        return next(each for each in self.instruments if isinstance(each, kind))
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.error = self.error or as_failure(error)
+
+    def settle(self) -> None:
+        if self.test.settle_first:
+            self.live.settle(self.scope)
+        self.live.bench.workspace.log(f"# {self.scope}")
+
+    def work_alone(self) -> None:
+        """One long turn, which is all that a runner with only `measure` can take."""
+        self.result = self.live.variant.runner.measure(replace(self.live.bench, watch=self._watch), self.test)
+
+    def connect(self) -> None:
+        """Warm up, then pause the server, so that it does nothing until its turn."""
+        database = self.database
+        assert not database or database.pid, "the planner shares only servers that we start"
+        self._attach(database.account if database else None)
+        self.stack.callback(self.resume)
+        self.paced = self.stack.enter_context(self.live.variant.runner.pace(self.live.bench, self.test))
+        self.pid = (database.pid if database else None) or self.paced.pid
+        self.pause()
+
+    def start(self) -> None:
+        for instrument in self.instruments:
+            instrument.start()
+
+    def go(self, seconds: float) -> None:
+        assert self.paced
+        self.paced.go(seconds)
+
+    def wait(self) -> float:
+        """Gives the length of the turn."""
+        assert self.paced
+        worked = self.paced.wait()
+        self.worked, self.outcome = self.worked + worked, self.paced.outcome
+        return worked
+
+    def sample(self) -> None:
+        for instrument in self.instruments:
+            if self.worked >= instrument.due and not self.outcome:
+                instrument.sample()
+
+    def stop(self) -> None:
+        for instrument in self.instruments:
+            instrument.stop()
+
+    def finish(self) -> None:
+        assert self.paced
+        self.resume()
+        self.result = self.paced.finish()
+
+    def pause(self) -> None:
+        if self.outcome:
+            return
+        self._paused, self.pauses = True, self.pauses + 1
+        self.tree.ask("pause", self.pid)
+        if self.tree.stuck:
+            raise MeasurementError("The process could not be paused for the other variants' turns.")
+
+    def resume(self) -> None:
+        if self._paused:
+            self.tree.ask("resume", self.pid)
+            self._paused = False
+
+    def _attach(self, account: str | None) -> None:
+        self.tree = ProcessTree(self.shell, account)
+        self.stack.callback(self.tree.close)
+
+    def _watch(self, command: Command, *, begins_at: str = "") -> Outcome:
+        database = self.database
+        if database and not database.pid:
+            return self.shell.run(command)
+        self._attach(database.account if database else command.user)
+        process = self.shell.spawn(command)
+        self.stack.callback(process.kill)
+        process.send(command.stdin)
+        process.close_input()
+        deadline = time.monotonic() + command.timeout
+
+        early, self.outcome, self.worked = "", None, 0
+        while begins_at not in early and not self.outcome and time.monotonic() < deadline:
+            early += process.read(0.05)
+            self.outcome = process.wait(0)
+
+        began, self.pid = time.monotonic(), (database.pid if database else None) or process.pid
+        if started := not self.outcome:
+            self.start()
+        while not self.outcome:
+            due = min([deadline, *(began + instrument.due for instrument in self.instruments)])
+            self.outcome, self.worked = process.wait(due - time.monotonic()), time.monotonic() - began
+            if not self.outcome and time.monotonic() >= deadline:
+                self.outcome = process.kill(timed_out=True)
+            self.sample()
+        if started and self.outcome.ok:
+            self.stop()
+        return replace(self.outcome, stdout=early + self.outcome.stdout)
+
+
+def sound(trial: Sequence[Participant]) -> list[Participant]:
+    return [participant for participant in trial if not participant.error]
+
+
+def each(trial: Sequence[Participant], step: Callable[[Participant], object]) -> None:
+    for participant in sound(trial):
+        with participant.guarded():
+            step(participant)
+
+
+def as_failure(error: Exception) -> MeasurementError:
+    """A plugin's bug costs its variant, not the night. Errors about the run as a whole go on up."""
+    if isinstance(error, MeasurementError):
+        return error
+    if isinstance(error, BenchreportError):
+        raise error
+    return MeasurementError(f"A plugin failed with {error!r}.", "".join(traceback.format_exception(error)))

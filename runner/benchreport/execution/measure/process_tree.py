@@ -1,0 +1,67 @@
+"""Reads and pauses a process and its descendants, through the host's shell."""
+
+import math
+import time
+from collections.abc import Collection
+from importlib.resources import files
+
+from benchreport.api import WALK_TREE, Command, LiveProcess, Shell
+from benchreport.execution.measure.snapshot import Snapshot
+
+_ANSWER_SECONDS = 10.0
+_READ = 'cd "/proc/$1" && readlink exe && cat maps && printf "\\0" && cat environ'
+_LOADER_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+
+
+class ProcessTree:
+    """Speaks to process_tree.sh."""
+
+    def __init__(self, shell: Shell, account: str | None) -> None:
+        script = WALK_TREE + files(__package__).joinpath("process_tree.sh").read_text()
+        # As the server's own account, since even root may be barred from another's counters.
+        self._process = shell.spawn(Command(["sh", "-c", script], cwd="/", user=account, any_core=True))
+        self.account = account
+        # Of the tree that was last sampled, and the seconds of the quickest sample.
+        self.processes, self.quickest = 0, math.inf
+        self.stuck = False
+
+    def close(self) -> None:
+        self._process.kill()
+
+    def ask(self, request: str, pid: int) -> Snapshot:
+        self._process.send(f"{request} {pid}\n")
+        answer, asked = "\n", time.monotonic()
+        while not answer.endswith("\n.\n"):
+            # A late answer would be taken for the next request's.
+            self.stuck = self.stuck or time.monotonic() > asked + _ANSWER_SECONDS
+            if self.stuck:
+                return Snapshot("")
+            answer += self._process.read(1)
+        snapshot = Snapshot(answer[1:-2])
+        if snapshot.processes:
+            self.processes, self.quickest = snapshot.processes, min(self.quickest, time.monotonic() - asked)
+        return snapshot
+
+    def counters(self, request: str, pid: int) -> Snapshot | None:
+        for _ in range(50):
+            if (snapshot := self.ask(request, pid)).steady:
+                return snapshot
+            time.sleep(0.01)
+        return None
+
+
+def read_process(
+    shell: Shell, pid: int, account: str | None, variables: Collection[str]
+) -> LiveProcess | None:
+    """None if it has ended. The rest of its environment is the user's, and may hold secrets."""
+    outcome = shell.run(Command(["sh", "-c", _READ, "sh", str(pid)], cwd="/", user=account, any_core=True))
+    head, *assignments = outcome.stdout.split("\0")
+    executable, *mappings = head.split("\n")
+    mapped = [
+        fields[5] for line in mappings if len(fields := line.split(None, 5)) == 6 and fields[5][0] == "/"
+    ]
+    if not outcome.ok or not mapped:
+        return None
+    pairs = (assignment.partition("=") for assignment in assignments)
+    env = {name: value for name, _, value in pairs if name in variables or name in _LOADER_VARIABLES}
+    return LiveProcess(executable, list(dict.fromkeys(mapped)), env)

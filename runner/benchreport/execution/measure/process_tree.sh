@@ -1,0 +1,39 @@
+# Answers requests, each a word and a process id, with lines from /proc and a lone dot.
+#   memory, counters, start   sample that process's tree
+#   threads                   the scheduler's counters for each of its threads
+#   pause, resume             stop the tree, and let it go on
+# Between requests it sleeps in read. A sample costs one grep, and a pause no new process at all.
+exec 2>/dev/null
+
+sample() {
+    files=
+    # Restarts the kernel's own record of peak RSS.
+    [ "$request" = start ] && echo 5 >"/proc/$root/clear_refs"
+    for pid in $pids; do
+        case $request in
+        memory) files="$files /proc/$pid/status" ;;
+        threads) files="$files /proc/$pid/task/*/schedstat" ;;
+        *) files="$files /proc/$pid/status /proc/$pid/stat /proc/$pid/io" ;;
+        esac
+    done
+    [ "$request" = memory ] || files="$files /proc/uptime /proc/stat"
+    grep -HsaE '^([0-9]|cpu|ctxt|Rss|VmSize|VmHWM|read_bytes|write_bytes)' $files /dev/null
+    before=$pids pids=
+    [ -n "$before" ] && walk "$root"
+    [ "$before" = "$pids" ] || echo changed
+}
+
+paused=
+while read -r request root; do
+    pids=
+    # First, and with its group, so that they start no process that the walk would miss.
+    [ "$request" = pause ] && kill -s STOP -- "$root" "-$root"
+    # Without this file the kernel can't list a server's processes, and a part would pass for the whole.
+    [ "$request" != resume ] && [ -e "/proc/$root/task/$root/children" ] && walk "$root"
+    case $request in
+    pause) paused=${pids:-$root} && kill -STOP $paused ;;
+    resume) kill -s CONT -- $paused "-$root"; paused= ;;
+    *) sample ;;
+    esac
+    echo .
+done

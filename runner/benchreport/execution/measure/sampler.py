@@ -1,0 +1,171 @@
+"""The instrument that every trial has: what a test cost in CPU, IO and memory, and what disturbed it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from operator import sub
+
+from benchreport.api import Caution, LiveProcess, Result
+from benchreport.execution.measure.participant import Instrument, Participant, sound
+from benchreport.execution.measure.process_tree import read_process
+from benchreport.execution.measure.snapshot import Memory, Scheduled, Snapshot
+
+# Keeps the sampler's share of a core constant when a server has hundreds of processes.
+_PROCESSES_PER_SECOND = 40
+# The first samples, in seconds; then one a second. A command may be brief, or start out as a wrapper.
+_SERVER_MOMENTS = (0.5,)
+_COMMAND_MOMENTS = (0.02, 0.1, 0.3, 0.7, 1.5)
+# Where a sample takes longer than this, as under emulation, samples get a fiftieth of the time.
+_SLOW_SECONDS, _SPACING = 0.02, 50
+# But one slow answer may be chance.
+_LATEST_SECOND_SAMPLE = 5
+# CPU time comes in ticks of 10 ms, which is too coarse for less than this.
+_SHORTEST_SECONDS = 0.25
+# By metric: the caveat's kind, its subject, its summary, and the percent of the host's CPU time from which
+# it is given. Below that, a shared VM is rarely quieter.
+_DISTURBANCES = {
+    "steal_pct": ("steal", "The hypervisor took", "The hypervisor took CPU time away", 5),
+    "foreign_cpu_pct": (
+        "foreign-load",
+        "Other work used",
+        "Other programs or kernel threads used the CPU",
+        15,
+    ),
+}
+
+
+class Sampler(Instrument):
+    """It also reads what a program is made of, for treatments to prove themselves by."""
+
+    def __init__(self, subject: Participant) -> None:
+        super().__init__(subject)
+        # A server was proved as it started.
+        self._proving = subject.live.needs_proof and not subject.database
+        self._process: LiveProcess | None = None
+        self._moments: list[float] = []
+        self._memory: list[tuple[float, Memory]] = []
+        self.first: Snapshot | None = None
+        self.last: Snapshot | None = None
+        # The threads of a server and its paced client, at the start and at the end.
+        self._threads: list[dict[str, Scheduled]] = []
+        self._server_threads = 0
+
+    def start(self) -> None:
+        self._threads, self._memory, self.last = [], [], None
+        self._read_threads()
+        self.first = self.subject.tree.counters("start", self.subject.pid)
+        self.due, *self._moments = _SERVER_MOMENTS if self.subject.database else _COMMAND_MOMENTS
+        # Where a sample is slow, the one at the start stands for the early ones.
+        if self._least_pause() and not self._proving and not self.subject.paced:
+            self._memory = [(0.0, each) for each in [self.first and self.first.memory()] if each]
+            self.due, self._moments = min(self._least_pause(), _LATEST_SECOND_SAMPLE), []
+
+    def sample(self) -> None:
+        subject, tree = self.subject, self.subject.tree
+        proving = self._proving and (self._moments or not self._process)
+        snapshot = tree.ask("counters" if proving else "memory", subject.pid)
+        if reading := snapshot.memory():
+            self._memory.append((subject.worked, reading))
+        if proving and (busiest := snapshot.busiest()):
+            variables = subject.live.bench.workspace.setup.env
+            self._process = read_process(subject.shell, busiest, tree.account, variables) or self._process
+        pause = max(1, tree.processes / _PROCESSES_PER_SECOND, self._least_pause())
+        self.due = self._moments.pop(0) if self._moments else max(self.due + pause, subject.worked)
+
+    def stop(self) -> None:
+        self.last = self.subject.tree.counters("counters", self.subject.pid)
+        self._read_threads()
+
+    def report(self, result: Result, trial: Sequence[Participant]) -> Result:
+        if self._proving:
+            self.subject.live.prove(self._process)
+        values = self._peaks() | self._costs(result.ops, trial)
+        rss = [(round(at, 2), "rss_mib", round(reading.rss_mib, 1)) for at, reading in self._memory]
+        return Result(values, timeline=rss, cautions=disturbances(values))
+
+    def scheduled(self) -> Scheduled | None:
+        """A server's and its paced client's threads together, during the test."""
+        if not self._server_threads or len(self._threads) < 2:
+            return None
+        before, after = self._threads
+        changes = [map(sub, now, before.get(thread, Scheduled())) for thread, now in after.items()]
+        return Scheduled(*map(sum, zip(*changes, strict=True)))
+
+    def _read_threads(self) -> None:
+        subject, tree = self.subject, self.subject.tree
+        if subject.paced:
+            server, client = (tree.ask("threads", pid).threads for pid in (subject.pid, subject.paced.pid))
+            self._threads.append(server | client)
+            self._server_threads = len(server)
+
+    def _least_pause(self) -> float:
+        quickest = self.subject.tree.quickest
+        return _SPACING * quickest if _SLOW_SECONDS < quickest < math.inf else 0
+
+    def _peaks(self) -> dict[str, float]:
+        readings = [reading for _, reading in self._memory]
+        readings += filter(None, [self.last and self.last.memory()])
+        outcome = None if self.subject.database else self.subject.outcome
+        exact = outcome.peak_rss_mib if outcome else None
+        peaks = {
+            "peak_rss_mib": max([exact or 0, *(reading.peak_mib for reading in readings)]),
+            "peak_vsz_mib": max([0, *(reading.vsz_mib for reading in readings)]),
+        }
+        return {name: peak for name, peak in peaks.items() if peak}
+
+    def _costs(self, ops: int | None, trial: Sequence[Participant]) -> dict[str, float]:
+        before, after = (snapshot and snapshot.host() for snapshot in window(sound(trial)))
+        if not (before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
+            return {}
+        capacity, steal = (after.uptime - before.uptime) * after.cores, after.steal - before.steal
+        values = {"steal_pct": 100 * steal / capacity}
+        ours = [None if each.error else each.instrument(Sampler)._cpu_with_client() for each in trial]
+        if None not in ours:
+            foreign = capacity - (after.unused - before.unused) - steal - sum(filter(None, ours))
+            values["foreign_cpu_pct"] = 100 * max(foreign, 0) / capacity
+        if not (ops and self.first and self.last):
+            return values
+
+        if not self.subject.paced:
+            values["cs_per_op"] = (after.switches - before.switches) / ops
+        elif used := self.scheduled():
+            # The host's own count would mix the variants. A pause wakes each idle thread twice.
+            by_pausing = 2 * (self.subject.pauses - 1) * self._server_threads
+            values["cs_per_op"] = max(used.slices - by_pausing, 0) / ops
+        if cpu := self._cpu():
+            user, system = (1e6 * seconds / ops for seconds in cpu)
+            values |= {"cpu_us_per_op": user + system, "user_us_per_op": user, "system_us_per_op": system}
+        for direction in ("read", "write"):
+            first, last = (each.io_bytes(f"{direction}_bytes") for each in (self.first, self.last))
+            if first is not None and last is not None and last >= first:
+                values[f"{direction}_kib_per_op"] = (last - first) / 1024 / ops
+        return values
+
+    def _cpu(self) -> tuple[float, float] | None:
+        """The user and system seconds of what is measured."""
+        if not self.subject.database and self.subject.outcome:
+            return self.subject.outcome.cpu
+        first, last = (snapshot and snapshot.cpu() for snapshot in (self.first, self.last))
+        if not (first and last) or sum(last) < sum(first):
+            return None
+        return max(last[0] - first[0], 0), max(last[1] - first[1], 0)
+
+    def _cpu_with_client(self) -> float | None:
+        if not (outcome := self.subject.outcome):
+            return used.running if (used := self.scheduled()) else None
+        server = self._cpu() if self.subject.database else (0, 0)
+        return sum(server) + sum(outcome.cpu) if server and outcome.cpu else None
+
+
+def window(trial: Sequence[Participant]) -> tuple[Snapshot | None, Snapshot | None]:
+    """The host at the last participant's first reading, and at the first participant's last."""
+    return trial[-1].instrument(Sampler).first, trial[0].instrument(Sampler).last
+
+
+def disturbances(values: Mapping[str, float]) -> list[Caution]:
+    cautions = []
+    for metric, (kind, subject, summary, limit) in _DISTURBANCES.items():
+        if (percent := values.get(metric, 0)) >= limit:
+            # In coarse steps, so that a post can tell many tests' warnings as one.
+            text = f"{subject} {max(limit, 25 * int(percent / 25))}% or more of the host's CPU time."
+            cautions.append(Caution(kind, text, summary=summary))
+    return cautions

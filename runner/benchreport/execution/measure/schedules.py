@@ -1,0 +1,119 @@
+"""How the variants share a trial."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from benchreport.api import MeasurementError
+from benchreport.execution.measure.participant import Participant, each, sound
+from benchreport.execution.measure.sampler import Sampler, window
+
+# More turns cancel more noise, but each begins with the core's caches cold.
+_TURNS_WANTED = 100
+_SHORTEST, _LONGEST = 0.02, 0.1
+# Over a slow link, turns grow until changing over takes this share of the time.
+_MOST_OVERHEAD = 0.1
+
+# In a duet, shares of the time: of the core, and of a variant with no thread that wants it.
+_MOST_IDLE, _MOST_ASLEEP = 0.03, 0.1
+# Idle time is counted in ticks of 10 ms, and the readings themselves take a moment.
+_IDLE_SLACK = 0.04
+# The largest share of the core ÷ the smallest.
+_MOST_UNEQUAL = 1.05
+_OWN_CORE = "sed -n 's/^Cpus_allowed_list:[[:space:]]*//p' /proc/self/status"
+
+
+def blocks(trial: Sequence[Participant], seed: int) -> None:
+    """One long turn, for a variant that is up alone."""
+    each(trial, Participant.work_alone)
+
+
+def turns(trial: Sequence[Participant], seed: int) -> None:
+    """The variants alternate in short turns, so that the host's noise falls on all alike."""
+    _together(trial, lambda seconds: _alternate(trial, seconds, random.Random(seed)))
+
+
+def duet(trial: Sequence[Participant], seed: int) -> None:
+    """The variants share one core at once. That holds only if each always wanted the core."""
+
+    def at_once(seconds: float) -> None:
+        for step in (Participant.resume, lambda participant: participant.go(seconds), Participant.wait):
+            each(trial, step)
+
+    _together(trial, at_once)
+    flaw = _duet_flaw(trial)
+    for participant in sound(trial):
+        # A latency here is mostly the wait for the other variants, and no second's rate is a real one.
+        values = {
+            name: value for name, value in participant.result.values.items() if not name.startswith("latency")
+        }
+        participant.result = replace(participant.result, values=values, timeline=(), turns=())
+        if flaw:
+            cause = f"The duet didn't hold: {flaw}. Use the turns or blocks schedule for this test."
+            participant.error = MeasurementError(cause, kind="check")
+
+
+SCHEDULES = {"blocks": blocks, "turns": turns, "duet": duet}
+
+
+def _together(trial: Sequence[Participant], share: Callable[[float], None]) -> None:
+    """`share` lets the participants, which are paused, each work for so many seconds."""
+    each(trial, Participant.connect)
+    each(trial, Participant.start)
+    if lengths := [participant.paced.seconds for participant in sound(trial) if participant.paced]:
+        share(lengths[0])
+    each(trial, Participant.stop)
+    each(trial, Participant.finish)
+
+
+def _alternate(trial: Sequence[Participant], total: float, generator: random.Random) -> None:
+    overheads, target = [0.0], 0.0
+    while target < total and (working := [one for one in sound(trial) if not one.outcome]):
+        # A program's length is not known, except that it is at least what it has run.
+        shortest = min(max((total if total < math.inf else target) / _TURNS_WANTED, _SHORTEST), _LONGEST)
+        length = min(max(shortest, min(overheads[-10:]) / _MOST_OVERHEAD), total / 4)
+        target = min(target + length, total)
+        # One that is ahead, after a long statement, sits out until the others have caught up.
+        behind = [one for one in working if target - one.worked > length / 2]
+        for participant in generator.sample(behind, len(behind)):
+            with participant.guarded():
+                overheads.append(_turn(participant, length))
+
+
+def _turn(participant: Participant, length: float) -> float:
+    """Gives the time lost to changing over."""
+    began = time.monotonic()
+    participant.resume()
+    participant.go(length)
+    try:
+        worked = participant.wait()
+    finally:
+        # Its purging, flushing and compaction must wait for its own next turn.
+        participant.pause()
+    participant.sample()
+    return time.monotonic() - began - worked
+
+
+def _duet_flaw(trial: Sequence[Participant]) -> str | None:
+    if sound(trial) != list(trial):
+        return "another variant failed during it"
+    core = int(trial[0].shell.script(_OWN_CORE))
+    before, after = (snapshot and snapshot.idle_and_stolen(core) for snapshot in window(trial))
+    times = [used for one in trial if (used := one.instrument(Sampler).scheduled()) and used.running]
+    if not (before and after) or len(times) < len(trial):
+        return "this kernel doesn't say how the core was shared"
+    seconds = max(participant.worked for participant in trial)
+    idle, stolen = after[0] - before[0], after[1] - before[1]
+    shares = [used.running / participant.worked for participant, used in zip(trial, times, strict=True)]
+    for participant, share in zip(trial, shares, strict=True):
+        participant.live.bench.workspace.log(f"# Had {share:.2%} of the core, which was idle {idle:.2f} s.")
+    # Other work can keep the core busy while a variant sleeps, so idle time alone proves nothing.
+    asleep = max(seconds - min(used.running + used.queued for used in times) - stolen, 0)
+    if idle > _MOST_IDLE * seconds + _IDLE_SLACK or asleep > _MOST_ASLEEP * seconds:
+        waiting = min(max(idle, asleep) / seconds, 1)
+        return f"the test waits for something other than the CPU {waiting:.0%} of the time"
+    if max(shares) > _MOST_UNEQUAL * min(shares):
+        return f"one variant got {max(shares):.0%} of the core and another {min(shares):.0%}"
+    return None

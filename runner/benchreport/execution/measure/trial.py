@@ -1,0 +1,73 @@
+"""The one way to measure: one test of the variants that are up together, checked and stored."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from benchreport.api import MeasurementError, Result, Test, known_metric
+from benchreport.execution.measure.participant import Instrument, Participant, each
+from benchreport.execution.measure.sampler import Sampler
+from benchreport.execution.measure.variant import LiveVariant
+
+_FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+
+
+def run_trial(
+    variants: Sequence[LiveVariant],
+    test: Test,
+    schedule: Callable[[Sequence[Participant], int], None],
+    seed: int,
+    instruments: Sequence[type[Instrument]],
+) -> list[Participant]:
+    """Each participant ends with its result stored, or else with an error."""
+    with ExitStack() as stack:
+        trial = [Participant(live, test, [Sampler, *instruments], stack) for live in variants]
+        each(trial, Participant.settle)
+        schedule(trial, seed)
+        each(trial, _check)
+        each(trial, lambda participant: _add_reports(participant, trial))
+    each(trial, _store)
+    return trial
+
+
+def _check(participant: Participant) -> None:
+    result, metrics = participant.result, participant.live.variant.runner.metrics()
+    for name, value in [*result.values.items(), *((name, value) for _, name, value in result.timeline)]:
+        if name not in metrics:
+            raise MeasurementError(f"The runner gave a value for {name}, which is not among its metrics.")
+        if not math.isfinite(value) or value < 0:
+            raise MeasurementError(f"The runner gave {value} for {name}, which can't be a measurement.")
+    if not all(0 < seconds < math.inf and 0 <= ops < math.inf for seconds, ops in result.turns):
+        raise MeasurementError("The runner gave a turn whose seconds or operations can't be a measurement.")
+
+
+def _add_reports(participant: Participant, trial: Sequence[Participant]) -> None:
+    """Where the runner and an instrument both have a value, the runner's stands."""
+    result, database = participant.result, participant.database
+    # The size is also proof that the server outlived the test.
+    reports = [Result({"disk_mib": database.size_mib()})] if database else []
+    reports += [instrument.report(result, trial) for instrument in participant.instruments]
+    for report in reports:
+        # Digits past the sixth are below the counters' resolution.
+        added = {name: float(f"{value:.6g}") for name, value in report.values.items()}
+        result = replace(
+            result,
+            values={**result.values, **added, **result.values},
+            timeline=[*result.timeline, *report.timeline],
+            cautions=[*result.cautions, *report.cautions],
+            files={**report.files, **result.files},
+        )
+    participant.result = result
+
+
+def _store(participant: Participant) -> None:
+    result, recorder = participant.result, participant.live.recorder
+    if (primary := recorder.store.info.metric) not in result.values:
+        raise MeasurementError(f"The runner gave no value for {primary}.")
+    for name in result.files:
+        if not _FILE_NAME.fullmatch(name):
+            raise MeasurementError(f'A result has a file "{name}". Name it with letters, digits, . _ and -.')
+    known = {name: metric for name in result.values if (metric := known_metric(name))}
+    recorder.result(participant.scope, result, {**known, **participant.live.variant.runner.metrics()})

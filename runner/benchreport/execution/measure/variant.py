@@ -1,0 +1,166 @@
+"""One variant's life on a machine: install, load once, then come up from fresh data for each round."""
+
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from benchreport.api import (
+    Bench,
+    Inspection,
+    LiveProcess,
+    MeasurementError,
+    Setup,
+    SystemTreatment,
+    Workspace,
+)
+from benchreport.execution.machines.machine import Machine
+from benchreport.execution.machines.releases import provide
+from benchreport.execution.measure.process_tree import read_process
+from benchreport.execution.measure.training import training, unwatched
+from benchreport.execution.record.recorder import Recorder
+from benchreport.execution.record.store import Scope
+from benchreport.experiment.schema import Variant
+from benchreport.results.model import Load
+
+# Long enough to copy a terabyte from a slow disk.
+_COPY_SECONDS = 6 * 3600
+
+
+@dataclass(frozen=True)
+class LiveVariant:
+    """A variant that is up and checked."""
+
+    variant: Variant
+    bench: Bench
+    scope: Scope
+    recorder: Recorder
+
+    @property
+    def needs_proof(self) -> bool:
+        """Whether a treatment must be seen in the measured process."""
+        return not all(isinstance(each, SystemTreatment) for each in self.variant.treatments.values())
+
+    def prove(self, process: LiveProcess | None) -> None:
+        for name, treatment in self.variant.treatments.items():
+            if isinstance(treatment, SystemTreatment):
+                continue
+            if not process:
+                raise MeasurementError(
+                    f"The process ended before {name} could be proved. Make it run for 0.1 s or more.",
+                    kind="check",
+                )
+            self.recorder.enforce(self.scope, treatment.prove(self.bench.workspace, process))
+
+    def settle(self, scope: Scope) -> None:
+        if database := self.bench.database:
+            began = time.monotonic()
+            settled = database.settle(self.variant.runner.settle_seconds())
+            self.recorder.settled(scope, settled, time.monotonic() - began)
+
+
+class InstalledVariant:
+    def __init__(self, variant: Variant, machine: Machine, recorder: Recorder, seed: int) -> None:
+        self.variant, self._machine, self._recorder, self._seed = variant.anew(), machine, recorder, seed
+        scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
+        folder = f"{scratch.folder}/{position}"
+        self._template = f"{folder}/loaded"
+        self._workspace = Workspace(
+            scratch.shell,
+            Setup(f"{folder}/work"),
+            folder,
+            f"{scratch.sockets}/s{position}",
+            scratch.owner,
+            partial(provide, scratch.shell, scratch.folder, say=recorder.progress.say),
+            log=lambda text: None,
+            variant=variant.name,
+            factors=variant.factors,
+        )
+        self._restorable = variant.server.restorable if variant.server else True
+
+    def set_up(self, dead_owners: Sequence[str]) -> None:
+        """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
+        scope, variant = Scope(self.variant.name), self.variant
+        self._machine.boot(variant, scope, self._recorder)
+        self._workspace.shell.script('mkdir -m 711 -- "$@"', self._workspace.scratch, self._workspace.sockets)
+        for treatment in variant.treatments.values():
+            treatment.install(self._logging(scope), training(variant, self._logging(scope), self._seed))
+        with self._treated(scope) as workspace:
+            workspace.shell.script('mkdir -p -m 711 -- "$1"', workspace.setup.workdir)
+            self._recorder.enforce(scope, Inspection(facts=variant.runner.install(workspace)))
+            if variant.server and variant.engine:
+                self._recorder.engine(variant.name, variant.engine)
+                variant.server.install(workspace)
+                for owner in dead_owners:
+                    variant.server.remove_leftovers(workspace, owner)
+            with self._served(workspace, scope, keep=True) as live:
+                if self._restorable:
+                    self._load(live)
+            workspace.shell.script(
+                'mv -- "$1" "$2"', workspace.setup.workdir, self._template, timeout=_COPY_SECONDS
+            )
+
+    @contextmanager
+    def up(self, round_: int) -> Iterator[LiveVariant]:
+        scope = Scope(self.variant.name, round_)
+        self._machine.boot(self.variant, scope, self._recorder)
+        with self._treated(scope) as workspace, ExitStack() as stack:
+            shell, workdir = workspace.shell, workspace.setup.workdir
+            stack.callback(shell.script, 'rm -rf -- "$1"', workdir, timeout=_COPY_SECONDS)
+            # Written out now, the copy's dirty pages can't land in a test.
+            restore = 'cp -a -- "$1" "$2" && { sync -f "$2" 2>/dev/null || sync; }'
+            shell.script(restore, self._template, workdir, timeout=_COPY_SECONDS)
+            live = stack.enter_context(self._served(workspace, scope, keep=False))
+            if not self._restorable:
+                self._load(live)
+            self.variant.runner.warm_up(live.bench)
+            yield live
+
+    def _logging(self, scope: Scope) -> Workspace:
+        return replace(self._workspace, log=partial(self._recorder.log, scope))
+
+    @contextmanager
+    def _treated(self, scope: Scope) -> Iterator[Workspace]:
+        workspace = self._logging(scope)
+        with ExitStack() as stack:
+            for treatment in self.variant.treatments.values():
+                workspace = replace(workspace, setup=stack.enter_context(treatment.apply(workspace)))
+                if isinstance(treatment, SystemTreatment):
+                    self._recorder.enforce(scope, treatment.inspect(workspace))
+            self._recorder.withhold({workspace.setup.workdir: "<workdir>"})
+            yield workspace
+
+    @contextmanager
+    def _served(self, workspace: Workspace, scope: Scope, *, keep: bool) -> Iterator[LiveVariant]:
+        with ExitStack() as stack:
+            server, shell = self.variant.server, workspace.shell
+            database = stack.enter_context(server.serve(workspace, keep=keep)) if server else None
+            seed = zlib.crc32(f"{self._seed} {scope.round or 0}".encode()) >> 1
+            bench = Bench(workspace, database, seed, unwatched(shell))
+            live = LiveVariant(self.variant, bench, scope, self._recorder)
+            try:
+                if database:
+                    self._recorder.enforce(scope, database.inspect())
+                if database and live.needs_proof:
+                    pid, variables = database.pid, workspace.setup.env
+                    live.prove(read_process(shell, pid, database.account, variables) if pid else None)
+                yield live
+            except MeasurementError as error:
+                # A client's complaint about a dead server says less than the server's death does.
+                raise (database and database.trouble()) or error from None
+
+    def _load(self, live: LiveVariant) -> None:
+        loaded, database = (
+            self.variant.runner.prepare(replace(live.bench, seed=self._seed)),
+            live.bench.database,
+        )
+        if loaded:
+            self._recorder.enforce(live.scope, Inspection(checks=loaded.checks))
+        live.settle(live.scope)
+        if loaded:
+            size = database.size_mib() if database else None
+            self._recorder.loaded(
+                self.variant.name, Load(rows=loaded.rows, seconds=loaded.seconds, disk_mib=size)
+            )

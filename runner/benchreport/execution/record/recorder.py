@@ -1,0 +1,275 @@
+"""Turns what hosts and plugins say into records. It is the only way into the store, so all is scrubbed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from benchreport import __version__
+from benchreport.api import Caution, Check, Inspection, Metric, Result, Settled, Test
+from benchreport.declarations import as_caveat, build_after, declarations
+from benchreport.errors import MeasurementError
+from benchreport.execution.progress import Progress
+from benchreport.execution.record import resume
+from benchreport.execution.record.privacy import secrets_of
+from benchreport.execution.record.scrubber import Scrubber
+from benchreport.execution.record.store import Scope, Store
+from benchreport.experiment.plan import Plan
+from benchreport.experiment.schema import Table, Variant
+from benchreport.results import model
+
+_LOG_LINES, _LOG_CHARACTERS = 20, 4000
+
+
+def new_info(plan: Plan, name: str, public: Table) -> model.RunInfo:
+    """Its variants and tests are yet to be enlisted."""
+    experiment, keys = plan.experiment, plan.experiment.keys
+    # With a budget, a round goes on record as it begins.
+    order = plan.order[:1] if keys.budget else plan.order
+    primary, metric = next(iter(experiment.runner.metrics().items()))
+    return model.RunInfo(
+        benchreport=__version__,
+        name=name,
+        title=keys.title,
+        date=datetime.now().astimezone().replace(microsecond=0),
+        series=keys.series,
+        draft=keys.draft,
+        experiment=public,
+        runner=keys.runner,
+        bases=experiment.bases,
+        within=keys.within,
+        tolerance=keys.tolerance / 100,
+        metric=primary,
+        metrics={primary: model.MetricRecord(unit=metric.unit, better=metric.better)},
+        notices=[model.Caveat(kind=model.AUTHOR, text=keys.caveat, told="early")] if keys.caveat else [],
+        schedule=plan.stored_schedule,
+        schedule_reason=plan.schedule_reason,
+        rounds=len(order),
+        precision=keys.precision and keys.precision / 100,
+        budget_seconds=keys.budget,
+        order=[[variant.name for variant in variants] for variants in order],
+        variants=[],
+    )
+
+
+class Recorder:
+    def __init__(self, store: Store, plan: Plan, scrubber: Scrubber, progress: Progress) -> None:
+        self.store, self.progress, self._scrubber = store, progress, scrubber
+        self._runner, self._pooled = plan.experiment.runner, plan.machines > 1
+        self._set_up: set[str] = set()
+        self._said: set[tuple[str, str]] = set()
+        self._fingerprints: dict[tuple[str, str], tuple[str, str]] = {}
+        self.enlist(plan.experiment.variants, plan.tests)
+
+    def enlist(self, variants: Sequence[Variant], tests: Sequence[Test]) -> None:
+        """Add those that the run doesn't list yet."""
+        info = self.store.info
+        with self.store.lock:
+            records = [
+                model.TestRecord(name=test.name, group=test.group, threads=test.threads) for test in tests
+            ]
+            new_tests = [record for record in records if record not in info.tests]
+            new = [variant for variant in variants if variant.name not in {v.name for v in info.variants}]
+            if not new and not new_tests:
+                return
+            self._scrubber.add_secrets([secret for variant in new for secret in secrets_of(variant)])
+            info.tests += new_tests
+            info.variants += [model.VariantRecord(name=v.name, host=v.host, factors=v.factors) for v in new]
+            treatments = [treatment for variant in variants for treatment in variant.treatments.values()]
+            factors = [factor for variant in variants for factor in variant.factors]
+            info.declared = declarations(self._runner, tests, treatments, factors) | info.declared
+            # A new factor is a new column.
+            self.store.rewrite()
+
+    def withhold(self, stand_ins: Mapping[str, str]) -> None:
+        with self.store.lock:
+            self._scrubber.add(stand_ins)
+
+    def host(self, name: str, facts: Mapping[str, str]) -> None:
+        with self.store.changing() as info:
+            resume.take_up_host(info, name, self._cleaned(facts), pooled=self._pooled)
+
+    def begin_set_up(self, variant: str) -> None:
+        """Forget an earlier attempt's, unless another machine has just done so."""
+        with self.store.lock:
+            if variant not in self._set_up:
+                self._set_up.add(variant)
+                resume.forget(self.store, Scope(variant))
+
+    def begin_round(
+        self, number: int, order: list[str], variants: Sequence[str], machine: str | None
+    ) -> None:
+        """Of those in `order`, these `variants` are about to do their parts of it afresh."""
+        self.store.drop(variants, number)
+        with self.store.changing() as info:
+            info.rounds = max(info.rounds, number)
+            info.order += [[]] * (number - len(info.order))
+            info.order[number - 1] = order
+            if machine:
+                info.machines[number] = machine
+            for scope in (Scope(variant, number) for variant in variants):
+                # Retrying until it works would hide a crash, so the post keeps the cause.
+                if cause := resume.forget(self.store, scope):
+                    text = f"The round was redone after a failure: {cause}"
+                    self.caution(scope, Caution(resume.REDONE, text, told="setup"))
+
+    def finish(self, variants: Sequence[str], round_: int) -> None:
+        with self.store.changing() as info:
+            info.finished += [model.Block(variant=variant, round=round_) for variant in variants]
+
+    def log(self, scope: Scope, text: str) -> None:
+        with self.store.lock:
+            self.store.add_log(scope, self._scrubber.clean(text.rstrip()) + "\n\n")
+
+    def engine(self, variant: str, engine: str) -> None:
+        # Not scrubbed: "postgres" is also a common user name.
+        with self.store.changing():
+            self._variant(variant).facts["engine"] = engine
+
+    def enforce(self, scope: Scope, found: Inspection) -> None:
+        """Record what was found. A failed check means that the variant is not what its name says."""
+        with self.store.changing():
+            changes = "; ".join(self._changed_facts(scope.variant, found.facts))
+            if changes and self._pooled:
+                # A round's ratios still hold, since its variants share a machine.
+                text = f"The machines differ in their software: {changes}."
+                self.caution(Scope(scope.variant), Caution("unlike-hardware", text, told="early"))
+            elif changes:
+                detail = f"{changes}. Put it back, or start a new run."
+                found = Inspection(checks=[Check("same software in every round", "failed", detail)])
+            self._inspection(scope.variant, found)
+        if failed := [f"{check.name}: {check.detail}" for check in found.checks if check.status == "failed"]:
+            raise MeasurementError(f"A check failed. {' '.join(failed)}", kind="check")
+
+    def loaded(self, variant: str, load: model.Load) -> None:
+        with self.store.changing():
+            self._variant(variant).load = load
+
+    def settled(self, scope: Scope, settled: Settled, seconds: float) -> None:
+        with self.store.changing() as info:
+            info.settlings.append(
+                model.Settling(
+                    variant=scope.variant,
+                    round=scope.round,
+                    before=scope.test.name if scope.test else None,
+                    seconds=round(seconds, 2),
+                    finished=settled.finished,
+                    state=self._cleaned(settled.state),
+                )
+            )
+            if not settled.finished:
+                summary = "Post-write work had not finished"
+                self.caution(
+                    scope, Caution("unsettled", f"{summary} when its time ran out.", summary=summary)
+                )
+
+    def result(self, scope: Scope, result: Result, metrics: Mapping[str, Metric]) -> None:
+        assert scope.test
+        assert scope.round
+        variant, test, round_ = scope.variant, scope.test, scope.round
+        # Caveats, files and metrics first, so that no stored number ever lacks them.
+        with self.store.changing() as info:
+            for caution in result.cautions:
+                self.caution(scope, caution)
+            for name, text in result.files.items():
+                self.store.add_file(scope, name, self._scrubber.clean(text))
+            for name in result.values:
+                info.metrics.setdefault(name, model.MetricRecord(**metrics[name]._asdict()))
+        place = (variant, test.name, test.group, test.threads, round_)
+        rows = [
+            model.Measurement(*place, name, float(value), *metrics[name], info.schedule)
+            for name, value in result.values.items()
+        ]
+        samples = [
+            model.Sample(variant, test.name, test.threads, round_, *point) for point in result.timeline
+        ]
+        seconds, ops = [round(length, 6) for length, _ in result.turns], [ops for _, ops in result.turns]
+        turns = [model.Turns(variant, test.name, test.threads, round_, seconds, ops)] if ops else []
+        self.store.add(rows, samples, turns)
+
+    def caution(self, scope: Scope, caution: Caution) -> None:
+        clean = self._scrubber.clean
+        with self.store.changing() as info:
+            caveat = as_caveat(
+                replace(
+                    caution, text=clean(caution.text), summary=caution.summary and clean(caution.summary)
+                ),
+                variant=scope.variant or None,
+                round_=scope.round,
+                test=scope.test.name if scope.test else None,
+                threads=scope.test.threads if scope.test else None,
+            )
+            if caveat not in info.notices:
+                info.notices.append(caveat)
+            self._warn_once(scope, caution.kind, caution.text)
+
+    def failure(self, scope: Scope, error: MeasurementError) -> None:
+        with self.store.changing() as info:
+            cause, log = self._scrubber.clean(str(error)), _tail(self._scrubber.clean(error.log))
+            info.failures.append(_failure(scope, cause).model_copy(update={"kind": error.kind, "log": log}))
+            self.progress.say(f"error: {scope}: {self._scrubber.without_secrets(str(error))}")
+        self.log(scope, f"# Failed: {error}\n{_tail(error.log)}")
+
+    def not_run(self, block: Scope, tests: Sequence[Test], cause: str) -> None:
+        with self.store.changing() as info:
+            info.failures += [_failure(replace(block, test=test), cause) for test in tests]
+
+    def _variant(self, name: str) -> model.VariantRecord:
+        return self.store.info.variants[self.store.position(name) - 1]
+
+    def _changed_facts(self, variant: str, facts: Mapping[str, str]) -> list[str]:
+        """How these differ from what the variant's finished rounds were measured with."""
+        known = self._variant(variant).facts
+        if not self._pooled and not any(block.variant == variant for block in self.store.info.finished):
+            return []
+        return [
+            f"{name} was {known[name]} and is now {value}"
+            for name, value in self._cleaned(facts).items()
+            if known.get(name, value) != value
+        ]
+
+    def _inspection(self, variant: str, found: Inspection) -> None:
+        record = self._variant(variant)
+        record.facts.update(self._cleaned(found.facts))
+        record.settings.update(self._cleaned(found.settings))
+        record.traits.update(self._cleaned(found.traits))
+        record.asked = list(dict.fromkeys([*record.asked, *found.asked]))
+        record.build = build_after(record.build, found)
+        record.cache_mib = found.cache_mib or record.cache_mib
+        for caution in found.cautions:
+            self.caution(Scope(variant), caution)
+        for check in found.checks:
+            self._check(variant, check)
+        for thing, (asked, result) in found.fingerprints.items():
+            twin, its_request = self._fingerprints.setdefault((thing, result), (variant, asked))
+            if its_request != asked:
+                text = f"{variant} and {twin} were asked to differ, but have identical {thing}."
+                self.caution(Scope(variant), Caution(model.IDENTICAL, text, told="early"))
+
+    def _check(self, variant: str, check: Check) -> None:
+        detail, checks = self._scrubber.clean(check.detail), self.store.info.checks
+        record = model.CheckRecord(variant=variant, name=check.name, status=check.status, detail=detail)
+        known = [(old.variant, old.name) for old in checks]
+        if (variant, check.name) not in known:
+            checks.append(record)
+        elif check.status == "failed":
+            checks[known.index((variant, check.name))] = record
+        if check.status == "adjusted":
+            self._warn_once(Scope(variant), check.name, f"{check.name}: {check.detail}")
+
+    def _warn_once(self, scope: Scope, kind: str, text: str) -> None:
+        if (key := (scope.variant or text, kind)) not in self._said:
+            self._said.add(key)
+            subject = f"{scope}: " if scope.variant else ""
+            self.progress.say(f"warning: {subject}{self._scrubber.without_secrets(text)}")
+
+    def _cleaned(self, table: Mapping[str, str]) -> dict[str, str]:
+        return {name: self._scrubber.clean(value) for name, value in table.items()}
+
+
+def _failure(scope: Scope, cause: str) -> model.Failure:
+    test, threads = (scope.test.name, scope.test.threads) if scope.test else (None, None)
+    return model.Failure(variant=scope.variant, round=scope.round, test=test, threads=threads, cause=cause)
+
+
+def _tail(log: str) -> str:
+    return "\n".join(log.strip().splitlines()[-_LOG_LINES:])[-_LOG_CHARACTERS:]

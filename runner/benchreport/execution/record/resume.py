@@ -1,0 +1,138 @@
+"""Taking up a run again: finding it, making sure of its host, and forgetting what is about to be redone."""
+
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from benchreport.errors import InputError
+from benchreport.execution.record.store import Scope, Store
+from benchreport.experiment.resolved import exact_form
+from benchreport.experiment.schema import Experiment
+from benchreport.results.model import RunInfo
+from benchreport.results.store import INFO_FILE, read_info
+from benchreport.results.writer import claim_folder, write_atomically
+
+# The kind of caveat that outlives the attempt it is about.
+REDONE = "redone"
+_FOLDER = ".benchreport"
+# Rounds from before and after a change in one of these would not be repetitions.
+_FIXED_FACTS = ("cpu", "cores", "kernel", "filesystem")
+_ENROLLING = threading.Lock()
+
+
+class Attempt(BaseModel):
+    """One process's go at a run."""
+
+    owner: str
+    # Host name to its scratch folders.
+    folders: dict[str, list[str]] = {}
+
+
+class Journal(BaseModel):
+    """What only this machine needs in order to resume a run. It lives in a folder that git ignores."""
+
+    run: str
+    source: str
+    title: str
+    started: float
+    # The experiment in its exact form.
+    experiment: dict[str, Any]
+    attempts: list[Attempt] = []
+
+    def enrol(self, site: Path, attempt: Attempt) -> list[str]:
+        """Gives the owners of all the run's attempts."""
+        with _ENROLLING:
+            self.attempts.append(attempt)
+            self.save(site)
+            return [each.owner for each in self.attempts]
+
+    def save(self, site: Path) -> None:
+        folder = site / _FOLDER
+        folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(folder / ".gitignore", "*\n")
+        write_atomically(folder / f"{self.run}.json", self.model_dump_json(indent=1))
+
+
+def open_journal(site: Path, experiment: Experiment, say: Callable[[str], None], *, resume: bool) -> Journal:
+    """That of the run to resume, or else of a new run, whose folder it claims."""
+    title, exact = experiment.keys.title, exact_form(experiment)
+    new = Journal(run="", source=experiment.source, title=title, started=time.time(), experiment=exact)
+    if resume:
+        if found := _resumable(site, new):
+            say(f"Resuming data/{found.run}.")
+            return found
+        say("There is no run of this experiment to resume, so this is a new one.")
+    new.run = claim_folder(site, title, datetime.now().date()).name
+    new.save(site)
+    return new
+
+
+def take_up_host(info: RunInfo, name: str, now: dict[str, str], *, pooled: bool) -> None:
+    """Put a host's facts in place of those that an earlier attempt found."""
+    before = info.hosts.get(name, now)
+    changed = [fact for fact in _FIXED_FACTS if before.get(fact) != now.get(fact)]
+    if changed and info.finished and not pooled:
+        raise InputError(
+            f"data/{info.name} began on {changed[0]} {before.get(changed[0])}, and the host now has "
+            f"{now.get(changed[0])}. Go back to it, or leave out --resume to start a new run."
+        )
+    if changed and name in info.machines.values():
+        # A queue gave another machine this time. The earlier one's rounds keep their own hardware.
+        former = f"{name}, earlier ({len(info.hosts)})"
+        info.hosts[former] = before
+        info.machines = {number: former if used == name else used for number, used in info.machines.items()}
+    info.hosts[name] = now
+
+
+def forget(store: Store, scope: Scope) -> str | None:
+    """What an earlier attempt noted of a variant's set-up or round. Gives the cause, if that one failed."""
+    key = (scope.variant, scope.round)
+    with store.changing() as info:
+        causes = [failure.cause for failure in info.failures if (failure.variant, failure.round) == key]
+        info.failures = [item for item in info.failures if (item.variant, item.round) != key]
+        info.notices = [
+            item for item in info.notices if (item.variant, item.round) != key or item.kind == REDONE
+        ]
+        info.settlings = [item for item in info.settlings if (item.variant, item.round) != key]
+        info.checks = [check for check in info.checks if (check.variant, None) != key]
+        store.set_aside_log(scope)
+    return causes[0] if causes else None
+
+
+def _resumable(site: Path, wanted: Journal) -> Journal | None:
+    """The newest run of this experiment. An unfinished run of another version of it is refused."""
+    for journal in sorted(_journals(site), key=lambda journal: journal.started, reverse=True):
+        folder = site / "data" / journal.run
+        if not folder.is_dir():
+            continue
+        if journal.experiment == wanted.experiment:
+            return journal
+        related = journal.source == wanted.source or journal.title == wanted.title
+        if related and (folder / INFO_FILE).exists() and read_info(folder).status != "complete":
+            raise InputError(
+                f"{wanted.source} is not the experiment that data/{journal.run} began with: "
+                f"{_changes(journal.experiment, wanted.experiment)}. "
+                "Undo the change (and repeat any --set), or leave out --resume to start a new run."
+            )
+    return None
+
+
+def _journals(site: Path) -> list[Journal]:
+    journals = []
+    for path in (site / _FOLDER).glob("*.json"):
+        try:
+            journals.append(Journal.model_validate_json(path.read_bytes()))
+        except ValidationError:
+            raise InputError(f"{path} is damaged, so its run can't resume. Delete the file.") from None
+    return journals
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
+    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    more = f" and {len(changed) - 4} more" if len(changed) > 4 else ""
+    return f"{', '.join(changed[:4])}{more} changed"

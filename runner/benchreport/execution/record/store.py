@@ -1,0 +1,159 @@
+"""The run in memory, written through to its folder as it grows."""
+
+import threading
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchreport.api import Test
+from benchreport.errors import BenchreportError
+from benchreport.execution.interrupts import uninterrupted
+from benchreport.results import model
+from benchreport.results.writer import RunWriter, slug
+
+
+class StoreError(BenchreportError):
+    exit_status = 3
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a record is about. No variant: the whole run. No round: the variant's set-up."""
+
+    variant: str = ""
+    round: int | None = None
+    test: Test | None = None
+
+    def __str__(self) -> str:
+        parts = [*filter(None, [self.variant]), *([f"round {self.round}"] if self.round else [])]
+        if self.test:
+            threads = self.test.threads
+            parts += [self.test.name, *([f"{threads} thread{'s' * (threads > 1)}"] if threads else [])]
+        return ", ".join(parts)
+
+
+class Store:
+    def __init__(self, folder: Path, run: model.Run) -> None:
+        self.info, self._run, self._writer = run.info, run, RunWriter(folder)
+        # A pool's machines record from threads of their own.
+        self.lock = threading.RLock()
+        self._began = time.monotonic() - (run.info.seconds or 0)
+        self._changing = False
+        self.info.status = "running"
+        self.rewrite()
+
+    def snapshot(self) -> model.Run:
+        """What is known now. It stays as it is while the run goes on."""
+        with self.lock:
+            run, info = self._run, self.info.model_copy(update={"seconds": self._seconds()}, deep=True)
+            return model.Run(info, [*run.measurements], [*run.timeline], [*run.turns])
+
+    @contextmanager
+    def changing(self) -> Iterator[model.RunInfo]:
+        """run.json is saved as the outermost of these blocks ends."""
+        with self.lock:
+            nested, self._changing = self._changing, True
+            try:
+                yield self.info
+            finally:
+                self._changing = nested
+            if not nested:
+                self.info.seconds = self._seconds()
+                with self._writing():
+                    self._writer.save_info(self.info)
+
+    def close(self, status: model.Status) -> None:
+        with self.changing() as info:
+            info.status = status
+
+    def position(self, variant: str) -> int:
+        return [record.name for record in self.info.variants].index(variant) + 1
+
+    def add(
+        self,
+        measurements: Sequence[model.Measurement],
+        samples: Sequence[model.Sample],
+        turns: Sequence[model.Turns],
+    ) -> None:
+        with self._writing():
+            self._writer.add(self.info, measurements, samples, turns)
+            self._run.measurements.extend(measurements)
+            self._run.timeline.extend(samples)
+            self._run.turns.extend(turns)
+
+    def add_log(self, scope: Scope, text: str) -> None:
+        with self._writing():
+            self._writer.add_raw(self._log_name(scope), text)
+
+    def set_aside_log(self, scope: Scope) -> None:
+        with self._writing():
+            self._writer.set_aside_raw(self._log_name(scope))
+
+    def add_file(self, scope: Scope, name: str, text: str) -> None:
+        assert scope.round
+        assert scope.test
+        test = scope.test
+        with self.changing() as info:
+            # Numbered, since two names may have one slug.
+            number = [(each.name, each.threads) for each in info.tests].index((test.name, test.threads)) + 1
+            path = f"{self._round_folder(scope)}/{_numbered(number, test.name)}/{name}"
+            with self._writing():
+                self._writer.add_file(path, text)
+            place = {
+                "variant": scope.variant,
+                "round": scope.round,
+                "test": test.name,
+                "threads": test.threads,
+            }
+            info.files.append(model.StoredFile.model_validate(place | {"path": path}))
+
+    def drop(self, variants: Collection[str], round_: int) -> None:
+        """Remove all that these variants measured in a round."""
+        run, gone = self._run, {(variant, round_) for variant in variants}
+        # First, so that a block never counts as finished once its rows are gone.
+        with self.changing() as info:
+            info.finished = [block for block in info.finished if (block.variant, block.round) not in gone]
+            info.files = [file for file in info.files if (file.variant, file.round) not in gone]
+        with self._writing():
+            for variant in variants:
+                self._writer.remove_files(self._round_folder(Scope(variant, round_)))
+            self._run = model.Run(
+                self.info,
+                [row for row in run.measurements if (row.variant, row.round) not in gone],
+                [row for row in run.timeline if (row.variant, row.round) not in gone],
+                [row for row in run.turns if (row.variant, row.round) not in gone],
+            )
+            if self._run != run:
+                self.rewrite()
+
+    def rewrite(self) -> None:
+        with self._writing():
+            self._writer.replace(self._run)
+
+    def _seconds(self) -> float:
+        """Spent on the run so far, over all its attempts."""
+        return round(time.monotonic() - self._began, 1)
+
+    def _log_name(self, scope: Scope) -> str:
+        folder = _numbered(self.position(scope.variant), scope.variant)
+        return f"{folder}/round-{scope.round}.log" if scope.round else f"{folder}/load.log"
+
+    def _round_folder(self, scope: Scope) -> str:
+        return f"files/{_numbered(self.position(scope.variant), scope.variant)}/round-{scope.round}"
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self.lock, uninterrupted():
+                yield
+        except OSError as error:
+            raise StoreError(
+                f"data/{self.info.name} can't be written: {error.strerror}. What was measured is kept. "
+                "Fix that, then repeat the command with --resume."
+            ) from None
+
+
+def _numbered(number: int, name: str) -> str:
+    return f"{number}-{slug(name)}".rstrip("-")
