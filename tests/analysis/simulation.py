@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from benchreport.analysis import analyse, findings, is_settled
+from benchreport.analysis import analyse, is_settled
+from benchreport.report.topics import changes, efficiency, releases, scaling
 from benchreport.results.metrics import known_metric
 from benchreport.results.migration import migrate
 from benchreport.results.model import Measurement, MetricRecord, Run, RunInfo, VariantRecord
@@ -92,11 +93,11 @@ def claims(analysis):
     judged = [*analysis.cells, *analysis.groups, *analysis.factors, *analysis.after_writes]
     judged += [group for each in analysis.comparisons for group in (each.overall, *each.headline)]
     judged += [twin for each in analysis.after_writes for twin in each.twins]
-    told = (findings.Extremes, findings.Arrival, findings.Collapse, findings.Evidence)
+    told = (changes.find_extremes, releases.find_arrival, scaling.find_falls, efficiency.find_evidence)
     return (
         any(each.verdict in SETTLED for each in judged)
         or any(effect.depends for effect in analysis.factors)
-        or any(isinstance(finding, told) for finding in analysis.findings)
+        or any(find(analysis) for find in told)
     )
 
 

@@ -7,9 +7,9 @@ from tests.analysis import simulation
 from tests.analysis.simulation import QUIET, RESTARTS, Profile, as_run, draw, false_rate, found_rate
 
 from benchreport.analysis import analyse
-from benchreport.analysis.findings import Unsettled
 from benchreport.analysis.intervals import Question, answer_together
 from benchreport.analysis.noise import Contrast
+from benchreport.report.topics.caveats import find_unsettled
 
 
 def verdicts(values, **options):
@@ -96,7 +96,7 @@ def test_the_rounds_asked_for_settle_about_half():
         values = draw(generator, Profile(0.02, 0.005, 0.01), rounds=120)
         values[1] *= np.tile([0.95, 1.05], 21)[:, None]
         first = analyse(as_run(values[:, :, :3]))
-        (unsettled,) = [finding for finding in first.findings if isinstance(finding, Unsettled)]
+        unsettled = find_unsettled(first)
         later = analyse(as_run(values[:, :, : 3 + unsettled.more_rounds]))
         shares.append(np.mean([later.cells[index].verdict != "inconclusive" for index in unsettled.cells]))
     assert 0.35 < np.mean(shares) < 0.85

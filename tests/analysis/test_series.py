@@ -7,9 +7,8 @@ from tests.report.releases import HARDWARE, release_run
 from tests.report.runs import simulate
 
 from benchreport.analysis import analyse
-from benchreport.analysis.series.changes import find_changes
-from benchreport.analysis.series.entry import Entry, Member, Ratio, entry_of
-from benchreport.analysis.series.linking import link
+from benchreport.analysis.series.entry import Member, Ratio, SeriesEntry, entry_of
+from benchreport.analysis.series.linking import find_changes, link
 from benchreport.analysis.series.naming import series_name, without_release
 
 NOISE = 0.01
@@ -140,7 +139,7 @@ def changes_in(truth, generator, *, chained, margin=MARGIN, past_peak=()):
         ]
         date = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=release)
         entries.append(
-            Entry(
+            SeriesEntry(
                 **dict.fromkeys(("address", "series", "title", "metric"), "x"),
                 run=str(release),
                 date=date,

@@ -24,8 +24,8 @@ from tabulate import tabulate
 from tests.report.runs import builds, study
 from tests.site.built import new_site
 
-from benchreport.report.bundle import bundle_of, write_post
 from benchreport.report.generated import GeneratedFolder
+from benchreport.report.publishing import bundle_of, write_post
 from benchreport.results.writer import store_run
 
 BENCHREPORT = Path(sys.executable).with_name("benchreport")

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from tests.report.runs import simulate, study
 
-from benchreport.report import bundle
-from benchreport.report.bundle import is_stale, write_post
+from benchreport.report import publishing
+from benchreport.report.publishing import is_stale, write_post
 from benchreport.results.model import Failure
 from benchreport.results.writer import RunWriter
 
@@ -65,7 +65,7 @@ def test_changed_data_is_stale_even_with_its_size_and_time_kept(tmp_path, folder
 
 
 def test_a_changed_generator_makes_a_post_stale(tmp_path, folder, monkeypatch):
-    monkeypatch.setattr(bundle, "generator_digest", lambda: b"another")
+    monkeypatch.setattr(publishing, "generator_digest", lambda: b"another")
     assert is_stale(tmp_path, folder)
 
 

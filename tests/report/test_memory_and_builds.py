@@ -7,10 +7,10 @@ from tests.report.reading import row, sections
 from tests.report.runs import simulate
 
 from benchreport.analysis import analyse
-from benchreport.report import page
+from benchreport.report.charts import drawing
 from benchreport.report.charts.drawing import Layout
 from benchreport.report.post import compose
-from benchreport.report.sentences import tldr
+from benchreport.report.topics import tldr
 from benchreport.results.model import Failure, Run, Sample, VariantRecord
 
 RSS = {"glibc": 700.5, "jemalloc": 250.5, "tcmalloc": 690.5}
@@ -76,7 +76,9 @@ def test_a_variant_killed_for_memory_is_the_first_finding_and_its_peak_is_not_co
 
 
 def test_rss_over_time_is_charted_where_it_was_highest(monkeypatch):
-    monkeypatch.setattr(page, "render", lambda draw: {".json": json.dumps(draw(Layout(750, False)).datasets)})
+    monkeypatch.setattr(
+        drawing, "render", lambda draw: {".json": json.dumps(draw(Layout(750, False)).datasets)}
+    )
     run = allocators()
     timeline = [
         Sample(variant, "insert", 1, round_, second, "rss_mib", RSS[variant] * second / (4 + abs(round_ - 2)))

@@ -10,9 +10,9 @@ from tests.report.reading import row, rows, sections
 from tests.report.runs import builds, simulate, study
 
 from benchreport.analysis import analyse
-from benchreport.report import page
+from benchreport.report.charts import drawing
 from benchreport.report.post import compose
-from benchreport.report.sentences import tldr
+from benchreport.report.topics import tldr
 from benchreport.results.csv_format import parse_measurements
 from benchreport.results.model import Failure, VariantRecord
 
@@ -85,7 +85,7 @@ def test_each_number_of_the_tldr_links_to_a_table_that_holds_it(post, run):
 
 
 def test_a_failed_variant_is_named_with_its_cause_and_log(monkeypatch):
-    monkeypatch.setattr(page, "render", lambda drawing: {})
+    monkeypatch.setattr(drawing, "render", lambda draw: {})
     log = "".join(f"line {number}\n" for number in range(100)) + "\x1b[31mFATAL"
     failures = [Failure(variant="18", round=n, cause="The server died.", log=log) for n in (1, 2, 3)]
     files = compose(
@@ -173,7 +173,7 @@ def test_an_import_shows_its_credit_and_that_it_is_unverified(post):
 
 
 def test_downloads_hold_the_data_and_no_formula(monkeypatch):
-    monkeypatch.setattr(page, "render", lambda drawing: {})
+    monkeypatch.setattr(drawing, "render", lambda draw: {})
     variants = [VariantRecord(name=name, settings={"@a": name}) for name in ("-O2", "=1+1")]
     run = simulate(variants, {"+test": "@group"}, experiment={"title": "x", "variant": [{"name": "-O2"}]})
     files = compose(run)

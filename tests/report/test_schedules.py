@@ -8,7 +8,7 @@ from tests.report.reading import row, sections
 from tests.report.runs import simulate, study
 
 from benchreport.analysis import analyse
-from benchreport.report import page
+from benchreport.report.charts import drawing
 from benchreport.report.charts.drawing import Layout
 from benchreport.report.comparison.as_json import as_json
 from benchreport.report.comparison.as_text import as_text
@@ -42,7 +42,9 @@ def everything_shown(schedule, exported, tmp_path):
 
 @pytest.mark.parametrize("exported", [False, True])
 def test_a_duets_rates_are_shown_nowhere(exported, tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "render", lambda draw: {".json": json.dumps(draw(Layout(750, False)).datasets)})
+    monkeypatch.setattr(
+        drawing, "render", lambda draw: {".json": json.dumps(draw(Layout(750, False)).datasets)}
+    )
     turns, duet = (everything_shown(schedule, exported, tmp_path) for schedule in ("turns", "duet"))
     assert {"index.md", "table", "charts/scaling-chart.json"} <= {n for n in turns if RATE.search(turns[n])}
     assert [name for name, text in duet.items() if RATE.search(text)] == []

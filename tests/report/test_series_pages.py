@@ -11,9 +11,9 @@ from tests.report.runs import simulate
 
 from benchreport.analysis import analyse
 from benchreport.analysis.series.entry import entry_of
-from benchreport.report import page as post_page
-from benchreport.report.publishing import publish
-from benchreport.report.series import page, update_series
+from benchreport.report.charts import drawing
+from benchreport.report.publishing import publish, update_series
+from benchreport.report.series import page
 
 SERIES = "content/series/postgresql-on-cached-sysbench"
 
@@ -21,8 +21,8 @@ SERIES = "content/series/postgresql-on-cached-sysbench"
 @pytest.fixture
 def undrawn(monkeypatch):
     """Drawing takes most of the time, and the browser tests look at it."""
-    for module in (page, post_page):
-        monkeypatch.setattr(module, "render", lambda drawing: {})
+    for module in (page, drawing):
+        monkeypatch.setattr(module, "render", lambda draw: {})
 
 
 def composed(*runs):

@@ -10,7 +10,7 @@ import pytest
 from tests.report.reading import row, sections
 
 from benchreport import api
-from benchreport.report import page
+from benchreport.report.charts import drawing
 from benchreport.report.post import compose
 from benchreport.results import model
 from benchreport.results.store import read_run
@@ -119,7 +119,7 @@ def measured(site, runner):
 def test_a_post_follows_what_is_declared_or_implied(
     tmp_path, monkeypatch, runner, first_group, summary, byline
 ):
-    monkeypatch.setattr(page, "render", lambda drawing: {})
+    monkeypatch.setattr(drawing, "render", lambda draw: {})
     text = compose(measured(tmp_path, runner))["index.md"]
     found = sections(text)
     assert found["results"].split("### ")[1].startswith(first_group)

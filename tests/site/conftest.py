@@ -8,8 +8,7 @@ from tests.report.runs import builds, simulate, study
 from tests.site.awkward import awkward
 from tests.site.built import hugo, new_site, serve
 
-from benchreport.report.bundle import write_post
-from benchreport.report.series import update_series
+from benchreport.report.publishing import update_series, write_post
 from benchreport.results.model import Failure, Retraction
 from benchreport.results.writer import RunWriter
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.site import awkward
 
 from benchreport.analysis import analyse
-from benchreport.report.sentences import tldr
+from benchreport.report.topics import tldr
 
 PHONE, DESKTOP = 375, 1280
 OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"

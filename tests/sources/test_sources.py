@@ -7,6 +7,7 @@ from tests.analysis.simulation import RESTARTS, as_run, draw
 
 from benchreport.analysis import analyse
 from benchreport.errors import InputError
+from benchreport.report.topics.variants import find_differences
 from benchreport.results.model import Run, VariantRecord
 from benchreport.results.writer import store_run
 from benchreport.sources import load
@@ -55,7 +56,7 @@ def test_runs_from_unlike_machines_keep_their_hosts_apart():
         str(stored(count=1, variants=[VariantRecord(name=cpu, host="local")], hosts={"local": {"cpu": cpu}}))
         for cpu in ("x", "y")
     )
-    assert [each.kind for each in analyse(load([one, other], pytest.fail)).differences] == ["host"]
+    assert [each.kind for each in find_differences(analyse(load([one, other], pytest.fail)))] == ["host"]
 
 
 def test_files_that_measure_the_same_again_are_repetitions():

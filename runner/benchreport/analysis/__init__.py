@@ -1,29 +1,21 @@
-"""From a stored run to ratios, intervals, verdicts and findings. Nothing here reads or writes a file."""
+"""From a stored run to ratios, intervals and verdicts. Nothing here reads or writes a file."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from benchreport.analysis.after_writes import TwinContrast, twin_rows
-from benchreport.analysis.bases import pair_up
-from benchreport.analysis.comparisons import Comparer
-from benchreport.analysis.differences import find_differences
-from benchreport.analysis.efficiency import find_efficiency, find_storage
-from benchreport.analysis.factors import contrast_factors
+from benchreport.analysis.after_writes import AfterWrites, TwinContrast, twin_rows
+from benchreport.analysis.comparisons import Comparer, pair_up
+from benchreport.analysis.factors import FactorEffect, contrast_factors
 from benchreport.analysis.grid import Grid
-from benchreport.analysis.headline import find_headline
-from benchreport.analysis.intervals import answer_together
-from benchreport.analysis.memory import find_footprints, memory_share
-from benchreport.analysis.model import Analysis
-from benchreport.analysis.scaling import find_curves, past_peak
-from benchreport.analysis.stalls import find_stalls
-from benchreport.analysis.stopping import all_settled, share_of_look
+from benchreport.analysis.intervals import Question, answer_together
+from benchreport.analysis.model import Cell, Comparison, Group, Judged, TestKey
+from benchreport.analysis.scaling import Curve, find_curves, past_peak
+from benchreport.analysis.stopping import settled, share_of_look
 from benchreport.analysis.study import Study
-from benchreport.analysis.unsettled import find_unsettled
 from benchreport.errors import InputError, suggest
 from benchreport.results.metrics import known_metric
-from benchreport.results.model import MetricRecord, Run, RunInfo
-
-__all__ = ["Analysis", "analyse", "is_settled"]
+from benchreport.results.model import Better, Declarations, MetricRecord, Run, RunInfo
 
 # A post has a 5% chance of a false claim to spend. Collapse goes first, since it decides what is compared.
 _COLLAPSE_ALPHA = 0.004
@@ -34,6 +26,39 @@ _ALPHA_OF_FEW_BLOCKS = 0.07
 # Beside the comparisons, which weigh 1 together.
 _FACTORS_WEIGHT = 0.4
 _AFTER_WRITES_WEIGHT = 0.1
+# Memory's part of the chance of a false claim.
+_MEMORY_SHARE = 0.05
+_MEMORY_SHARE_AS_THE_POINT = 0.5
+PEAK_RSS = "peak_rss_mib"
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    run: Run
+    study: Study
+    metric: str
+    unit: str
+    better: Better
+    tolerance: float
+    declared: Declarations
+    rounds: int  # the most that any cell has
+    variants: list[str]
+    bases: list[str]  # every variant that serves as one, the first base first
+    tests: list[TestKey]
+    # By (variant, test, threads): the geometric mean over rounds. 0 where every round gave 0.
+    values: dict[tuple[str, str, int | None], float]
+    absolute: bool  # False when values come from a duet and mean something only as ratios
+    comparisons: list[Comparison]
+    questions: list[Question]  # one for each comparison
+    cells: list[Cell]
+    factors: list[FactorEffect]
+    curves: list[Curve]
+    after_writes: list[AfterWrites]
+    memory_alpha: float  # the chance of a false claim that is left for peak memory
+
+    @property
+    def groups(self) -> list[Group]:
+        return [group for comparison in self.comparisons for group in comparison.groups]
 
 
 def analyse(
@@ -68,7 +93,7 @@ def analyse(
         if len(factor.pairs) > 1 or factor.pairs[0][:2] not in compared
     }
     few_blocks = len(grid.rounds) <= 3 and any("blocks" in each for each in grid.schedules.values())
-    share = memory_share(study)
+    share = _memory_share(study)
     answer_together(
         [*questions, *asked.values(), *(twin.question for twin in twins)],
         look * (1 - share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
@@ -76,7 +101,9 @@ def analyse(
 
     comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
     cells = [cell for comparer in comparers for cell in comparer.cells()]
-    analysis = Analysis(
+    return Analysis(
+        run=run,
+        study=study,
         metric=info.metric,
         unit=definition.unit,
         better=definition.better,
@@ -94,22 +121,16 @@ def analyse(
         },
         absolute=absolute,
         comparisons=comparisons,
+        questions=questions,
         cells=cells,
         factors=[
             factor.effect(asked.get(factor) or comparisons[compared[factor.pairs[0][:2]]], len(factors))
             for factor in factors
         ],
         curves=curves,
-        efficiency=find_efficiency(grid, comparisons),
         after_writes=[result for twin in twins for result in twin.results()],
-        footprints=find_footprints(study, comparisons, look * share * _ALPHA),
-        storage=find_storage(study),
-        stalls=find_stalls(run.timeline, info.metric),
-        differences=find_differences(info, comparisons),
-        findings=[],
+        memory_alpha=look * share * _ALPHA,
     )
-    unsettled = find_unsettled(info, analysis, questions)
-    return analysis._replace(findings=find_headline(study, analysis, unsettled))
 
 
 def is_settled(run: Run, precision: float | None) -> bool:
@@ -117,7 +138,16 @@ def is_settled(run: Run, precision: float | None) -> bool:
 
     The run must carry its `budget_seconds`, so that this and its post both allow for the repeated looks.
     """
-    return all_settled(analyse(run), precision)
+    analysis = analyse(run)
+    means = (group for each in analysis.comparisons for group in each.means)
+    results: list[Judged] = [*analysis.cells, *analysis.groups, *means]
+    return all(settled(result, precision) for result in results)
+
+
+def _memory_share(study: Study) -> float:
+    if not study.grid.has(PEAK_RSS) or study.grid.metric == PEAK_RSS:
+        return 0
+    return _MEMORY_SHARE_AS_THE_POINT if study.memory_is_the_point else _MEMORY_SHARE
 
 
 def _with_metric(info: RunInfo, metric: str) -> RunInfo:

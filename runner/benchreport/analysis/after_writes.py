@@ -1,14 +1,38 @@
 """Read tests after random writes, against the same tests on freshly loaded data."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from benchreport.analysis.intervals import Members, Question
-from benchreport.analysis.model import AfterWrites, Twin
+from benchreport.analysis.model import Summary, Verdict, summarise
 from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
-from benchreport.analysis.summary import summarise
+
+
+class Twin(NamedTuple):
+    """A read test after random writes ÷ the same test before them."""
+
+    test: str  # the one after the writes
+    ratio: float
+    low: float | None
+    high: float | None
+    verdict: Verdict
+
+
+class AfterWrites(NamedTuple):
+    variant: str
+    threads: int | None
+    twins: tuple[Twin, ...]
+    summary: Summary
+    low: float | None
+    high: float | None
+    verdict: Verdict
+
+    @property
+    def ratio(self) -> float:
+        return self.summary.geomean
 
 
 def twin_rows(study: Study) -> dict[int, int]:

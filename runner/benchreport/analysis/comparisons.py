@@ -1,24 +1,82 @@
-"""One variant against one base: its cells and groups."""
+"""Which variant is compared with which base, and the cells and groups of each such pair."""
 
 import math
+from collections.abc import Sequence
 from itertools import filterfalse
+from typing import NamedTuple
 
 import numpy as np
 
-from benchreport.analysis.bases import Pair
-from benchreport.analysis.duets import BROKEN
 from benchreport.analysis.intervals import Members, Question
-from benchreport.analysis.model import Cell, Comparison, Group
+from benchreport.analysis.model import Cell, Comparison, Group, summarise
 from benchreport.analysis.study import Study
-from benchreport.analysis.summary import summarise
+from benchreport.errors import InputError, suggest
+from benchreport.results.csv_format import factor_names
+from benchreport.results.grouping import grouped
+from benchreport.results.model import VariantRecord
 
+BROKEN = "the duet did not hold"
 NO_SHARED_ROUND = "missing a shared round"
-
 # How a comparison divides its chance of a false claim. With few tests, their mean is the best hope.
 _GROUPS_WEIGHT = 0.15
 _OVERALL_WEIGHT = 0.33
 _OVERALL_WEIGHT_OF_FEW = 0.4
 _FEW_TESTS = 10
+
+
+class Pair(NamedTuple):
+    variant: str
+    base: str
+    rank: int
+    levels: dict[str, str]
+    mirrors: bool
+
+
+def pair_up(variants: Sequence[VariantRecord], bases: Sequence[str], within: Sequence[str]) -> list[Pair]:
+    by_name = {variant.name: variant for variant in variants}
+    for base in bases:
+        if base not in by_name:
+            raise InputError(f'The base "{base}" is not a variant. {suggest(base, by_name)}')
+    factors = factor_names(variants)
+    for factor in within:
+        if factor not in factors:
+            fix = (
+                suggest(factor, factors) if factors else f'A table declares it in a "factor:{factor}" column.'
+            )
+            raise InputError(f'"{factor}" is not a factor of these variants. {fix}')
+
+    slices = grouped(variants, lambda variant: tuple(variant.factors.get(factor, "") for factor in within))
+    pairs = []
+    for levels, members in slices.items():
+        own = _bases_of(members, [by_name[base] for base in dict.fromkeys(bases)], within)
+        if len(own) > 2:
+            raise InputError(f"There can be two bases at most, not {len(own)}: {', '.join(own)}.")
+        pairs += [
+            Pair(variant.name, base, rank, dict(zip(within, levels, strict=True)), variant.name in own[:rank])
+            for rank, base in enumerate(own)
+            for variant in members
+            if variant.name != base
+        ]
+    if within and not pairs and len(variants) > 1:
+        raise InputError(f"No two variants share a level of {' and '.join(within)}. Compare within less.")
+    return sorted(pairs, key=lambda pair: (pair.rank, bases[:1] != [pair.base]))
+
+
+def _bases_of(
+    members: Sequence[VariantRecord], bases: Sequence[VariantRecord], within: Sequence[str]
+) -> list[str]:
+    """Those named in the slice; else their counterparts there; else its first variant."""
+    names = [member.name for member in members]
+    if named := [base.name for base in bases if base.name in names]:
+        return named
+
+    def others(variant: VariantRecord) -> dict[str, str]:
+        return {factor: level for factor, level in variant.factors.items() if factor not in within}
+
+    counterparts = (
+        next((member.name for member in members if others(member) == others(base)), None) for base in bases
+    )
+    return list(dict.fromkeys(name for name in counterparts if name))[:2] or names[:1]
 
 
 class Comparer:

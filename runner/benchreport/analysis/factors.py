@@ -4,19 +4,51 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median
+from typing import NamedTuple
 
-from benchreport.analysis.change import LARGE
 from benchreport.analysis.intervals import Estimate, Question, answer_together
-from benchreport.analysis.model import Comparison, Dependence, FactorEffect, FactorPair
+from benchreport.analysis.model import LARGE, Comparison, Summary, Verdict, summarise
 from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
-from benchreport.analysis.summary import summarise
 from benchreport.results.csv_format import factor_names
+from benchreport.results.grouping import grouped
 from benchreport.results.model import VariantRecord
 
 # Two intervals must lie wholly apart at this level, which is far rarer than the level itself.
 _DEPENDENCE_ALPHA = 0.03
 _DEEPEST = 2
+
+
+class FactorPair(NamedTuple):
+    """Two variants that differ in one factor alone, and their ratio over the tests they share."""
+
+    variant: str
+    versus: str
+    ratio: float
+
+
+class Dependence(NamedTuple):
+    """A factor's median effect among the pairs that have these levels of other factors."""
+
+    levels: dict[str, str]
+    pairs: int
+    median: float
+
+
+class FactorEffect(NamedTuple):
+    factor: str
+    level: str
+    versus: str
+    pairs: tuple[FactorPair, ...]
+    summary: Summary  # of the pairs' ratios
+    low: float | None  # the interval and the verdict are those of summary.geomean
+    high: float | None
+    verdict: Verdict
+    depends: tuple[Dependence, ...] = ()  # empty where the pairs agree
+
+    @property
+    def ratio(self) -> float:
+        return self.summary.geomean
 
 
 def contrast_factors(study: Study, base: str, within: Sequence[str]) -> list["FactorContrast"]:
@@ -38,17 +70,13 @@ def contrast_factors(study: Study, base: str, within: Sequence[str]) -> list["Fa
 def _matched(
     variants: Sequence[VariantRecord], factor: str, level: str, versus: str
 ) -> Iterator[tuple[str, str]]:
-    alike: dict[frozenset[tuple[str, str]], list[VariantRecord]] = defaultdict(list)
-    for variant in variants:
-        if variant.factors.get(factor) in (level, versus):
-            alike[frozenset(item for item in variant.factors.items() if item[0] != factor)].append(variant)
-    for members in alike.values():
+    candidates = (each for each in variants if each.factors.get(factor) in (level, versus))
+    for members in grouped(
+        candidates, lambda each: frozenset((each.factors | {factor: ""}).items())
+    ).values():
         # More than two with the same factors differ in something else, which may be the release.
-        releases: dict[object, list[VariantRecord]] = defaultdict(list)
-        for member in members:
-            release = member.facts.get("engine"), member.facts.get("version")
-            releases[release if len(members) > 2 else None].append(member)
-        for twins in releases.values():
+        releases = grouped(members, lambda each: (each.facts.get("engine"), each.facts.get("version")))
+        for twins in releases.values() if len(members) > 2 else [members]:
             if Counter(twin.factors[factor] for twin in twins) == {level: 1, versus: 1}:
                 names = {twin.factors[factor]: twin.name for twin in twins}
                 yield names[level], names[versus]

@@ -1,61 +1,29 @@
 """A run's measurements as arrays of variant × test × round."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from functools import cached_property
-from itertools import count, repeat
-from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple, TypeVar
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from benchreport.analysis.duets import broken_duets
 from benchreport.analysis.model import TestKey
 from benchreport.results.grouping import grouped
-from benchreport.results.model import Measurement, Run, Schedule
+from benchreport.results.model import Measurement, Run, RunInfo, Schedule
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-Key = TypeVar("Key")
-
-_TEST = attrgetter("test", "threads")
-
-
-class _Series(NamedTuple):
-    """What the rounds of a measurement have in common."""
-
-    variant: str
-    test: str
-    group: str
-    threads: int | None
-    schedule: Schedule
-
-
-class _Rows:
-    """One metric's rows, read as few times as may be."""
-
-    def __init__(self, rows: list[Measurement]) -> None:
-        numbers: dict[tuple[Any, ...], int] = defaultdict(count().__next__)
-        keys = _columns(rows, *_Series._fields)
-        self.series_numbers = np.fromiter(map(numbers.__getitem__, keys), np.intp, len(rows))
-        self.series = list(map(_Series._make, numbers))
-        self.rounds = list(_columns(rows, "round"))
-        self.values = np.fromiter(_columns(rows, "value"), np.float64, len(rows))
 
 
 class Grid:
     """The axes are those of the compared metric; `of` lays any other metric over them."""
 
     def __init__(self, run: Run, metric: str) -> None:
-        self._rows: dict[str, list[Measurement]] = defaultdict(list)
-        for row in run.measurements:
-            self._rows[row.metric].append(row)
+        self._rows = defaultdict(list, grouped(run.measurements, attrgetter("metric")))
         self.metric = metric
         self.variants = [variant.name for variant in run.info.variants]
-        self._compared = _Rows(self._rows[metric])
-        self.tests = _tests(run, self._compared.series)
-        self.rounds = sorted(set(self._compared.rounds)) or [1]
+        self.tests = _tests(run, self._rows[metric])
+        self.rounds = sorted({row.round for row in self._rows[metric]}) or [1]
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
@@ -73,16 +41,12 @@ class Grid:
     def of(self, metric: str) -> Floats:
         """NaN where nothing was measured."""
         if metric not in self._arrays:
-            rows = self._compared if metric == self.metric else _Rows(self._rows[metric])
             rounds = {number: index for index, number in enumerate(self.rounds)}
-            # What is off an axis lands in one place past its end, which is then cut off.
-            padded = np.full((len(self.variants) + 1, len(self.tests) + 1, len(self.rounds) + 1), np.nan)
-            padded[
-                _places(self.variant_index, (each.variant for each in rows.series))[rows.series_numbers],
-                _places(self.test_index, map(_TEST, rows.series))[rows.series_numbers],
-                _places(rounds, rows.rounds),
-            ] = rows.values
-            values = padded[:-1, :-1, :-1].copy()
+            values = np.full((len(self.variants), len(self.tests), len(self.rounds)), np.nan)
+            for row in self._rows[metric]:
+                test = self.test_index.get((row.test, row.threads))
+                if test is not None and row.round in rounds:
+                    values[self.variant_index[row.variant], test, rounds[row.round]] = row.value
             values[self.withheld] = np.nan
             self._arrays[metric] = values
         return self._arrays[metric]
@@ -120,17 +84,9 @@ class Grid:
     @cached_property
     def schedules(self) -> dict[str, set[Schedule]]:
         schedules: dict[str, set[Schedule]] = {variant: set() for variant in self.variants}
-        for each in self._compared.series:
+        for each in self._rows[self.metric]:
             schedules[each.variant].add(each.schedule)
         return schedules
-
-
-def _columns(rows: list[Measurement], *names: str) -> Iterable[Any]:
-    return map(itemgetter(*map(Measurement._fields.index, names)), rows)
-
-
-def _places(axis: Mapping[Key, int], keys: Iterable[Key]) -> NDArray[np.intp]:
-    return np.fromiter(map(axis.get, keys, repeat(-1)), np.intp)
 
 
 def logarithm(values: Floats) -> Floats:
@@ -145,11 +101,10 @@ def mean(values: Floats, axis: int = -1) -> Floats:
     return np.asarray(np.where(present, values, 0).sum(axis=axis) / np.where(size, size, np.nan))
 
 
-def _tests(run: Run, series: list[_Series]) -> list[TestKey]:
+def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:
     """The plan, then whatever else was measured; less the tests that only other metrics apply to."""
-    measured = {(each.test, each.threads): each.group for each in series}
-    unmeasured = any((test.name, test.threads) not in measured for test in run.info.tests)
-    ran = set(map(_TEST, run.measurements)) if unmeasured else set()
+    measured = {(each.test, each.threads): each.group for each in rows}
+    ran = {(each.test, each.threads) for each in run.measurements}
     planned = {
         (test.name, test.threads): test.group
         for test in run.info.tests
@@ -158,3 +113,10 @@ def _tests(run: Run, series: list[_Series]) -> list[TestKey]:
     tests = [TestKey(name, group, threads) for (name, threads), group in (planned | measured).items()]
     ranks = {name: group.rank for name, group in run.info.declared.groups.items() if group.rank is not None}
     return sorted(tests, key=lambda test: ranks.get(test.group, np.inf))
+
+
+def broken_duets(info: RunInfo) -> set[tuple[str, str, int | None]]:
+    """By variant, test and threads. The rounds that did hold are a biased few, so they count for nothing."""
+    if info.schedule != "duet":
+        return set()
+    return {(f.variant, f.test, f.threads) for f in info.failures if f.kind == "check" and f.test is not None}

@@ -1,13 +1,13 @@
-"""What an analysis holds. Every ratio is variant ÷ base, whichever direction is better."""
+"""Cells, groups and comparisons. Every ratio is variant ÷ base, whichever direction is better."""
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-from benchreport.results.model import Better, Declarations
-
-if TYPE_CHECKING:
-    from benchreport.analysis.findings import Finding
+import math
+from collections.abc import Sequence
+from statistics import median
+from typing import Literal, NamedTuple, Protocol
 
 Verdict = Literal["better", "worse", "same", "inconclusive", "single-run", "unavailable"]
+# A change worth explaining, and the least that is worth naming from one run of one test.
+LARGE = 0.05
 
 
 class TestKey(NamedTuple):
@@ -47,6 +47,14 @@ class Summary(NamedTuple):
     stddev: float | None  # None for one ratio
 
 
+def summarise(ratios: Sequence[float]) -> Summary:
+    size = len(ratios)
+    mean = math.fsum(ratios) / size
+    geomean = math.exp(math.fsum(map(math.log, ratios)) / size) if size > 1 else ratios[0]
+    stddev = math.hypot(*(ratio - mean for ratio in ratios)) / math.sqrt(size - 1) if size > 1 else None
+    return Summary(size, geomean, mean, median(ratios), min(ratios), max(ratios), stddev)
+
+
 class Group(NamedTuple):
     """Several cells taken together. The interval and the verdict are those of the geometric mean."""
 
@@ -80,156 +88,40 @@ class Comparison(NamedTuple):
     mirrors: bool = False  # the first base against the second: another comparison, upside down
 
     @property
+    def means(self) -> list[Group]:
+        return [self.overall, *self.headline]
+
+    @property
     def headline(self) -> list[Group]:
         """The groups that have a ratio, without what is past the peak."""
         return [each.before_peak or each for each in self.groups if each.summary and not each.past_peak]
 
 
-class FactorPair(NamedTuple):
-    """Two variants that differ in one factor alone, and their ratio over the tests they share."""
-
-    variant: str
-    versus: str
-    ratio: float
-
-
-class Dependence(NamedTuple):
-    """A factor's median effect among the pairs that have these levels of other factors."""
-
-    levels: dict[str, str]
-    pairs: int
-    median: float
-
-
-class FactorEffect(NamedTuple):
-    factor: str
-    level: str
-    versus: str
-    pairs: tuple[FactorPair, ...]
-    summary: Summary  # of the pairs' ratios
-    low: float | None  # the interval and the verdict are those of summary.geomean
-    high: float | None
-    verdict: Verdict
-    depends: tuple[Dependence, ...] = ()  # empty where the pairs agree
-
-
-class Curve(NamedTuple):
-    """One variant's throughput on one test as threads are added."""
-
-    variant: str
-    test: str
-    points: dict[int, float]
-    peak: int  # the thread count with the most throughput
-    collapsed: tuple[int, ...]  # thread counts at which it has clearly fallen from there
-
-
-class Efficiency(NamedTuple):
-    """A cost per operation beside the base's. `ratio` is None where the base's is 0."""
-
-    variant: str
-    base: str
-    test: str
-    group: str
-    threads: int | None
-    metric: str
-    value: float
-    base_value: float
-    ratio: float | None
-
-
-class Twin(NamedTuple):
-    """A read test after random writes ÷ the same test before them."""
-
-    test: str  # the one after the writes
-    ratio: float
-    low: float | None
-    high: float | None
-    verdict: Verdict
-
-
-class AfterWrites(NamedTuple):
-    variant: str
-    threads: int | None
-    twins: tuple[Twin, ...]
-    summary: Summary
-    low: float | None
-    high: float | None
-    verdict: Verdict
+class Judged(Protocol):
+    """A ratio with its interval and verdict."""
 
     @property
-    def ratio(self) -> float:
-        return self.summary.geomean
-
-
-class Storage(NamedTuple):
-    """Whether a variant's read tests went to storage, from measured reads."""
-
-    variant: str
-    kind: Literal["cached", "mixed", "io-bound"]
-    read_kib_per_op: float  # the median over those tests
-
-
-class Footprint(NamedTuple):
-    """A variant's memory in MiB. A round's peak is the highest of its tests; these are means over rounds."""
-
-    variant: str
-    rss: float
-    lowest: float  # of the rounds' peaks
-    highest: float
-    vsz: float | None
-    cache: float | None
-    base: str | None = None
-    ratio: float | None = None  # of peak RSS; None for a base, and where the two did unlike work
-    low: float | None = None
-    high: float | None = None
-    verdict: Verdict = "unavailable"
-
-
-class Stall(NamedTuple):
-    """The round in which a variant's throughput on a test dropped out for longest."""
-
-    variant: str
-    test: str
-    threads: int | None
-    round: int
-    samples: int  # in that round's timeline
-    stalled: int  # of them, under half of the usual rate
-    lowest: float  # as a share of the usual rate
-
-
-class Difference(NamedTuple):
-    """Something that differs between variants although the experiment did not ask for it."""
-
-    kind: Literal["trait", "compiler", "setting", "host"]
-    name: str
-    values: dict[str, str]  # by variant
-
-
-class Analysis(NamedTuple):
-    metric: str
-    unit: str
-    better: Better
-    tolerance: float
-    declared: Declarations
-    rounds: int  # the most that any cell has
-    variants: list[str]
-    bases: list[str]  # every variant that serves as one, the first base first
-    tests: list[TestKey]
-    # By (variant, test, threads): the geometric mean over rounds. 0 where every round gave 0.
-    values: dict[tuple[str, str, int | None], float]
-    absolute: bool  # False when values come from a duet and mean something only as ratios
-    comparisons: list[Comparison]
-    cells: list[Cell]
-    factors: list[FactorEffect]
-    curves: list[Curve]
-    efficiency: list[Efficiency]
-    after_writes: list[AfterWrites]
-    footprints: list[Footprint]
-    storage: list[Storage]
-    stalls: list[Stall]  # the worst first
-    differences: list[Difference]
-    findings: list["Finding"]  # the most important first
-
+    def ratio(self) -> float | None: ...
     @property
-    def groups(self) -> list[Group]:
-        return [group for comparison in self.comparisons for group in comparison.groups]
+    def low(self) -> float | None: ...
+    @property
+    def high(self) -> float | None: ...
+    @property
+    def verdict(self) -> Verdict: ...
+
+
+def changed(result: Judged, single_run_beyond: float) -> bool:
+    """A single run proves nothing, but it is all there is, so its larger differences are still told."""
+    if result.verdict == "single-run":
+        return beyond(result, single_run_beyond)
+    return result.verdict in ("better", "worse")
+
+
+def beyond(result: Judged, share: float) -> bool:
+    """As measured, whatever the noise."""
+    return abs((result.ratio or 1) - 1) > share + 1e-9
+
+
+def size(result: Judged) -> float:
+    """Halving and doubling are equally large."""
+    return abs(math.log(result.ratio or 1))

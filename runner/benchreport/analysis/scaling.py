@@ -4,21 +4,27 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from benchreport.analysis.change import size
-from benchreport.analysis.findings import Collapse, Fall
 from benchreport.analysis.grid import Flags, Grid
 from benchreport.analysis.intervals import Estimate, Question, answer_together
-from benchreport.analysis.model import Cell, Curve
 from benchreport.analysis.noise import Contrast
 
-# Shares of the peak. Between the first two a curve has neither collapsed nor held.
-_HOLDING = 0.95
+# Shares of the peak.
 _COLLAPSED = 0.85
-_STEEP = 0.7
 _PLAINLY_COLLAPSED = 0.4
+
+
+class Curve(NamedTuple):
+    """One variant's throughput on one test as threads are added."""
+
+    variant: str
+    test: str
+    points: dict[int, float]
+    peak: int  # the thread count with the most throughput
+    collapsed: tuple[int, ...]  # thread counts at which it has clearly fallen from there
 
 
 def find_curves(grid: Grid, alpha: float) -> list[Curve]:
@@ -71,26 +77,3 @@ def past_peak(grid: Grid, curves: Sequence[Curve]) -> Flags:
         for threads in curve.collapsed:
             flags[grid.variant_index[curve.variant], grid.test_index[curve.test, threads]] = True
     return flags
-
-
-def find_collapse(curves: Sequence[Curve], cells: Sequence[Cell]) -> Collapse | None:
-    falls = []
-    for test in dict.fromkeys(curve.test for curve in curves if curve.collapsed):
-        on_test = [curve for curve in curves if curve.test == test]
-        fallen = [curve for curve in on_test if curve.collapsed]
-        first = min(curve.collapsed[0] for curve in fallen)
-        last = max(curve.collapsed[-1] for curve in fallen)
-        holding = tuple(
-            curve.variant
-            for curve in on_test
-            if not curve.collapsed and curve.points.get(last, 0) >= _HOLDING * curve.points[curve.peak]
-        )
-        after = max(threads for curve in fallen for threads in curve.points if threads < first)
-        falls.append(Fall(test, after, tuple(curve.variant for curve in fallen), holding))
-    falls.sort(key=lambda fall: (not fall.holding, fall.after))
-    past = tuple(index for index, cell in enumerate(cells) if cell.past_peak)
-    held = {(fall.test, variant) for fall in falls for variant in fall.holding}
-    lopsided = [i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & held]
-    widest = max(lopsided, key=lambda index: size(cells[index]), default=None)
-    steep = any(c.points[threads] < _STEEP * c.points[c.peak] for c in curves for threads in c.collapsed)
-    return Collapse(tuple(falls), past, widest, steep) if falls else None

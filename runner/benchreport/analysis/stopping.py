@@ -1,6 +1,6 @@
 """Runs that look at their verdicts after every round, and stop once those are settled."""
 
-from benchreport.analysis.model import Analysis, Cell, Group
+from benchreport.analysis.model import Judged
 from benchreport.results.model import RunInfo
 
 # No run stops before this many rounds.
@@ -16,13 +16,7 @@ def share_of_look(info: RunInfo, rounds: int) -> float:
     return _SPENDING / rounds if looked and rounds >= FIRST_LOOK else 1
 
 
-def all_settled(analysis: Analysis, precision: float | None) -> bool:
-    results: list[Cell | Group] = [*analysis.cells, *analysis.groups]
-    results += [group for each in analysis.comparisons for group in (each.overall, *each.headline)]
-    return all(_settled(result, precision) for result in results)
-
-
-def _settled(result: Cell | Group, precision: float | None) -> bool:
+def settled(result: Judged, precision: float | None) -> bool:
     if result.ratio is None:
         return True  # what failed in every round so far is not worth waiting for
     if result.high is None:

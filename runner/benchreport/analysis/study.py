@@ -14,6 +14,10 @@ class Study:
         self.info, self.grid = info, grid
         self.past_peak = past_peak  # variant × test
         self.better = info.metrics[grid.metric].better
+        self.memory_is_the_point = any(
+            factor.memory and len({variant.factors.get(name) for variant in info.variants}) > 1
+            for name, factor in info.declared.factors.items()
+        )
         self._contrasts: dict[tuple[str, str], Contrast] = {}
 
     def judge(self, estimate: Estimate) -> tuple[float | None, float | None, Verdict]:

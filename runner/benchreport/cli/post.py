@@ -15,8 +15,7 @@ def command(
 ) -> None:
     """Write posts and series pages again from the stored data."""
     from benchreport.errors import BenchreportError
-    from benchreport.report.bundle import is_stale, orphans, write_post
-    from benchreport.report.series import update_series
+    from benchreport.report.publishing import is_stale, orphans, update_series, write_post
     from benchreport.report.vega import provide_vega
     from benchreport.results.store import find_run, run_folders
 

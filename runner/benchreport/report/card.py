@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchreport.report.charts.labels import FONT_SIZE, text_width, wrap
 from benchreport.report.glance import Glance
-from benchreport.report.sentences.numbers import format_ratio
+from benchreport.report.numbers import format_ratio
 
 CARD_FILE = "card.png"
 
@@ -49,20 +49,20 @@ def draw_card(title: str, footer: str, body: Glance | str) -> bytes:
 
 
 def _bars(glance: Glance, top: int) -> Iterator[str]:
-    logs = [math.log(mark.ratio) for mark in glance.marks]
+    logs = [math.log(bar.ratio) for bar in glance.bars]
     # Never so magnified that noise looks like news.
     least, most = min(-0.2, *logs), max(0.2, *logs)
 
     def across(log: float) -> int:
         return round(_BARS_FROM + (log - least) / (most - least) * (_BARS_TO - _BARS_FROM))
 
-    for row, (mark, log) in enumerate(zip(glance.marks, logs, strict=True), 1):
-        y, colour = top + 8 + _ROW * row, _COLOURS.get(mark.verdict, _MUTED)
+    for row, (bar, log) in enumerate(zip(glance.bars, logs, strict=True), 1):
+        y, colour = top + 8 + _ROW * row, _COLOURS.get(bar.verdict, _MUTED)
         left, right = sorted((across(0), across(log)))
-        yield _text(_fitted(mark.label, 32, _BARS_FROM - _MARGIN, 1)[0], _MARGIN, y, 32)
+        yield _text(_fitted(bar.label, 32, _BARS_FROM - _MARGIN, 1)[0], _MARGIN, y, 32)
         yield f'<rect x="{left}" y="{y - 27}" width="{right - left}" height="32" fill="{colour}"/>'
-        yield _text(f"{format_ratio(mark.ratio)}×", _BARS_TO + 36, y, 36, colour, bold=True)
-        yield _text(_WORDS.get(mark.verdict, mark.verdict), _BARS_TO + 180, y, 30, colour)
+        yield _text(f"{format_ratio(bar.ratio)}×", _BARS_TO + 36, y, 36, colour, bold=True)
+        yield _text(_WORDS.get(bar.verdict, bar.verdict), _BARS_TO + 180, y, 30, colour)
     yield f'<rect x="{across(0) - 1}" y="{top + 28}" width="2" height="{_ROW * len(logs)}" fill="{_INK}"/>'
 
 

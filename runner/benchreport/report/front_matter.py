@@ -10,7 +10,7 @@ from benchreport.report import markdown as md
 from benchreport.results.model import RunInfo
 from benchreport.results.writer import slug
 
-_NOTICE = "# Written by `benchreport post`, which overwrites it. Your own words go in notes.md, beside it."
+_BANNER = "# Written by `benchreport post`, which overwrites it. Your own words go in notes.md, beside it."
 
 
 def front_matter(
@@ -23,7 +23,7 @@ def front_matter(
         "draft": draft,
         "params": params,
     }
-    return f"+++\n{_NOTICE}\n{tomlkit.dumps(_plain(fields))}+++"
+    return f"+++\n{_BANNER}\n{tomlkit.dumps(_plain(fields))}+++"
 
 
 def tags(info: RunInfo) -> dict[str, list[str]]:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 # Hugo passes over a file that starts with a dot.
 MANIFEST = ".generated.json"
+# What a run's series needs of it.
+ENTRY_FILE = ".series.json"
 
 
 class GeneratedFolder:

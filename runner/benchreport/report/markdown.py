@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from tabulate import tabulate
-
 # Control characters, lone surrogates, and the marks that reverse the text around them.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -86,6 +84,8 @@ def table(
     anchor: str | None = None,
 ) -> str:
     """Columns after the first `text_columns` hold numbers. None: all hold text."""
+    from tabulate import tabulate
+
     left = len(headers) if text_columns is None else text_columns
     alignment = ["left"] * left + ["right"] * (len(headers) - left)
     # Without disable_numparse, release 1.10 becomes 1.1.

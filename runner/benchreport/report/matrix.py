@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from benchreport.analysis.model import Cell, Summary, Verdict
+from benchreport.analysis.model import Judged, Summary, Verdict
 from benchreport.report import markdown as md
-from benchreport.report.sentences.numbers import SYMBOLS, format_interval, format_ratio
+from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_value
 
 PAST_PEAK = "†"
 NO_VALUE = "n/a"
@@ -15,16 +15,7 @@ STATISTICS = ("Geomean", "Mean", "Median", "Min", "Max", "Std dev", "Tests")
 _ROOMY_COLUMNS = 6
 
 
-class Judged(Protocol):
-    @property
-    def low(self) -> float | None: ...
-    @property
-    def high(self) -> float | None: ...
-    @property
-    def verdict(self) -> Verdict: ...
-
-
-class Estimate(NamedTuple):
+class ShownRatio(NamedTuple):
     ratio: float | None
     low: float | None = None
     high: float | None = None
@@ -32,12 +23,8 @@ class Estimate(NamedTuple):
     past_peak: bool = False
 
     @classmethod
-    def of(cls, ratio: float | None, judged: Judged, past_peak: bool = False) -> "Estimate":
-        return cls(ratio, judged.low, judged.high, judged.verdict, past_peak)
-
-    @classmethod
-    def of_cell(cls, cell: Cell) -> "Estimate":
-        return cls.of(cell.ratio, cell, cell.past_peak)
+    def of(cls, judged: Judged, past_peak: bool = False) -> "ShownRatio":
+        return cls(judged.ratio, judged.low, judged.high, judged.verdict, past_peak)
 
     @property
     def interval(self) -> str:
@@ -48,8 +35,8 @@ class Estimate(NamedTuple):
         """In the form that the theme's table hook colours: 0.77 ▼ † *0.75–0.79*."""
         if self.ratio is None:
             return NO_VALUE
-        marks = [SYMBOLS[self.verdict], PAST_PEAK if self.past_peak else ""]
-        parts = [format_ratio(self.ratio), *marks, f"*{self.interval}*" if self.interval else ""]
+        symbols = [SYMBOLS[self.verdict], PAST_PEAK if self.past_peak else ""]
+        parts = [format_ratio(self.ratio), *symbols, f"*{self.interval}*" if self.interval else ""]
         return " ".join(filter(None, parts))
 
 
@@ -61,9 +48,9 @@ class Matrix:
     rows: Sequence[str]
     column_title: str
     columns: Sequence[str]
-    estimates: Sequence[Sequence[Estimate]]
+    estimates: Sequence[Sequence[ShownRatio]]
 
-    def known(self) -> Iterator[tuple[int, int, float, Estimate]]:
+    def known(self) -> Iterator[tuple[int, int, float, ShownRatio]]:
         """Row, column, ratio and estimate, wherever there is a ratio."""
         for row, estimates in enumerate(self.estimates):
             for column, estimate in enumerate(estimates):
@@ -121,8 +108,17 @@ def statistics_cells(summary: Summary | None, judged: Judged, past_peak: bool = 
     if summary is None:
         return [NO_VALUE] * len(STATISTICS)
     return [
-        Estimate.of(summary.geomean, judged, past_peak).markdown,
+        ShownRatio.of(judged, past_peak).markdown,
         *map(format_ratio, (summary.mean, summary.median, summary.min, summary.max)),
         "–" if summary.stddev is None else f"{summary.stddev:.3f}",
         str(summary.size),
     ]
+
+
+def show(value: float | None) -> str:
+    return NO_VALUE if value is None else format_value(value)
+
+
+def with_range(typical: float, lowest: float, highest: float) -> str:
+    low, high = format_value(lowest), format_value(highest)
+    return format_value(typical) + ("" if low == high else f" *{low}–{high}*")

@@ -2,30 +2,31 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, TestKey
 from benchreport.report import markdown as md
-from benchreport.report.charts.dot_plot import DotPlot
-from benchreport.report.charts.drawing import COLOURS, Drawing, render
-from benchreport.report.charts.heat_map import HeatMap
+from benchreport.report.charts import COLOURS, Points
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
-from benchreport.report.sentences import tldr
-from benchreport.report.sentences.numbers import format_percent, plural
-from benchreport.report.sentences.spans import Link
-from benchreport.report.sentences.words import group_label, metric_label
+from benchreport.report.numbers import format_percent, plural
+from benchreport.report.sentences import Link, Sentence, group_label, metric_label
 from benchreport.results.grouping import grouped
-from benchreport.results.model import Run
+from benchreport.results.model import Caveat, Failure
 from benchreport.results.writer import slug
+
+if TYPE_CHECKING:
+    from benchreport.report.charts.drawing import Drawing
 
 # A variant, a test and a thread count.
 ValueKey = tuple[str, str, int | None]
-
 # Past this many ratios, a post shows charts and folds its tables.
 _LARGE_POST = 700
+_MOST_NAMES = 4
+_MOST_POINTS = 300
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,12 @@ class Panel:
 
 
 class Page:
-    def __init__(self, run: Run, analysis: Analysis) -> None:
-        self.run = run
-        self.info = run.info
+    """It imports charts only to draw one: `compare` loads every topic, and Altair takes a second."""
+
+    def __init__(self, analysis: Analysis, sentences: list[Sentence]) -> None:
+        self.run, self.info = analysis.run, analysis.run.info
         self.analysis = analysis
-        self.sentences = tldr(analysis)
+        self.sentences = sentences
         self.files: dict[str, str] = {}
         # Where each thing that the tl;dr can point at has ended up.
         self.targets: dict[Link, str] = {}
@@ -70,7 +72,9 @@ class Page:
         self._anchors.add(anchor)
         return anchor
 
-    def chart(self, anchor: str, drawing: Drawing, caption: str) -> str:
+    def _chart(self, anchor: str, drawing: "Drawing", caption: str) -> str:
+        from benchreport.report.charts.drawing import render
+
         self.files |= {f"charts/{anchor}{suffix}": text for suffix, text in render(drawing).items()}
         return f"![{caption}](charts/{anchor}.svg)"
 
@@ -116,8 +120,24 @@ class Page:
         ranked = sorted(ratios, key=ratios.__getitem__)
         return list(dict.fromkeys([*chosen, *bases[:2], *ranked[-1:], *ranked[:1], *variants[::-1]]))
 
+    def line_chart(
+        self,
+        name: str,
+        caption: str,
+        panels: Sequence[tuple[str, Mapping[str, Points]]],
+        variants: Sequence[str],
+        unit: str,
+        over_time: bool = False,
+    ) -> str:
+        from benchreport.report.charts.lines import LineChart
+
+        return self._chart(self.anchor(name), LineChart(panels, variants, unit, over_time), caption)
+
     def ratio_chart(self, matrix: Matrix, anchor: str, subject: str) -> str:
         """A dot plot, or a heat map when the columns are too many for a colour each."""
+        from benchreport.report.charts.dot_plot import DotPlot
+        from benchreport.report.charts.heat_map import HeatMap
+
         better, order = self.analysis.better, self.notable_first()
         chart: DotPlot | HeatMap
         if len(matrix.columns) > len(COLOURS):
@@ -126,7 +146,7 @@ class Page:
             shared = len(order) <= len(COLOURS) and set(matrix.columns) <= set(order)
             slots = [order.index(name) if shared else index for index, name in enumerate(matrix.columns)]
             chart = DotPlot(matrix, better, self.analysis.tolerance, slots)
-        return self.chart(anchor, chart, f"{md.escape(subject)}. {chart.key}")
+        return self._chart(anchor, chart, f"{md.escape(subject)}. {chart.key}")
 
     @cached_property
     def explanation(self) -> str:
@@ -145,7 +165,7 @@ class Page:
 
     @cached_property
     def key(self) -> str:
-        """What the marks in tables of ratios mean, as Markdown."""
+        """What the symbols in tables of ratios mean, as Markdown."""
         cells = self.analysis.cells
         verdicts = {cell.verdict for cell in cells}
         parts = []
@@ -172,3 +192,50 @@ class Page:
         for row in self.run.measurements:
             values[row.metric].setdefault((row.variant, row.test, row.threads), []).append(row.value)
         return values
+
+
+def scope(page: Page, events: Sequence[Failure | Caveat]) -> str:
+    """The tests and rounds of some events, as Markdown; empty if they name none."""
+    tests = list(dict.fromkeys(page.at(event.test, event.threads) for event in events if event.test))
+    rounds = sorted({event.round for event in events if event.round})
+    parts = [f"on {_few(tests)}"] if tests else []
+    if rounds:
+        parts.append(f"in round{'s' if len(rounds) > 1 else ''} {md.names(map(str, rounds))}")
+    return " ".join(parts)
+
+
+def _few(names: Sequence[str]) -> str:
+    if len(names) <= _MOST_NAMES:
+        return md.names(names)
+    return md.names([*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"])
+
+
+def whom(page: Page, variants: Sequence[str]) -> str:
+    return (
+        "all variants"
+        if len(set(variants)) == len(page.info.variants) > 1
+        else md.names(dict.fromkeys(variants))
+    )
+
+
+def timeline_panel(
+    page: Page, metric: str, test: str, threads: int | None, round_: int
+) -> tuple[str, dict[str, Points]]:
+    """A title, and each variant's points."""
+    wanted = (test, threads, round_, metric)
+    samples = (s for s in page.run.timeline if (s.test, s.threads, s.round, s.metric) == wanted)
+    lines = {
+        variant: _thinned(sorted((sample.second, sample.value) for sample in members))
+        for variant, members in grouped(samples, lambda sample: sample.variant).items()
+        if variant in page.analysis.variants
+    }
+    return f"{page.at(test, threads)}, round {round_}", lines
+
+
+def _thinned(points: Points) -> Points:
+    """The lowest and highest of each stretch, since averaging would smooth stalls and peaks away."""
+    if len(points) <= _MOST_POINTS:
+        return points
+    stride = 2 * len(points) // _MOST_POINTS + 1
+    stretches = (points[start : start + stride] for start in range(0, len(points), stride))
+    return sorted({pick(part, key=lambda point: point[1]) for part in stretches for pick in (min, max)})

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchreport.analysis import analyse
-from benchreport.analysis.series.entry import Entry, entry_of
+from benchreport.analysis.series.entry import SeriesEntry, entry_of
 from benchreport.report import markdown as md
-from benchreport.report.bundle import ENTRY_FILE
 from benchreport.report.card import CARD_FILE, draw_card
 from benchreport.report.front_matter import front_matter, tags
+from benchreport.report.generated import ENTRY_FILE
 from benchreport.report.glance import glance
+from benchreport.report.numbers import format_ratio, plural
 from benchreport.report.page import Page
-from benchreport.report.sections import opening, sections_of
-from benchreport.report.sentences.numbers import format_ratio
-from benchreport.report.sentences.spans import SectionLink, Span
+from benchreport.report.sentences import SectionLink, Span
+from benchreport.report.topics import TOPICS, sections_of, tldr
 from benchreport.results.model import Run, RunInfo
 
 _DESCRIPTION_LENGTH = 240
@@ -22,12 +22,14 @@ _DESCRIPTION_LENGTH = 240
 
 def compose(run: Run) -> dict[str, str | bytes]:
     """Each file's content, by its path within the bundle."""
-    page = Page(run, analyse(run))
+    analysis = analyse(run)
+    page = Page(analysis, tldr(analysis))
     sections = sections_of(page)
     anchors = {name: page.anchor(name) for name in sections}
     contents, body = [], []
-    for name, (title, write) in sections.items():
-        if blocks := [block for block in write(page) if block]:
+    for name, topics in sections.items():
+        if blocks := [block for topic in topics for block in topic.section(page) if block]:
+            title = topics[0].title
             contents.append(md.link(title, f"#{anchors[name]}"))
             body += [md.heading(2, title, anchors[name]), *blocks]
         else:
@@ -39,14 +41,14 @@ def compose(run: Run) -> dict[str, str | bytes]:
             anchor = anchors.get(span.link.section)
         return md.link(md.escape(span.text), f"#{anchor}") if anchor else md.escape(span.text)
 
-    tldr = md.bullets("".join(map(linked, sentence.spans)) for sentence in page.sentences)
+    bullets = md.bullets("".join(map(linked, sentence.spans)) for sentence in page.sentences)
     entry = entry_of(run.info, page.analysis)
     head, card = _cover(page, entry)
     blocks = [
         head,
         *_retraction(run.info),
-        *opening.warnings(page),
-        *([md.heading(2, "tl;dr", "tldr"), tldr] if tldr else []),
+        *_warnings(page),
+        *([md.heading(2, "tl;dr", "tldr"), bullets] if bullets else []),
         "{{< notes >}}",
         md.styled(md.bullets(contents), "contents"),
         *body,
@@ -67,9 +69,9 @@ def _retraction(info: RunInfo) -> Iterator[str]:
         )
 
 
-def _cover(page: Page, entry: Entry | None) -> tuple[str, bytes]:
+def _cover(page: Page, entry: SeriesEntry | None) -> tuple[str, bytes]:
     """The front matter and the social card. Those of a retracted run repeat none of its claims."""
-    info, byline = page.info, opening.byline(page)
+    info, byline = page.info, _byline(page)
     params: dict[str, Any] = {"byline": byline, **tags(info)}
     params["keywords"] = list(
         dict.fromkeys([*page.analysis.variants, *(t.name for t in page.analysis.tests)])
@@ -82,12 +84,13 @@ def _cover(page: Page, entry: Entry | None) -> tuple[str, bytes]:
         params["tldr"] = [sentence.text for sentence in page.sentences]
         description = _opening(params["tldr"][0]) if page.sentences else ""
         params["series"] = entry and entry.address
-        if seen := glance(page.analysis):
-            marks = [
-                {"label": mark.label, "ratio": format_ratio(mark.ratio), "verdict": mark.verdict}
-                for mark in seen.marks
+        glances = (topic.glance(page.analysis) for topic in TOPICS)
+        if seen := next(filter(None, glances), None) or glance(page.analysis):
+            bars = [
+                {"label": bar.label, "ratio": format_ratio(bar.ratio), "verdict": bar.verdict}
+                for bar in seen.bars
             ]
-            params["glance"] = {"caption": seen.caption, "marks": marks}
+            params["glance"] = {"caption": seen.caption, "marks": bars}
     return (
         front_matter(info.title, info.date, description, params, draft=info.draft),
         draw_card(info.title, " · ".join([info.date.date().isoformat(), *byline]), seen or description),
@@ -100,3 +103,28 @@ def _opening(bullet: str) -> str:
     while rest and len(kept) + len(rest[0]) < _DESCRIPTION_LENGTH:
         kept += f" {rest.pop(0)}"
     return kept
+
+
+def _byline(page: Page) -> list[str]:
+    info = page.info
+    tests = len({test.name for test in page.analysis.tests})
+    rounds = len({row.round for row in page.run.measurements})
+    parts = [plural(len(info.variants), "variant")]
+    if tests:
+        parts.append(plural(tests, "test"))
+    if rounds > 1:
+        parts.append(plural(rounds, "round" if info.schedule != "unpaired" else "repetition"))
+    parts += dict.fromkeys(caveat.kind for caveat in info.notices if caveat.told == "first")
+    if info.origin == "imported":
+        parts.append("imported, setup unverified")
+    if info.credit:
+        parts.append(f"Credit: {info.credit}")
+    return parts
+
+
+def _warnings(page: Page) -> Iterator[str]:
+    details = md.link("What is missing", "#missing")
+    if not page.analysis.values:
+        yield md.warning("This run has no results", f"Nothing was measured. {details} says why.")
+    elif page.info.status in ("running", "interrupted"):
+        yield md.warning("This run did not finish", f"The post covers what was measured. See {details}.")

@@ -1,9 +1,26 @@
-"""Everything on a site that depends on one run."""
+"""Writing posts and series pages into a site, and telling which need writing again.
 
+A post holds nothing of its neighbours, so a changed run costs one post and one series.
+"""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from benchreport.report.bundle import write_post
-from benchreport.report.series import update_series
+from benchreport.report.generated import (
+    ENTRY_FILE,
+    MANIFEST,
+    GeneratedFolder,
+    digest,
+    generator_digest,
+    read,
+    write,
+)
+from benchreport.report.vega import provide_vega, vega_starting
+from benchreport.results.grouping import grouped
+from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, read_run, run_folders
 
 
 def publish(site: Path, folder: Path) -> Path:
@@ -11,3 +28,105 @@ def publish(site: Path, folder: Path) -> Path:
     post = write_post(site, folder)
     update_series(site)
     return post
+
+
+def write_post(site: Path, folder: Path) -> Path:
+    """Write the post of the run in `folder`, and return its index.md. The author's files are left alone."""
+    # Taken first: if the run grows while we read it, its post is stale, as it should be.
+    source = _source_digest(folder)
+    bundle = bundle_of(site, folder)
+    with vega_starting():
+        # The analysis and the charts take a second to import, which a check for stale posts shouldn't pay.
+        from benchreport.report.post import compose
+
+        files = compose(read_run(folder))
+    GeneratedFolder(bundle).replace(files, source)
+    provide_vega(site)
+    return bundle / "index.md"
+
+
+def is_stale(site: Path, folder: Path) -> bool:
+    """Whether the data, the generator or one of the post's own files has changed since it was written."""
+    bundle = GeneratedFolder(bundle_of(site, folder))
+    # Hashing a thousand runs takes a while, so remember how the files looked when they last matched.
+    seen = _stat_digest([*_sources(folder), *(f"{bundle.path}/{name}" for name in (MANIFEST, *bundle.files))])
+    stamp = f"{site}/.benchreport/posts/{bundle.path.name}"
+    if read(stamp) == seen.encode():
+        return False
+    if not bundle.is_made_from(_source_digest(folder)):
+        return True
+    with suppress(OSError):
+        write(Path(stamp), seen.encode())
+    return False
+
+
+def orphans(site: Path) -> list[Path]:
+    """Generated posts whose run has been renamed or removed."""
+    bundles = sorted(path.parent for path in site.glob(f"content/posts/*/{MANIFEST}"))
+    return [bundle for bundle in bundles if not (site / "data" / bundle.name / INFO_FILE).exists()]
+
+
+def bundle_of(site: Path, folder: Path) -> Path:
+    return site / "content/posts" / os.path.basename(os.path.realpath(folder))
+
+
+def _sources(folder: Path) -> list[str]:
+    return [f"{folder}/{name}" for name in (INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE)]
+
+
+def _source_digest(folder: Path) -> str:
+    # The run's name is in its post, so a post copied along with its run is stale.
+    name = os.fsencode(os.path.basename(os.path.realpath(folder)))
+    return digest([generator_digest(), name, *map(read, _sources(folder))])
+
+
+def _stat_digest(paths: Iterable[str]) -> str:
+    stats = []
+    for path in paths:
+        with suppress(OSError):
+            stat = os.stat(path)
+            stats.append((stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return digest([generator_digest(), repr(stats).encode()])
+
+
+def update_series(site: Path, fresh: Collection[Path] = ()) -> list[Path]:
+    """Bring every series page up to date, and give those written. Runs in `fresh` have a current post."""
+    entries = grouped(filter(None, _entries(site, fresh)), lambda entry: json.loads(entry)["address"])
+    # Retracted runs count here, so that a retraction takes no address off the site.
+    series = {address: own for address, own in entries.items() if len(own) > 1}
+
+    for manifest in sorted(site.glob(f"content/series/*/{MANIFEST}")):
+        if manifest.parent.name not in series:
+            GeneratedFolder(manifest.parent).remove()
+    written = []
+    for address, own in series.items():
+        folder = GeneratedFolder(site / "content/series" / address)
+        source = digest([generator_digest(), *own])
+        if not folder.is_made_from(source):
+            from benchreport.analysis.series.entry import SeriesEntry
+            from benchreport.report.series.page import compose
+
+            folder.replace(compose(list(map(SeriesEntry.model_validate_json, own))), source)
+            written.append(folder.path / "index.md")
+    return written
+
+
+def _entries(site: Path, fresh: Collection[Path]) -> Iterator[bytes]:
+    for folder in run_folders(site):
+        if folder in fresh or not is_stale(site, folder):
+            yield read(bundle_of(site, folder) / ENTRY_FILE)
+        else:
+            yield _entry_from_data(folder)
+
+
+def _entry_from_data(folder: Path) -> bytes:
+    from benchreport.analysis import analyse
+    from benchreport.analysis.series.entry import entry_of
+
+    try:
+        run = read_run(folder, timeline=False)
+        entry = entry_of(run.info, analyse(run))
+    except Exception:
+        # `post` reports a broken run. It must not cost the others their series.
+        return b""
+    return entry.stored().encode() if entry else b""

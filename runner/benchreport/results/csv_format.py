@@ -62,6 +62,12 @@ def format_samples(rows: Iterable[Sample], *, header: bool = True) -> str:
     return _format([Sample._fields, *rows] if header else rows, strict=False)
 
 
+def records_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A table for a post's readers. Rounded, since the last bits of a number differ between machines."""
+    rounded = ([f"{cell:.6g}" if isinstance(cell, float) else cell for cell in row] for row in rows)
+    return _format([columns, *rounded], strict=True)
+
+
 def parse_measurements(text: str, origin: str) -> list[Measurement]:
     return _parse(text, origin, Measurement)
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from benchreport.analysis.duets import broken_duets
+from benchreport.analysis.grid import broken_duets
 from benchreport.results.csv_format import format_measurements
 from benchreport.results.metrics import primary_metric
 from benchreport.results.model import Run, RunInfo

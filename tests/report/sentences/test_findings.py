@@ -10,7 +10,8 @@ from tests.analysis.simulation import LOUD, Profile, as_run, draw
 from tests.analysis.test_intervals import untidy_values
 
 from benchreport.analysis import analyse
-from benchreport.report.sentences import tldr
+from benchreport.report.topics import tldr
+from benchreport.report.topics.variants import find_differences
 from benchreport.results.model import Caveat, CheckRecord, Failure, Run, Sample, VariantRecord
 
 STEADY = Profile(0.0003, 0.0001, 0.01)
@@ -263,7 +264,7 @@ def test_differences_that_nobody_asked_for_are_listed_and_the_known_ones_are_a_c
         {"facts": {"compiler": "gcc 15"}, "traits": {"binlog": "on"}, "settings": {"a": "2", "b": "2"}}
         | {"asked": ["b"]},
     )
-    assert [each.name for each in analyse(run).differences] == ["binlog", "compiler", "a"]
+    assert [each.name for each in find_differences(analyse(run))] == ["binlog", "compiler", "a"]
     assert "compiler (gcc 7 in A, gcc 15 in B) and binlog (off in A, on in B)" in said(run, "caveat")
 
 
@@ -273,7 +274,7 @@ def test_what_was_asked_for_or_belongs_to_another_engine_is_no_caveat():
         {"facts": {"engine": "postgres"}, "traits": {"binlog": "on"}, "settings": {"port": "2"}}
         | {"asked": ["binlog"]},
     )
-    assert analyse(run).differences == []
+    assert find_differences(analyse(run)) == []
 
 
 def test_a_ratio_across_unlike_hosts_gets_a_caveat():

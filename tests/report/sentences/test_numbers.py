@@ -1,6 +1,6 @@
 import pytest
 
-from benchreport.report.sentences.numbers import format_interval, format_percent, format_ratio, format_value
+from benchreport.report.numbers import format_interval, format_percent, format_ratio, format_value
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ import pytest
 from tests.analysis.simulation import BURSTY, QUIET, Profile, as_run, draw
 
 from benchreport.analysis import analyse
-from benchreport.report.sentences import tldr
-from benchreport.report.sentences.spans import CellLink, GroupLink
+from benchreport.report.sentences import CellLink, GroupLink
+from benchreport.report.topics import tldr
 from benchreport.results.model import Failure, VariantRecord
 from benchreport.results.store import read_run
 from benchreport.results.writer import store_run

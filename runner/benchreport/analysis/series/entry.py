@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel
 
-from benchreport.analysis.model import Analysis, Comparison, Group
+from benchreport.analysis import Analysis
+from benchreport.analysis.model import Comparison, Group
 from benchreport.analysis.series.naming import series_name
 from benchreport.results.migration import GROUPS
 from benchreport.results.model import Better, RunInfo, VariantRecord
@@ -30,11 +31,11 @@ class Member(BaseModel):
     name: str
     # Two members with the same identity are the same software, set up the same way.
     identity: dict[str, str]
-    # One for each of Entry.groups. None for the base.
+    # One for each of SeriesEntry.groups. None for the base.
     ratios: list[Ratio] | None = None
 
 
-class Entry(BaseModel):
+class SeriesEntry(BaseModel):
     address: str  # of its series
     series: str
     run: str
@@ -63,7 +64,7 @@ def _implied_label(group: str) -> str:
     return GROUPS[group].label if group in GROUPS else group
 
 
-def entry_of(info: RunInfo, analysis: Analysis) -> Entry | None:
+def entry_of(info: RunInfo, analysis: Analysis) -> SeriesEntry | None:
     """None for a run that is in no series."""
     name = series_name(info)
     if name is None or info.draft:
@@ -73,7 +74,7 @@ def entry_of(info: RunInfo, analysis: Analysis) -> Entry | None:
         for comparison in analysis.comparisons
         if not comparison.rank and all(analysis.cells[index].ratio for index in comparison.cells)
     ]
-    return Entry(
+    return SeriesEntry(
         address=slug(name) or _digest(name),
         series=name,
         run=info.name,

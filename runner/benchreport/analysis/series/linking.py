@@ -1,28 +1,66 @@
-"""Which runs may be joined: those with a shared base, on like hardware, with the same workload."""
+"""Joining runs that have a shared base, like hardware and one workload, and where a lasting change began."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from benchreport.analysis.series.entry import Entry, Member
-from benchreport.analysis.series.levels import Level
+from benchreport.analysis.intervals import Estimate
+from benchreport.analysis.series.entry import Member, Ratio, SeriesEntry
 from benchreport.analysis.series.naming import without_release
 
 # The memory that a machine reports moves a little with its kernel.
 _MEMORY_SLACK = 1.05
+_Identity = tuple[tuple[str, str], ...]
+# A point is held against this many before it, so that one low point can't make the next look like a gain.
+_WITNESSES = 2
+
+
+class Level:
+    """Where a variant stands in each group: one measured ratio away from its base, which is its parent."""
+
+    def __init__(self, ratios: Sequence[Ratio], parent: "Level | None" = None) -> None:
+        self.ratios = ratios
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        above = parent.totals if parent else [Estimate(0, 0)] * len(ratios)
+        # Against the first base of all.
+        self.totals: list[Estimate] = [
+            Estimate(total.log + ratio.log, math.hypot(total.margin, _margin(ratio)))
+            for total, ratio in zip(above, ratios, strict=True)
+        ]
+
+    @classmethod
+    def origin(cls, groups: int) -> "Level":
+        return cls([Ratio(0, 0)] * groups)
+
+    def against(self, other: "Level", group: int) -> Estimate:
+        """Only the ratios on the way from one to the other add to the margin; the rest cancel."""
+        deep, shallow, margin = self, other, 0.0
+        while deep is not shallow:
+            if deep.depth < shallow.depth:
+                deep, shallow = shallow, deep
+            margin = math.hypot(margin, _margin(deep.ratios[group]))
+            assert deep.parent
+            deep = deep.parent
+        return Estimate(self.totals[group].log - other.totals[group].log, margin)
+
+
+def _margin(ratio: Ratio) -> float:
+    return math.nan if ratio.margin is None else ratio.margin
 
 
 class Break(NamedTuple):
     """Why a run is not linked to `previous`. `names` are the facts or keys that differ."""
 
-    previous: Entry
+    previous: SeriesEntry
     kind: Literal["unknown-hardware", "hardware", "workload", "changed-base", "new-base"]
     names: tuple[str, ...] = ()
 
 
 class Point(NamedTuple):
-    entry: Entry
+    entry: SeriesEntry
     member: Member
     level: Level
     line: str
@@ -36,7 +74,7 @@ class Point(NamedTuple):
 class Segment:
     """Linked runs. Every level in it is against `origin`, the base of the first."""
 
-    first: Entry
+    first: SeriesEntry
     origin: Member
     opening: Break | None
     points: list[Point] = field(default_factory=list)
@@ -49,7 +87,7 @@ class Segment:
         return lines
 
 
-def link(entries: Iterable[Entry]) -> list[Segment]:
+def link(entries: Iterable[SeriesEntry]) -> list[Segment]:
     """A run joins the latest segment that it can, so one run on another machine doesn't end a segment."""
     chains: list[_Chain] = []
     by_variant: dict[_Identity, list[_Chain]] = {}
@@ -68,9 +106,6 @@ def link(entries: Iterable[Entry]) -> list[Segment]:
     return [chain.drawn() for chain in chains]
 
 
-_Identity = tuple[tuple[str, str], ...]
-
-
 def _identity(member: Member) -> _Identity:
     return tuple(sorted(member.identity.items()))
 
@@ -80,11 +115,11 @@ class _Chain:
 
     def __init__(self, segment: Segment) -> None:
         self.segment = segment
-        self.runs: list[tuple[Entry, list[tuple[Member, Level, bool]]]] = []
+        self.runs: list[tuple[SeriesEntry, list[tuple[Member, Level, bool]]]] = []
         self.by_name: dict[str, Member] = {}
         self._levels: dict[_Identity, Level] = {}
 
-    def add(self, entry: Entry, members: list[Member], base: Member) -> list[_Identity]:
+    def add(self, entry: SeriesEntry, members: list[Member], base: Member) -> list[_Identity]:
         """Gives the variants that are new to it."""
         new = [identity for identity in map(_identity, members) if identity not in self._levels]
         anchor = self._levels.get(_identity(base)) or Level.origin(len(entry.groups))
@@ -130,7 +165,7 @@ class _Chain:
         return self.segment
 
 
-def _why_not(chain: _Chain, previous: Entry, entry: Entry, base: Member) -> Break:
+def _why_not(chain: _Chain, previous: SeriesEntry, entry: SeriesEntry, base: Member) -> Break:
     if unlike := _unlike(previous, entry):
         return unlike
     if namesake := chain.by_name.get(base.name):
@@ -138,7 +173,7 @@ def _why_not(chain: _Chain, previous: Entry, entry: Entry, base: Member) -> Brea
     return Break(previous, "new-base")
 
 
-def _unlike(previous: Entry, entry: Entry) -> Break | None:
+def _unlike(previous: SeriesEntry, entry: SeriesEntry) -> Break | None:
     if not previous.hardware or not entry.hardware:
         return Break(previous, "unknown-hardware")
     facts = _differing(previous.hardware, entry.hardware)
@@ -159,3 +194,39 @@ def _about_equal(*sides: list[str]) -> bool:
     found = [re.fullmatch(r"(\d+(?:\.\d+)?) GiB", text) for side in sides for text in side]
     sizes = [float(match[1]) for match in found if match]
     return all(sides) and all(found) and max(sizes) <= min(sizes) * _MEMORY_SLACK
+
+
+class Change(NamedTuple):
+    group: int
+    point: Point  # where it began
+    before: Point  # the last point at the old level
+    ratio: float
+    # The next point, which kept it. None while there is no next point: it may yet turn out a spike.
+    confirmed_by: Point | None
+
+
+def find_changes(line: Sequence[Point], group: int) -> list[Change]:
+    """A change is two points in a row that both lie clearly to one side of the level before them."""
+    # Past the throughput peak, slower code can look faster.
+    points = [point for point in line if not point.level.ratios[group].past_peak]
+
+    def side(point: Point, steady: Sequence[Point]) -> str | None:
+        entry = point.entry
+        verdicts = {
+            point.level.against(earlier.level, group).judge(entry.better, entry.tolerance)[2]
+            for earlier in steady[-_WITNESSES:]
+        }
+        return verdicts.pop() if verdicts in ({"better"}, {"worse"}) else None
+
+    changes, steady = [], points[:1]
+    for point, following in zip(points[1:], [*points[2:], None], strict=False):
+        moved = side(point, steady)
+        if not moved:
+            steady.append(point)
+        elif following is None or side(following, steady) == moved:
+            # A line's first point may itself be the spike, unless it is a release in its own right.
+            if steady != points[:1] or point.new or not steady[0].level.parent:
+                ratio = point.level.against(steady[-1].level, group).ratio
+                changes.append(Change(group, point, steady[-1], ratio, following))
+            steady = [point]
+    return changes

@@ -2,3 +2,10 @@
 
 Channels are spelled out, as in `alt.X("x:Q")`: Altair takes milliseconds to resolve each bare string.
 """
+
+from collections.abc import Sequence
+
+# Each has 3:1 contrast on the light and the dark page, and a shape of its own for colour-blind readers.
+COLOURS = ("#2f7fd1", "#d4700c", "#0f9d84", "#c8609f", "#858585")
+SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
+Points = Sequence[tuple[float, float]]

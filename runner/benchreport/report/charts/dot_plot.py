@@ -6,17 +6,8 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts.drawing import (
-    COLOURS,
-    INK,
-    SHAPES,
-    TAP_TARGET,
-    Drawn,
-    Layout,
-    brief,
-    layered,
-    series_legend,
-)
+from benchreport.report.charts import COLOURS, SHAPES
+from benchreport.report.charts.drawing import INK, TAP_TARGET, Drawn, Layout, brief, layered, series_legend
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.matrix import Matrix
 from benchreport.results.model import Better

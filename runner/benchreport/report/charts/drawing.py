@@ -28,9 +28,6 @@ class Drawn(NamedTuple):
 
 Drawing = Callable[[Layout], Drawn]
 
-# Each has 3:1 contrast on the light and the dark page, and a shape of its own for colour-blind readers.
-COLOURS = ("#2f7fd1", "#d4700c", "#0f9d84", "#c8609f", "#858585")
-SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 INK = "currentColor"
 # A transparent outline makes a small mark easy to tap.
 TAP_TARGET: dict[str, Any] = {"stroke": "transparent", "strokeWidth": 10}

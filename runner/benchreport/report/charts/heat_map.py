@@ -8,8 +8,8 @@ from benchreport.report.charts.drawing import Drawn, Layout, brief, layered
 from benchreport.report.charts.labels import text_width
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
 from benchreport.report.markdown import one_line
-from benchreport.report.matrix import PAST_PEAK, Estimate, Matrix
-from benchreport.report.sentences.numbers import SYMBOLS, format_ratio
+from benchreport.report.matrix import PAST_PEAK, Matrix, ShownRatio
+from benchreport.report.numbers import SYMBOLS, format_ratio
 from benchreport.results.model import Better
 
 _STEPS = (0.5, 0.75, 0.9, 0.97, 1.03, 1.1, 1.33, 2)
@@ -83,15 +83,15 @@ class HeatMap:
         return Drawn(chart, {"ratios": cells, "rows": rows.data, "columns": columns, "legend": swatches})
 
 
-def _cell_text(ratio: float, estimate: Estimate, width: int) -> str:
-    """As much as fits: the ratio and its mark, or one of them."""
+def _cell_text(ratio: float, estimate: ShownRatio, width: int) -> str:
+    """As much as fits: the ratio and its symbol, or one of them."""
     number = format_ratio(ratio)
     if text_width(f"{number} ▼") + 2 <= width:
-        return f"{number} {_mark(estimate)}".strip()
+        return f"{number} {_symbol(estimate)}".strip()
     if estimate.verdict == "single-run" and not estimate.past_peak and text_width(number) <= width + 1:
         return number
-    return _mark(estimate)
+    return _symbol(estimate)
 
 
-def _mark(estimate: Estimate) -> str:
+def _symbol(estimate: ShownRatio) -> str:
     return PAST_PEAK if estimate.past_peak else SYMBOLS[estimate.verdict]

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts.drawing import COLOURS, SHAPES, TAP_TARGET, Drawn, Layout, brief, series_legend
+from benchreport.report.charts import COLOURS, SHAPES, Points
+from benchreport.report.charts.drawing import TAP_TARGET, Drawn, Layout, brief, series_legend
 from benchreport.report.charts.labels import wrap
 from benchreport.report.markdown import one_line
-from benchreport.report.sentences.numbers import format_value
-
-Points = Sequence[tuple[float, float]]
+from benchreport.report.numbers import format_value
 
 _AXIS_WIDTH = 62
-_MOST_MARKS = 30
+_MOST_DOTS = 30
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class LineChart:
         data: list[dict[str, object]] = []
         for panel, (_, lines) in enumerate(self.panels):
             for variant, points in lines.items():
-                stride, lowest = len(points) // _MOST_MARKS + 1, min(value for _, value in points)
+                stride, lowest = len(points) // _MOST_DOTS + 1, min(value for _, value in points)
                 data += [
                     {
                         "panel": panel,

@@ -8,7 +8,7 @@ from benchreport.report.charts.drawing import INK, Layout
 from benchreport.report.charts.labels import FONT_SIZE, LINE_HEIGHT, text_width, wrap
 from benchreport.report.markdown import one_line
 from benchreport.report.matrix import Matrix
-from benchreport.report.sentences.numbers import format_ratio
+from benchreport.report.numbers import format_ratio
 
 FADED = alt.ExprRef("datum.past_peak ? 0.35 : 1")
 

@@ -2,8 +2,10 @@
 
 import json
 
-from benchreport.analysis.model import Analysis, Cell, FactorEffect, Group
-from benchreport.report.sentences import tldr
+from benchreport.analysis import Analysis
+from benchreport.analysis.factors import FactorEffect
+from benchreport.analysis.model import Cell, Group
+from benchreport.report.topics import tldr
 
 _FORMAT = 1
 _STATISTICS = ("geomean", "mean", "median", "min", "max", "stddev")

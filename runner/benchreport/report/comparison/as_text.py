@@ -1,15 +1,16 @@
 """An analysis for a terminal, or as Markdown for a pull request."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from unicodedata import combining, east_asian_width
 
-from benchreport.analysis.model import Analysis, Cell, Comparison, Group, TestKey
-from benchreport.report.sentences import tldr
-from benchreport.report.sentences.numbers import SYMBOLS, format_interval, format_ratio, format_value
-from benchreport.report.sentences.words import cell_name, metric_label, tolerance
+from benchreport.analysis import Analysis
+from benchreport.analysis.model import Cell, Comparison, Group, TestKey
+from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_value
+from benchreport.report.sentences import cell_name, metric_label, tolerance
+from benchreport.report.topics import tldr
+from benchreport.results.grouping import grouped
 
 # With more variants than this a table has no room for intervals.
 _MOST_WITH_INTERVALS = 4
@@ -72,14 +73,12 @@ def _letter_width(letter: str) -> int:
 
 
 def _alignment(rows: Sequence[Sequence[str]], column: int) -> str:
-    """Digits line up on the right, unless marks follow them."""
+    """Digits line up on the right, unless symbols follow them."""
     return "left" if any(" " in row[column] for row in rows) else "right"
 
 
 def _tables(analysis: Analysis) -> Iterator[tuple[str, _Table]]:
-    by_base: dict[str, list[Comparison]] = defaultdict(list)
-    for comparison in analysis.comparisons:
-        by_base[comparison.base].append(comparison)
+    by_base = grouped(analysis.comparisons, lambda comparison: comparison.base)
     what = f"{metric_label(analysis.metric)} ({analysis.better} is better)"
     for base, comparisons in by_base.items():
         yield f"Relative to {base}: {what}", _ratios(analysis, base, comparisons)

@@ -7,20 +7,12 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
-from benchreport.report.charts.drawing import (
-    COLOURS,
-    INK,
-    SHAPES,
-    TAP_TARGET,
-    Drawn,
-    Layout,
-    brief,
-    series_legend,
-)
+from benchreport.report.charts import COLOURS, SHAPES
+from benchreport.report.charts.drawing import INK, TAP_TARGET, Drawn, Layout, brief, series_legend
 from benchreport.report.charts.labels import text_width, wrap
 from benchreport.report.markdown import one_line
-from benchreport.report.matrix import Estimate
-from benchreport.report.sentences.numbers import format_percent, format_ratio
+from benchreport.report.matrix import ShownRatio
+from benchreport.report.numbers import format_percent, format_ratio
 
 _AXIS_WIDTH, _HEIGHT = 48, 190
 # A long chain can have an interval of 0.01–100. The axis follows one only this far past the marks.
@@ -33,7 +25,7 @@ class Dot(NamedTuple):
     line: str
     name: str
     origin: str
-    estimate: Estimate
+    estimate: ShownRatio
     change: float | None = None  # the ratio of a change that begins here
     lasting: bool = False
 

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from benchreport.analysis.series.changes import Change, find_changes
-from benchreport.analysis.series.entry import Entry
-from benchreport.analysis.series.linking import Point, Segment, link
+from benchreport.analysis.series.entry import SeriesEntry
+from benchreport.analysis.series.linking import Change, Point, Segment, find_changes, link
 from benchreport.analysis.series.naming import release_in
-from benchreport.report.sentences.numbers import plural
+from benchreport.report.numbers import plural
 
 # As many steps as a chart can show. The download has them all.
 SHOWN_STEPS = 30
@@ -17,7 +16,7 @@ GroupKey = tuple[str, int | None]
 
 
 class History:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[SeriesEntry]) -> None:
         self.entries = sorted((e for e in entries if not e.retracted), key=lambda e: (e.date, e.run))
         self.segments = link(self.entries)
         self.changes: dict[Segment, list[Change]] = {
@@ -50,7 +49,7 @@ class History:
             if (points := [point for point in segment.points if (number, point.step) in kept])
         }
 
-    def when(self, entry: Entry) -> str:
+    def when(self, entry: SeriesEntry) -> str:
         date = entry.date
         time = f" {date:%H:%M}" if self._days[date.date()] > 1 else ""
         return f"{date.day} {_MONTHS[date.month - 1]} {date.year}{time}"
@@ -82,14 +81,14 @@ def _own_version(point: Point) -> str:
     return version if point.new and versions.count(version) == 1 else ""
 
 
-def group_name(entry: Entry, key: GroupKey, groups: Sequence[GroupKey]) -> str:
+def group_name(entry: SeriesEntry, key: GroupKey, groups: Sequence[GroupKey]) -> str:
     group, threads = key
     name = entry.label(group) or ("other tests" if any(each for each, _ in groups) else "all tests")
     several = threads is not None and len({count for _, count in groups}) > 1
     return f"{name} at {plural(threads or 0, 'thread')}" if several else name
 
 
-def group_title(entry: Entry, key: GroupKey, groups: Sequence[GroupKey]) -> str:
+def group_title(entry: SeriesEntry, key: GroupKey, groups: Sequence[GroupKey]) -> str:
     """A group's name is the user's, and stays as typed."""
     name = group_name(entry, key, groups)
     return name if key[0] and entry.label(key[0]) == key[0] else name[0].upper() + name[1:]

@@ -5,21 +5,20 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
-from benchreport.analysis.series.changes import Change
-from benchreport.analysis.series.entry import Entry
-from benchreport.analysis.series.linking import Point, Segment
+from benchreport.analysis.series.entry import SeriesEntry
+from benchreport.analysis.series.linking import Change, Point, Segment
 from benchreport.report import markdown as md
 from benchreport.report.card import CARD_FILE, draw_card
-from benchreport.report.charts.drawing import COLOURS, render
-from benchreport.report.downloads import records_csv
+from benchreport.report.charts import COLOURS
+from benchreport.report.charts.drawing import render
 from benchreport.report.front_matter import front_matter
-from benchreport.report.matrix import Estimate
-from benchreport.report.sentences.numbers import plural
-from benchreport.report.sentences.words import metric_label
+from benchreport.report.matrix import ShownRatio
+from benchreport.report.numbers import plural
+from benchreport.report.sentences import metric_label
 from benchreport.report.series import sentences
 from benchreport.report.series.chart import Dot, TrendChart
 from benchreport.report.series.history import SHOWN_STEPS, GroupKey, History, group_title
-from benchreport.report.series.news import news
+from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.writer import slug
 
@@ -27,7 +26,7 @@ _MOST_LINES, _MOST_CHANGES = 3, 3
 _COLUMNS = ("segment", "run", "variant", "against", "group", "threads", "ratio", "low", "high", "change")
 
 
-def compose(entries: Sequence[Entry]) -> dict[str, str | bytes]:
+def compose(entries: Sequence[SeriesEntry]) -> dict[str, str | bytes]:
     """Each file's content, by its path within the bundle."""
     history = History(entries)
     latest = max(history.entries or entries, key=lambda entry: (entry.date, entry.run))
@@ -46,7 +45,7 @@ def compose(entries: Sequence[Entry]) -> dict[str, str | bytes]:
         blocks.append(f"{md.link('series.csv', 'series.csv')} has every point, interval and change.")
     return files | {
         "index.md": md.join(blocks) + "\n",
-        "posts.json": _one_a_line(news(history)),
+        "posts.json": _one_a_line(sentences.news(history)),
         CARD_FILE: draw_card(latest.series, f"A series of {byline[0]}", summary[0]),
     }
 
@@ -152,12 +151,12 @@ def _chart(
     return TrendChart(ticks, lines, dots)
 
 
-def _estimate(point: Point, group: int) -> Estimate:
+def _estimate(point: Point, group: int) -> ShownRatio:
     if not point.level.parent:
-        return Estimate(1.0, verdict="same")
+        return ShownRatio(1.0, verdict="same")
     total = point.level.totals[group]
     low, high, verdict = total.judge(point.entry.better, point.entry.tolerance)
-    return Estimate(total.ratio, low, high, verdict, point.level.ratios[group].past_peak)
+    return ShownRatio(total.ratio, low, high, verdict, point.level.ratios[group].past_peak)
 
 
 def _changes(history: History) -> Iterator[str]:
@@ -197,7 +196,7 @@ def _tables(history: History) -> Iterator[str]:
     )
 
 
-def _to_post(text: str, entry: Entry) -> str:
+def _to_post(text: str, entry: SeriesEntry) -> str:
     return md.link(text, f"/posts/{quote(entry.run, errors='replace')}/")
 
 

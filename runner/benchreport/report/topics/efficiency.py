@@ -1,0 +1,400 @@
+"""Costs per operation, and which of them move with a change. Nothing here may say why it happened."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean, geometric_mean
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from benchreport.analysis import Analysis
+from benchreport.analysis.grid import Floats, Grid, logarithm, mean
+from benchreport.analysis.intervals import Estimate, Question, answer_together
+from benchreport.analysis.model import LARGE, Cell, Group, changed, size
+from benchreport.analysis.noise import Contrast
+from benchreport.analysis.study import Study
+from benchreport.report import markdown as md
+from benchreport.report.matrix import NO_VALUE, ShownRatio, parted_table
+from benchreport.report.numbers import format_ratio, format_value, plural
+from benchreport.report.page import Page
+from benchreport.report.sentences import (
+    SectionLink,
+    Span,
+    Text,
+    is_loss,
+    listed,
+    plain,
+    sentence,
+    subject_name,
+    text,
+    times,
+)
+from benchreport.report.topics.changes import find_extremes
+from benchreport.report.topics.summary import find_openings
+from benchreport.report.topics.topic import Place, Said, Topic, once_per_analysis
+from benchreport.results.csv_format import records_csv
+from benchreport.results.grouping import grouped
+
+# Each cost, with the amount per operation below which it can't matter. Ratios of such amounts are only noise.
+NEGLIGIBLE = {
+    "cpu_us_per_op": 1e-6,
+    "cs_per_op": 0.01,
+    "system_us_per_op": 0.1,
+    "read_kib_per_op": 0.05,
+    "write_kib_per_op": 0.05,
+}
+_TABLED = ("cpu_us_per_op", "user_us_per_op", *list(NEGLIGIBLE)[1:])
+# A scan is one operation that takes seconds, so its IO must also be more than a trickle over time.
+_TRICKLE_KIB_S = 100
+# The direction is fixed by the change, so this is 5% on the side that counts.
+_ALPHA = 0.1
+_MOST_EXPLAINED = 4
+_EFFICIENCY = SectionLink("efficiency")
+# Each cost's name, its word for "less", and its unit.
+_COSTS = {
+    "cpu_us_per_op": ("CPU", "less", " µs"),
+    "cs_per_op": ("context switches", "fewer", ""),
+    "system_us_per_op": ("system time", "less", " µs"),
+    "read_kib_per_op": ("read IO", "less", " KiB"),
+    "write_kib_per_op": ("write IO", "less", " KiB"),
+}
+_COLUMNS = {
+    "cpu_us_per_op": ("CPU", "µs"),
+    "user_us_per_op": ("User", "µs"),
+    "system_us_per_op": ("System", "µs"),
+    "cs_per_op": ("Switches", ""),
+    "read_kib_per_op": ("Read", "KiB"),
+    "write_kib_per_op": ("Written", "KiB"),
+}
+_ONE_TABLE = 16
+Subject = Group | Cell
+
+
+class Efficiency(NamedTuple):
+    """A cost per operation beside the base's. `ratio` is None where the base's is 0."""
+
+    variant: str
+    base: str
+    test: str
+    group: str
+    threads: int | None
+    metric: str
+    value: float
+    base_value: float
+    ratio: float | None
+
+
+class Cost(NamedTuple):
+    """How a cost per operation behaves beside a change. `ratio` is None where a side has none of it."""
+
+    metric: str
+    status: Literal["moves", "opposite", "steady", "unclear"]
+    ratio: float | None
+    value: float
+    base_value: float
+
+
+class Explained(NamedTuple):
+    subject: Subject
+    cells: tuple[int, ...]
+    costs: tuple[Cost, ...]
+
+
+class Evidence(NamedTuple):
+    changes: tuple[Explained, ...]
+    others: int  # large changes beyond these
+
+
+def _typical(values: Floats) -> Floats:
+    """The geometric mean over rounds, as for throughput; the plain mean where a round had no cost."""
+    return np.where((values == 0).any(axis=-1), mean(values), np.exp(mean(logarithm(values))))
+
+
+@once_per_analysis
+def find_efficiency(analysis: Analysis) -> list[Efficiency]:
+    grid = analysis.study.grid
+    costs = {metric: _typical(grid.of(metric)).tolist() for metric in _TABLED if grid.has(metric)}
+    return [
+        Efficiency(each.variant, each.base, *test, metric, value, base, value / base if base else None)
+        for each in analysis.comparisons
+        for metric, typical in costs.items()
+        for test, value, base in zip(
+            grid.tests,
+            typical[grid.variant_index[each.variant]],
+            typical[grid.variant_index[each.base]],
+            strict=True,
+        )
+        if not math.isnan(value + base)
+    ]
+
+
+def beyond_trickle(grid: Grid, metric: str) -> Floats:
+    """Variant × test: KiB per operation, or 0 where that is too little a second to hold anything up."""
+    amounts = mean(grid.of(metric))
+    return np.where(amounts * mean(grid.of("qps")) < _TRICKLE_KIB_S, 0, amounts)
+
+
+@once_per_analysis
+def find_evidence(analysis: Analysis) -> Evidence | None:
+    """For the large changes that the tl;dr opens with, and for its extremes that those don't cover."""
+    study, openings = analysis.study, find_openings(analysis)
+    comparisons = [each.comparisons[0] for each in openings if each.form == "overview"]
+    comparisons += [each.comparisons[end] for each in openings if each.form == "ranking" for end in (0, -1)]
+    metrics = [metric for metric in NEGLIGIBLE if study.grid.has(metric)]
+    if not metrics or not (analysis.unit.endswith("/s") or analysis.unit in ("s", "ms")):
+        return None
+    subjects: list[tuple[Subject, tuple[int, ...]]] = []
+    for comparison in comparisons:
+        groups = [group for group in comparison.headline if _large(group)]
+        # Of one group's thread counts, the most changed speaks for the rest.
+        groups = list({(g.group, (g.ratio or 1) > 1): g for g in sorted(groups, key=size)}.values())
+        if (not groups or len(comparison.headline) == 1) and _large(comparison.overall):
+            groups = [comparison.overall]
+        subjects += [(group, group.cells) for group in groups]
+    subjects.sort(key=lambda subject: -size(subject[0]))
+    for index in (cell for each in find_extremes(analysis) for cell in each.cells):
+        cell = analysis.cells[index]
+        if _large(cell) and not any(_covers(subject, cell) for subject, _ in subjects):
+            subjects.append((cell, (index,)))
+
+    explained = [
+        Explained(subject, cells, costs)
+        for subject, cells in subjects
+        if (costs := _costs(study, subject, [cell % len(analysis.tests) for cell in cells], metrics))
+    ]
+    fresh = [each for each in explained if not any(_echoes(each, other) for other in explained)]
+    told = sorted(fresh[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0]))
+    return Evidence(tuple(told), len(explained) - len(told)) if told else None
+
+
+def _large(result: Subject) -> bool:
+    return changed(result, LARGE) and abs((result.ratio or 1) - 1) >= LARGE
+
+
+def _echoes(change: Explained, other: Explained) -> bool:
+    """A test that moves in one variant just as its group does in another, costs and all."""
+    cell, group = change.subject, other.subject
+    moving = [{cost.metric for cost in each.costs if cost.status == "moves"} for each in (change, other)]
+    return (
+        isinstance(cell, Cell)
+        and isinstance(group, Group)
+        and _covers(group, cell._replace(variant=group.variant))
+        and moving[0] - {"write_kib_per_op"} == moving[1] - {"write_kib_per_op"}
+    )
+
+
+def _covers(subject: Subject, cell: Cell) -> bool:
+    return (
+        isinstance(subject, Group)
+        and (subject.variant, subject.base) == (cell.variant, cell.base)
+        and subject.group in (None, cell.group)
+        and ((subject.ratio or 1) > 1) == ((cell.ratio or 1) > 1)
+    )
+
+
+def _costs(study: Study, subject: Subject, rows: Sequence[int], metrics: Sequence[str]) -> tuple[Cost, ...]:
+    grid = study.grid
+    sides = [grid.variant_index[subject.variant], grid.variant_index[subject.base]]
+    questions = {}
+    for metric in metrics:
+        logs = np.log(np.maximum(grid.of(metric), NEGLIGIBLE[metric]))
+        contrast = Contrast.between(grid, subject.variant, subject.base, logs)
+        if members := tuple(row for row in rows if contrast.rounds[row]):
+            weight = 3 if metric == "cpu_us_per_op" else 1
+            questions[metric] = Question(contrast, 0, [(members, weight)]), members
+    answer_together([question for question, _ in questions.values()], _ALPHA)
+
+    # A loss would go with a higher cost, and a gain with a lower one.
+    loss = ((subject.ratio or 1) < 1) == (study.better == "higher")
+    costs = []
+    for metric, (question, members) in questions.items():
+        values, base_values = _typical(grid.of(metric)[sides][:, list(members)])
+        comparable = min(values.min(), base_values.min()) >= NEGLIGIBLE[metric]
+        ratio = math.exp(np.log(values / base_values).mean()) if comparable else None
+        cost = Cost(metric, "unclear", ratio, float(values.mean()), float(base_values.mean()))
+        cost = _with_status(cost, question[members], loss, size(subject))
+        trickle = metric.endswith("_kib_per_op") and not beyond_trickle(grid, metric)[sides][:, members].any()
+        if cost.status == "steady" or not trickle:
+            costs.append(cost)
+    return tuple(costs)
+
+
+def _with_status(cost: Cost, estimate: Estimate, loss: bool, change: float) -> Cost:
+    margin = 0 if math.isnan(estimate.margin) else estimate.margin
+    # Beside a halving of throughput, 6% more CPU is no evidence.
+    if abs(estimate.log) > max(margin, min(math.log1p(LARGE), change / 2), change / 4):
+        shown_higher = (cost.ratio > 1) if cost.ratio else cost.value > cost.base_value
+        if shown_higher != (estimate.log > 0):
+            return cost
+        return cost._replace(status="moves" if shown_higher == loss else "opposite")
+    return cost._replace(status="steady") if abs(estimate.log) + margin <= math.log1p(LARGE) else cost
+
+
+def tell(analysis: Analysis) -> Said:
+    if not (finding := find_evidence(analysis)):
+        return
+    per = "per query" if analysis.metric == "qps" else "per operation"
+    # Changes that have the same evidence share a statement.
+    alike: dict[object, list[Explained]] = defaultdict(list)
+    for each in finding.changes:
+        moving = tuple(cost.metric for cost in _moving(each))
+        alike[each.subject.variant, is_loss(analysis, each.subject.ratio), moving].append(each)
+    statements = [_statement(analysis, changes, per) for changes in alike.values()]
+
+    steady = [
+        name
+        for metric, (name, _, _) in _COSTS.items()
+        if all(
+            any(cost.metric == metric and cost.status == "steady" for cost in each.costs)
+            for each in finding.changes
+        )
+    ]
+    if steady[-2:] == ["read IO", "write IO"]:
+        steady[-2:] = ["IO"]
+    if steady:
+        verb = "stay" if len(steady) > 1 or steady == ["context switches"] else "stays"
+        steady[0] = steady[0][0].upper() + steady[0][1:]
+        statements.append(text(listed(steady), f" {per} {verb} ", Span("within 5%", _EFFICIENCY), "."))
+    if finding.others:
+        more = plural(finding.others, "more large change")
+        statements.append(text("The ", Span("efficiency table", _EFFICIENCY), f" covers {more}."))
+    cells = (cell for each in finding.changes for cell in each.cells)
+    yield Place.EXPLANATION, sentence("evidence", *statements, cells=cells)
+
+
+def _moving(change: Explained) -> list[Cost]:
+    moving = [cost for cost in change.costs if cost.status == "moves"]
+    metrics = {cost.metric for cost in moving}
+    # System time is a part of CPU, and adds something only beside context switches.
+    if "cpu_us_per_op" in metrics and "cs_per_op" not in metrics:
+        return [cost for cost in moving if cost.metric != "system_us_per_op"]
+    return moving
+
+
+def _statement(analysis: Analysis, changes: Sequence[Explained], per: str) -> Text:
+    first = changes[0].subject
+    loss, several = is_loss(analysis, first.ratio), len(changes) > 1
+    noun = ("losses" if several else "loss") if loss else ("gains" if several else "gain")
+    whose = f"{first.variant}'s" if sum(not each.rank for each in analysis.comparisons) > 1 else "The"
+    names = [plain(subject_name(analysis, each.subject)) for each in changes]
+    subject = text(
+        f"{whose} {noun}", listed([names[0], *(name.strip().removeprefix("on ") for name in names[1:])])
+    )
+    goes = "go" if several else "goes"
+
+    columns = list(zip(*(_moving(each) for each in changes), strict=True))
+    if not columns:
+        unclear = any(cost.status == "unclear" for each in changes for cost in each.costs)
+        nothing = Span(f"no measured cost {per}", _EFFICIENCY)
+        return text(
+            subject, f" {goes} with ", nothing, " that stands out from the noise." if unclear else "."
+        )
+    clauses = []
+    for index, costs in enumerate(columns):
+        name, less, unit = _COSTS[costs[0].metric]
+        figures = listed([_figure(cost, unit) for cost in costs])
+        clauses.append(text(f"{'more' if loss else less} {name}{'' if index else ' ' + per} (", figures, ")"))
+    return text(subject, f" {goes} with ", listed(clauses), ".")
+
+
+def _figure(cost: Cost, unit: str) -> Span:
+    if cost.ratio is None:
+        return Span(f"{format_value(cost.value)}{unit} against {format_value(cost.base_value)}", _EFFICIENCY)
+    return times(cost.ratio, _EFFICIENCY)
+
+
+def write(page: Page) -> Iterator[str]:
+    analysis = page.analysis
+    costs = _Costs(page)
+    if not costs.metrics:
+        return
+    yield (
+        "The cost of one operation, divided by the base’s, so lower is better: CPU time (user and system),"
+        " context switches on the whole host, and storage IO. A cost that moves with a result is evidence,"
+        " not proof of a cause, and these ratios have no verdict of their own."
+    )
+    comparisons = [comparison for comparison in analysis.comparisons if not comparison.mirrors]
+    overall: list[Subject] = [each.overall for each in comparisons if len(each.overall.cells) > 1]
+    groups: list[Subject] = [
+        group
+        for each in comparisons
+        for group in each.headline
+        if 1 < len(group.cells) < len(each.overall.cells)
+    ]
+    cells: list[Subject] = [analysis.cells[index] for each in comparisons for index in each.cells]
+    evidence = find_evidence(analysis)
+    cited = [each.subject for each in evidence.changes] if evidence else []
+
+    if len(overall + groups + cells) <= _ONE_TABLE:
+        yield costs.table(overall + groups + cells)
+    else:
+        few = len(overall + groups) <= _ONE_TABLE
+        shown = overall + groups if few else overall
+        yield costs.table([*shown, *(subject for subject in cited if subject not in shown)] or cells)
+        if groups and not few:
+            yield md.fold("Each group", costs.table(groups))
+        if (shown or cited) and not page.large:
+            yield md.fold("Each test", costs.table(cells))
+    download = page.download("efficiency.csv", records_csv(Efficiency._fields, find_efficiency(analysis)))
+    yield md.aside(
+        "Over several tests, a ratio is their geometric mean. Amounts read base → variant, and stand alone"
+        f" where a side has next to none. A dash is a cost too small to matter. {download} has every figure."
+    )
+
+
+class _Costs:
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        efficiency = find_efficiency(page.analysis)
+        self._by_key = {(c.variant, c.base, c.test, c.threads, c.metric): c for c in efficiency}
+        self._cut_at_peak = {(cell.group, cell.threads) for cell in page.analysis.cells if cell.past_peak}
+        present = {cost.metric for cost in efficiency if _matters(cost)}
+        self.metrics = [metric for metric in _COLUMNS if metric in present]
+
+    def table(self, subjects: Sequence[Subject]) -> str:
+        by_title = grouped((subject for subject in subjects if subject.ratio), self._title)
+        parts = [(title, [self._row(each) for each in members]) for title, members in by_title.items()]
+        headers = ["Variant", "Result", *(_COLUMNS[metric][0] for metric in self.metrics)]
+        return parted_table(headers, parts) if parts else ""
+
+    def _title(self, subject: Subject) -> str:
+        page = self._page
+        if isinstance(subject, Cell):
+            return page.at(subject.test, subject.threads)
+        if subject.group is None:
+            return "All tests, up to the peak" if self._cut_at_peak else "All tests"
+        title = page.at(page.group_title(subject.group), subject.threads)
+        return f"{title}, up to the peak" if (subject.group, subject.threads) in self._cut_at_peak else title
+
+    def _row(self, subject: Subject) -> list[str]:
+        analysis = self._page.analysis
+        cells = [subject] if isinstance(subject, Cell) else [analysis.cells[index] for index in subject.cells]
+        keys = [(cell.variant, cell.base, cell.test, cell.threads) for cell in cells]
+        name = f"{subject.variant} ÷ {subject.base}" if len(self._page.panels) > 1 else subject.variant
+        figures = (
+            _table_cell([cost for key in keys if (cost := self._by_key.get((*key, metric)))])
+            for metric in self.metrics
+        )
+        return [md.escape(name), ShownRatio.of(subject, subject.past_peak).markdown, *figures]
+
+
+def _matters(cost: Efficiency) -> bool:
+    return max(cost.value, cost.base_value) > NEGLIGIBLE.get(cost.metric, 0)
+
+
+def _table_cell(costs: Sequence[Efficiency]) -> str:
+    """One cost over one test or several: its ratio, and the amounts wherever the ratio is not enough."""
+    if not any(map(_matters, costs)):
+        return "–" if costs else NO_VALUE
+    metric = costs[0].metric
+    amounts = fmean(cost.base_value for cost in costs), fmean(cost.value for cost in costs)
+    change = f"{' → '.join(map(format_value, amounts))} {_COLUMNS[metric][1]}".rstrip()
+    # Divided by next to nothing, any amount looks enormous.
+    if min(min(cost.value, cost.base_value) for cost in costs) <= NEGLIGIBLE.get(metric, 0):
+        return f"*{change}*"
+    ratio = format_ratio(geometric_mean(cost.value / cost.base_value for cost in costs))
+    return f"{ratio} *{change}*" if len(costs) == 1 else ratio
+
+
+TOPIC = Topic("efficiency", "Why: efficiency", write, tell)

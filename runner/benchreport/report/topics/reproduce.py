@@ -1,0 +1,47 @@
+"""The experiment, the command that repeats it, and the data."""
+
+import shlex
+from collections.abc import Iterator
+
+from benchreport.analysis.model import Cell
+from benchreport.report import markdown as md
+from benchreport.report.page import Page
+from benchreport.report.topics.topic import Topic
+from benchreport.results.csv_format import format_measurements, records_csv
+
+_OPEN_LINES = 40
+
+
+def write(page: Page) -> Iterator[str]:
+    info = page.info
+    downloads = []
+    if page.run.measurements:
+        text = format_measurements(page.run.measurements, info.variants, strict=True)
+        downloads.append(f"{page.download('measurements.csv', text)} has every measurement")
+    if any(cell.ratio for cell in page.analysis.cells):
+        text = records_csv(Cell._fields, page.analysis.cells)
+        downloads.append(f"{page.download('ratios.csv', text)} has every ratio, interval and verdict")
+    if info.experiment:
+        import tomlkit
+
+        yield from _experiment(page, tomlkit.dumps(info.experiment))
+    elif page.analysis.cells and page.run.measurements:
+        yield f"Save {md.link('measurements.csv', 'measurements.csv')} and repeat the analysis:"
+        options = [*(f"--base={base}" for base in info.bases), *(f"--within={name}" for name in info.within)]
+        command = ["benchreport", "compare", "measurements.csv", *options, f"--metric={info.metric}"]
+        yield page.listing("command.txt", shlex.join(command))
+    if downloads:
+        yield f"{', and '.join(downloads)}."
+    if info.benchreport:
+        yield md.aside(f"{info.origin.capitalize()} with benchreport {md.escape(info.benchreport)}.")
+
+
+def _experiment(page: Page, text: str) -> Iterator[str]:
+    listing = page.listing("experiment.toml", text)
+    paths = ", put your own folders in place of `<path>`" if "<path>" in text else ""
+    yield f"Save {page.download('experiment.toml', text)}{paths} and run:"
+    yield "```\nbenchreport run experiment.toml\n```"
+    yield listing if text.count("\n") <= _OPEN_LINES else md.fold("The experiment", listing)
+
+
+TOPIC = Topic("reproduce", "Reproduce", write)

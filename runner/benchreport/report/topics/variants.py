@@ -1,0 +1,226 @@
+"""What sets the variants apart, whether the experiment meant it to or not. A part of Setup."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from benchreport.analysis import Analysis
+from benchreport.report import markdown as md
+from benchreport.report.numbers import plural
+from benchreport.report.page import Page, whom
+from benchreport.report.sentences import SETUP, Span, Text, joined, listed, text
+from benchreport.report.topics.topic import distinct
+from benchreport.results.csv_format import records_csv
+from benchreport.results.grouping import grouped
+from benchreport.results.model import RunInfo, VariantRecord
+
+_Pairs = Sequence[tuple[VariantRecord, VariantRecord]]
+_ABSENT = "–"
+_SIDE_BY_SIDE = 4
+_MOST_SETTINGS = 200
+_OPEN_ROWS = 6
+
+
+class Difference(NamedTuple):
+    """Something that differs between variants although the experiment did not ask for it."""
+
+    kind: Literal["trait", "compiler", "setting", "host"]
+    name: str
+    values: dict[str, str]  # by variant
+
+
+def find_differences(analysis: Analysis) -> list[Difference]:
+    info, comparisons = analysis.study.info, analysis.comparisons
+    by_name = {variant.name: variant for variant in info.variants}
+    pairs = [(by_name[each.variant], by_name[each.base]) for each in comparisons]
+    # What two variants both differ from the base in may still differ between them.
+    pairs += [
+        (by_name[one.variant], by_name[other.variant])
+        for index, one in enumerate(comparisons)
+        for other in comparisons[:index]
+        if one.base == other.base
+    ]
+    one_engine = [(a, b) for a, b in pairs if a.facts.get("engine") == b.facts.get("engine")]
+    picking = [name for name, factor in info.declared.factors.items() if factor.picks_compiler]
+    one_build = [(a, b) for a, b in pairs if all(a.factors.get(f) == b.factors.get(f) for f in picking)]
+
+    def compiler(variant: VariantRecord) -> dict[str, str]:
+        return {name: value for name, value in variant.facts.items() if name == "compiler"}
+
+    def host(variant: VariantRecord) -> dict[str, str]:
+        # A table knows its hosts only by name, and those may be unlike.
+        named = {"host": variant.factors["host"]} if "host" in variant.factors else {}
+        return info.hosts.get(variant.host) or named
+
+    return [
+        *_differing("host", host, pairs, info),
+        *_differing("trait", lambda variant: variant.traits, pairs, info),
+        *_differing("compiler", compiler, one_build, info),
+        *sorted(_differing("setting", lambda v: v.settings, one_engine, info), key=lambda each: each.name),
+    ]
+
+
+def _differing(
+    kind: Literal["trait", "compiler", "setting", "host"],
+    read: Callable[[VariantRecord], dict[str, str]],
+    pairs: _Pairs,
+    info: RunInfo,
+) -> Iterator[Difference]:
+    names: dict[str, None] = {}
+    for one, other in pairs:
+        mine, theirs = read(one), read(other)
+        for name, value in mine.items():
+            if theirs.get(name, value) != value and name not in one.asked and name not in other.asked:
+                names[name] = None
+    for name in names:
+        yield Difference(
+            kind, name, {each.name: read(each)[name] for each in info.variants if name in read(each)}
+        )
+
+
+def tell(analysis: Analysis) -> Iterator[Text]:
+    info = analysis.study.info
+    yield from _unasked([each for each in find_differences(analysis) if each.kind != "setting"])
+    if names := distinct(check.name for check in info.checks if check.status == "adjusted"):
+        verb = " are " if len(names) > 1 else " is "
+        yield text(listed(names, 3), verb, Span("not exactly as asked", SETUP), ".")
+    if workloads := distinct(each.facts.get(each.build.training) for each in info.variants if each.build):
+        yield text("PGO was ", Span("trained on", SETUP), " ", listed(workloads), ".")
+
+
+def _unasked(differences: Sequence[Difference]) -> Iterator[Text]:
+    if hosts := [each.name for each in differences if each.kind == "host"]:
+        unlike = Span("different hosts" if hosts == ["host"] else "unlike hosts", SETUP)
+        details = text(" (", listed(hosts, 4), ")") if hosts != ["host"] else []
+        yield text("The variants ran on ", unlike, details, ", so the ratios compare the machines too.")
+    if others := [each for each in differences if each.kind != "host"]:
+        # The compiler is never the one that is counted rather than named.
+        others.sort(key=lambda each: each.kind != "compiler")
+        items = [_values(each) if index < 3 else text(each.name) for index, each in enumerate(others)]
+        yield text("The variants ", Span("also differ", SETUP), ", unasked, in ", listed(items), ".")
+
+
+def _values(difference: Difference) -> Text:
+    holders: dict[str, list[str]] = defaultdict(list)
+    for variant, value in difference.values.items():
+        holders[value or "empty"].append(variant)
+    if len(holders) > 3 or max(map(len, holders)) > 30:
+        return text(difference.name)
+    values = [text(f"{value} in ", listed(variants, 3)) for value, variants in holders.items()]
+    return text(f"{difference.name} (", joined(values, ", "), ")")
+
+
+def describe(page: Page) -> Iterator[str]:
+    variants = page.info.variants
+    asked = list(dict.fromkeys(name for variant in variants for name in variant.asked))
+    traits = {variant.name: _identity(page, variant, asked) for variant in variants}
+    by_name = {
+        name: {variant: values.get(name, _ABSENT) for variant, values in traits.items()}
+        for name in dict.fromkeys(name for values in traits.values() for name in values)
+    }
+    # A variant that never started has nothing to differ in.
+    started = [variant for variant, values in traits.items() if values]
+    varying = {name: values for name, values in by_name.items() if len({values[v] for v in started}) > 1}
+    if varying and len(variants) > _SIDE_BY_SIDE:
+        rows = [[md.escape(v), *(md.escape(values[v]) for values in varying.values())] for v in traits]
+        yield md.table(["Variant", *map(md.escape, varying)], rows, text_columns=None)
+    elif varying:
+        yield _by_variant(page, "Variant", varying)
+    if shared := [
+        f"{name} = {values[started[0]]}" for name, values in by_name.items() if name not in varying
+    ]:
+        who = f"For {md.names(started)}" if len(started) < len(variants) else "For every variant"
+        yield f"{who}: {md.escape('; '.join(shared))}."
+    if any(variant.settings for variant in variants):
+        names = sorted({name for variant in variants for name in variant.settings})
+        rows = [[name, *(variant.settings.get(name, "") for variant in variants)] for name in names]
+        text = records_csv(["setting", *(variant.name for variant in variants)], rows)
+        yield md.aside(
+            f"Values were read from the live servers. {page.download('settings.csv', text)} has them all."
+        )
+
+
+def differences(page: Page) -> Iterator[str]:
+    by_weight = grouped(find_differences(page.analysis), lambda difference: difference.kind != "setting")
+    if known := by_weight.get(True):
+        yield "The experiment did not ask for these to differ, and each is known to change results."
+        yield _differences(page, "What", known)
+    if settings := by_weight.get(False):
+        title = f"{plural(len(settings), 'other setting' if known else 'setting')} with different values"
+        if len(settings) > _MOST_SETTINGS:
+            yield f"There are {title}: see {md.link('settings.csv', 'settings.csv')}."
+        else:
+            yield md.fold(title, _differences(page, "Setting", settings))
+
+
+def _identity(page: Page, variant: VariantRecord, asked: Sequence[str]) -> dict[str, str]:
+    live = variant.traits | variant.settings
+    facts = {name: value for name, value in variant.facts.items() if name not in _build_facts(variant)}
+    return {
+        **({"host": variant.host} if len({each.host for each in page.info.variants}) > 1 else {}),
+        **facts,
+        **{
+            f"{name} (asked for)" if name in facts else name: level
+            for name, level in variant.factors.items()
+            if name not in facts or not _borne_out(page, name)
+        },
+        **{name: live[name] for name in asked if name in live},
+    }
+
+
+def _borne_out(page: Page, factor: str) -> bool:
+    """Whether a fact of that name repeats each level, as "gcc 12.2" does "gcc", and "8.4.2" does "8.4"."""
+    found = [v for v in page.info.variants if factor in v.factors and factor in v.facts]
+    return bool(found) and all(
+        f"{v.facts[factor]} ".startswith((f"{v.factors[factor]} ", f"{v.factors[factor]}.")) for v in found
+    )
+
+
+def _differences(page: Page, title: str, members: Sequence[Difference]) -> str:
+    if len(page.info.variants) <= _SIDE_BY_SIDE:
+        return _by_variant(page, title, {difference.name: difference.values for difference in members})
+    rows = [
+        [md.escape("" if index else difference.name), md.escape(value), md.names(name for name, _ in same)]
+        for difference in members
+        for index, (value, same) in enumerate(
+            grouped(difference.values.items(), lambda item: item[1]).items()
+        )
+    ]
+    return md.table([title, "Value", "Variants"], rows, text_columns=None)
+
+
+def _by_variant(page: Page, title: str, values: Mapping[str, Mapping[str, str]]) -> str:
+    variants = page.analysis.variants
+    rows = [
+        [md.escape(name), *(md.escape(by_variant.get(variant, _ABSENT)) for variant in variants)]
+        for name, by_variant in values.items()
+    ]
+    return md.table([title, *map(md.escape, variants)], rows, text_columns=None)
+
+
+def _build_facts(variant: VariantRecord) -> set[str]:
+    """The facts that `builds` shows, which are too long for the table of variants."""
+    if not (build := variant.build) or not build.hashes:
+        return set()
+    return {build.source, build.flags, build.training, *build.hashes.values()}
+
+
+def builds(page: Page) -> Iterator[str]:
+    """What each built variant was made from, and the binary that came out."""
+    built = [(each, each.build) for each in page.info.variants if each.build and each.build.hashes]
+    if not built:
+        return
+    # Few variants differ in these, so each value is said once.
+    said = [("Built from", each.facts.get(build.source), each.name) for each, build in built]
+    said += [("Trained on", each.facts.get(build.training), each.name) for each, build in built]
+    for (verb, value), same in grouped(said, lambda item: item[:2]).items():
+        if value is not None:
+            yield f"{verb} {md.escape(value)}: {whom(page, [name for *_, name in same])}."
+    rows = [
+        list(map(md.escape, (each.name, each.facts.get(build.flags, "–"), f"{binary}: {each.facts[fact]}")))
+        for each, build in built
+        for binary, fact in build.hashes.items()
+        if fact in each.facts
+    ]
+    table = md.table(["Variant", "Flags", "SHA-256 of the measured binary"], rows, text_columns=None)
+    yield table if len(rows) <= _OPEN_ROWS else md.fold("Each build’s flags and hash", table)
