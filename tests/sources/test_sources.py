@@ -7,7 +7,7 @@ from tests.analysis.simulation import RESTARTS, as_run, draw
 
 from benchreport.analysis import analyse
 from benchreport.errors import InputError
-from benchreport.report.topics.variants import find_differences
+from benchreport.report.topics.setup.variants import find_differences
 from benchreport.results.model import Run, VariantRecord
 from benchreport.results.writer import store_run
 from benchreport.sources import load

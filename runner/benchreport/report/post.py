@@ -14,7 +14,7 @@ from benchreport.report.glance import glance
 from benchreport.report.numbers import format_ratio, plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import SectionLink, Span
-from benchreport.report.topics import TOPICS, sections_of, tldr
+from benchreport.report.topics import registered, sections_of, tldr
 from benchreport.results.model import Run, RunInfo
 
 _DESCRIPTION_LENGTH = 240
@@ -84,7 +84,7 @@ def _cover(page: Page, entry: SeriesEntry | None) -> tuple[str, bytes]:
         params["tldr"] = [sentence.text for sentence in page.sentences]
         description = _opening(params["tldr"][0]) if page.sentences else ""
         params["series"] = entry and entry.address
-        glances = (topic.glance(page.analysis) for topic in TOPICS)
+        glances = (topic.glance(page.analysis) for topic in registered())
         if seen := next(filter(None, glances), None) or glance(page.analysis):
             bars = [
                 {"label": bar.label, "ratio": format_ratio(bar.ratio), "verdict": bar.verdict}

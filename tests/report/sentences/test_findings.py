@@ -11,7 +11,7 @@ from tests.analysis.test_intervals import untidy_values
 
 from benchreport.analysis import analyse
 from benchreport.report.topics import tldr
-from benchreport.report.topics.variants import find_differences
+from benchreport.report.topics.setup.variants import find_differences
 from benchreport.results.model import Caveat, CheckRecord, Failure, Run, Sample, VariantRecord
 
 STEADY = Profile(0.0003, 0.0001, 0.01)

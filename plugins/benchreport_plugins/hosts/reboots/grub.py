@@ -4,7 +4,7 @@ import shlex
 from pathlib import PurePosixPath
 
 from benchreport.api import MeasurementError, suggest
-from benchreport_plugins.hosts.reboots.menu import Entry, read_loader_entry, read_menu
+from benchreport_plugins.hosts.reboots.menu import MenuEntry, read_loader_entry, read_menu
 from benchreport_plugins.hosts.reboots.target import Target
 from benchreport_plugins.root import Root
 
@@ -73,7 +73,7 @@ class Grub:
             raise _failure(f"The host has no grub.cfg that heeds next_entry. Run grub-mkconfig, {_OR_KEXEC}")
         return config
 
-    def _menu(self) -> list[Entry]:
+    def _menu(self) -> list[MenuEntry]:
         config = self._config()
         if "custom.cfg" in config:
             config += "\n" + self._run("read custom.cfg", "cat $folder/custom.cfg 2>/dev/null; :")

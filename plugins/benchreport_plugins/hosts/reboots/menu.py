@@ -9,7 +9,7 @@ _OPENS_BLOCK = re.compile(r"\s*(menuentry|submenu|function)\s.*\{\s*$")
 
 
 @dataclass
-class Entry:
+class MenuEntry:
     # What next_entry takes: its id or title, after those of its submenus.
     path: str
     # What a user may call it, its title first.
@@ -18,8 +18,8 @@ class Entry:
     arguments: list[str] = field(default_factory=list)
 
 
-def read_menu(config: str) -> list[Entry]:
-    entries: list[Entry] = []
+def read_menu(config: str) -> list[MenuEntry]:
+    entries: list[MenuEntry] = []
     # The kind, title and id of each block that is open.
     blocks: list[tuple[str, str, str]] = []
     for line in config.splitlines():
@@ -29,7 +29,7 @@ def read_menu(config: str) -> list[Entry]:
             if words[0] == "menuentry":
                 _, titles, ids = zip(*blocks, strict=True)
                 path = ">".join(name.replace(">", ">>") for name in ids)
-                entries.append(Entry(path, [titles[-1], ids[-1], ">".join(titles), ">".join(ids)]))
+                entries.append(MenuEntry(path, [titles[-1], ids[-1], ">".join(titles), ">".join(ids)]))
         elif words == ["}"] and blocks:
             blocks.pop()
         elif words and words[0] in ("linux", "linux16", "linuxefi") and entries:
@@ -37,10 +37,10 @@ def read_menu(config: str) -> list[Entry]:
     return entries
 
 
-def read_loader_entry(name: str, text: str) -> Entry:
+def read_loader_entry(name: str, text: str) -> MenuEntry:
     """One of /boot/loader/entries, where Fedora and its kin keep their kernels."""
     keys = dict(line.strip().partition(" ")[::2] for line in text.splitlines())
-    return Entry(name, [keys.get("title", name).strip(), name], _constant(keys.get("options", "").split()))
+    return MenuEntry(name, [keys.get("title", name).strip(), name], _constant(keys.get("options", "").split()))
 
 
 def _words(line: str) -> list[str]:

@@ -18,7 +18,7 @@ def digest(inputs: object) -> str:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     shell: Shell
     folder: str
     complete: bool
@@ -38,7 +38,7 @@ class Cache:
         self._root = shell.script(_FOLDER)
 
     @contextmanager
-    def entry(self, name: str) -> Iterator[Entry]:
+    def entry(self, name: str) -> Iterator[CacheEntry]:
         """Complete, or else empty. Another run that wants the same one waits."""
         shell, folder = self._shell, f"{self._root}/{name}"
         lock = shell.spawn(Command(["sh", "-c", _HOLD, "sh", folder], _LONGEST_WAIT))
@@ -53,6 +53,6 @@ class Cache:
             complete = shell.run(Command(["test", "-f", f"{folder}/complete"])).ok
             if not complete:
                 shell.script('rm -rf -- "$1" && mkdir -- "$1"', folder, timeout=3600)
-            yield Entry(shell, folder, complete)
+            yield CacheEntry(shell, folder, complete)
         finally:
             lock.kill()

@@ -6,7 +6,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Group
 from benchreport.report.numbers import plural
 from benchreport.report.sentences import cell_name, plain, subject_name
-from benchreport.report.topics.missing import find_missing, missing
+from benchreport.report.topics.missing import find_missing, say_missing
 
 _MOST_LISTED = 10
 
@@ -62,7 +62,7 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
     status = 1 if tripped or stopped else 3 if failed else 2 if uncompared or not analysis.cells else 0
     if gaps:
         label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
-        lines.append(f"{label} {missing(analysis, gaps).text}")
+        lines.append(f"{label} {say_missing(analysis, gaps).text}")
     elif status == 2:
         lines.append("error: the gate has nothing to compare. Give it two variants that share a test.")
     return status, lines

@@ -1,48 +1,18 @@
-"""A post's topics. Each module finds what there is to say of one thing, says it, and writes its section."""
+"""A post's topics. Each finds what there is to say of one thing, says it, and writes its section.
+
+Every module or folder here lists its own in `TOPICS`, which is all that registers them.
+"""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
 
 from benchreport.analysis import Analysis
 from benchreport.report.page import Page
 from benchreport.report.sentences import Sentence, sentence
-from benchreport.report.topics import (
-    after_writes,
-    caveats,
-    changes,
-    efficiency,
-    factors,
-    memory,
-    missing,
-    releases,
-    reproduce,
-    resources,
-    results,
-    scaling,
-    setup,
-    stalls,
-    summary,
-)
-from benchreport.report.topics.topic import TOP, Place, Topic
+from benchreport.report.topic import TOP, Place, Topic
 from benchreport.results.grouping import grouped
 
-# In the usual order of the page.
-TOPICS = [
-    results.TOPIC,
-    results.SECOND_BASE,
-    changes.TOPIC,
-    summary.TOPIC,
-    factors.TOPIC,
-    efficiency.TOPIC,
-    releases.TOPIC,
-    after_writes.TOPIC,
-    scaling.TOPIC,
-    caveats.TOPIC,
-    stalls.TOPIC,
-    memory.TOPIC,
-    resources.TOPIC,
-    results.OTHER_METRICS,
-    missing.TOPIC,
-    setup.TOPIC,
-    reproduce.TOPIC,
-]
 _MOST_BULLETS = 7
 # While there are too many bullets, the last of the second kind joins one of the first kind before it.
 _MERGES = (
@@ -62,11 +32,17 @@ _MERGES = (
 _NOTES = (Place.ON_STATISTICS, Place.ON_SETUP, Place.ON_CONDITIONS)
 
 
+@cache
+def registered() -> list[Topic]:
+    homes = (import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))
+    return sorted((topic for home in homes for topic in home.TOPICS), key=lambda topic: topic.order)
+
+
 def sections_of(page: Page) -> dict[str, list[Topic]]:
     """By anchor, in the order of this page."""
-    sections = grouped((topic for topic in TOPICS if topic.anchor), lambda topic: topic.anchor)
+    sections = grouped((topic for topic in registered() if topic.anchor), lambda topic: topic.anchor)
     anchors = list(sections)
-    for topic in TOPICS:
+    for topic in registered():
         if before := topic.moves(page):
             anchors.remove(topic.anchor)
             anchors.insert(0 if before == TOP else anchors.index(before), topic.anchor)
@@ -76,7 +52,7 @@ def sections_of(page: Page) -> dict[str, list[Topic]]:
 def tldr(analysis: Analysis) -> list[Sentence]:
     """Nothing is dropped: too many bullets are merged."""
     said: dict[Place, list[Sentence]] = {place: [] for place in Place}
-    for topic in TOPICS:
+    for topic in registered():
         for place, each in topic.tell(analysis):
             said[place].append(each)
     notes = [_merged(*told) for place in _NOTES if (told := said.pop(place))]

@@ -28,7 +28,7 @@ from benchreport.report.sentences import (
     tolerance,
     wording,
 )
-from benchreport.report.topics.topic import Place, Said, Topic
+from benchreport.report.topic import Place, Said, Topic
 from benchreport.results.grouping import grouped
 
 _AFTER_WRITES = SectionLink("after-writes")
@@ -109,4 +109,4 @@ def _matrix(members: Sequence[AfterWrites]) -> Matrix:
     return Matrix("Test", tests, "Variant", [each.variant for each in members], rows)
 
 
-TOPIC = Topic("after-writes", "Reads after writes", write, tell)
+TOPICS = [Topic(80, "after-writes", "Reads after writes", write, tell)]

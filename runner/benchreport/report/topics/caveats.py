@@ -29,7 +29,7 @@ from benchreport.report.sentences import (
     wording,
 )
 from benchreport.report.topics.memory import memory_leads
-from benchreport.report.topics.topic import Place, Said, Topic, distinct
+from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
 from benchreport.results.model import APART, AUTHOR, IDENTICAL, Caveat
 
@@ -199,4 +199,4 @@ def write(page: Page) -> Iterator[str]:
         yield md.fold(f"{len(repeats):,} more like these", md.bullets(repeats))
 
 
-TOPIC = Topic("", tell=tell)
+TOPICS = [Topic(100, tell=tell)]

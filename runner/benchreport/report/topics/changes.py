@@ -22,7 +22,7 @@ from benchreport.report.sentences import (
     times,
 )
 from benchreport.report.topics.summary import MOST_OVERVIEWS, largest_change
-from benchreport.report.topics.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 from benchreport.results.grouping import grouped
 
 _MOST_EXTREMES = 3
@@ -167,4 +167,4 @@ def _changed(page: Page, cell: Cell) -> bool:
     return cell.verdict in ("better", "worse")
 
 
-TOPIC = Topic("largest-changes", "Largest changes", write, tell)
+TOPICS = [Topic(30, "largest-changes", "Largest changes", write, tell)]

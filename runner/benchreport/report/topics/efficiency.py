@@ -32,7 +32,7 @@ from benchreport.report.sentences import (
 )
 from benchreport.report.topics.changes import find_extremes
 from benchreport.report.topics.summary import find_openings
-from benchreport.report.topics.topic import Place, Said, Topic, once_per_analysis
+from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 
@@ -397,4 +397,4 @@ def _table_cell(costs: Sequence[Efficiency]) -> str:
     return f"{ratio} *{change}*" if len(costs) == 1 else ratio
 
 
-TOPIC = Topic("efficiency", "Why: efficiency", write, tell)
+TOPICS = [Topic(60, "efficiency", "Why: efficiency", write, tell)]

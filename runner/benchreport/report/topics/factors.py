@@ -22,7 +22,7 @@ from benchreport.report.sentences import (
     times,
     wording,
 )
-from benchreport.report.topics.topic import Place, Said, Topic
+from benchreport.report.topic import Place, Said, Topic
 
 _FACTORS = SectionLink("factors")
 _MOST_NAMED = 4
@@ -184,4 +184,4 @@ def _pairs_table(effects: Sequence[FactorEffect]) -> str:
     return parted_table(["Variant", "Divided by", "Ratio"], parts, text_columns=2)
 
 
-TOPIC = Topic("factors", "Factors", write, tell)
+TOPICS = [Topic(50, "factors", "Factors", write, tell)]

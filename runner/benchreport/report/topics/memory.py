@@ -32,7 +32,7 @@ from benchreport.report.sentences import (
     tolerance,
     wording,
 )
-from benchreport.report.topics.topic import TOP, Place, Said, Topic, distinct, is_quiet, once_per_analysis
+from benchreport.report.topic import TOP, Place, Said, Topic, distinct, is_quiet, once_per_analysis
 from benchreport.results.grouping import grouped
 
 _TOLERANCE = 0.1
@@ -348,4 +348,4 @@ def _glance(analysis: Analysis) -> Glance | None:
     return glance_of_variants("Peak RSS", peaks, "") if peaks and memory_leads(analysis) else None
 
 
-TOPIC = Topic("memory", "Memory", write, tell, _moves, _glance)
+TOPICS = [Topic(120, "memory", "Memory", write, tell, _moves, _glance)]

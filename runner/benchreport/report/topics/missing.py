@@ -25,7 +25,7 @@ from benchreport.report.sentences import (
     some_tests,
     text,
 )
-from benchreport.report.topics.topic import Place, Said, Topic, distinct
+from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Failure, Status
 
@@ -98,10 +98,10 @@ def find_missing(analysis: Analysis) -> Missing | None:
 
 def tell(analysis: Analysis) -> Said:
     if finding := find_missing(analysis):
-        yield Place.DOUBT, missing(analysis, finding)
+        yield Place.DOUBT, say_missing(analysis, finding)
 
 
-def missing(analysis: Analysis, finding: Missing) -> Sentence:
+def say_missing(analysis: Analysis, finding: Missing) -> Sentence:
     alike: dict[Gap, list[str]] = defaultdict(list)
     for gap in finding.gaps:
         if not gap.withheld or gap.absent or gap.short or gap.zero:
@@ -235,4 +235,4 @@ def _failure(page: Page, members: list[Failure]) -> Iterator[str]:
         )
 
 
-TOPIC = Topic("missing", "What is missing", write, tell)
+TOPICS = [Topic(150, "missing", "What is missing", write, tell)]

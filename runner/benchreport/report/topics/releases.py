@@ -28,7 +28,7 @@ from benchreport.report.sentences import (
 )
 from benchreport.report.topics.changes import cell_with_ratio
 from benchreport.report.topics.summary import MOST_OVERVIEWS, openings_told
-from benchreport.report.topics.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 
 # Asked only once the change itself is established, so it adds nothing to the chance of a false post.
 _ALPHA = 0.05
@@ -212,4 +212,4 @@ def write(page: Page) -> Iterator[str]:
         yield md.table(["Release", "Divided by", "Ratio"], rows, text_columns=2)
 
 
-TOPIC = Topic("summary", section=write, tell=tell)
+TOPICS = [Topic(70, "summary", section=write, tell=tell)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchreport.analysis.model import Cell
 from benchreport.report import markdown as md
 from benchreport.report.page import Page
-from benchreport.report.topics.topic import Topic
+from benchreport.report.topic import Topic
 from benchreport.results.csv_format import format_measurements, records_csv
 
 _OPEN_LINES = 40
@@ -44,4 +44,4 @@ def _experiment(page: Page, text: str) -> Iterator[str]:
     yield listing if text.count("\n") <= _OPEN_LINES else md.fold("The experiment", listing)
 
 
-TOPIC = Topic("reproduce", "Reproduce", write)
+TOPICS = [Topic(170, "reproduce", "Reproduce", write)]

@@ -7,7 +7,7 @@ from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE
 from benchreport.report.numbers import format_ratio, format_value
 from benchreport.report.page import Page
-from benchreport.report.topics.topic import Topic
+from benchreport.report.topic import Topic
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Settling
 
@@ -102,4 +102,4 @@ def _when(settling: Settling) -> str:
     return f"before {settling.before}" if settling.before else "after writes"
 
 
-TOPIC = Topic("resources", "Disk and loading", write)
+TOPICS = [Topic(130, "resources", "Disk and loading", write)]

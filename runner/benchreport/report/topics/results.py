@@ -20,7 +20,7 @@ from benchreport.report.page import Page, Panel
 from benchreport.report.sentences import CellLink, GroupLink, SectionLink
 from benchreport.report.topics.efficiency import find_efficiency
 from benchreport.report.topics.summary import opening, overviews
-from benchreport.report.topics.topic import Place, Said, Topic, by_base
+from benchreport.report.topic import Place, Said, Topic, by_base
 from benchreport.results.grouping import grouped
 
 # A group with no more rows than this keeps all its thread counts in one table.
@@ -184,10 +184,8 @@ def _mean(values: Sequence[float]) -> float:
     return geometric_mean(values) if min(values) > 0 else fmean(values)
 
 
-TOPIC = Topic("results", "Results", write)
-
-
-SECOND_BASE = Topic("second-base", "Second base", write_second_base, tell_second_base)
-
-
-OTHER_METRICS = Topic("other-metrics", "Other measurements", write_other_metrics)
+TOPICS = [
+    Topic(10, "results", "Results", write),
+    Topic(20, "second-base", "Second base", write_second_base, tell_second_base),
+    Topic(140, "other-metrics", "Other measurements", write_other_metrics),
+]

@@ -23,7 +23,7 @@ from benchreport.report.sentences import (
     text,
     times,
 )
-from benchreport.report.topics.topic import Place, Said, Topic, is_quiet
+from benchreport.report.topic import Place, Said, Topic, is_quiet
 from benchreport.results.grouping import grouped
 
 # Shares of the peak. A curve that has not collapsed need not have held.
@@ -152,4 +152,4 @@ def _point(curve: Curve, threads: int) -> str:
     return f"{format_value(value)}{f' {PAST_PEAK}' if threads in curve.collapsed else ''} *{share}*"
 
 
-TOPIC = Topic("scaling", "Scaling", write, tell)
+TOPICS = [Topic(90, "scaling", "Scaling", write, tell)]

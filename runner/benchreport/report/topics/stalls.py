@@ -10,7 +10,7 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_percent
 from benchreport.report.page import Page, timeline_panel
 from benchreport.report.sentences import SectionLink, Span, during_and_for, sentence, text
-from benchreport.report.topics.topic import Place, Said, Topic, distinct, once_per_analysis
+from benchreport.report.topic import Place, Said, Topic, distinct, once_per_analysis
 from benchreport.results.grouping import grouped
 
 _FEWEST_SAMPLES = 5
@@ -92,4 +92,4 @@ def write(page: Page) -> Iterator[str]:
     yield table if len(rows) <= _OPEN_ROWS else md.fold("Every stall, the worst first", table)
 
 
-TOPIC = Topic("stalls", "Stalls", write, tell)
+TOPICS = [Topic(110, "stalls", "Stalls", write, tell)]

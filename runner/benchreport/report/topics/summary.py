@@ -44,7 +44,7 @@ from benchreport.report.sentences import (
     wording,
 )
 from benchreport.report.topics.memory import Memory, find_memory
-from benchreport.report.topics.topic import TOP, Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topic import TOP, Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 from benchreport.results.grouping import grouped
 
 MOST_OVERVIEWS = 3
@@ -525,4 +525,4 @@ def _statistics_table(scopes: dict[str, list[Group]], anchor: str | None) -> str
     return parted_table(["Variant", *STATISTICS], parts.items(), anchor=anchor)
 
 
-TOPIC = Topic("summary", "Summary statistics", write, tell, lambda page: TOP if leads(page) else None)
+TOPICS = [Topic(40, "summary", "Summary statistics", write, tell, lambda page: TOP if leads(page) else None)]

@@ -1,4 +1,4 @@
-"""Whether the workload was cached or IO-bound, from the reads that were measured. A part of Setup."""
+"""Whether the workload was cached or IO-bound, from the reads that were measured."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -12,7 +12,7 @@ from benchreport.report.numbers import format_value
 from benchreport.report.page import Page
 from benchreport.report.sentences import SETUP, Span, joined, listed, sentence, text
 from benchreport.report.topics.efficiency import NEGLIGIBLE, beyond_trickle
-from benchreport.report.topics.topic import Place, Said
+from benchreport.report.topic import Place, Said
 from benchreport.results.grouping import grouped
 
 # About one page from storage in ten operations.

@@ -41,8 +41,10 @@ Said = Iterator[tuple[Place, Sentence]]
 
 
 class Topic(NamedTuple):
+    # Topics are told, and their sections follow one another, from the lowest order to the highest.
+    order: int
     # Of its section; "" for none. Topics with one anchor share a section, under the first one's title.
-    anchor: str
+    anchor: str = ""
     title: str = ""
     # Blocks of Markdown. With none, the section is left out.
     section: Callable[[Page], Iterable[str]] = lambda page: ()

@@ -8,8 +8,9 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.page import Page, whom
 from benchreport.report.sentences import sentence
-from benchreport.report.topics import caveats, storage, variants
-from benchreport.report.topics.topic import Place, Said, Topic
+from benchreport.report.topics import caveats
+from benchreport.report.topics.setup import storage, variants
+from benchreport.report.topic import Place, Said, Topic
 from benchreport.results.grouping import grouped
 from benchreport.results.model import CheckRecord, RunInfo
 
@@ -159,4 +160,4 @@ def _hosts(page: Page) -> Iterator[str]:
         yield md.table(["Host", *map(md.escape, hosts)], rows, text_columns=None)
 
 
-TOPIC = Topic("setup", "Setup", write, tell)
+TOPICS = [Topic(160, "setup", "Setup", write, tell)]

@@ -1,4 +1,4 @@
-"""What sets the variants apart, whether the experiment meant it to or not. A part of Setup."""
+"""What sets the variants apart, whether the experiment meant it to or not."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, whom
 from benchreport.report.sentences import SETUP, Span, Text, joined, listed, text
-from benchreport.report.topics.topic import distinct
+from benchreport.report.topic import distinct
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.model import RunInfo, VariantRecord
