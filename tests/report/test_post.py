@@ -12,7 +12,10 @@ from tests.report.runs import builds, simulate, study
 from benchreport.analysis import analyse
 from benchreport.report.charts import drawing
 from benchreport.report.post import compose
+from benchreport.report.publishing import bundle_of
 from benchreport.report.topics import tldr
+from benchreport.results.store import read_run, run_folders
+from tests.site.built import ROOT
 from benchreport.results.csv_format import parse_measurements
 from benchreport.results.model import Failure, VariantRecord
 
@@ -213,3 +216,10 @@ def test_with_many_variants_a_chart_of_the_means_comes_first(post):
     found = sections(post(simulate("abcdefg")))
     assert list(found)[1] == "summary"
     assert "charts/summary-chart.svg" in found["summary"]
+
+
+@pytest.mark.parametrize("folder", run_folders(ROOT), ids=lambda folder: folder.name)
+def test_this_sites_posts_are_what_their_data_gives(post, folder):
+    """The oldest runs are in format 1, so this also holds the migration to real data."""
+    committed = (bundle_of(ROOT, folder) / "index.md").read_text()
+    assert post(read_run(folder)) == committed, "Run `benchreport post`, and read what changed."
