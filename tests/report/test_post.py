@@ -10,9 +10,12 @@ from tests.report.reading import row, rows, sections
 from tests.report.runs import builds, simulate, study
 
 from benchreport.analysis import analyse
-from benchreport.report import page
+from benchreport.report.charts import drawing
 from benchreport.report.post import compose
-from benchreport.report.sentences import tldr
+from benchreport.report.publishing import bundle_of
+from benchreport.report.topics import tldr
+from benchreport.results.store import read_run, run_folders
+from tests.site.built import ROOT
 from benchreport.results.csv_format import parse_measurements
 from benchreport.results.model import Failure, VariantRecord
 
@@ -85,7 +88,7 @@ def test_each_number_of_the_tldr_links_to_a_table_that_holds_it(post, run):
 
 
 def test_a_failed_variant_is_named_with_its_cause_and_log(monkeypatch):
-    monkeypatch.setattr(page, "render", lambda drawing: {})
+    monkeypatch.setattr(drawing, "render", lambda draw: {})
     log = "".join(f"line {number}\n" for number in range(100)) + "\x1b[31mFATAL"
     failures = [Failure(variant="18", round=n, cause="The server died.", log=log) for n in (1, 2, 3)]
     files = compose(
@@ -173,7 +176,7 @@ def test_an_import_shows_its_credit_and_that_it_is_unverified(post):
 
 
 def test_downloads_hold_the_data_and_no_formula(monkeypatch):
-    monkeypatch.setattr(page, "render", lambda drawing: {})
+    monkeypatch.setattr(drawing, "render", lambda draw: {})
     variants = [VariantRecord(name=name, settings={"@a": name}) for name in ("-O2", "=1+1")]
     run = simulate(variants, {"+test": "@group"}, experiment={"title": "x", "variant": [{"name": "-O2"}]})
     files = compose(run)
@@ -213,3 +216,10 @@ def test_with_many_variants_a_chart_of_the_means_comes_first(post):
     found = sections(post(simulate("abcdefg")))
     assert list(found)[1] == "summary"
     assert "charts/summary-chart.svg" in found["summary"]
+
+
+@pytest.mark.parametrize("folder", run_folders(ROOT), ids=lambda folder: folder.name)
+def test_this_sites_posts_are_what_their_data_gives(post, folder):
+    """The oldest runs are in format 1, so this also holds the migration to real data."""
+    committed = (bundle_of(ROOT, folder) / "index.md").read_text()
+    assert post(read_run(folder)) == committed, "Run `benchreport post`, and read what changed."
