@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchreport.analysis.grid import Floats, Grid, mean
-from benchreport.analysis.student import critical_t, trigamma
 
 # "paired": both sides were measured together, so only their differences mean anything.
 # "either": they share rounds, which may or may not have moved them together.
@@ -34,14 +33,7 @@ class Spread(NamedTuple):
     df: Floats
 
     def margin(self, level: Floats) -> Floats:
-        df = self.df
-        if not len(df):
-            return df
-        # Nearly all are like the first.
-        critical = np.full(len(df), critical_t(float(df[0]), float(level[0])))
-        for index in ((df != df[0]) | (level != level[0])).nonzero()[0].tolist():
-            critical[index] = critical_t(float(df[index]), float(level[index]))
-        return np.asarray(critical * np.sqrt(self.variance))
+        return np.asarray(_critical_t(self.df, level) * np.sqrt(self.variance))
 
     def extended(self, rounds: Floats, more: int) -> "Spread":
         """What to expect of it after more rounds."""
@@ -55,7 +47,15 @@ class Shift(NamedTuple):
     df: float
 
     def margin(self, level: float, rounds: float, more: int) -> float:
-        return critical_t(self.df + more, level) * math.sqrt(self.variance * rounds / (rounds + more))
+        deviation = math.sqrt(self.variance * rounds / (rounds + more))
+        return float(_critical_t(self.df + more, level) * deviation)
+
+
+def _critical_t(df: Floats | float, level: Floats | float) -> Floats:
+    """What Student's |t| exceeds with the chance `level`."""
+    from scipy.special import stdtrit
+
+    return np.asarray(-stdtrit(df, level / 2))
 
 
 def narrowest(spreads: Sequence[Spread], level: Floats) -> Floats:
@@ -178,6 +178,8 @@ def _welch_df(residuals: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
 
 def _moderate(own: Spread) -> Spread:
     """Pull each test's variance towards the typical one, as limma does: three rounds say little alone."""
+    from scipy.special import polygamma
+
     tests = len(own.variance)
     if tests < 3:
         return own
@@ -185,7 +187,7 @@ def _moderate(own: Spread) -> Spread:
     # Taking out the common shift used up one test's worth of information.
     available = (tests - 2) * own.df.mean()
     # Tests whose variances differ by more than chance explains say less about each other.
-    by_chance = math.fsum(map(trigamma, (own.df / 2).tolist())) / tests
+    by_chance = polygamma(1, own.df / 2).mean()
     unlikeness = np.log(own.variance + typical / 100).var(ddof=1) - by_chance
     worth = 1 / (max(1, unlikeness) / _BORROWED_DF + 1 / available)
     borrowed = np.minimum(worth, 2.5 * own.df) * np.minimum(1, _NOISY * typical / own.variance)
