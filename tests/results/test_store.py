@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import random
 import shutil
 from datetime import date
 from pathlib import Path
@@ -11,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchreport.errors import InputError
-from benchreport.results.csv_format import format_measurements, parse_measurements, parse_samples
+from benchreport.results.csv_format import format_measurements, parse_measurements
 from benchreport.results.model import Measurement, VariantRecord
 from benchreport.results.store import read_run
 from benchreport.results.writer import claim_folder, locked
@@ -73,31 +72,6 @@ def test_half_a_row_from_a_crash_is_dropped_but_is_damage_in_a_finished_run(fold
         read_run(folder)
     edit_info(folder, status="running")
     assert read_run(folder).measurements == whole[:-1]
-
-
-@pytest.mark.parametrize(
-    ("name", "parse"), [("measurements", parse_measurements), ("timeline", parse_samples)]
-)
-def test_plain_rows_read_as_the_csv_module_reads_them_however_they_are_damaged(name, parse):
-    def outcome(text):
-        try:
-            return parse(text, name)
-        except InputError as error:
-            return str(error)
-
-    generator, whole = random.Random(1), (FORMAT_1 / f"{name}.csv").read_text()[:1500].rpartition("\n")[0]
-    damages = ["", ",", ",,", "\n", "\n\n", "-", "e+999", "e-3", ".", " ", "'=", "nan", "é"]
-    refused = 0
-    for _ in range(1500):
-        text = whole + "\n"
-        for _ in range(generator.randint(1, 2)):
-            at = generator.randrange(whole.index("\n") + 1, len(text))
-            text = text[:at] + generator.choice(damages) + text[at + generator.randint(0, 1) :]
-        # A quote anywhere sends the whole file through the csv module.
-        quick, careful = outcome(text), outcome(text.replace("variant", '"variant"', 1))
-        assert quick == careful
-        refused += isinstance(quick, str)
-    assert 300 < refused < 1400
 
 
 def test_a_checkout_with_windows_line_endings_reads_the_same(folder):

@@ -114,3 +114,9 @@ def test_an_export_names_the_flags_that_a_table_cannot_carry():
     warnings = []
     export(as_run(np.ones((3, 1, 1)), bases=["A", "B"]), warnings.append)
     assert "--base A --base B" in warnings[0]
+
+
+def test_the_table_of_a_real_run_reads_as_the_run_does():
+    folder = Path(__file__).parents[1] / "results/format-1"
+    table, run = (load([str(each)], pytest.fail) for each in (folder / "measurements.csv", folder))
+    assert table.measurements == run.measurements

@@ -5,16 +5,13 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import cache, partial
-from itertools import repeat
-from operator import add, call
+from operator import call
 from types import SimpleNamespace
 from typing import TypeVar, get_args
 
 from benchreport.errors import InputError
 from benchreport.results.model import Better, Measurement, Sample, Schedule, VariantRecord
-from benchreport.results.plain_rows import Pieces, cut_rows
 
 FACTOR_PREFIX = "factor:"
 
@@ -81,48 +78,19 @@ def _format(lines: Iterable[Sequence[object]], strict: bool) -> str:
 
 
 def _parse(text: str, origin: str, kind: type[Row]) -> list[Row]:
-    with suppress(ValueError):
-        header = text[: text.index("\n")].split(",")
-        if header[: len(kind._fields)] == list(kind._fields):
-            return join_pieces(kind, len(header), cut_rows(text))
     reader = csv.reader(io.StringIO(text, newline=""))
     try:
         header = next(reader, list(kind._fields))
         if header[: len(kind._fields)] != list(kind._fields):
             raise ValueError(f"the header should start with {','.join(kind._fields)}")
-        converters = [each if each is _finite else cache(each) for each in _converters(kind)]
+        # All but the numbers repeat from row to row, so the rows can share them.
+        converters = [_CONVERTERS.get(name, unguard_text) for name in kind._fields]
+        converters = [each if each is _finite else cache(each) for each in converters]
         return [kind._make(_converted(converters, len(header), cells)) for cells in filter(any, reader)]
     except (ValueError, csv.Error) as error:
         raise InputError(
             f"{origin}, line {reader.line_num}: {error}. Restore the file from version control."
         ) from None
-
-
-def join_pieces(kind: type[Row], width: int, batches: Iterable[Pieces]) -> list[Row]:
-    """Raises ValueError for a row that doesn't fit a header of `width` columns."""
-    converters = _converters(kind)
-    head = cache(lambda text: _converted(converters[:4], 4, _cells(text)))
-    middle = cache(lambda text: _converted(converters[4:6], 2, _cells(text)))
-    tail = cache(lambda text: _converted(converters[7:], width - 7, text.split(",")[1:]))
-    rows: list[Row] = []
-    for batch in batches:
-        values = list(map(float, batch.values))
-        if sum(values) == math.inf:
-            raise ValueError("a value is too large")
-        starts = map(add, map(head, batch.heads), map(middle, batch.middles))
-        ends = map(add, zip(values), map(tail, batch.tails))
-        rows += map(tuple.__new__, repeat(kind), map(add, starts, ends))
-    return rows
-
-
-def _cells(piece: str) -> list[str]:
-    if "\n" in piece:
-        raise ValueError("a line is too short")
-    return piece.split(",")
-
-
-def _converters(kind: type[Row]) -> list[Converter]:
-    return [_CONVERTERS.get(name, unguard_text) for name in kind._fields]
 
 
 def _converted(converters: Sequence[Converter], width: int, cells: Sequence[str]) -> tuple[object, ...]:

@@ -7,10 +7,9 @@ from benchreport.errors import printable
 from benchreport.hints import Hints
 from benchreport.results.model import Run
 from benchreport.results.store import read_run
-from benchreport.sources.locate import Located, count_rounds_from_one, locate
+from benchreport.sources.locate import count_rounds_from_one, locate
 from benchreport.sources.merge import merge
 from benchreport.sources.rename import rename
-from benchreport.sources.stored_form import read_stored_form
 
 __all__ = ["load", "load_with_excerpts"]
 
@@ -28,7 +27,10 @@ def load_with_excerpts(
     parts: list[tuple[str, Run]] = []
     files, before_logs = None, 0
     for each in count_rounds_from_one([each for source in sources for each in locate(source, hints, warn)]):
-        if not (run := _without_readers(each)):
+        run: Run | None
+        if each.path.is_dir():
+            run = read_run(each.path)
+        else:
             # Only now are the plugins needed.
             from benchreport.sources.gather import Gathering
 
@@ -47,13 +49,6 @@ def load_with_excerpts(
     if logs and not hints.metric:
         _warn_of_hidden_tests(run, warn)
     return run, files.excerpts()
-
-
-def _without_readers(located: Located) -> Run | None:
-    if located.path.is_dir():
-        return read_run(located.path)
-    plain = located.hints == Hints(metric=located.hints.metric)
-    return read_stored_form(located.path, located.stem) if plain else None
 
 
 def _warn_of_hidden_tests(run: Run, warn: Callable[[str], None]) -> None:
