@@ -1,6 +1,5 @@
 """An experiment file as parsed TOML that can say where each key stands."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchreport.api.options import TypedFloat
+from benchreport.encoding import encoding_of
 from benchreport.errors import InputError
 
 KeyPath = tuple[str | int, ...]
@@ -74,7 +74,8 @@ def split_key(dotted: str) -> list[str] | None:
 
 
 def read_document(path: Path, label: str, folder: Path) -> Document:
-    text = _as_typed(_decode(path.read_bytes()))
+    content = path.read_bytes()
+    text = _as_typed(re.sub(r"\r+\n?", "\n", content.decode(encoding_of(content), errors="replace")))
     lines = text.split("\n")
     try:
         data = parse_toml(text)
@@ -85,20 +86,6 @@ def read_document(path: Path, label: str, folder: Path) -> Document:
             f"{label}: a value is too long or too deeply nested to be an experiment's."
         ) from None
     return Document(label, folder, data, _index_lines(lines))
-
-
-def _decode(raw: bytes) -> str:
-    """The text, however an editor saved it."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = raw.decode("utf-16", errors="replace")
-    elif b"\0" in raw[:2]:
-        text = raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le", errors="replace")
-    else:
-        try:
-            text = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252", errors="replace")
-    return re.sub(r"\r+\n?", "\n", text)
 
 
 def _as_typed(text: str) -> str:

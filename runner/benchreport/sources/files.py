@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
 from benchreport.api.reader import Reader, Reading, SourceFile
+from benchreport.encoding import encoding_of
 from benchreport.errors import InputError
 from benchreport.registry import load_registry
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
@@ -14,6 +16,8 @@ from benchreport.sources.locate import Located
 from benchreport.sources.unpack import unpack
 
 _HEAD_LETTERS = 65536
+# A text may have NULs further on, where a crash or a log rotation left a hole.
+_BINARY_BYTES = 400
 
 
 class Unrecognised(InputError):
@@ -25,17 +29,27 @@ class Unrecognised(InputError):
 
 
 def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile, Reading]:
-    file = SourceFile(str(located.path), located.variant_or_stem, *unpack(located.path), warn, located.hints)
-    binary = file.encoding == "latin-1"
+    path, content = located.path, unpack(located.path)
+    encoding = encoding_of(content)
+    file = SourceFile(
+        str(path), located.variant_or_stem, lambda: io.BytesIO(content), encoding, warn, located.hints
+    )
+    binary = "\0" in content[:_BINARY_BYTES].decode(encoding, errors="replace")
+    reading = _read(replace(file, encoding="latin-1") if binary else file, binary)
+    # A log stays until all have been read, and its content must not.
+    return replace(file, open=lambda: io.BytesIO(unpack(path))), reading
+
+
+def _read(file: SourceFile, binary: bool) -> Reading:
     readers = [reader for reader in _readers() if reader.binary == binary]
     particular = [reader for reader in readers if not reader.last_resort]
     heads = _heads(file)
     head = next(heads, "")
     if reading := _read_all(file, particular, head):
-        return file, reading
+        return reading
     for reader in readers:
         if reader.last_resort and reader.recognises(head):
-            return file, reader.read(file)
+            return reader.read(file)
     if binary:
         raise Unrecognised(file.name, "this is not a text file or a workbook. Unpack it, or save it as CSV.")
     # A log may start with any amount of other output.
@@ -43,7 +57,7 @@ def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile
     for head in heads:
         if any(reader.recognises(head) for reader in particular):
             if reading := _read_all(file, particular, head):
-                return file, reading
+                return reading
             break
         empty = empty and not head.strip()
     if empty:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from benchreport.errors import InputError, suggest
 from benchreport.hints import Hints
 from benchreport.results.store import INFO_FILE, run_folders
-from benchreport.sources.pattern import FIELD, PACKED, PathPattern
+from benchreport.sources.pattern import FIELD, PACKED, PACKED_ENDINGS, PathPattern
 
 _WILD = re.compile(r"[*?\[]|\{[^{}/]*\}")
 
@@ -100,7 +100,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 def _expand(name: str) -> Iterator[Path]:
     wild = FIELD.sub("?*", name)
-    endings = ("", ".gz", ".bz2", ".xz") if wild != name else ("",)
+    endings = ("", *PACKED_ENDINGS) if wild != name else ("",)
     for match in {match for ending in endings for match in glob.glob(wild + ending, recursive=True)}:
         if not Path(match).name.startswith("."):
             yield from _walk(Path(match)) if Path(match).is_dir() else [Path(match)]

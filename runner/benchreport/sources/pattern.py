@@ -4,7 +4,8 @@ import re
 
 from benchreport.errors import InputError, suggest
 
-PACKED = r"(?:\.(?:gz|bz2|xz))?"
+PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zst")
+PACKED = f"(?:{'|'.join(map(re.escape, PACKED_ENDINGS))})?"
 FIELD = re.compile(r"\{([^{}/]*)\}")
 _FIELDS = {"variant": "[^/]+", "test": "[^/]+", "threads": "[0-9]{1,9}", "round": "[0-9]{1,9}"}
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
