@@ -115,7 +115,7 @@ def _trials(document: _Document) -> Iterator[Trial]:
     if content is None:
         yield Trial(line, "", fault="The JSON that starts here is truncated or damaged.")
         return
-    # Without group_reporting, each of a job's numjobs clones has an entry.
+    # Without group_reporting, each of a job's numjobs clones is listed.
     clones = defaultdict(list)
     for job in _jobs(content):
         clones[str(job["jobname"]), job.get("groupid"), json.dumps(job.get("job options"))].append(job)

@@ -94,8 +94,8 @@ class PgbenchReader(Reader):
     reads = "a pgbench log"
 
     def recognises(self, head: str) -> bool:
-        marks = ("transaction type: ", "transactions actually processed", " tps, lat ", "pgbench: error: ")
-        return any(mark in head for mark in marks)
+        phrases = ("transaction type: ", "transactions actually processed", " tps, lat ", "pgbench: error: ")
+        return any(phrase in head for phrase in phrases)
 
     def read(self, file: SourceFile) -> Reading:
         runs = [run for run in _split(file) if run.fields or run.rates or run.progress or run.failure]

@@ -8,7 +8,7 @@ from benchreport.sources import usage
 from benchreport.sources.files import Unrecognised, as_run, read_file
 from benchreport.sources.locate import Located
 from benchreport.sources.logs import Log, as_one_run
-from benchreport.sources.repetitions import Entry
+from benchreport.sources.repetitions import PlacedTrial
 
 
 class Gathering:
@@ -16,7 +16,7 @@ class Gathering:
         self._warn = warn
         self.logs: list[Log] = []
         self._monitors: list[Log] = []
-        self._entries: list[Entry] = []
+        self._trials: list[PlacedTrial] = []
         self._strangers: list[Unrecognised] = []
 
     def add(self, located: Located) -> Run | None:
@@ -40,7 +40,7 @@ class Gathering:
     def logs_as_run(self, *, only_source: bool) -> Run | None:
         if only_source and not self.logs and self._monitors:
             self.logs, self._monitors = usage.alone(self._monitors, self._warn), []
-        run, self._entries = as_one_run(self.logs, self._warn) if self.logs else (None, [])
+        run, self._trials = as_one_run(self.logs, self._warn) if self.logs else (None, [])
         if only_source and not run:
             raise self._strangers[0] if self._strangers else InputError("No source has a good run.")
         if self._strangers:
@@ -49,20 +49,20 @@ class Gathering:
         return run
 
     def with_costs(self, run: Run) -> Run:
-        return usage.add_costs(run, self._monitors, self._entries, self._warn) if self._monitors else run
+        return usage.add_costs(run, self._monitors, self._trials, self._warn) if self._monitors else run
 
     def excerpts(self) -> dict[str, str]:
         """For each variant, the lines that its values came from."""
         blocks: dict[str, list[str]] = {}
-        for entry in self._entries:
-            if entry.trial.excerpt or entry.trial.command:
+        for placed in self._trials:
+            if placed.trial.excerpt or placed.trial.command:
                 title = (
-                    f"# {entry.test}, round {entry.round}: {entry.located.path.name}, line {entry.trial.line}"
+                    f"# {placed.test}, round {placed.round}: {placed.located.path.name}, line {placed.trial.line}"
                 )
                 lines = [
                     title,
-                    *([f"$ {entry.trial.command}"] if entry.trial.command else []),
-                    *entry.trial.excerpt,
+                    *([f"$ {placed.trial.command}"] if placed.trial.command else []),
+                    *placed.trial.excerpt,
                 ]
-                blocks.setdefault(entry.variant, []).append("\n".join(lines) + "\n")
+                blocks.setdefault(placed.variant, []).append("\n".join(lines) + "\n")
         return {variant: "\n".join(texts) for variant, texts in blocks.items()}

@@ -9,7 +9,7 @@ from benchreport.results.metrics import known_metric
 from benchreport.results.model import Failure, Measurement, Metric, Notice, Run, Sample, TestRecord
 from benchreport.sources.files import as_run
 from benchreport.sources.locate import Located
-from benchreport.sources.repetitions import Entry, tell_apart, unlike_settings
+from benchreport.sources.repetitions import PlacedTrial, tell_apart, unlike_settings
 
 _RATES = ("qps", "tps", "mib_s", "ops_s")
 # Repetitions further apart than this are more likely different work.
@@ -23,62 +23,62 @@ class Log(NamedTuple):
     reading: Reading
 
 
-def as_one_run(logs: Sequence[Log], warn: Callable[[str], None]) -> tuple[Run | None, list[Entry]]:
+def as_one_run(logs: Sequence[Log], warn: Callable[[str], None]) -> tuple[Run | None, list[PlacedTrial]]:
     """The run, None if every log was skipped, and the trials that it has values from."""
     _refuse_namesakes(logs)
-    entries = [entry for log in logs for entry in _entries(log)]
-    _apply_test_names(entries)
-    good = [entry for entry in entries if not entry.trial.fault]
+    trials = [placed for log in logs for placed in _placed_trials(log)]
+    _apply_test_names(trials)
+    good = [placed for placed in trials if not placed.trial.fault]
     if not good:
         return None, []
-    measured = {entry.cell for entry in good}
+    measured = {placed.cell for placed in good}
     tell_apart(good, warn)
     _number_rounds(good, warn)
 
     definitions = {name: metric for log in logs for name, metric in log.reading.metrics.items()}
-    groups = {entry.test: entry.trial.group for entry in reversed(good)}
+    groups = {placed.test: placed.trial.group for placed in reversed(good)}
     rows = [
         Measurement(
-            entry.variant,
-            entry.test,
-            groups[entry.test],
-            entry.threads,
-            entry.round,
+            placed.variant,
+            placed.test,
+            groups[placed.test],
+            placed.threads,
+            placed.round,
             metric,
             value,
-            *_definition(entry, metric, definitions),
-            "blocks" if entry.file.hints.round else "unpaired",
+            *_definition(placed, metric, definitions),
+            "blocks" if placed.file.hints.round else "unpaired",
         )
-        for entry in good
-        for metric, value in entry.trial.values.items()
+        for placed in good
+        for metric, value in placed.trial.values.items()
     ]
     info = as_run(
-        logs[0].located.stem, Reading(rows, {entry.variant: {} for entry in entries}, _facts(good))
+        logs[0].located.stem, Reading(rows, {placed.variant: {} for placed in trials}, _facts(good))
     ).info
     info.notices = [*_cautions(good), *unlike_settings(good)]
     for notice in info.notices:
         if notice.kind == "settings":
             warn(f"{notice.test}: {notice.text}")
-    working = {entry.variant for entry in good}
-    for entry in entries:
-        if not entry.trial.fault:
+    working = {placed.variant for placed in good}
+    for placed in trials:
+        if not placed.trial.fault:
             continue
-        if entry.variant in working and (entry.cell in measured or not entry.test):
+        if placed.variant in working and (placed.cell in measured or not placed.test):
             text = "A run that failed or was cut short was left out."
             info.notices.append(
-                Notice(kind="left-out", text=text, variant=entry.variant, test=entry.test or None)
+                Notice(kind="left-out", text=text, variant=placed.variant, test=placed.test or None)
             )
             continue
-        test, threads = (entry.test, entry.threads) if entry.test else (None, None)
+        test, threads = (placed.test, placed.threads) if placed.test else (None, None)
         info.failures.append(
-            Failure(variant=entry.variant, test=test, threads=threads, cause=entry.trial.fault)
+            Failure(variant=placed.variant, test=test, threads=threads, cause=placed.trial.fault)
         )
         info.status = "partial"
     if info.failures:
-        tests = {(e.test, e.threads): groups.get(e.test, e.trial.group) for e in entries if e.test}
+        tests = {(e.test, e.threads): groups.get(e.test, e.trial.group) for e in trials if e.test}
         info.tests = [TestRecord(name=name, group=group, threads=n) for (name, n), group in tests.items()]
     timeline = [
-        Sample(*entry.cell, entry.round, *sample) for entry in good for sample in entry.trial.timeline
+        Sample(*placed.cell, placed.round, *sample) for placed in good for sample in placed.trial.timeline
     ]
     return Run(info, rows, timeline), good
 
@@ -97,7 +97,7 @@ def _refuse_namesakes(logs: Sequence[Log]) -> None:
                 )
 
 
-def _entries(log: Log) -> Iterator[Entry]:
+def _placed_trials(log: Log) -> Iterator[PlacedTrial]:
     located, file, reading = log
     trials = sorted(reading.trials, key=lambda trial: trial.line)
     failed = [trial for trial in trials if trial.fault]
@@ -109,7 +109,7 @@ def _entries(log: Log) -> Iterator[Entry]:
     if failed[_MOST_WARNINGS:]:
         file.warn(f"{file.name}: {len(failed) - _MOST_WARNINGS} more failed runs were left out.")
     for trial in trials:
-        yield Entry(located, file, trial, file.variant, trial.test, _threads(log, trial))
+        yield PlacedTrial(located, file, trial, file.variant, trial.test, _threads(log, trial))
 
 
 def _threads(log: Log, trial: Trial) -> int | None:
@@ -124,44 +124,44 @@ def _threads(log: Log, trial: Trial) -> int | None:
     return trial.threads or given
 
 
-def _apply_test_names(entries: Sequence[Entry]) -> None:
+def _apply_test_names(trials: Sequence[PlacedTrial]) -> None:
     """The user's name replaces the log's, unless one variant has several tests under it."""
-    for name, named in grouped(entries, lambda entry: entry.file.hints.test).items():
+    for name, named in grouped(trials, lambda placed: placed.file.hints.test).items():
         if name:
-            own = {(entry.variant, entry.test) for entry in named if not entry.trial.fault}
+            own = {(placed.variant, placed.test) for placed in named if not placed.trial.fault}
             several = len(own) > len({variant for variant, _ in own})
-            for entry in named:
-                entry.test = f"{name} {entry.test}".strip() if several else name
+            for placed in named:
+                placed.test = f"{name} {placed.test}".strip() if several else name
 
 
-def _number_rounds(entries: Sequence[Entry], warn: Callable[[str], None]) -> None:
+def _number_rounds(trials: Sequence[PlacedTrial], warn: Callable[[str], None]) -> None:
     pooled = None
-    for cell in grouped(entries, lambda entry: entry.cell).values():
-        rounds: dict[int, Entry] = {}
-        results: dict[tuple[float, ...], Entry] = {}
-        for count, entry in enumerate(cell, 1):
-            entry.round = entry.file.hints.round or count
-            place = entry.file.place(entry.trial.line)
-            if (other := rounds.setdefault(entry.round, entry)) is not entry:
-                raise entry.file.error(
-                    entry.trial.line,
-                    f"round {entry.round} of {entry.test} is also in {other.file.place(other.trial.line)}. "
+    for cell in grouped(trials, lambda placed: placed.cell).values():
+        rounds: dict[int, PlacedTrial] = {}
+        results: dict[tuple[float, ...], PlacedTrial] = {}
+        for count, placed in enumerate(cell, 1):
+            placed.round = placed.file.hints.round or count
+            place = placed.file.place(placed.trial.line)
+            if (other := rounds.setdefault(placed.round, placed)) is not placed:
+                raise placed.file.error(
+                    placed.trial.line,
+                    f"round {placed.round} of {placed.test} is also in {other.file.place(other.trial.line)}. "
                     "Add {test} to the pattern if they are different tests, or leave out {round}.",
                 )
-            if (other := results.setdefault(tuple(entry.trial.values.values()), entry)) is not entry:
+            if (other := results.setdefault(tuple(placed.trial.values.values()), placed)) is not placed:
                 same = f"the run has the very same numbers as {other.file.place(other.trial.line)}"
                 if (
-                    other.file is not entry.file
-                    and not entry.file.hints.round
-                    and not entry.file.hints.repeats
+                    other.file is not placed.file
+                    and not placed.file.hints.round
+                    and not placed.file.hints.repeats
                 ):
-                    raise entry.file.error(
-                        entry.trial.line,
+                    raise placed.file.error(
+                        placed.trial.line,
                         f"{same}. A duplicate is no repetition: give it once, or pass --repeats.",
                     )
                 warn(f"{place}: {same}. If it is a copy, remove it: it makes the results look steady.")
-            if entry.file is not cell[0].file and not entry.file.hints.test and not entry.trial.command:
-                pooled = pooled or (cell[0], entry)
+            if placed.file is not cell[0].file and not placed.file.hints.test and not placed.trial.command:
+                pooled = pooled or (cell[0], placed)
         _warn_of_spread(cell, warn)
     if pooled:
         first, second = pooled
@@ -171,9 +171,9 @@ def _number_rounds(entries: Sequence[Entry], warn: Callable[[str], None]) -> Non
         )
 
 
-def _warn_of_spread(cell: Sequence[Entry], warn: Callable[[str], None]) -> None:
+def _warn_of_spread(cell: Sequence[PlacedTrial], warn: Callable[[str], None]) -> None:
     metric = next((name for name in _RATES if name in cell[0].trial.values), "")
-    rates = [rate for entry in cell if (rate := entry.trial.values.get(metric))]
+    rates = [rate for placed in cell if (rate := placed.trial.values.get(metric))]
     if rates and max(rates) > _SUSPECT_SPREAD * min(rates):
         warn(
             f'{cell[0].file.name}: the repetitions of {cell[0].test} in "{cell[0].variant}" range from '
@@ -182,37 +182,37 @@ def _warn_of_spread(cell: Sequence[Entry], warn: Callable[[str], None]) -> None:
         )
 
 
-def _facts(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
+def _facts(trials: Sequence[PlacedTrial]) -> dict[str, dict[str, str]]:
     """Those that all of a variant's trials share."""
     return {
         variant: {
             name: value
             for name, value in own[0].trial.facts.items()
-            if all(entry.trial.facts.get(name) == value for entry in own)
+            if all(placed.trial.facts.get(name) == value for placed in own)
         }
-        for variant, own in grouped(entries, lambda entry: entry.variant).items()
+        for variant, own in grouped(trials, lambda placed: placed.variant).items()
     }
 
 
-def _definition(entry: Entry, name: str, definitions: dict[str, Metric]) -> Metric:
+def _definition(placed: PlacedTrial, name: str, definitions: dict[str, Metric]) -> Metric:
     if metric := known_metric(name) or definitions.get(name):
         return metric
-    raise entry.file.error(entry.trial.line, f'its reader gives no unit for "{name}". Upgrade that plugin.')
+    raise placed.file.error(placed.trial.line, f'its reader gives no unit for "{name}". Upgrade that plugin.')
 
 
-def _cautions(entries: Sequence[Entry]) -> Iterator[Notice]:
+def _cautions(trials: Sequence[PlacedTrial]) -> Iterator[Notice]:
     told = set()
-    for entry in entries:
-        for caution in entry.trial.cautions:
-            if (entry.file.name, caution.kind) not in told:
-                told.add((entry.file.name, caution.kind))
-                entry.file.warn(f"{entry.file.place(entry.trial.line)}: {caution.text}")
-            variant, test, threads = entry.cell
+    for placed in trials:
+        for caution in placed.trial.cautions:
+            if (placed.file.name, caution.kind) not in told:
+                told.add((placed.file.name, caution.kind))
+                placed.file.warn(f"{placed.file.place(placed.trial.line)}: {caution.text}")
+            variant, test, threads = placed.cell
             yield Notice(
                 kind=caution.kind,
                 text=caution.text,
                 variant=variant,
                 test=test,
                 threads=threads,
-                round=entry.round,
+                round=placed.round,
             )

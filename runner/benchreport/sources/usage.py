@@ -11,7 +11,7 @@ from benchreport.results.metrics import known_metric
 from benchreport.results.model import Measurement, Metric, MetricRecord, Notice, Run
 from benchreport.sources.locate import Located
 from benchreport.sources.logs import Log
-from benchreport.sources.repetitions import Entry
+from benchreport.sources.repetitions import PlacedTrial
 
 _OPERATIONS = ("qps", "iops", "ops_s", "tps")
 # A monitor's metric: the cost that it gives, and the factor between their units.
@@ -46,9 +46,9 @@ def alone(monitors: Sequence[Log], warn: Callable[[str], None]) -> list[Log]:
 
 
 def add_costs(
-    run: Run, monitors: Sequence[Log], entries: Sequence[Entry], warn: Callable[[str], None]
+    run: Run, monitors: Sequence[Log], trials: Sequence[PlacedTrial], warn: Callable[[str], None]
 ) -> Run:
-    owners = _Owners(run, entries)
+    owners = _Owners(run, trials)
     rows, given = [], {(*row[:2], *row[3:6]): "an earlier source" for row in run.measurements}
     for log in monitors:
         if not (place := owners.find(log)):
@@ -99,19 +99,19 @@ def _mean(samples: Sequence[float]) -> float:
 class _Owners:
     """The results that a monitor's log might belong to, by each thing that could say so."""
 
-    def __init__(self, run: Run, entries: Sequence[Entry]) -> None:
+    def __init__(self, run: Run, trials: Sequence[PlacedTrial]) -> None:
         self.rates: dict[Place, Measurement] = {}
         for metric in reversed(_OPERATIONS):
             rows = (row for row in run.measurements if row.metric == metric and row.value)
             self.rates |= {(row.variant, row.test, row.threads, row.round): row for row in rows}
-        self.cpus = {(*entry.cell, entry.round): entry.trial.cpus for entry in entries}
+        self.cpus = {(*placed.cell, placed.round): placed.trial.cpus for placed in trials}
         self.index: dict[tuple[str, object], set[Place]] = defaultdict(set)
         for place in self.rates:
             for key in zip(("variant", "test", "threads", "round"), place, strict=True):
                 self.index[key].add(place)
-        for entry in entries:
-            if (place := (*entry.cell, entry.round)) in self.rates:
-                for clue in [("test", entry.file.hints.test), *_likenesses(entry.located)]:
+        for placed in trials:
+            if (place := (*placed.cell, placed.round)) in self.rates:
+                for clue in [("test", placed.file.hints.test), *_likenesses(placed.located)]:
                     self.index[clue].add(place)
 
     def find(self, log: Log) -> Place | None:

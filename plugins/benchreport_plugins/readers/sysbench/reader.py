@@ -1,6 +1,6 @@
 from benchreport.api import Reader, Reading, SourceFile
 
-_MARKS = (
+_PHRASES = (
     "Running the test with following options",
     "multi-threaded system evaluation benchmark",
     " LuaJIT 2.",
@@ -17,7 +17,7 @@ class SysbenchReader(Reader):
     reads = "a sysbench log"
 
     def recognises(self, head: str) -> bool:
-        return any(mark in head for mark in _MARKS)
+        return any(phrase in head for phrase in _PHRASES)
 
     def read(self, file: SourceFile) -> Reading:
         from benchreport_plugins.readers.sysbench.split import split_runs

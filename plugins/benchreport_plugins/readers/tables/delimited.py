@@ -43,12 +43,12 @@ def _drawn(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
         elif "|" in line or line.casefold().startswith(("col-", "relative to")):
             if line.startswith("|"):
                 line = line[1:].removesuffix("|")
-            yield number, [_unmarked(cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
+            yield number, [_without_markup(cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
 
 
-def _unmarked(cell: str) -> str:
+def _without_markup(cell: str) -> str:
     if len(cell) > 1 and cell[0] == cell[-1] == '"':
         return cell[1:-1].replace('""', '"')
-    if marked := _EMPHASIS.fullmatch(cell):
-        cell = marked[2]
+    if emphasised := _EMPHASIS.fullmatch(cell):
+        cell = emphasised[2]
     return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", cell) if "\\" in cell else cell

@@ -43,7 +43,7 @@ def _split(text: str) -> tuple[str, str]:
 def read_numbers(
     file: SourceFile, lines: Sequence[int], texts: Sequence[str], scale: Callable[[int, str], float]
 ) -> list[float | None]:
-    """None for a blank. A file has one decimal mark. `scale(index, unit)` converts a cell with a unit."""
+    """None for a blank. A file has one decimal sign. `scale(index, unit)` converts a cell with a unit."""
     if file.hints.decimal != "comma" and all(map(_PLAIN.fullmatch, texts)):
         return list(map(float, texts))
     parts = {at: _split(text) for at, text in enumerate(texts) if not is_missing(text)}
@@ -73,9 +73,9 @@ def scaled(value: float, factor: float) -> float:
 
 def warn_of_thousands_dots(file: SourceFile, lines: Sequence[int], texts: Sequence[str]) -> None:
     """For a file whose semicolons hint at a language that writes 22.031 for 22031."""
-    marked = [(line, text) for line, text in zip(lines, texts, strict=True) if "." in text or "," in text]
-    if marked and not file.hints.decimal and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", t) for _, t in marked):
-        line, text = marked[0]
+    dotted = [(line, text) for line, text in zip(lines, texts, strict=True) if "." in text or "," in text]
+    if dotted and not file.hints.decimal and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", t) for _, t in dotted):
+        line, text = dotted[0]
         file.warn(
             f'{file.place(line)}: the dot in "{text}" was read as a decimal point. '
             "If it marks thousands, pass --decimal comma."
@@ -113,8 +113,8 @@ def _value(text: str, number: str, comma: bool) -> float:
     if not (_WITH_COMMA if comma else _WITH_POINT).fullmatch(number):
         if _NOT_FINITE.fullmatch(text):
             raise ValueError(f"{shown} is not a finite number")
-        mark = f" with a decimal {'comma' if comma else 'point'}" if looks_numeric(text) else ""
-        raise ValueError(f"{shown} is not a number{mark}")
+        form = f" with a decimal {'comma' if comma else 'point'}" if looks_numeric(text) else ""
+        raise ValueError(f"{shown} is not a number{form}")
     value = float(number.replace(".", "").replace(",", ".") if comma else number.replace(",", ""))
     if value < 0:
         raise ValueError(f"{shown} is negative, so it has no ratio")
