@@ -64,7 +64,7 @@ def benchreport_readers(register: RegisterReader) -> None:
     from benchreport_plugins.readers.fio import FioReader
     from benchreport_plugins.readers.iostat import IostatReader
     from benchreport_plugins.readers.pgbench import PgbenchReader
-    from benchreport_plugins.readers.sysbench.reader import SysbenchReader
+    from benchreport_plugins.readers.sysbench import SysbenchReader
     from benchreport_plugins.readers.tables.reader import TableReader
     from benchreport_plugins.readers.tables.workbook import WorkbookReader
     from benchreport_plugins.readers.vmstat import VmstatReader

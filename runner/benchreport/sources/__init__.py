@@ -8,8 +8,7 @@ from benchreport.hints import Hints
 from benchreport.results.model import Run
 from benchreport.results.store import read_run
 from benchreport.sources.locate import count_rounds_from_one, locate
-from benchreport.sources.merge import merge
-from benchreport.sources.rename import rename
+from benchreport.sources.merge import merge, rename
 
 __all__ = ["load", "load_with_excerpts"]
 

@@ -11,8 +11,12 @@ from typing import NamedTuple
 from benchreport.errors import InputError, suggest
 from benchreport.hints import Hints
 from benchreport.results.store import INFO_FILE, run_folders
-from benchreport.sources.pattern import FIELD, PACKED, PACKED_ENDINGS, PathPattern
 
+_PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zst")
+_PACKED = f"(?:{'|'.join(map(re.escape, _PACKED_ENDINGS))})?"
+_FIELD = re.compile(r"\{([^{}/]*)\}")
+_FIELDS = {"variant": "[^/]+", "test": "[^/]+", "threads": "[0-9]{1,9}", "round": "[0-9]{1,9}"}
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
 _WILD = re.compile(r"[*?\[]|\{[^{}/]*\}")
 
 
@@ -34,7 +38,7 @@ class Located(NamedTuple):
 
     @property
     def stem(self) -> str:
-        name = Path(re.sub(f"{PACKED}$", "", self.path.name, count=1) or self.path.name)
+        name = Path(re.sub(f"{_PACKED}$", "", self.path.name, count=1) or self.path.name)
         # The end of mysql-8.4 is no extension.
         return name.name if name.suffix[1:2].isdigit() else name.stem
 
@@ -58,7 +62,7 @@ def locate(source: str, hints: Hints, warn: Callable[[str], None]) -> list[Locat
         if wild := _WILD.search(name):
             root = Path(name[: name.rfind("/", 0, wild.start()) + 1])
             if found := _below(root, _expand(name), hints, variant):
-                return _by_pattern(name, found, name if FIELD.search(name) else hints.pattern, warn)
+                return _by_pattern(name, found, name if _FIELD.search(name) else hints.pattern, warn)
     if _WILD.search(source):
         raise InputError(f'No file matches "{source}".')
     name = splits[-1][1] if splits else source
@@ -99,8 +103,8 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _expand(name: str) -> Iterator[Path]:
-    wild = FIELD.sub("?*", name)
-    endings = ("", *PACKED_ENDINGS) if wild != name else ("",)
+    wild = _FIELD.sub("?*", name)
+    endings = ("", *_PACKED_ENDINGS) if wild != name else ("",)
     for match in {match for ending in endings for match in glob.glob(wild + ending, recursive=True)}:
         if not Path(match).name.startswith("."):
             yield from _walk(Path(match)) if Path(match).is_dir() else [Path(match)]
@@ -121,12 +125,43 @@ def _natural(path: Path) -> list[list[tuple[str, int]]]:
     ]
 
 
+class _PathPattern:
+    """Such as {variant}/{test}.{threads}.log. It matches the end of a path, with or without .gz."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.fields: list[str] = []
+        pieces = re.split(r"(\{[^{}/]*\}|\*\*/|\*|\?)", re.sub(r"^(\.{0,2}/)+", "", text))
+        self._regex = re.compile(f"(?:^|/){''.join(map(self._piece, pieces))}{_PACKED}$")
+        if not self.fields:
+            raise InputError(f'The pattern "{text}" has no field. Write one as in {{variant}}/{{test}}.log.')
+
+    def _piece(self, piece: str) -> str:
+        if not (found := _FIELD.fullmatch(piece)):
+            return _WILDCARDS.get(piece, re.escape(piece))
+        name = found[1].casefold()
+        if name not in _FIELDS:
+            raise InputError(
+                f'The pattern "{self.text}" has an unknown field {piece}. {suggest(name, _FIELDS)}'
+            )
+        if name in self.fields:
+            return f"(?P={name})"
+        self.fields.append(name)
+        # Lazy, so that in {test}.{threads}.* the count is the first number that stands alone.
+        lazy = "?" if name == "test" and "{threads}" in self.text else ""
+        return f"(?P<{name}>{_FIELDS[name]}{lazy})"
+
+    def match(self, path: str) -> dict[str, str] | None:
+        found = self._regex.search(path)
+        return found.groupdict() if found else None
+
+
 def _by_pattern(
     name: str, found: list[Located], text: str | None, warn: Callable[[str], None]
 ) -> list[Located]:
     if text is None:
         return found
-    pattern = PathPattern(text)
+    pattern = _PathPattern(text)
     kept, others = [], []
     for each in found:
         if each.path.is_dir():

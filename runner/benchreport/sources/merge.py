@@ -7,7 +7,6 @@ from operator import attrgetter
 from benchreport.errors import InputError
 from benchreport.results.metrics import UNKNOWN_UNIT, primary_metric
 from benchreport.results.model import Measurement, Notice, Run, RunInfo, Sample, Status, VariantRecord
-from benchreport.sources.rename import shift_rounds
 
 _WORST_FIRST: tuple[Status, ...] = ("running", "interrupted", "partial", "complete")
 _NAME_THEM = "To compare the sources, name them: old=SOURCE new=SOURCE."
@@ -27,6 +26,35 @@ def merge(parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]) -> Run:
     if len({frozenset(variant.name for variant in run.info.variants) for _, run in parts}) > 1:
         return _unpair(whole.as_run(), parts)
     return whole.as_run()
+
+
+def rename(run: Run, name: str) -> Run:
+    """A lone variant takes the name; several take it as a prefix."""
+    lone = len(run.info.variants) == 1
+    return _relabel(run, lambda variant: name if lone else f"{name}/{variant}", 0)
+
+
+def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
+    """With other names for its variants and other numbers for its rounds, wherever they appear."""
+    info = run.info.model_copy(deep=True)
+    info.bases = [named(base) for base in info.bases]
+    info.order = [[named(variant) for variant in order] for order in info.order]
+    info.machines = {round_ + offset: machine for round_, machine in info.machines.items()}
+    for variant in info.variants:
+        variant.name = named(variant.name)
+    for check in info.checks:
+        check.variant = named(check.variant)
+    for records in (info.failures, info.notices, info.settlings, info.finished):
+        for record in records:
+            if record.variant is not None:
+                record.variant = named(record.variant)
+            if record.round is not None:
+                record.round += offset
+    return Run(
+        info,
+        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.measurements],
+        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.timeline],
+    )
 
 
 def _set_unknown_units_apart(
@@ -94,7 +122,7 @@ class _Whole:
         if _workloads_differ(self.info, run.info):
             raise InputError(f"{place}, with another workload. {_NAME_THEM}")
         warn(f"{place}, so this one counts as further rounds. {_NAME_THEM}")
-        return shift_rounds(run, max(self.last_round[row.variant] for row in again))
+        return _relabel(run, lambda variant: variant, max(self.last_round[row.variant] for row in again))
 
     def join(self, source: str, run: Run) -> None:
         info, more = self.info, run.info.model_copy(deep=True)

@@ -1,13 +1,19 @@
 """Tables as text: CSV, TSV, Markdown, or columns lined up with spaces."""
 
+import csv
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 from benchreport.api import Reader, Reading, SourceFile
-from benchreport_plugins.readers.tables.delimited import DELIMITERS, split_rows
 from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header
 from benchreport_plugins.readers.tables.layout import lay_out
 from benchreport_plugins.readers.tables.rows import read_rows
+
+# A comma may also be part of a number, so in a tie it loses.
+_DELIMITERS = "\t;|, "
+_RULE = re.compile(r"[-=+|: \t]*")
+_EMPHASIS = re.compile(r"(\*\*|__|`|\*)(.+)\1")
 
 
 class TableReader(Reader):
@@ -19,7 +25,7 @@ class TableReader(Reader):
 
     def read(self, file: SourceFile) -> Reading:
         delimiter = _delimiter(file.lines()) or ","
-        return read_table(file, split_rows(file.lines(), delimiter, file.error), delimiter)
+        return read_table(file, _split_rows(file.lines(), delimiter, file.error), delimiter)
 
 
 def read_table(file: SourceFile, rows: Iterable[Row], delimiter: str = "") -> Reading:
@@ -35,9 +41,51 @@ def _delimiter(lines: Iterable[str]) -> str | None:
     """The one under which the top looks most like a table."""
     top = list(itertools.islice(filter(str.strip, lines), TOP_ROWS))
     text = "".join(top)
-    headers = {each: find_header(list(split_rows(top, each))) for each in DELIMITERS if each in text}
+    headers = {each: find_header(list(_split_rows(top, each))) for each in _DELIMITERS if each in text}
     scores = {each: header.score for each, header in headers.items() if header}
     # Any prose splits at spaces, so those count only if nothing else does, and under a header.
     if " " in scores and (len(scores) > 1 or scores[" "][0] < 0):
         del scores[" "]
     return max(scores, key=lambda each: scores[each], default=None)
+
+
+def _split_rows(
+    lines: Iterable[str], delimiter: str, error: Callable[[int, str], Exception] | None = None
+) -> Iterator[Row]:
+    """The rows that hold anything. Without `error`, they end where the text can't be split."""
+    if delimiter in "| ":
+        yield from _drawn(lines, delimiter)
+        return
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 0
+    try:
+        for raw in reader:
+            start, line = line + 1, reader.line_num
+            cells = list(map(str.strip, raw))
+            if any(cells):
+                yield start, cells
+    except csv.Error as problem:
+        if error:
+            raise error(line + 1, f"{problem}. Look for a quote that is never closed.") from None
+
+
+def _drawn(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """Tables drawn for the eye: Markdown, a SQL client's, or columns lined up with spaces."""
+    for number, line in enumerate(lines, 1):
+        line = line.strip()
+        if _RULE.fullmatch(line):
+            continue
+        if delimiter == " ":
+            yield number, line.split()
+        elif "|" in line or line.casefold().startswith(("col-", "relative to")):
+            if line.startswith("|"):
+                line = line[1:].removesuffix("|")
+            yield number, [_without_markup(cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
+
+
+def _without_markup(cell: str) -> str:
+    if len(cell) > 1 and cell[0] == cell[-1] == '"':
+        return cell[1:-1].replace('""', '"')
+    if emphasised := _EMPHASIS.fullmatch(cell):
+        cell = emphasised[2]
+    return re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", cell) if "\\" in cell else cell

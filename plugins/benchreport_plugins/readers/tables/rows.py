@@ -18,11 +18,10 @@ from benchreport.api import (
     suggest,
 )
 from benchreport_plugins.readers.groups import suite_group, suite_name
-from benchreport_plugins.readers.tables import units
 from benchreport_plugins.readers.tables.header import LEGEND, Row, filled
 from benchreport_plugins.readers.tables.layout import Layout
 from benchreport_plugins.readers.tables.names import as_name, identifier, metric_column
-from benchreport_plugins.readers.tables.numbers import read_numbers, scaled, warn_of_thousands_dots
+from benchreport_plugins.readers.tables.numbers import read_numbers, scaled, unit_factor, warn_of_thousands_dots
 
 _WHOLE = re.compile(r"0*([1-9]\d{0,8}|[1-9]\d{0,2}[,.' \u00a0\u202f](?!000)\d{3})([.,]0{1,2})?", re.ASCII)
 _SUMMARIES = {"total", "grand total", "sum", "average", "avg", "mean", "median", "geomean", "geometric mean"}
@@ -216,7 +215,7 @@ class _Table:
         if unit == UNKNOWN_UNIT:
             return _Meaning(name, unit, direction, 1)
         factor = 1.0
-        if known and not stated and not (unit == self.hints.unit and units.factor(unit, known.unit) is None):
+        if known and not stated and not (unit == self.hints.unit and unit_factor(unit, known.unit) is None):
             factor, unit = self._factor(unit, name, known.unit) if unit else 1, known.unit
         if (above := self.definitions.setdefault(name, (unit, direction))) != (unit, direction):
             raise ValueError(
@@ -226,7 +225,7 @@ class _Table:
         return _Meaning(name, unit, direction, factor)
 
     def _factor(self, written: str, metric: str, unit: str) -> float:
-        if (factor := units.factor(written, unit)) is None:
+        if (factor := unit_factor(written, unit)) is None:
             raise ValueError(
                 f'"{written}" is an unknown unit for {metric}{f", which is in {unit}" if unit else ""}. '
                 "If the values are something else, pass --metric; to keep them as they are, pass "
