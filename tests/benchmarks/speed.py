@@ -1,20 +1,18 @@
-"""How long `--help`, `compare` and `post` take, each beside the least that its job could cost.
+"""How long `--help`, `compare` and `post` take, each beside a yardstick.
 
 python -m tests.benchmarks.speed [help] [compare] [growth] [post] [blog] [logs]
 
-`compare` needs benchstat on PATH: go install golang.org/x/perf/cmd/benchstat@latest
+`compare` needs another release to measure against: RELEASE=/path/to/its/benchreport
 Commands take turns, and a figure is the mean of its wall times: a shared host has a fast and a slow state,
 and a median jumps between them. Exits with 1 if a target is missed.
 """
 
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -29,6 +27,7 @@ from benchreport.report.generated import GeneratedFolder
 from benchreport.results.writer import store_run
 
 BENCHREPORT = Path(sys.executable).with_name("benchreport")
+TESTS = Path(__file__).parents[1]
 # Linux counts a parent's memory in the peak of the child that it starts, so a small process does that.
 PEAK_RSS = """
 import resource, subprocess, sys
@@ -65,32 +64,26 @@ def peak_mib(command):
     return float(subprocess.check_output([sys.executable, "-c", PEAK_RSS, *command]))
 
 
-def benchstat_files(folder, run):
-    """The same values in Go's benchmark format, a file for each variant."""
-    lines = defaultdict(lambda: ["Unit qps better=higher\n"])
-    for row in run.measurements:
-        name = re.sub(r"\W", "_", row.test)
-        lines[row.variant].append(f"Benchmark_{name}/threads={row.threads} 1 {row.value} qps\n")
-    for variant, each in lines.items():
-        (folder / variant).write_text("".join(each))
-    return list(lines)
-
-
 def help_(folder):
     times = seconds(folder, [[BENCHREPORT, "--help"], [sys.executable, "-c", "import typer"]], 21)
     yield Figure("`--help`", '`python -c "import typer"`', *times, 3)
 
 
 def compare(folder):
-    if not shutil.which("benchstat"):
+    if not (release := shutil.which(os.environ.get("RELEASE", ""))):
         sys.exit(__doc__)
-    run = builds(rounds=10)
-    stored = store_run(folder, run)
-    sources = {"a run": stored, "a CSV file": stored / "measurements.csv"}
-    commands = [[BENCHREPORT, "compare", source] for source in sources.values()]
-    *ours, theirs = seconds(folder, [*commands, ["benchstat", *benchstat_files(folder, run)]], 41)
-    for name, each in zip(sources, ours, strict=True):
-        yield Figure(f"`compare` on {name}", "benchstat", each, theirs, 6)
+    large = store_run(folder, builds(rounds=10))
+    small = TESTS / "results/format-1"
+    sources = {
+        "a small run": [small],
+        "its CSV file": [small / "measurements.csv"],
+        "two sysbench logs": [f"{name}={TESTS}/plugins/sysbench/1.0.txt" for name in "ab"],
+        "the large run": [large],
+        "its large CSV file": [large / "measurements.csv"],
+    }
+    for name, each in sources.items():
+        commands = [[program, "compare", *each] for program in (BENCHREPORT, os.path.abspath(release))]
+        yield Figure(f"`compare` on {name}", "the other release", *seconds(folder, commands, 15), 2)
 
 
 def growth(folder):
@@ -133,7 +126,7 @@ def blog(folder):
 
 
 def logs(folder):
-    head, _, rest = (Path(__file__).parents[1] / "plugins/sysbench/1.0.txt").read_text().partition("[ 1s ]")
+    head, _, rest = (TESTS / "plugins/sysbench/1.0.txt").read_text().partition("[ 1s ]")
     interval, _, tail = rest.partition("\n")
     for name, count in (("large", 1_000_000), ("small", 100_000)):
         lines = (f"[ {second}s ]{interval}\n" for second in range(1, count))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchreport.api.options import TypedFloat
-from benchreport.encoding import encoding_of
+from benchreport.decoding import encoding_of
 from benchreport.errors import InputError
 
 KeyPath = tuple[str | int, ...]

@@ -7,13 +7,12 @@ from datetime import datetime
 from functools import cache
 
 from benchreport.api.reader import Reader, Reading, SourceFile
-from benchreport.encoding import encoding_of
+from benchreport.decoding import encoding_of, unpack
 from benchreport.errors import InputError
 from benchreport.registry import load_registry
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import MetricRecord, Run, RunInfo, VariantRecord
 from benchreport.sources.locate import Located
-from benchreport.sources.unpack import unpack
 
 _HEAD_LETTERS = 65536
 # A text may have NULs further on, where a crash or a log rotation left a hole.

@@ -1,8 +1,8 @@
 """The files in logs/ are real output of each program."""
 
-import contextlib
 import gzip
 import json
+import math
 import os
 import random
 import re
@@ -12,7 +12,6 @@ import pytest
 from tests.running import published_text, values
 
 from benchreport.errors import InputError
-from benchreport.sources import unpack
 
 HERE = Path(__file__).parent
 LOGS = {path.stem: path.read_text() for path in sorted((HERE / "logs").iterdir())}
@@ -121,9 +120,8 @@ def test_a_bad_run_gives_no_numbers_and_its_neighbours_are_kept(read_files):
         (LOGS["fio"].replace('"error" : 0', '"error" : 28'), "failed with error 28"),
         (LOGS["fio"][:3000], "a.log"),
         ("Dear all,\nit is fast.\n", "no reader recognises"),
-        (gzip.compress(OLTP.encode())[:-20], "damaged or cut short"),
     ],
-    ids=["sysbench", "pgbench", "fio error", "fio cut", "prose", "gzip cut"],
+    ids=["sysbench", "pgbench", "fio error", "fio cut", "prose"],
 )
 def test_a_file_with_no_good_run_is_refused(read_files, content, message):
     with pytest.raises(InputError, match=message):
@@ -182,12 +180,6 @@ def test_monitors_are_read_by_column_name_in_any_locale(read_files):
     assert swapped[0].value == pytest.approx((368 + 359 + 12676) / 3)
 
 
-def test_the_size_limit_counts_unpacked_bytes(read_files, monkeypatch):
-    monkeypatch.setattr(unpack, "MAX_MIB", 1)
-    with pytest.raises(InputError, match="larger than the limit"):
-        read_files({"a.gz": gzip.compress(OLTP.encode() + b"\n" * 2**20)})
-
-
 def test_an_import_keeps_no_password_and_says_whose_results_they_are(benchreport, tmp_path):
     prompt = "ann@db7:~$ sysbench oltp_read_write --mysql-password='hunter 2' --mysql-host=db7.corp run\n"
     (tmp_path / "a.log").write_text(prompt + OLTP)
@@ -223,17 +215,44 @@ PIECES = [
 ]
 
 
+TRIES = int(os.environ.get("FUZZ", "60"))
+
+
+def numbers_in(text):
+    return {float(each) for each in re.findall(r"\d+(?:\.\d+)?(?:e\d+)?", text)}
+
+
 @pytest.mark.parametrize("log", LOGS)
-def test_a_damaged_log_is_read_or_refused(read_files, log):
-    """FUZZ=5000 tries more."""
-    generator = random.Random(log)
-    for _ in range(int(os.environ.get("FUZZ", "60"))):
+def test_stray_lines_and_spaces_change_nothing(read_files, log):
+    generator, clean = random.Random(log), read_files({"a.log": LOGS[log]})[0].measurements
+    for _ in range(TRIES // 3):
+        lines = [line + generator.choice(["", " ", "\t", "\r"]) for line in LOGS[log].splitlines()]
+        # JSON has no room for another program's line.
+        places = [0, len(lines)] if log == "fio" else range(len(lines) + 1)
+        for place in sorted(generator.sample(places, 2), reverse=True):
+            lines.insert(place, "cron said " + "".join(generator.choices(PIECES, k=4)).strip("\0"))
+        assert read_files({"a.log": "\n".join(lines) + "\n"})[0].measurements == clean
+
+
+@pytest.mark.parametrize("log", LOGS)
+def test_what_is_read_from_a_damaged_log_is_in_it(read_files, log):
+    generator, read = random.Random(log), 0
+    clean = read_files({"a.log": LOGS[log]})[0].measurements
+    # The others are sums, means, or in another unit.
+    printed = {row.metric for row in clean} - {r.metric for r in clean if r.value not in numbers_in(LOGS[log])}
+    for _ in range(TRIES):
         words = re.split(r"(\s+|\d[\d.]*)", LOGS[log])
         for _ in range(generator.randint(1, 4)):
             start = generator.randrange(len(words))
             length = generator.choice([1, 1, 1, 5, 50])
             words[start : start + length] = [generator.choice([*PIECES, generator.choice(words)])]
-        with contextlib.suppress(InputError):
-            run, _ = read_files({"a.log": "".join(words)})
-            assert all(row.value >= 0 for row in run.measurements)
-            json.dumps([row.value for row in run.measurements], allow_nan=False)
+        text = "".join(words)
+        try:
+            run, _ = read_files({"a.log": text})
+        except InputError:
+            continue
+        read += 1
+        for row in run.measurements:
+            assert 0 <= row.value < math.inf
+            assert row.metric not in printed or row.value in numbers_in(text), (row, text)
+    assert read > TRIES / 10

@@ -1,10 +1,9 @@
-import contextlib
 import csv
 import io
+import random
+import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from benchreport.errors import InputError
 from benchreport.sources import load
@@ -168,9 +167,16 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.integers(0, len(CLEAN)), st.integers(0, 20), st.lists(st.sampled_from(PIECES), max_size=6))
-def test_a_damaged_table_is_read_or_refused(read, start, length, pieces):
-    with contextlib.suppress(InputError):
-        run = read(CLEAN[:start] + "".join(pieces) + CLEAN[start + length :], lambda _: None)
-        assert all(0 <= row.value < 1e101 and row.variant and row.test for row in run.measurements)
+def test_what_is_read_from_a_damaged_table_is_in_it(read):
+    generator, accepted = random.Random(1), 0
+    for _ in range(300):
+        start, pieces = generator.randrange(len(CLEAN)), generator.choices(PIECES, k=generator.randint(0, 3))
+        text = CLEAN[:start] + "".join(pieces) + CLEAN[start + generator.choice([0, 1, 2, 20]) :]
+        try:
+            run = read(text, lambda _: None)
+        except InputError:
+            continue
+        accepted += 1
+        numbers = {float(each) for each in re.findall(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[0-9]+)?", text)}
+        assert all(row.value in numbers and row.variant and row.test for row in run.measurements), text
+    assert accepted > 60

@@ -1,14 +1,23 @@
-"""A file's content whatever its compression, up to a limit on its size."""
+"""From a file as a user saved it to its text: compression, encoding and the limit on its size."""
 
 import io
 import zipfile
 from pathlib import Path
 
+from charset_normalizer import from_bytes
 from xopen import xopen
 
 from benchreport.errors import InputError
 
 MAX_MIB = 256
+# Offered every code page, the library takes Windows-1252 for one of its many lookalikes.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def encoding_of(content: bytes) -> str:
+    """A codec that drops any byte-order mark. Decode with errors="replace": a damaged file fits none."""
+    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
 
 
 def unpack(path: Path) -> bytes:
