@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter
 
 from benchreport.errors import InputError
 from benchreport.results.metrics import UNKNOWN_UNIT, primary_metric
-from benchreport.results.model import APART, Caveat, Measurement, Run, RunInfo, Sample, Status, VariantRecord
-from benchreport.sources.rename import shift_rounds
+from benchreport.results.model import APART, Caveat, Run, RunInfo, Status, VariantRecord
 
 _WORST_FIRST: tuple[Status, ...] = ("running", "interrupted", "partial", "complete")
 _NAME_THEM = "To compare the sources, name them: old=SOURCE new=SOURCE."
@@ -29,6 +29,36 @@ def merge(parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]) -> Run:
     return whole.as_run()
 
 
+def rename(run: Run, name: str) -> Run:
+    """A lone variant takes the name; several take it as a prefix."""
+    lone = len(run.info.variants) == 1
+    return _relabel(run, lambda variant: name if lone else f"{name}/{variant}", 0)
+
+
+def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
+    """With other names for its variants and other numbers for its rounds, wherever they appear."""
+    info = run.info.model_copy(deep=True)
+    info.bases = [named(base) for base in info.bases]
+    info.order = [[named(variant) for variant in order] for order in info.order]
+    info.machines = {round_ + offset: machine for round_, machine in info.machines.items()}
+    for variant in info.variants:
+        variant.name = named(variant.name)
+    for check in info.checks:
+        check.variant = named(check.variant)
+    for records in (info.failures, info.notices, info.settlings, info.finished, info.files):
+        for record in records:
+            if record.variant is not None:
+                record.variant = named(record.variant)
+            if record.round is not None:
+                record.round += offset
+    return Run(
+        info,
+        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.measurements],
+        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.timeline],
+        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.turns],
+    )
+
+
 def _set_unknown_units_apart(
     parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]
 ) -> Iterator[tuple[str, Run]]:
@@ -45,7 +75,7 @@ def _set_unknown_units_apart(
                 row._replace(test=f"{row.test} (source {number})") if row.test in tests else row
                 for row in run.measurements
             ]
-            run = Run(run.info, rows, run.timeline)
+            run = replace(run, measurements=rows)
         yield source, run
 
 
@@ -65,16 +95,16 @@ class _Whole:
         self.info = first.info.model_copy(deep=True)
         self.variants = {variant.name: variant for variant in self.info.variants}
         self.tests = {(test.name, test.threads): test for test in self.info.tests}
-        self.rows: list[Measurement] = []
-        self.timeline: list[Sample] = []
+        self.run = Run(self.info, [])
         self.keys: set[tuple[object, ...]] = set()
         self.values: set[tuple[object, ...]] = set()
         self.last_round: dict[str, int] = defaultdict(int)
         self._add_rows(first)
 
     def _add_rows(self, run: Run) -> None:
-        self.rows += run.measurements
-        self.timeline += run.timeline
+        self.run.measurements.extend(run.measurements)
+        self.run.timeline.extend(run.timeline)
+        self.run.turns.extend(run.turns)
         self.keys.update(map(_KEY, run.measurements))
         self.values.update(map(_VALUE, run.measurements))
         for row in run.measurements:
@@ -94,7 +124,7 @@ class _Whole:
         if _workloads_differ(self.info, run.info):
             raise InputError(f"{place}, with another workload. {_NAME_THEM}")
         warn(f"{place}, so this one counts as further rounds. {_NAME_THEM}")
-        return shift_rounds(run, max(self.last_round[row.variant] for row in again))
+        return _relabel(run, lambda variant: variant, max(self.last_round[row.variant] for row in again))
 
     def join(self, source: str, run: Run) -> None:
         info, more = self.info, run.info.model_copy(deep=True)
@@ -127,8 +157,8 @@ class _Whole:
 
     def as_run(self) -> Run:
         self.info.variants, self.info.tests = list(self.variants.values()), list(self.tests.values())
-        self.info.rounds = max(self.info.rounds, len({row.round for row in self.rows}))
-        return Run(self.info, self.rows, self.timeline)
+        self.info.rounds = max(self.info.rounds, len({row.round for row in self.run.measurements}))
+        return self.run
 
 
 def _workloads_differ(one: RunInfo, other: RunInfo) -> bool:
@@ -176,4 +206,5 @@ def _unpair(merged: Run, parts: Sequence[tuple[str, Run]]) -> Run:
         return merged
     apart = Caveat(kind=APART, text="The sources were measured at different times, and hosts drift.")
     info = merged.info.model_copy(update={"schedule": "unpaired", "notices": [*merged.info.notices, apart]})
-    return Run(info, [row._replace(schedule="unpaired") for row in merged.measurements], merged.timeline)
+    rows = [row._replace(schedule="unpaired") for row in merged.measurements]
+    return replace(merged, info=info, measurements=rows)

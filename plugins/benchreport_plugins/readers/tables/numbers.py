@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them."""
+"""Numbers and their units, as people and spreadsheets write them."""
 
 import math
 import re
@@ -18,6 +18,18 @@ _PLAIN = re.compile(r"\d{1,30}(\.\d{1,30})?", re.A)
 _WITH_UNIT = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?)\s?((?:[^\W\d]|[%/])(?:[^\W\d]|[/ ]){0,20})?")
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity|∞)|#(div/0|num|value|ref)!", re.IGNORECASE)
 _LONGEST = 80
+
+_TIME = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "usec": 1e-6, "ms": 1e-3, "msec": 1e-3, "min": 60}
+_TIME |= dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1)
+_SIZE = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_RATES = {
+    "queries/s": ("qps", "q/s", "ops/s", "op/s", "req/s"),
+    "transactions/s": ("tps", "txn/s", "tx/s", "trx/s"),
+    "ops/s": ("op/s", "operations/s", "events/s", "eps"),
+    "IO/s": ("iops", "ops/s"),
+}
+_KINDS: list[dict[str, float]] = [_TIME, _SIZE, {f"{name}/s": size for name, size in _SIZE.items()}]
+_MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6}
 
 
 def is_missing(text: str) -> bool:
@@ -43,7 +55,7 @@ def _split(text: str) -> tuple[str, str]:
 def read_numbers(
     file: SourceFile, lines: Sequence[int], texts: Sequence[str], scale: Callable[[int, str], float]
 ) -> list[float | None]:
-    """None for a blank. A file has one decimal mark. `scale(index, unit)` converts a cell with a unit."""
+    """None for a blank. A file has one decimal sign. `scale(index, unit)` converts a cell with a unit."""
     if file.hints.decimal != "comma" and all(map(_PLAIN.fullmatch, texts)):
         return list(map(float, texts))
     parts = {at: _split(text) for at, text in enumerate(texts) if not is_missing(text)}
@@ -66,6 +78,26 @@ def read_numbers(
     return values
 
 
+def unit_factor(written: str, unit: str) -> float | None:
+    """What to multiply by to get from one to the other, if that is known."""
+    name = re.sub(r"( per |/)s(ec(ond)?)?$", "/s", written.strip().casefold())
+    if name == unit.casefold():
+        return 1
+    # Mb/s may be bits.
+    if re.match(r"[kKMG]b", written):
+        return None
+    for kind in _KINDS:
+        if name in kind and unit.casefold() in kind:
+            return kind[name] / kind[unit.casefold()]
+    if unit in _RATES:
+        spellings = (unit.casefold(), "/s", "1/s", *_RATES[unit])
+        if name in spellings:
+            return 1
+        if name[1:].strip() in ("", *spellings):
+            return _MULTIPLES.get(written[0])
+    return None
+
+
 def scaled(value: float, factor: float) -> float:
     """Without the binary dust that would make 350 µs 0.35000000000000003 ms."""
     return value if factor == 1 else float(f"{value * factor:.15g}")
@@ -73,9 +105,9 @@ def scaled(value: float, factor: float) -> float:
 
 def warn_of_thousands_dots(file: SourceFile, lines: Sequence[int], texts: Sequence[str]) -> None:
     """For a file whose semicolons hint at a language that writes 22.031 for 22031."""
-    marked = [(line, text) for line, text in zip(lines, texts, strict=True) if "." in text or "," in text]
-    if marked and not file.hints.decimal and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", t) for _, t in marked):
-        line, text = marked[0]
+    dotted = [(line, text) for line, text in zip(lines, texts, strict=True) if "." in text or "," in text]
+    if dotted and not file.hints.decimal and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", t) for _, t in dotted):
+        line, text = dotted[0]
         file.warn(
             f'{file.place(line)}: the dot in "{text}" was read as a decimal point. '
             "If it marks thousands, pass --decimal comma."
@@ -113,8 +145,8 @@ def _value(text: str, number: str, comma: bool) -> float:
     if not (_WITH_COMMA if comma else _WITH_POINT).fullmatch(number):
         if _NOT_FINITE.fullmatch(text):
             raise ValueError(f"{shown} is not a finite number")
-        mark = f" with a decimal {'comma' if comma else 'point'}" if looks_numeric(text) else ""
-        raise ValueError(f"{shown} is not a number{mark}")
+        form = f" with a decimal {'comma' if comma else 'point'}" if looks_numeric(text) else ""
+        raise ValueError(f"{shown} is not a number{form}")
     value = float(number.replace(".", "").replace(",", ".") if comma else number.replace(",", ""))
     if value < 0:
         raise ValueError(f"{shown} is negative, so it has no ratio")

@@ -1,0 +1,51 @@
+"""From a file as a user saved it to its text: compression, encoding and the limit on its size."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+from xopen import xopen
+
+from benchreport.errors import InputError
+
+MAX_MIB = 256
+# Offered every code page, the library takes Windows-1252 for one of its many lookalikes.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def encoding_of(content: bytes) -> str:
+    """A codec that drops any byte-order mark. Decode with errors="replace": a damaged file fits none."""
+    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
+
+
+def unpack(path: Path) -> bytes:
+    limit = MAX_MIB * 2**20
+    with path.open("rb") as stream:
+        packed = stream.read(limit + 1)
+    _check_size(path, len(packed))
+    try:
+        # Given a name, xopen would trust its extension.
+        with xopen(io.BytesIO(packed), "rb", threads=0) as unpacking:
+            content = unpacking.read(limit + 1)
+    except Exception as error:  # Each format has errors of its own.
+        raise InputError(
+            f"{path}: the packed file is damaged or cut short ({error}). Copy it again."
+        ) from None
+    _check_size(path, max(len(content), _size_of_members(content)))
+    return content
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_MIB * 2**20:
+        raise InputError(f"{path}: the file is larger than the limit, {MAX_MIB} MiB unpacked. Split it.")
+
+
+def _size_of_members(content: bytes) -> int:
+    """A workbook is a zip file, whose reader never gives more than its directory declares."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError):
+        return 0
