@@ -1,8 +1,10 @@
 # The PATH is spelt out in each command, since make may look a program up before exporting it.
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"; export PATH;
 INSTALL := .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --constraints constraints.txt --editable .
+# More workers than a small machine has cores, since most real tests wait on a clock or a disk.
+SIDE_BY_SIDE := pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: site test lint constraints
+.PHONY: site check test lint constraints
 
 site: .venv/.runtime
 	@$(IN_VENV) benchreport doctor --fix
@@ -11,10 +13,14 @@ site: .venv/.runtime
 	@echo "The site is in public/. To read the post, run this and open http://localhost:1313/"
 	@echo "  .venv/bin/hugo server"
 
+check: lint
+	@$(IN_VENV) python -m tests.install_programs
+	@$(IN_VENV) $(SIDE_BY_SIDE) -m 'not real or smoke'
+
 test: lint
 	@$(IN_VENV) python -m tests.install_programs
 	@$(IN_VENV) pytest -m quiet
-	@$(IN_VENV) pytest -m 'not quiet' --numprocesses 2 --dist loadfile
+	@$(IN_VENV) $(SIDE_BY_SIDE) -m 'not quiet'
 
 lint: .venv/.development
 	@$(IN_VENV) ruff check && ruff format --check --quiet && mypy && lint-imports

@@ -20,21 +20,24 @@ PACKAGES += ["libnss-wrapper", "libwrap0", "libmunge2", "libhwloc15", "liblua5.1
 PACKAGES += ["grub-common", "grub-pc-bin", "libefivar1", "libefiboot1", "kexec-tools"]
 PACKAGES += ["libxenmisc4.17", "libxencall1", "libxendevicemodel1", "libxenevtchn1", "libxenforeignmemory1"]
 PACKAGES += ["libxengnttab1", "libxentoollog1", "libxentoolcore1"]
-UNPACKED = software.cache_folder() / "test-daemons"
+
+
+def programs_folder():
+    return software.cache_folder() / "test-daemons"
 
 
 def unpack():
-    stamp = UNPACKED / "packages"
+    stamp = programs_folder() / "packages"
     if stamp.exists() and stamp.read_text().split() == PACKAGES:
         return
-    shutil.rmtree(UNPACKED, ignore_errors=True)
-    UNPACKED.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=UNPACKED.parent) as draft:
+    shutil.rmtree(programs_folder(), ignore_errors=True)
+    programs_folder().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=programs_folder().parent) as draft:
         subprocess.run(["apt-get", "download", "-qq", *PACKAGES], cwd=draft, check=True)
         for package in Path(draft).glob("*.deb"):
             subprocess.run(["dpkg", "-x", package, f"{draft}/files"], check=True)
         Path(draft, "files/packages").write_text(" ".join(PACKAGES))
-        Path(draft, "files").rename(UNPACKED)
+        Path(draft, "files").rename(programs_folder())
 
 
 class Sshd:
@@ -110,7 +113,7 @@ class Cluster:
         folder, user = _folder(stack), pwd.getpwuid(os.geteuid()).pw_name
         plugins = _unpacked("usr/lib/*/slurm-wlm")
         self.env = {
-            "PATH": f"{UNPACKED}/usr/bin:{os.environ['PATH']}",
+            "PATH": f"{programs_folder()}/usr/bin:{os.environ['PATH']}",
             "LD_LIBRARY_PATH": f"{plugins}:{plugins.parent}",
             "SLURM_CONF": f"{folder}/slurm.conf",
         }
@@ -144,11 +147,11 @@ class Cluster:
         wait_for(lambda: self.ask("sinfo", "--Node", "--format=%t") == ["idle", "idle"], 60)
 
     def ask(self, program, *arguments):
-        argv = [UNPACKED / "usr/bin" / program, "--noheader", *arguments]
+        argv = [programs_folder() / "usr/bin" / program, "--noheader", *arguments]
         return subprocess.run(argv, env=self.env, capture_output=True, text=True, check=True).stdout.split()
 
     def cancel_all(self):
-        subprocess.run([UNPACKED / "usr/bin/scancel", "--partition=bench"], env=self.env, check=True)
+        subprocess.run([programs_folder() / "usr/bin/scancel", "--partition=bench"], env=self.env, check=True)
 
     def jobs(self):
         return sorted(self.ask("squeue", "--format=%T"))
@@ -161,8 +164,8 @@ def cluster():
 
 
 def _unpacked(pattern):
-    found = sorted(UNPACKED.glob(pattern))
-    assert found, "Run `python -m tests.install_programs`."
+    found = sorted(programs_folder().glob(pattern))
+    assert found, "Mark the test `real`, or run `python -m tests.install_programs`."
     return found[0]
 
 

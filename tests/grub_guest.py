@@ -6,7 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.daemons import UNPACKED, free_port
+from tests.daemons import free_port, programs_folder
 from tests.running import wait_for
 
 from benchreport.api import Boot
@@ -73,10 +73,10 @@ def grub_guest():
             "IdentitiesOnly yes\nIdentityAgent none\nHostKeyAlias grub-guest\n"
             f"UserKnownHostsFile {folder}/known_hosts\n"
         )
-        make_image = [UNPACKED / "usr/bin/grub-mkimage", "-d", UNPACKED / "usr/lib/grub/i386-pc"]
+        make_image = [programs_folder() / "usr/bin/grub-mkimage", "-d", programs_folder() / "usr/lib/grub/i386-pc"]
         make_image += ["-O", "i386-pc", "-p", "(hd1)/grub", "-o", folder / "core.img", *GRUB_MODULES.split()]
         subprocess.run(
-            make_image, check=True, env={"LD_LIBRARY_PATH": f"{UNPACKED}/usr/lib/x86_64-linux-gnu"}
+            make_image, check=True, env={"LD_LIBRARY_PATH": f"{programs_folder()}/usr/lib/x86_64-linux-gnu"}
         )
         arguments = [
             *("-machine", "q35", "-accel", "tcg", "-cpu", "Nehalem", "-m", "768"),
@@ -97,11 +97,11 @@ def _fill(boot, disk):
     kernel = find_kernel(Boot())
     (boot / "grub").mkdir(parents=True)
     shutil.copy(kernel.image, boot)
-    start = START.format(programs=UNPACKED)
+    start = START.format(programs=programs_folder())
     (boot / f"initrd.img-{kernel.release}").write_bytes(initramfs(kernel, static_busybox(), "virtio", start))
     (boot / "grub/grub.cfg").write_text(GRUB_CONFIG.format(release=kernel.release, line=USUAL_LINE))
     (boot / "grub/grubenv").write_text("# GRUB Environment Block\n".ljust(1024, "#"))
-    (boot / "sshd_config").write_text(SSHD_CONFIG.format(programs=UNPACKED))
+    (boot / "sshd_config").write_text(SSHD_CONFIG.format(programs=programs_folder()))
     for key in ("host_key", "key"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", boot / key], check=True)
     argv = [formatter(), "-q", "-F", "-t", "ext4", "-d", boot, named(disk), "128M"]

@@ -54,6 +54,7 @@ def as_user(scratch):
     return run, home
 
 
+@pytest.mark.real
 def test_the_main_job_and_the_example_plugin_work_from_a_wheel(as_user):
     run, home = as_user
     run("benchreport init site && cd site && benchreport doctor --fix")

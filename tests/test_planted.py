@@ -7,6 +7,8 @@ from tests.running import INSTRUMENTED, MARIADB, findings, oltp
 
 from benchreport.testing import run_experiment
 
+pytestmark = pytest.mark.real
+
 
 @pytest.mark.quiet
 def test_the_performance_schema_comes_out_worse_with_cpu_as_its_evidence(tmp_path, scratch, benchreport):

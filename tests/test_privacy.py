@@ -4,9 +4,12 @@ import json
 import re
 import socket
 
+import pytest
 from tests import daemons
 from tests.running import command, only_run
 from tests.site.built import hugo, new_site
+
+pytestmark = pytest.mark.real
 
 PASSWORD, ADDRESSES = "sw0rdfish-9", ["192.0.2.77", "2001:db8::77"]
 

@@ -6,7 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from tests.site.built import hugo
+
+pytestmark = pytest.mark.real
 
 EXAMPLE = Path(__file__).parents[1] / "examples/scheduled"
 PLANTED = """

@@ -6,6 +6,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from tests.running import POSTGRES, oltp
 
 from benchreport import __version__
@@ -21,6 +22,7 @@ def test_version_and_help_import_nothing_heavy(benchreport):
     assert not re.search(r"\| +(numpy|altair|pydantic|rattler)$", imported, re.MULTILINE)
 
 
+@pytest.mark.real
 def test_init_makes_a_site_that_builds_and_overwrites_nothing(tmp_path, benchreport):
     site = tmp_path / "my site"
     assert benchreport("init", site).returncode == 0
@@ -82,6 +84,7 @@ def without(tmp_path, *programs):
     return os.environ | {"PATH": str(folder)}
 
 
+@pytest.mark.real
 def test_doctor_names_what_is_missing_and_its_cure(tmp_path, benchreport):
     (tmp_path / "benchreport.toml").write_text(oltp({"a": POSTGRES}))
     healthy = benchreport("doctor")
@@ -98,6 +101,7 @@ def test_doctor_names_what_is_missing_and_its_cure(tmp_path, benchreport):
     assert (refused.returncode, "doctor --fix" in refused.stderr) == (2, True)
 
 
+@pytest.mark.real
 def test_doctor_says_what_to_install_where_it_cannot(tmp_path, benchreport):
     (tmp_path / "benchreport.toml").write_text(oltp({"a": POSTGRES}))
     env = without(tmp_path, "sysbench", "apt-get", "dnf", "zypper", "pacman")
@@ -105,6 +109,7 @@ def test_doctor_says_what_to_install_where_it_cannot(tmp_path, benchreport):
     assert (done.returncode, "Do it yourself: install sysbench" in done.stderr) == (3, True)
 
 
+@pytest.mark.real
 def test_a_terminal_gets_a_bar_with_the_time_left_and_a_log_gets_lines(tmp_path, scratch, benchreport):
     (tmp_path / "benchreport.toml").write_text(oltp({"[bold]a": POSTGRES}, seconds=2))
     logged = benchreport("run")

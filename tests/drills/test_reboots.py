@@ -8,6 +8,8 @@ from benchreport.api import Boot, MeasurementError
 from benchreport.testing import run_experiment
 from benchreport_plugins.hosts.ssh import SshHost, SshOptions
 
+pytestmark = pytest.mark.real
+
 TRACES = "ls -d /boot/grub/custom.cfg /var/lib/benchreport* /scratch/*; grep next_entry=. /boot/grub/grubenv"
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from tests.running import MARIADB, POSTGRES, leftovers, oltp, only_run, values, wait_for
 
+pytestmark = pytest.mark.real
+
 TESTS = ["update-index", "point-query", "insert"]
 
 

@@ -52,6 +52,7 @@ def test_a_program_that_fails_or_hangs_costs_only_its_own_number(tmp_path, scrat
     assert not leftovers(tmp_path, scratch)
 
 
+@pytest.mark.real
 def test_an_allocator_is_proved_or_its_variant_fails(tmp_path, scratch):
     burner = [sys.executable, "-S", "-c", BURNER, "0.3", "0", "moments"]
     argv = ["sh", "-c", '[ {variant} != sheds ] || unset LD_PRELOAD; exec "$@"', "sh", *burner]

@@ -11,6 +11,8 @@ from tests.running import MARIADB, POSTGRES, leftovers, oltp, only_run, owners, 
 
 from benchreport.results.store import run_folders
 
+pytestmark = pytest.mark.real
+
 # KILLS=20 is the full drill.
 KILLS = int(os.environ.get("KILLS", "4"))
 TESTS = ["update-index", "insert"]

@@ -6,9 +6,12 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
 from tests.running import MARIADB, POSTGRES, leftovers, oltp, only_run, values, wait_for
 
 from benchreport.testing import run_experiment
+
+pytestmark = pytest.mark.real
 
 # It borrows a setting that reads never use.
 SLEEPER = """

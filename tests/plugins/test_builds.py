@@ -7,6 +7,8 @@ from tests.running import causes, command, findings, only_run, published_text, v
 
 from benchreport.testing import run_experiment
 
+pytestmark = pytest.mark.real
+
 PROGRAM = """
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +24,7 @@ int main(void) {
 COMPILE = "$CC $CFLAGS -c main.c && $CC $LDFLAGS main.o -o app"
 INSTALL = 'install -D app "$PREFIX/bin/app"'
 TESTS = {"t": ["app"]}
+SHORTER_LUA = {"fib(35)": "fib(32)", "400000 do": "90000 do", "400 do": "80 do", "300 do": "60 do"}
 DEFAULTS = f'build = {{source = "src", commands = {json.dumps([COMPILE, INSTALL])}}}'
 
 
@@ -45,9 +48,16 @@ def facts(run, name):
     return {variant.name: variant.facts.get(name) for variant in run.info.variants}
 
 
-@pytest.mark.quiet
+@pytest.mark.long
 def test_the_recipe_builds_with_both_compilers_and_the_tldr_names_the_o0_loss(tmp_path, benchreport):
-    done = benchreport("run", "builds", "--set", "rounds=3")
+    benchreport("new", "builds")
+    recipe = (tmp_path / "builds.toml").read_text()
+    for size, fifth in SHORTER_LUA.items():
+        assert size in recipe
+        recipe = recipe.replace(size, fifth)
+    (tmp_path / "benchreport.toml").write_text(recipe)
+    # Unlike wall time, CPU time holds while other tests run.
+    done = benchreport("run", "--set", "rounds=3", "--set", "workload.metric=cpu_seconds")
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
     assert {name: compiler.split()[0] for name, compiler in facts(run, "compiler").items()} == {

@@ -96,6 +96,7 @@ def test_another_sigkill_is_not_blamed_on_memory(tmp_path, scratch):
     ]
 
 
+@pytest.mark.real
 def test_the_db_bench_recipe_runs(tmp_path, scratch, benchreport):
     done = benchreport("run", "db-bench", "--set", "rounds=1")
     assert done.returncode == 0, done.stderr

@@ -1,10 +1,13 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 from tests.running import POSTGRES, causes, command, findings, oltp, only_run, values
 
 from benchreport.execution import software
 from benchreport.testing import run_experiment
+
+pytestmark = pytest.mark.real
 
 SLEEPER = """
 #include <stdlib.h>

@@ -36,7 +36,10 @@ EXPECTED = {
 }
 
 
-@pytest.fixture(scope="module", params=["mariadb", "postgres"])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.real(shares=f"lua-{name}")) for name in ("mariadb", "postgres")],
+)
 def bench(request):
     if request.param == "mariadb":
         # By default it rewrites a list of 1,000 as a join, whose rows would be counted too.

@@ -66,6 +66,7 @@ def test_reads_and_writes_have_their_own_durations_and_a_warm_up_that_grows():
     ]
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("server", [MARIADB, MYROCKS, POSTGRES], ids=["innodb", "myrocks", "postgres"])
 def test_the_full_suite_runs(tmp_path, scratch, server):
     run = run_experiment(tmp_path, oltp({"a": server}, suite="full", tests=[], rows=10_000, tables=2))
@@ -95,6 +96,7 @@ def test_the_full_suite_runs(tmp_path, scratch, server):
     assert run.info.variants[0].load.rows == 20_000
 
 
+@pytest.mark.real
 def test_innodb_is_flushed_past_its_own_rate_and_gets_its_settings_back(tmp_path, scratch):
     # At this rate the load's 1,400 dirty pages would outlast the wait.
     server = '{engine = "mariadb", settings = {innodb_io_capacity = 100, innodb_io_capacity_max = 150}}'
@@ -109,6 +111,7 @@ def test_innodb_is_flushed_past_its_own_rate_and_gets_its_settings_back(tmp_path
     assert [(each.finished, each.state["dirty pages"]) for each in run.info.settlings] == [(True, "0")]
 
 
+@pytest.mark.real
 def test_mysql_runs_the_newer_aggregates_unprepared_in_an_awkward_folder(tmp_path, scratch):
     top = f"""hosts.local.scratch = "{scratch}/a b'c $(d)" """
     experiment = oltp(
@@ -127,6 +130,7 @@ def test_mysql_runs_the_newer_aggregates_unprepared_in_an_awkward_folder(tmp_pat
     assert "--rand-type=uniform" in log
 
 
+@pytest.mark.real
 def test_the_users_own_scripts_run(tmp_path, scratch):
     (tmp_path / "helper.lua").write_text('return "SELECT k FROM sbtest1 WHERE id = 1"')
     (tmp_path / "my test.lua").write_text(

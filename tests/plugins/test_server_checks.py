@@ -15,6 +15,7 @@ def statuses(engine, **options):
     return {check.name: check.status for check in found.checks}, found
 
 
+@pytest.mark.real
 def test_postgres_settings_are_read_back():
     settings = {
         "shared_buffers": "0.125GB",
@@ -37,6 +38,7 @@ def test_postgres_settings_are_read_back():
     assert inspection.facts["compiler"].startswith("gcc ")
 
 
+@pytest.mark.real
 def test_mariadb_settings_are_read_back():
     settings = {
         "innodb-buffer-pool-size": "64M",
@@ -84,6 +86,7 @@ def test_a_version_matches_by_whole_numbers(asked, status):
     assert check_version(asked, "17.10").status == status
 
 
+@pytest.mark.real
 def test_innodb_settling_is_bounded_and_puts_its_settings_back():
     with serving("mariadb", settings={"innodb_flush_log_at_trx_commit": 0}) as bench:
         database = bench.database
@@ -100,6 +103,7 @@ def test_innodb_settling_is_bounded_and_puts_its_settings_back():
         assert database.inspect().settings == before
 
 
+@pytest.mark.real
 def test_a_users_build_runs_from_a_private_folder_and_the_wrong_product_is_refused(tmp_path, scratch):
     (tmp_path / "my pg").symlink_to(software.fetch(["postgresql=17"]))
     servers = {

@@ -39,12 +39,14 @@ def bench(mariadb):
     return mariadb
 
 
+@pytest.mark.real(shares="mariadb")
 def test_a_load_that_fails_in_a_thread_fails(bench):
     bench.database.query("CREATE TABLE sbtest2 (n int)")
     with pytest.raises(MeasurementError, match="already exists"):
         runner_on(bench, rows=10, tables=2, load_threads=2).prepare(bench)
 
 
+@pytest.mark.real(shares="mariadb")
 def test_tables_of_another_engine_or_size_fail_the_checks(bench):
     # The server makes MyISAM tables whatever it is asked for, and numbers rows in twos.
     bench.database.query(
@@ -60,23 +62,27 @@ def test_tables_of_another_engine_or_size_fail_the_checks(bench):
     ]
 
 
+@pytest.mark.real(shares="mariadb")
 def test_a_wrong_table_size_fails(bench):
     runner_on(bench, rows=1).prepare(bench)
     with pytest.raises(MeasurementError, match="No statement changed a row"):
         measure(bench, tests="update-index", rows=2_000_000_000)
 
 
+@pytest.mark.real(shares="mariadb")
 def test_too_many_prepared_statements_names_the_setting(bench):
     runner_on(bench, rows=100, tables=2).prepare(bench)
     with pytest.raises(MeasurementError, match=r"raise server\.settings\.max_prepared_stmt_count"):
         measure(bench, tests="read-write_range=10", rows=100, tables=2, threads=8)
 
 
+@pytest.mark.real
 def test_a_missing_table_fails():
     with serving("postgres", version="18") as bench, pytest.raises(MeasurementError, match="sbtest1"):
         measure(bench, tests="point-query")
 
 
+@pytest.mark.real
 def test_a_client_that_cannot_load_caching_sha2_password_is_told_so():
     def without_plugins(command, begins_at):
         return bench.workspace.shell.run(replace(command, env={"MARIADB_PLUGIN_DIR": "/nonexistent"}))
@@ -88,6 +94,7 @@ def test_a_client_that_cannot_load_caching_sha2_password_is_told_so():
         measure(replace(bench, watch=without_plugins), tests="point-query")
 
 
+@pytest.mark.real(shares="mariadb")
 def test_deletes_that_miss_are_kept_with_a_warning(bench):
     runner_on(bench, rows=100).prepare(bench)
     result = measure(bench, tests="delete", rows=100, warmup=1)
@@ -96,6 +103,7 @@ def test_deletes_that_miss_are_kept_with_a_warning(bench):
     assert [caution.kind for caution in result.cautions] == ["unchanged"]
 
 
+@pytest.mark.real(shares="mariadb")
 def test_deadlocks_are_kept_with_their_rate_and_a_warning(bench):
     runner_on(bench, rows=5).prepare(bench)
     result = measure(bench, tests="write-only", rows=5, threads=8)

@@ -50,6 +50,7 @@ def server(request):
         yield bench.database, f'engine = "mariadb", address = "127.0.0.1:{port}"', "SHOW DATABASES"
 
 
+@pytest.mark.real
 def test_a_visit_survives_a_crash_and_leaves_no_trace(
     tmp_path, scratch, server, background, benchreport, monkeypatch
 ):

@@ -64,6 +64,7 @@ def test_a_damaged_record_or_a_wrong_folder_changes_nothing(tmp_path):
         upgrade_theme(tmp_path, {})
 
 
+@pytest.mark.real
 def test_a_site_with_its_own_title_and_style_takes_the_real_theme(tmp_path, benchreport):
     older = bundled_theme()
     older["hugo.toml"] = older["hugo.toml"].replace(', "search", "searchindex"', "")

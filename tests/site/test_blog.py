@@ -3,8 +3,11 @@
 import re
 from xml.etree import ElementTree
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.real(shares="site")
 
 SERIES = "series/postgresql-on-cached-sysbench/"
 

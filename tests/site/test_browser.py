@@ -8,6 +8,8 @@ from tests.site import awkward
 from benchreport.analysis import analyse
 from benchreport.report.sentences import tldr
 
+pytestmark = pytest.mark.real(shares="site")
+
 PHONE, DESKTOP = 375, 1280
 OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 MARKS = ".mark-symbol.role-mark path, .mark-rect.role-mark path[fill^=rgba]"

@@ -4,6 +4,7 @@ import tomllib
 from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
 
+import pytest
 from tests.site.built import ROOT, hugo, new_site
 
 from benchreport.results.store import run_folders
@@ -23,15 +24,18 @@ class Links(HTMLParser):
                 self.links.append(value)
 
 
+@pytest.mark.real
 def test_a_site_with_no_posts_builds(tmp_path):
     hugo(new_site(tmp_path))
     assert "no posts yet" in (tmp_path / "public/index.html").read_text()
 
 
+@pytest.mark.real(shares="site")
 def test_every_link_and_anchor_works_under_a_sub_path(site):
     assert_links_work(site / "public")
 
 
+@pytest.mark.real
 def test_the_committed_blog_builds_with_hugo_alone(tmp_path):
     hugo(ROOT, "--destination", tmp_path, "--noBuildLock")
     assert_links_work(tmp_path)
@@ -54,14 +58,17 @@ def assert_links_work(public):
             assert not url.fragment or url.fragment in pages[target].ids, f"{path}: {link}"
 
 
+@pytest.mark.real(shares="site")
 def test_a_post_dated_in_the_future_is_listed(site):
     assert "/reports/posts/failed/" in Links(site / "public/reports/index.html").links
 
 
+@pytest.mark.real(shares="site")
 def test_a_post_is_light(site):
     assert len(gzip.compress((site / "public/reports/posts/study/index.html").read_bytes())) < 90_000
 
 
+@pytest.mark.real
 def test_a_removed_post_leaves_the_site_and_vega_is_optional(tmp_path):
     post = new_site(tmp_path) / "content/posts/Mine/index.md"
     post.parent.mkdir(parents=True)
@@ -73,6 +80,7 @@ def test_a_removed_post_leaves_the_site_and_vega_is_optional(tmp_path):
     assert not (tmp_path / "public/posts/Mine/index.html").exists()
 
 
+@pytest.mark.real
 def test_netlify_pins_the_hugo_that_is_tested():
     build = tomllib.loads((ROOT / "netlify.toml").read_text())["build"]
     installed = subprocess.run(["hugo", "version"], capture_output=True, text=True, check=True).stdout

@@ -34,6 +34,7 @@ PLACES = {
 }
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("extensions", ["ours", "everything"])
 def test_any_text_comes_through_hugo_as_typed(tmp_path, extensions):
     generator = random.Random(0)

@@ -10,6 +10,8 @@ from tests.running import causes, findings, leftovers, only_run, values
 
 from benchreport.testing import run_experiment
 
+pytestmark = pytest.mark.real
+
 MODES = ["seqrd", "rndrd", "rndrw", "rndwr", "seqrewr", "seqwr"]
 
 

@@ -18,7 +18,13 @@ from benchreport_plugins.hosts.remote.shell import RemoteShell
 from benchreport_plugins.hosts.slurm import SlurmHost, SlurmOptions
 from benchreport_plugins.hosts.ssh import SshHost, SshOptions
 
-HOSTS = ["local", "dash", "bash", "ssh", "slurm"]
+HOSTS = [
+    "local",
+    "dash",
+    "bash",
+    pytest.param("ssh", marks=pytest.mark.real(shares="sshd")),
+    pytest.param("slurm", marks=pytest.mark.real(shares="cluster")),
+]
 AWKWARD = """a b 'c' "d" $(touch x) `e` \\ \\n %s é * \n"""
 
 

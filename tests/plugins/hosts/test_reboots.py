@@ -53,6 +53,7 @@ def test_a_boot_that_a_host_cannot_give_is_refused_at_planning(tmp_path, host, m
         load_experiment(str(tmp_path / "e.toml"), load_registry())
 
 
+@pytest.mark.real
 def test_this_machine_is_never_rebooted(sshd, tmp_path):
     (tmp_path / "config").write_text(sshd.config)
     host = SshHost(SshOptions(address=sshd.name, config=str(tmp_path / "config"), allow_reboot=True))

@@ -12,10 +12,12 @@ from benchreport.registry import load_registry
 from benchreport_plugins.hosts.slurm import SlurmHost, SlurmOptions
 
 
-@pytest.fixture(autouse=True)
-def _on_the_login_node(cluster, monkeypatch):
+@pytest.fixture
+def cluster(cluster, monkeypatch):
+    """As from its login node."""
     for name, value in cluster.env.items():
         monkeypatch.setenv(name, value)
+    return cluster
 
 
 def experiment(site, script, **keys):
@@ -30,6 +32,7 @@ def experiment(site, script, **keys):
     return lambda: sorted(path.name for path in (site / "nodes").iterdir())
 
 
+@pytest.mark.real(shares="cluster")
 def test_rounds_run_side_by_side_and_a_node_that_never_comes_is_given_up(tmp_path, cluster, background):
     together = "until [ $(ls | wc -l) = 2 ]; do sleep 0.1; done"
     nodes = experiment(tmp_path, together, nodes=3, arguments=["--comment=our-project"])
@@ -43,6 +46,7 @@ def test_rounds_run_side_by_side_and_a_node_that_never_comes_is_given_up(tmp_pat
     assert "our-project" not in published_text(tmp_path)
 
 
+@pytest.mark.real(shares="cluster")
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_every_allocation_is_released_however_the_run_ends(tmp_path, cluster, background, number, status):
     nodes = experiment(tmp_path, "sleep 600", nodes=3)
@@ -56,6 +60,7 @@ def test_every_allocation_is_released_however_the_run_ends(tmp_path, cluster, ba
     wait_for(lambda: not processes(f"TMPDIR={run.scratch}"), 30)
 
 
+@pytest.mark.real(shares="cluster")
 def test_a_job_that_slurm_ends_leaves_its_node_tidy(tmp_path, cluster, background):
     nodes = experiment(tmp_path, "sleep 600")
     run = background()
@@ -69,7 +74,8 @@ def test_a_job_that_slurm_ends_leaves_its_node_tidy(tmp_path, cluster, backgroun
     assert not only_run(tmp_path).info.failures
 
 
-def test_slurms_refusal_is_passed_on():
+@pytest.mark.real(shares="cluster")
+def test_slurms_refusal_is_passed_on(cluster):
     with (
         pytest.raises(HostLost, match=r"(?i)invalid partition"),
         SlurmHost(SlurmOptions(partition="x")).open(),

@@ -44,6 +44,7 @@ def host(site, sshd, **keys):
     return SshHost(SshOptions.model_validate({"address": sshd.name, "config": str(site / "config")} | keys))
 
 
+@pytest.mark.real
 def test_a_cut_connection_leaves_nothing_and_the_run_resumes(tmp_path, sshd, background, benchreport):
     scratch = sshd.home / AWKWARD
     top = 'schedule = "blocks"\n' + on(tmp_path, sshd, scratch=f"~/{AWKWARD}")
@@ -74,6 +75,7 @@ def test_a_cut_connection_leaves_nothing_and_the_run_resumes(tmp_path, sshd, bac
         assert private not in published
 
 
+@pytest.mark.real
 def test_servers_take_turns_under_a_fetched_allocator(tmp_path, sshd, benchreport):
     experiment = oltp(
         {"glibc": MARIADB, "jemalloc": MARIADB}, top='schedule = "turns"\n' + on(tmp_path, sshd)
@@ -87,6 +89,7 @@ def test_servers_take_turns_under_a_fetched_allocator(tmp_path, sshd, benchrepor
     assert not leftovers(tmp_path, sshd.scratch)
 
 
+@pytest.mark.real
 def test_programs_take_turns(tmp_path, sshd, benchreport):
     burn = ["perl", "-e", "1 while (times)[0] + (times)[1] < {cpu}"]
     variants = {"a": "factors.cpu = 0.3", "b": "factors.cpu = 0.6"}
@@ -99,6 +102,7 @@ def test_programs_take_turns(tmp_path, sshd, benchreport):
     assert not leftovers(tmp_path, sshd.scratch)
 
 
+@pytest.mark.real
 def test_a_repository_here_is_built_and_measured_there(tmp_path, sshd, benchreport):
     source = tmp_path / AWKWARD
     source.mkdir()
@@ -125,6 +129,7 @@ def test_a_repository_here_is_built_and_measured_there(tmp_path, sshd, benchrepo
     assert list(sshd.home.glob(".cache/benchreport/builds/*/prefix/bin/p"))
 
 
+@pytest.mark.real
 def test_a_lost_machines_round_is_redone_on_another(tmp_path, sshd, background):
     with daemons.sshd("lab-beta") as doomed:
         # The first holds its round until the second is in one, which never ends.
@@ -146,6 +151,7 @@ def test_a_lost_machines_round_is_redone_on_another(tmp_path, sshd, background):
     assert "lab-beta" not in published
 
 
+@pytest.mark.real
 def test_in_silence_each_end_gives_up_and_a_new_connection_serves(tmp_path, sshd):
     far = host(tmp_path, sshd, patience=3)
     with far.open() as shell:
@@ -170,6 +176,7 @@ def test_in_silence_each_end_gives_up_and_a_new_connection_serves(tmp_path, sshd
         assert shell.output("echo", "back") == "back"
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -184,6 +191,7 @@ def test_a_refusal_names_its_cure(tmp_path, sshd, old, new, message):
         pass
 
 
+@pytest.mark.real
 def test_doctor_examines_each_machine_of_a_pool(tmp_path, sshd, benchreport):
     with daemons.sshd("lab-beta") as down:
         top = on(tmp_path, sshd, down)

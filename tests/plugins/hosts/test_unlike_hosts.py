@@ -29,6 +29,7 @@ def host_with(tmp_path):
         yield connect
 
 
+@pytest.mark.real
 def test_a_release_is_rebuilt_for_its_place_on_a_host_that_has_no_home(host_with, tmp_path):
     ours = software.fetch(["postgresql=18"])
     shell = host_with(ls=f'case $PWD in "{ours}"/*) ;; *) exec {shutil.which("ls")} "$@" ;; esac')

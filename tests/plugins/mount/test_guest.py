@@ -16,6 +16,8 @@ from benchreport_plugins.treatments.mount.filesystems import format_argv
 from benchreport_plugins.treatments.mount.options import MountOptions
 from benchreport_plugins.treatments.mount.treatment import MountTreatment
 
+pytestmark = pytest.mark.real(shares="guest")
+
 DISK = "/dev/vdb"
 FILEIO = 'runner = "sysbench-fileio"\nworkload = {tests = "rndwr-4K", size = "1M", seconds = 1, warmup = 0}'
 
