@@ -73,7 +73,11 @@ def grub_guest():
             "IdentitiesOnly yes\nIdentityAgent none\nHostKeyAlias grub-guest\n"
             f"UserKnownHostsFile {folder}/known_hosts\n"
         )
-        make_image = [programs_folder() / "usr/bin/grub-mkimage", "-d", programs_folder() / "usr/lib/grub/i386-pc"]
+        make_image = [
+            programs_folder() / "usr/bin/grub-mkimage",
+            "-d",
+            programs_folder() / "usr/lib/grub/i386-pc",
+        ]
         make_image += ["-O", "i386-pc", "-p", "(hd1)/grub", "-o", folder / "core.img", *GRUB_MODULES.split()]
         subprocess.run(
             make_image, check=True, env={"LD_LIBRARY_PATH": f"{programs_folder()}/usr/lib/x86_64-linux-gnu"}

@@ -8,7 +8,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 
 from benchreport.analysis import analyse
-from benchreport.execution.strategy.batch import Batch
+from benchreport.execution.measure.batch import Batch
 from benchreport.execution.strategy.budget import Budget
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import make_plan

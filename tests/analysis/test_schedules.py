@@ -1,4 +1,4 @@
-"""What turns, duets, fleets and early stopping ask of the analysis."""
+"""What turns, duets, pools and early stopping ask of the analysis."""
 
 import numpy as np
 import pytest

@@ -10,7 +10,7 @@ from benchreport.api import Result
 from benchreport.execution.executor import Executor
 from benchreport.execution.measure.participant import Instrument
 from benchreport.execution.progress import Progress
-from benchreport.execution.strategy.batch import Batch
+from benchreport.execution.measure.batch import Batch
 from benchreport.execution.strategy.fixed import Fixed
 from benchreport.experiment.loader import load_experiment
 from benchreport.registry import load_registry
@@ -87,6 +87,7 @@ class WithDiary(Fixed):
         return batch and replace(batch, instruments=[Diary])
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("schedule", ["blocks", "turns", "duet"])
 def test_an_instrument_stores_a_scrubbed_file_under_every_schedule(schedule, tmp_path, scratch):
     toml = oltp({"a": POSTGRES, "b": POSTGRES}, top=f'schedule = "{schedule}"')

@@ -38,7 +38,9 @@ EXPECTED = {
 
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(name, marks=pytest.mark.real(shares=f"lua-{name}")) for name in ("mariadb", "postgres")],
+    params=[
+        pytest.param(name, marks=pytest.mark.real(shares=f"lua-{name}")) for name in ("mariadb", "postgres")
+    ],
 )
 def bench(request):
     if request.param == "mariadb":

@@ -8,16 +8,16 @@ import altair as alt
 import pytest
 from tests.report.reading import row, rows, sections
 from tests.report.runs import builds, simulate, study
+from tests.site.built import ROOT
 
 from benchreport.analysis import analyse
 from benchreport.report.charts import drawing
 from benchreport.report.post import compose
 from benchreport.report.publishing import bundle_of
 from benchreport.report.topics import tldr
-from benchreport.results.store import read_run, run_folders
-from tests.site.built import ROOT
 from benchreport.results.csv_format import parse_measurements
 from benchreport.results.model import Failure, VariantRecord
+from benchreport.results.store import read_run, run_folders
 
 
 def slower(variant, test, threads):

@@ -76,7 +76,7 @@ def test_the_post_says_why_a_run_with_a_budget_stopped(post, stopped, because):
     assert f"It stopped after 5 rounds, because {because} had its verdict or was known to ±3%." in setup
 
 
-def test_a_fleets_post_says_which_machine_ran_which_round(post):
+def test_a_pools_post_says_which_machine_ran_which_round(post):
     hosts = {"one": {"cpu": "x"}, "two": {"cpu": "y"}}
     setup = sections(post(simulate(hosts=hosts, machines={1: "one", 2: "two", 3: "one"})))["setup"]
     assert row(setup, "Ran rounds") == ["1, 3", "2"]

@@ -53,7 +53,9 @@ def test_a_new_folder_is_a_topic_of_the_post_and_of_compare(tmp_path):
     def output(*words):
         command = [sys.executable, "-m", "benchreport", *words]
         env = {**os.environ, "PYTHONPATH": str(package.parent)}
-        return subprocess.run(command, cwd=site, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.run(
+            command, cwd=site, env=env, stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
 
     output("post")
     written = (site / "content/posts" / folder.name / "index.md").read_text()

@@ -32,8 +32,12 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-@pytest.mark.parametrize("name", ["é", "café", "Größe", "año", "5 µs", "€", "a–b", "“x”", "2×", "±1°", "œuvre"])
+@pytest.mark.parametrize(
+    "encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+@pytest.mark.parametrize(
+    "name", ["é", "café", "Größe", "año", "5 µs", "€", "a–b", "“x”", "2×", "±1°", "œuvre"]
+)
 @pytest.mark.parametrize("ending", ["", "\n"], ids=["odd", "even"])
 def test_a_short_file_keeps_its_letters(read, encoding, name, ending):
     assert read(f"test,qps\n{name},1{ending}".encode(encoding)) == {name: 1}

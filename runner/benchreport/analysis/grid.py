@@ -27,7 +27,7 @@ class Grid:
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
-        self.fleet = len(set(run.info.machines.values())) > 1
+        self.several_machines = len(set(run.info.machines.values())) > 1
         # Variant × test.
         self.withheld: Flags = np.zeros((len(self.variants), len(self.tests)), dtype=bool)
         for variant, name, threads in broken_duets(run.info):

@@ -82,7 +82,7 @@ class Contrast:
         side, other = logs[grid.variant_index[variant]], logs[grid.variant_index[base]]
         schedules = grid.schedules[variant] | grid.schedules[base]
         # Other rounds may stand in for shared ones, unless they ran on other machines or in other duets.
-        apart = np.isnan(side - other).all() and not grid.fleet and "duet" not in schedules
+        apart = np.isnan(side - other).all() and not grid.several_machines and "duet" not in schedules
         if "unpaired" in schedules or apart:
             return cls(side, other, "unpaired")
         return cls(side, other, "either" if "blocks" in schedules else "paired")

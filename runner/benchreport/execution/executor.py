@@ -7,16 +7,16 @@ from pathlib import Path
 
 from benchreport.execution.machines.boots import boot_request, still_awaited
 from benchreport.execution.machines.machine import Machine
-from benchreport.execution.machines.pool import Pool
+from benchreport.execution.machines.pool import Pool, Taken
 from benchreport.execution.machines.software import cache_folder
+from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.rounds import Rounds
 from benchreport.execution.progress import Progress
 from benchreport.execution.record.privacy import scrubber_for
 from benchreport.execution.record.recorder import Recorder, new_info
 from benchreport.execution.record.resume import Attempt, Journal, open_journal
 from benchreport.execution.record.store import Store, StoreError
-from benchreport.execution.strategy import strategy_for
-from benchreport.execution.strategy.batch import Batch, Strategy, Taken
+from benchreport.execution.strategy import Strategy, strategy_for
 from benchreport.experiment.plan import Plan, make_plan
 from benchreport.experiment.schema import Experiment
 from benchreport.results.model import Run, RunInfo

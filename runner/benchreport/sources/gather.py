@@ -55,14 +55,9 @@ class Gathering:
         """For each variant, the lines that its values came from."""
         blocks: dict[str, list[str]] = {}
         for placed in self._trials:
-            if placed.trial.excerpt or placed.trial.command:
-                title = (
-                    f"# {placed.test}, round {placed.round}: {placed.located.path.name}, line {placed.trial.line}"
-                )
-                lines = [
-                    title,
-                    *([f"$ {placed.trial.command}"] if placed.trial.command else []),
-                    *placed.trial.excerpt,
-                ]
+            trial, place = placed.trial, f"{placed.located.path.name}, line {placed.trial.line}"
+            if trial.excerpt or trial.command:
+                title = f"# {placed.test}, round {placed.round}: {place}"
+                lines = [title, *([f"$ {trial.command}"] if trial.command else []), *trial.excerpt]
                 blocks.setdefault(placed.variant, []).append("\n".join(lines) + "\n")
         return {variant: "\n".join(texts) for variant, texts in blocks.items()}

@@ -85,7 +85,9 @@ def _by_settings(family: Sequence[PlacedTrial]) -> list[str]:
         if not classes:
             break
     for placed in family:
-        placed.test += "".join(f" {name}={placed.settings[name]}" for name in names if name in placed.settings)
+        placed.test += "".join(
+            f" {name}={placed.settings[name]}" for name in names if name in placed.settings
+        )
     return names
 
 
@@ -101,7 +103,9 @@ def _by_length(family: Sequence[PlacedTrial]) -> list[str]:
         if _spread(placed.trial.seconds for placed in cell) > _LIKE_TIME
         and not 0 < _spread(placed.trial.events for placed in cell) <= _LIKE_WORK
     }
-    timed = [(placed, placed.trial.seconds) for placed in family if placed.test in unlike and placed.trial.seconds]
+    timed = [
+        (placed, placed.trial.seconds) for placed in family if placed.test in unlike and placed.trial.seconds
+    ]
     labels = _labels((seconds for _, seconds in timed), _LIKE_TIME)
     for placed, seconds in timed:
         placed.test += f" seconds={labels[seconds]}"

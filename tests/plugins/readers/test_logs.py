@@ -239,7 +239,9 @@ def test_what_is_read_from_a_damaged_log_is_in_it(read_files, log):
     generator, read = random.Random(log), 0
     clean = read_files({"a.log": LOGS[log]})[0].measurements
     # The others are sums, means, or in another unit.
-    printed = {row.metric for row in clean} - {r.metric for r in clean if r.value not in numbers_in(LOGS[log])}
+    printed = {row.metric for row in clean} - {
+        r.metric for r in clean if r.value not in numbers_in(LOGS[log])
+    }
     for _ in range(TRIES):
         words = re.split(r"(\s+|\d[\d.]*)", LOGS[log])
         for _ in range(generator.randint(1, 4)):

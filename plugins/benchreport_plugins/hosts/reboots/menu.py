@@ -40,7 +40,9 @@ def read_menu(config: str) -> list[MenuEntry]:
 def read_loader_entry(name: str, text: str) -> MenuEntry:
     """One of /boot/loader/entries, where Fedora and its kin keep their kernels."""
     keys = dict(line.strip().partition(" ")[::2] for line in text.splitlines())
-    return MenuEntry(name, [keys.get("title", name).strip(), name], _constant(keys.get("options", "").split()))
+    return MenuEntry(
+        name, [keys.get("title", name).strip(), name], _constant(keys.get("options", "").split())
+    )
 
 
 def _words(line: str) -> list[str]:

@@ -21,7 +21,12 @@ from benchreport_plugins.readers.groups import suite_group, suite_name
 from benchreport_plugins.readers.tables.header import LEGEND, Row, filled
 from benchreport_plugins.readers.tables.layout import Layout
 from benchreport_plugins.readers.tables.names import as_name, identifier, metric_column
-from benchreport_plugins.readers.tables.numbers import read_numbers, scaled, unit_factor, warn_of_thousands_dots
+from benchreport_plugins.readers.tables.numbers import (
+    read_numbers,
+    scaled,
+    unit_factor,
+    warn_of_thousands_dots,
+)
 
 _WHOLE = re.compile(r"0*([1-9]\d{0,8}|[1-9]\d{0,2}[,.' \u00a0\u202f](?!000)\d{3})([.,]0{1,2})?", re.ASCII)
 _SUMMARIES = {"total", "grand total", "sum", "average", "avg", "mean", "median", "geomean", "geometric mean"}

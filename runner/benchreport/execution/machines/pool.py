@@ -3,9 +3,10 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from typing import Protocol, TypeVar
 
 from benchreport.api import Caution
 from benchreport.errors import BenchreportError
@@ -15,11 +16,20 @@ from benchreport.execution.machines.shells import StoppableShell
 from benchreport.execution.progress import Progress
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope, StoreError
-from benchreport.execution.strategy.batch import Batch, Taken
 from benchreport.experiment.schema import Experiment
 
 # Machines that differ in one of these are reported.
 _HARDWARE = ("cpu", "cores", "smt", "memory", "filesystem", "kernel", "governor")
+# The rounds that this process has handed out, with the seconds that each took. None while it runs.
+Taken = Mapping[int, float | None]
+
+
+class _OfRound(Protocol):
+    @property
+    def round(self) -> int: ...
+
+
+_Batch = TypeVar("_Batch", bound=_OfRound)
 
 
 class Pool:
@@ -78,7 +88,7 @@ class Pool:
             self._dismiss()
         _report_unlike_hardware(recorder)
 
-    def take(self, choose: Callable[[Taken], Batch | None]) -> Batch | None:
+    def take(self, choose: Callable[[Taken], _Batch | None]) -> _Batch | None:
         """Waits while only another machine's round is left, since that may yet come back."""
         with self._changed:
             while not self._over:

@@ -11,7 +11,7 @@ from benchreport.execution.measure.trial import run_trial
 from benchreport.execution.measure.variant import InstalledVariant, LiveVariant
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope
-from benchreport.execution.strategy.batch import Batch
+from benchreport.execution.measure.batch import Batch
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
 

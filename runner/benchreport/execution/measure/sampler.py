@@ -103,7 +103,7 @@ class Sampler(Instrument):
 
     def _peaks(self) -> dict[str, float]:
         readings = [reading for _, reading in self._memory]
-        readings += filter(None, [self.last and self.last.memory()])
+        readings += filter(None, [self.last.memory() if self.last else None])
         outcome = None if self.subject.database else self.subject.outcome
         exact = outcome.peak_rss_mib if outcome else None
         peaks = {

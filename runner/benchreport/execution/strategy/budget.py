@@ -2,7 +2,8 @@
 
 from statistics import median
 
-from benchreport.execution.strategy.batch import Batch, Taken
+from benchreport.execution.machines.pool import Taken
+from benchreport.execution.measure.batch import Batch
 from benchreport.execution.strategy.fixed import Fixed
 from benchreport.experiment.plan import Plan
 from benchreport.results.model import Run, Stop

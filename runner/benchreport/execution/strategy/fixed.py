@@ -1,6 +1,7 @@
 """The rounds that the experiment asks for."""
 
-from benchreport.execution.strategy.batch import Batch, Taken
+from benchreport.execution.machines.pool import Taken
+from benchreport.execution.measure.batch import Batch
 from benchreport.experiment.plan import Plan
 from benchreport.results.model import Run
 

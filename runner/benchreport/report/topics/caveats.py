@@ -28,8 +28,8 @@ from benchreport.report.sentences import (
     text,
     wording,
 )
-from benchreport.report.topics.memory import memory_leads
 from benchreport.report.topic import Place, Said, Topic, distinct
+from benchreport.report.topics.memory import memory_leads
 from benchreport.results.grouping import grouped
 from benchreport.results.model import APART, AUTHOR, IDENTICAL, Caveat
 

@@ -21,8 +21,8 @@ from benchreport.report.sentences import (
     text,
     times,
 )
-from benchreport.report.topics.summary import MOST_OVERVIEWS, largest_change
 from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topics.summary import MOST_OVERVIEWS, largest_change
 from benchreport.results.grouping import grouped
 
 _MOST_EXTREMES = 3

@@ -30,9 +30,9 @@ from benchreport.report.sentences import (
     text,
     times,
 )
+from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.report.topics.changes import find_extremes
 from benchreport.report.topics.summary import find_openings
-from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 

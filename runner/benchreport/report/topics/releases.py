@@ -26,9 +26,9 @@ from benchreport.report.sentences import (
     times,
     wording,
 )
+from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 from benchreport.report.topics.changes import cell_with_ratio
 from benchreport.report.topics.summary import MOST_OVERVIEWS, openings_told
-from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 
 # Asked only once the change itself is established, so it adds nothing to the chance of a false post.
 _ALPHA = 0.05

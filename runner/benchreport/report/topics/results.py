@@ -18,9 +18,9 @@ from benchreport.report.matrix import (
 )
 from benchreport.report.page import Page, Panel
 from benchreport.report.sentences import CellLink, GroupLink, SectionLink
+from benchreport.report.topic import Place, Said, Topic, by_base
 from benchreport.report.topics.efficiency import find_efficiency
 from benchreport.report.topics.summary import opening, overviews
-from benchreport.report.topic import Place, Said, Topic, by_base
 from benchreport.results.grouping import grouped
 
 # A group with no more rows than this keeps all its thread counts in one table.

@@ -43,8 +43,8 @@ from benchreport.report.sentences import (
     tolerance,
     wording,
 )
-from benchreport.report.topics.memory import Memory, find_memory
 from benchreport.report.topic import TOP, Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topics.memory import Memory, find_memory
 from benchreport.results.grouping import grouped
 
 MOST_OVERVIEWS = 3

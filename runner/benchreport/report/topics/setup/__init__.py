@@ -8,9 +8,9 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.page import Page, whom
 from benchreport.report.sentences import sentence
+from benchreport.report.topic import Place, Said, Topic
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
-from benchreport.report.topic import Place, Said, Topic
 from benchreport.results.grouping import grouped
 from benchreport.results.model import CheckRecord, RunInfo
 

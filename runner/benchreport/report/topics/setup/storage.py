@@ -11,8 +11,8 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_value
 from benchreport.report.page import Page
 from benchreport.report.sentences import SETUP, Span, joined, listed, sentence, text
-from benchreport.report.topics.efficiency import NEGLIGIBLE, beyond_trickle
 from benchreport.report.topic import Place, Said
+from benchreport.report.topics.efficiency import NEGLIGIBLE, beyond_trickle
 from benchreport.results.grouping import grouped
 
 # About one page from storage in ten operations.
