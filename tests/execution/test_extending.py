@@ -8,9 +8,9 @@ from tests.running import POSTGRES, leftovers, oltp, values
 
 from benchreport.api import Result
 from benchreport.execution.executor import Executor
+from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.participant import Instrument
 from benchreport.execution.progress import Progress
-from benchreport.execution.measure.batch import Batch
 from benchreport.execution.strategy.fixed import Fixed
 from benchreport.experiment.loader import load_experiment
 from benchreport.registry import load_registry

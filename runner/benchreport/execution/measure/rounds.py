@@ -5,13 +5,13 @@ from contextlib import ExitStack
 
 from benchreport.api import HostLost, MeasurementError, Test
 from benchreport.execution.machines.machine import Machine
+from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.participant import Participant, as_failure, sound
 from benchreport.execution.measure.schedules import SCHEDULES
 from benchreport.execution.measure.trial import run_trial
 from benchreport.execution.measure.variant import InstalledVariant, LiveVariant
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope
-from benchreport.execution.measure.batch import Batch
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
 
