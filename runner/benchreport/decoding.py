@@ -11,12 +11,18 @@ from benchreport.errors import InputError
 
 MAX_MIB = 256
 # Offered every code page, the library takes Windows-1252 for one of its many lookalikes.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NARROW = ["utf_8", "cp1252"]
+# Any two bytes are a letter in these, so they are offered only for a text that starts with zeros in it.
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_HEAD_BYTES = 400
 
 
 def encoding_of(content: bytes) -> str:
     """A codec that drops any byte-order mark. Decode with errors="replace": a damaged file fits none."""
-    match = from_bytes(content, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    head = content[: min(_HEAD_BYTES, len(content) // 2 * 2)]
+    sample, offered = (head, _WIDE) if b"\0" in head else (content, _NARROW)
+    # By its usual threshold, a table of numbers and signs is too chaotic to be text.
+    match = from_bytes(sample, threshold=10, cp_isolation=offered, preemptive_behaviour=False).best()
     return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
 
 

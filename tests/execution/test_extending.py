@@ -96,7 +96,7 @@ def test_an_instrument_stores_a_scrubbed_file_under_every_schedule(schedule, tmp
     # A duet is a single turn, with no pause in which to sample.
     calls = "stop" if schedule == "duet" else "sample stop"
     assert {(file.variant, file.test, (folder / file.path).read_text()) for file in run.info.files} == {
-        (variant, "point-query", f"postgres {calls} in <path>/x") for variant in "ab"
+        (variant, "point-query", f"postgres {calls} in <home>/x") for variant in "ab"
     }
     assert len(values(run, "cpu_us_per_op")) == len(values(run, "peak_rss_mib")) == 2
 
@@ -134,5 +134,8 @@ def test_a_round_that_is_redone_loses_its_earlier_files(tmp_path, scratch):
 
 
 def test_an_instruments_value_can_be_the_primary_metric(tmp_path, scratch):
-    _, run = run_with(Fixed, tmp_path, SIZES.replace('metric = "size"', 'metric = "peak_rss_mib"'))
+    toml = SIZES.replace('metric = "size"', 'metric = "peak_rss_mib"')
+    _, run = run_with(
+        Fixed, tmp_path, toml.replace('["echo", "{size}"]', '["sh", "-c", "echo 1; sleep 0.5"]')
+    )
     assert (run.info.failures, len(values(run, "peak_rss_mib"))) == ([], 2)

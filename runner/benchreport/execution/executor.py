@@ -42,6 +42,9 @@ class Executor:
         experiment, progress = self._experiment, self._progress
         with ExitStack() as stack:
             first = stack.enter_context(self._pool.connected())
+            # Before a folder is claimed, since a password may be missing.
+            folders = {str(self._site): "<site>", str(cache_folder()): "<cache>"}
+            scrubber, public = scrubber_for(experiment, first.private, folders)
             journal = open_journal(self._site, experiment, progress.say, resume=resume)
             folder = self._site / "data" / journal.run
             stack.enter_context(locked(folder))
@@ -53,8 +56,6 @@ class Executor:
                 return folder, earlier.info
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
-            folders = {str(self._site): "<site>", str(cache_folder()): "<cache>"}
-            scrubber, public = scrubber_for(experiment, first.private, folders)
             store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []))
             recorder = Recorder(store, plan, scrubber, progress)
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")

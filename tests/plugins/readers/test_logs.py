@@ -230,7 +230,7 @@ def test_stray_lines_and_spaces_change_nothing(read_files, log):
         # JSON has no room for another program's line.
         places = [0, len(lines)] if log == "fio" else range(len(lines) + 1)
         for place in sorted(generator.sample(places, 2), reverse=True):
-            lines.insert(place, "cron said " + "".join(generator.choices(PIECES, k=4)).strip("\0"))
+            lines.insert(place, "cron said " + "".join(generator.choices(PIECES, k=4)).replace("\0", ""))
         assert read_files({"a.log": "\n".join(lines) + "\n"})[0].measurements == clean
 
 
@@ -242,9 +242,12 @@ def test_what_is_read_from_a_damaged_log_is_in_it(read_files, log):
     printed = {row.metric for row in clean} - {
         r.metric for r in clean if r.value not in numbers_in(LOGS[log])
     }
-    for _ in range(TRIES):
+    for attempt in range(TRIES):
         words = re.split(r"(\s+|\d[\d.]*)", LOGS[log])
-        for _ in range(generator.randint(1, 4)):
+        numbers = [place for place, word in enumerate(words) if word[:1].isdigit()]
+        # Every other log only has a wrong number, since JSON survives little else.
+        words[generator.choice(numbers)] = str(generator.choice([0, 7, 10**12]))
+        for _ in range(attempt % 2 * generator.randint(1, 4)):
             start = generator.randrange(len(words))
             length = generator.choice([1, 1, 1, 5, 50])
             words[start : start + length] = [generator.choice([*PIECES, generator.choice(words)])]
@@ -256,5 +259,10 @@ def test_what_is_read_from_a_damaged_log_is_in_it(read_files, log):
         read += 1
         for row in run.measurements:
             assert 0 <= row.value < math.inf
-            assert row.metric not in printed or row.value in numbers_in(text), (row, text)
+            if row.metric in printed and row.value not in (found := numbers_in(text)):
+                # A rate whose own line is lost is a count ÷ a time.
+                assert any(math.isclose(row.value * time, n) for n in found for time in found if n), (
+                    row,
+                    text,
+                )
     assert read > TRIES / 10
