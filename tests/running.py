@@ -24,9 +24,9 @@ INSTRUMENTED = f'{{engine = "mariadb", settings = {{{", ".join(_FULLY_ON)}}}}}'
 
 def oltp(servers, *, rounds=1, top="", **workload):
     """A small experiment's TOML. `servers` maps a variant's name to its server table."""
-    workload = {"tests": ["point-query"], "rows": 1000, "seconds": 1, "warmup": 0} | workload
+    workload = {"tests": ["point-query"], "rows": 1000, "seconds": 0.3, "warmup": 0} | workload
     lines = ['title = "Test"', 'runner = "sysbench-oltp"', f"rounds = {rounds}", top, "[workload]"]
-    lines += [f"{key} = {json.dumps(value)}" for key, value in workload.items()]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in workload.items() if value is not None]
     for name, server in servers.items():
         lines += ["[[variant]]", f"name = {json.dumps(name)}", f"server = {server}"]
     return "\n".join(lines) + "\n"

@@ -14,7 +14,7 @@ from tests.running import only_run, published_text, values
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/benchreport-sql"
-SHORTER = "--set rounds=1 --set workload.seconds=1 --set workload.warmup=0"
+SHORTER = "--set rounds=1 --set workload.seconds=0.2 --set workload.warmup=0"
 ACCOUNT = {"user": "nobody", "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
@@ -55,6 +55,7 @@ def as_user(scratch):
 
 
 @pytest.mark.real
+@pytest.mark.long
 def test_the_main_job_and_the_example_plugin_work_from_a_wheel(as_user):
     run, home = as_user
     run("benchreport init site && cd site && benchreport doctor --fix")

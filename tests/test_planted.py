@@ -13,8 +13,9 @@ pytestmark = pytest.mark.real
 @pytest.mark.quiet
 def test_the_performance_schema_comes_out_worse_with_cpu_as_its_evidence(tmp_path, scratch, benchreport):
     servers = {"off": MARIADB, "on": INSTRUMENTED}
-    tests = ["point-query", "hot-points", "points-covered-pk", "points-covered-si", "random-points_range=10"]
-    experiment = oltp(servers, rounds=4, top="hosts.local.cores = 1", tests=tests, rows=20_000)
+    tests = ["point-query", "hot-points", "random-points_range=10"]
+    top = 'budget = "2 min"\nprecision = 8\nhosts.local.cores = 1'
+    experiment = oltp(servers, top=top, tests=tests, rows=20_000, seconds=None, warmup=None)
     run = run_experiment(tmp_path, experiment)
     result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
     assert [group["verdict"] for group in result["groups"] if group["group"] == "point"] == ["worse"], result

@@ -27,6 +27,7 @@ def git(folder, *arguments):
     return done.stdout
 
 
+@pytest.mark.long
 def test_the_job_commits_each_post_and_fails_on_a_regression(tmp_path, scratch, benchreport):
     origin, site = tmp_path / "origin.git", tmp_path / "site"
     git(tmp_path, "init", "--bare", origin)
@@ -69,9 +70,9 @@ def test_the_job_commits_each_post_and_fails_on_a_regression(tmp_path, scratch, 
 
 
 def shorten(experiment):
-    """One round of a second, with a test of our own that is planted to be far slower on release 18."""
+    """One short round, with a test of our own that is planted to be far slower on release 18."""
     (experiment.parent / "planted.lua").write_text(PLANTED)
     text = re.sub(r"tests = \[.*?\]", 'scripts = ["planted.lua"]', experiment.read_text(), flags=re.DOTALL)
-    for key, value in {"rounds": 1, "rows": 100, "seconds": 1, "warmup": 0}.items():
-        text = re.sub(rf"^{key} = \S+", f"{key} = {value}", text, flags=re.MULTILINE)
+    text = re.sub(r"^rounds = .*\nbudget = .*", "rounds = 1", text, flags=re.MULTILINE)
+    text = re.sub(r"^rows = \S+", "rows = 100\nseconds = 0.4\nwarmup = 0", text, flags=re.MULTILINE)
     experiment.write_text(text)

@@ -3,20 +3,32 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import numpy as np
 
 from benchreport.analysis import analyse
+from benchreport.analysis.grid import Grid
+from benchreport.api import Test
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.strategy.budget import Budget
 from benchreport.experiment.loader import load_experiment
-from benchreport.experiment.plan import make_plan
+from benchreport.experiment.plan import Plan
 from benchreport.registry import load_registry
 from benchreport.report.topics import changes, efficiency, releases, scaling
-from benchreport.results.metrics import known_metric
+from benchreport.results.metrics import TURN_NOISE, known_metric
 from benchreport.results.migration import migrate
-from benchreport.results.model import Block, Measurement, MetricRecord, Run, RunInfo, VariantRecord
+from benchreport.results.model import (
+    Block,
+    Measurement,
+    MetricRecord,
+    Run,
+    RunInfo,
+    TrialRecord,
+    VariantRecord,
+)
+from benchreport.results.store import read_run
 
 SETTLED = ("better", "worse")
 _ONE_TEST = '[[workload.tests]]\nname = "nothing"\nargv = ["true"]\n'
@@ -118,24 +130,83 @@ def false_rate(profile, posts, *, seed=1, shape=(2, 42, 3), **options):
 
 def stopped_early(values, precision=None, **options):
     """The run as the budget strategy leaves it. A round takes a second, and `values` fill the budget."""
-    strategy, taken, batch = budget_strategy(len(values)), {}, None
-    while not taken or isinstance(batch, Batch):
-        rounds = len(taken) + 1
-        taken[rounds] = 1
-        timing = {"seconds": rounds, "budget_seconds": values.shape[2], "precision": precision}
-        run = as_run(values[:, :, :rounds], **timing, **options)
+
+    def measure(number, lengths):
+        return values[:, :, number - 1], None, 1
+
+    return budgeted(measure, values.shape[:2], values.shape[2], precision=precision, **options)
+
+
+def budgeted(measure, shape, budget, *, first_seconds=0, **options):
+    """Drives the real strategy. `measure` takes a round's number and its tests' lengths, NaN where left out.
+
+    It gives the values and the turn noise, each as variant × test, and the seconds that the round took.
+    """
+    tests = [
+        Test(f"test-{row + 1}", "", 1, first_seconds, changes_data=False, flexible=first_seconds > 0)
+        for row in range(shape[1])
+    ]
+    strategy = Budget(Plan(experiment_of(shape[0]), tests, options.get("schedule", "blocks"), "", 1))
+    batch, taken, trials, values, noises = Batch(1, [], tests), {}, [], [], []
+    while isinstance(batch, Batch):
+        chosen = {test.name: test.seconds for test in batch.tests}
+        lengths = np.array([chosen.get(test.name, np.nan) for test in tests])
+        measured, noise, taken[batch.round] = measure(batch.round, lengths)
+        values.append(measured + 0 * lengths)
+        noises += [] if noise is None else [noise + 0 * lengths]
+        trials += [TrialRecord(round=batch.round, test=n, threads=1, seconds=s) for n, s in chosen.items()]
+        more = {TURN_NOISE: np.stack(noises, axis=2)} if noises else None
+        timing = {"seconds": sum(taken.values()), "budget_seconds": budget, "trials": trials}
+        run = as_run(np.stack(values, axis=2), more=more, **timing, **options)
+        run.info.order = [[each.name for each in run.info.variants]] * len(taken)
         run.info.finished = [Block(variant=each.name, round=n) for each in run.info.variants for n in taken]
         batch = strategy.next(run, taken)
+    run.info.stopped = batch
     return run
 
 
 @cache
-def budget_strategy(variants):
+def experiment_of(variants):
     names = "".join(f'[[variant]]\nname = "{chr(ord("A") + index)}"\n' for index in range(variants))
     with NamedTemporaryFile("w", suffix=".toml") as file:
         file.write(f'title = "Simulated"\nrunner = "command"\nbudget = 600\n{_ONE_TEST}{names}')
         file.flush()
-        return Budget(make_plan(load_experiment(file.name, load_registry())))
+        return load_experiment(file.name, load_registry())
+
+
+class Recorded:
+    """Noise that is fitted to a real run of two identical servers, in turns."""
+
+    FIRST_SECONDS = 0.25
+
+    def __init__(self, folder=Path(__file__).parents[1] / "results/format-2"):
+        run = read_run(folder)
+        grid = Grid(run, run.info.metric)
+        lengths = np.full(grid.logs.shape[1:], np.nan)
+        for trial in run.info.trials:
+            lengths[grid.test_index[trial.test, trial.threads], trial.round - 1] = trial.seconds
+        by_turns = grid.of(TURN_NOISE) / 100
+        # For each test, what each round's turns gave each variant, as it would be in a test of one second.
+        self._in_a_second = [each[:, ~np.isnan(each[0])] for each in (by_turns * lengths**0.5).swapaxes(0, 1)]
+        excess = np.nanvar(grid.logs[0] - grid.logs[1], axis=1, ddof=1) - np.nanmean(2 * by_turns**2, (0, 2))
+        self._by_start = np.sqrt(np.maximum(excess, 0.002**2) / 2)
+        self.tests = len(grid.tests)
+
+    def round(self, generator, lengths, ratios=1):
+        noise = (
+            np.stack([generator.choice(each, axis=1) for each in self._in_a_second], axis=1) / lengths**0.5
+        )
+        logs = generator.normal(0, np.nan_to_num(noise)) + generator.normal(0, self._by_start, noise.shape)
+        logs[1] += np.log(ratios)
+        # A turn noise is itself an estimate, from some sixty turns.
+        seen = 100 * noise * generator.lognormal(0, 0.15, noise.shape)
+        return 10_000 * np.exp(logs + generator.normal(0, 0.1, self.tests)), seen, 2 + 3 * np.nansum(lengths)
+
+    def run(self, generator, ratios=1, budget=180):
+        def measure(number, lengths):
+            return self.round(generator, lengths, ratios)
+
+        return budgeted(measure, (2, self.tests), budget, first_seconds=self.FIRST_SECONDS, schedule="turns")
 
 
 def found_rate(profile, posts, loss, *, everywhere=False, seed=2, shape=(2, 42, 3), **options):

@@ -7,7 +7,7 @@ from tests.analysis import simulation
 from tests.analysis.simulation import QUIET, RESTARTS, Profile, as_run, draw, false_rate, found_rate
 
 from benchreport.analysis import analyse
-from benchreport.analysis.intervals import Question, answer_together
+from benchreport.analysis.intervals import Estimate, Question, answer_together
 from benchreport.analysis.noise import Contrast
 from benchreport.report.topics.caveats import find_unsettled
 
@@ -89,17 +89,48 @@ def test_agreement_that_comes_from_rounding_proves_nothing():
     assert verdicts([[[400, 400, 400]], [[500, 500, 500]]]) == ["better"]
 
 
-def test_the_rounds_asked_for_settle_about_half():
+def test_the_time_that_is_advised_settles_most_of_what_is_open():
     generator = np.random.default_rng(4)
     shares = []
-    for _ in range(30):
-        values = draw(generator, Profile(0.02, 0.005, 0.01), rounds=120)
-        values[1] *= np.tile([0.95, 1.05], 21)[:, None]
-        first = analyse(as_run(values[:, :, :3]))
-        unsettled = find_unsettled(first)
-        later = analyse(as_run(values[:, :, : 3 + unsettled.more_rounds]))
+    for _ in range(10):
+        values = draw(generator, Profile(0.02, 0.005, 0.01), tests=12, rounds=250)
+        values[1] *= np.tile([0.95, 1], 6)[:, None]
+        # A round takes a minute.
+        unsettled = find_unsettled(analyse(as_run(values[:, :, :3], seconds=180)))
+        later = analyse(as_run(values[:, :, : 3 + unsettled.minutes], budget_seconds=1))
         shares.append(np.mean([later.cells[index].verdict != "inconclusive" for index in unsettled.cells]))
-    assert 0.35 < np.mean(shares) < 0.85
+    assert np.mean(shares) > 0.8
+
+
+@pytest.mark.parametrize("profile", ["QUIET", "RESTARTS", "BURSTY"])
+def test_intervals_and_the_bound_on_the_worst_loss_hold_as_often_as_they_say(profile):
+    generator, covered, bounded = np.random.default_rng(8), [], []
+    truths = np.array([1, 1, 0.99, 0.97, 1.05, 1.3])
+    for _ in range(150):
+        values = draw(generator, getattr(simulation, profile), tests=6, rounds=4)
+        values[1] *= truths[:, None]
+        analysis = analyse(as_run(values, schedule="turns"))
+        covered += [
+            cell.low <= truth <= cell.high for cell, truth in zip(analysis.cells, truths, strict=True)
+        ]
+        bounded.append(analysis.comparisons[0].worst_loss >= 0.03)
+    assert 0.95 <= np.mean(covered) < 1
+    assert np.mean(bounded) >= 0.95
+
+
+def test_rounds_that_agree_better_than_their_turns_allow_are_not_believed():
+    values = [[[1000.1, 1000.2, 1000.3, 1000.4]], [[1000.2, 1000.1, 1000.5, 1000.3]]]
+    assert verdicts(values, schedule="turns", more={"turn_noise_pct": np.full((2, 1, 4), 0.1)}) == ["same"]
+    assert verdicts(values, schedule="turns", more={"turn_noise_pct": np.full((2, 1, 4), 3)}) != ["same"]
+
+
+def test_an_interval_reaches_1_unless_its_difference_holds_among_all_the_claims():
+    assert Estimate(-0.05, 0.04, 0.02).judge("higher", 0.02) == (
+        np.exp(-0.07),
+        pytest.approx(0.9704, 1e-4),
+        "worse",
+    )
+    assert Estimate(-0.05, 0.06, 0.02).judge("higher", 0.02) == (np.exp(-0.07), 1, "inconclusive")
 
 
 @st.composite

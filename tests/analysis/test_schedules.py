@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from tests.analysis.simulation import DUET, LOUD, TURNS, as_run, claims, draw, found_rate, stopped_early
 
-from benchreport.analysis import analyse, is_settled
+from benchreport.analysis import analyse, open_tests
 from benchreport.results.model import Failure
 
 NAN = np.nan
@@ -27,7 +27,9 @@ def test_the_precision_of_a_paired_schedule_is_used_however_the_host_drifts(prof
     ("variant", "precision", "settled"),
     [
         (around(0.8, 0.001), None, True),
+        (around(0.8, 0.025), None, False),
         (around(1.0, 0.001), None, True),
+        (around(0.9805, 0.001), None, True),
         (around(1.0, 0.02), None, False),
         (around(1.0, 0.02), 0.03, False),
         (around(1.0, 0.02), 0.2, True),
@@ -36,13 +38,38 @@ def test_the_precision_of_a_paired_schedule_is_used_however_the_host_drifts(prof
     ],
 )
 def test_a_run_is_settled_by_its_verdicts_or_its_precision(variant, precision, settled):
-    assert is_settled(as_run([[BASE], [variant]], schedule="turns", budget_seconds=60), precision) == settled
+    run = as_run([[BASE], [variant]], schedule="turns", budget_seconds=60, precision=precision)
+    assert (not open_tests(analyse(run), 3)) == settled
 
 
-def test_one_open_test_keeps_a_run_going():
-    assert not is_settled(
-        as_run([[BASE, BASE], [around(0.8, 0.001), around(1, 0.1)]], budget_seconds=60), None
-    )
+def test_only_the_noisy_test_is_open():
+    run = as_run([[BASE] * 3, [around(0.8, 0.001), around(1, 0.1), around(1, 0.001)]], budget_seconds=60)
+    assert [test.name for test in open_tests(analyse(run), 3)] == ["test-2"]
+
+
+def test_a_variant_that_was_added_later_is_compared_with_the_others_through_the_base():
+    slow_day, fast_day = np.array(BASE), 2 * np.array(BASE)
+    values = [
+        [[*slow_day, *fast_day]],
+        [[*around(1.1, 0.001), *[NAN] * 4]],
+        [[*[NAN] * 4, *around(2.2, 0.001)]],
+    ]
+    run = as_run(values, schedule="turns", bases=["A", "B"])
+    (cell,) = (cell for cell in analyse(run).cells if (cell.variant, cell.base) == ("C", "B"))
+    assert (cell.ratio, cell.verdict) == (pytest.approx(1, abs=0.001), "same")
+
+
+def test_the_bases_twin_cancels_the_drift_between_a_test_and_its_own():
+    generator = np.random.default_rng(1)
+    values = draw(generator, DUET, 2, 2, 5) * generator.lognormal(0, 0.3, (2, 5))
+    values[1, 1] *= 0.9
+    analysis = analyse(as_run(values, schedule="turns", names=["scan.pre", "scan"]))
+    assert [(each.variant, each.base, each.verdict) for each in analysis.after_writes] == [
+        ("A", None, "inconclusive"),
+        ("B", None, "inconclusive"),
+        ("B", "A", "worse"),
+    ]
+    assert analysis.after_writes[2].ratio == pytest.approx(0.9, abs=0.01)
 
 
 def test_looking_after_every_round_is_paid_for():

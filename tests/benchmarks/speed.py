@@ -72,7 +72,10 @@ def help_(folder):
 def compare(folder):
     if not (release := shutil.which(os.environ.get("RELEASE", ""))):
         sys.exit(__doc__)
-    large = store_run(folder, builds(rounds=10))
+    run = builds(rounds=10)
+    # So that every release opens it.
+    run.info.format = 1
+    large = store_run(folder, run)
     small = TESTS / "results/format-1"
     sources = {
         "a small run": [small],

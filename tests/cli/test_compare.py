@@ -24,7 +24,16 @@ def test_json_has_the_promised_shape_and_nothing_is_written(benchreport, tmp_pat
     assert done.returncode == 1
     assert done.stderr.startswith("regression: 18.10 measures 10.0% worse than 17 on lookup")
     result = json.loads(done.stdout)
-    assert list(result) == ["format", "base", "metric", "cells", "groups", "factors", "findings"]
+    assert list(result) == [
+        "format",
+        "base",
+        "metric",
+        "cells",
+        "groups",
+        "factors",
+        "findings",
+        "comparisons",
+    ]
     lookup, insert = result["cells"]
     who = {"variant": "18.10", "base": "17", "threads": 1}
     near = pytest.approx(0.9, abs=0.01)

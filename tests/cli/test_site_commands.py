@@ -56,7 +56,9 @@ def test_new_copies_a_recipe_once(tmp_path, benchreport):
 
 
 def test_dry_run_prints_the_plan_and_writes_nothing(tmp_path, benchreport):
-    plan = benchreport("run", "oltp", "--dry-run", "--set", "workload.seconds=599").stdout
+    plan = benchreport(
+        "run", "oltp", "--dry-run", "--set", "workload.seconds=599", "--set", "rounds=3"
+    ).stdout
     assert len(re.findall(r"round \d: 1\d, 1\d, 1\d", plan)) == 3
     assert "Expected duration: about 9 h" in plan
     assert list(tmp_path.iterdir()) == []

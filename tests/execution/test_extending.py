@@ -90,7 +90,7 @@ class WithDiary(Fixed):
 @pytest.mark.real
 @pytest.mark.parametrize("schedule", ["blocks", "turns", "duet"])
 def test_an_instrument_stores_a_scrubbed_file_under_every_schedule(schedule, tmp_path, scratch):
-    toml = oltp({"a": POSTGRES, "b": POSTGRES}, top=f'schedule = "{schedule}"')
+    toml = oltp({"a": POSTGRES, "b": POSTGRES}, top=f'schedule = "{schedule}"', seconds=0.8)
     folder, run = run_with(WithDiary, tmp_path, toml)
     assert run.info.failures == []
     # A duet is a single turn, with no pause in which to sample.

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.real
 # KILLS=20 is the full drill.
 KILLS = int(os.environ.get("KILLS", "4"))
 TESTS = ["update-index", "insert"]
-EXPERIMENT = oltp({"a": POSTGRES, "b": MARIADB}, rounds=2, top='schedule = "blocks"', tests=TESTS)
+EXPERIMENT = oltp({"a": POSTGRES, "b": MARIADB}, rounds=2, top='schedule = "blocks"', tests=TESTS, seconds=1)
 EVERYTHING = {(variant, test, 1, round_) for variant in "ab" for test in TESTS for round_ in (1, 2)}
 
 
@@ -46,11 +46,12 @@ def assert_whole(site, kept):
 
 @pytest.mark.parametrize("kill", range(KILLS))
 def test_a_run_killed_at_any_moment_resumes_whole(tmp_path, scratch, background, benchreport, kill):
-    (tmp_path / "benchreport.toml").write_text(EXPERIMENT.replace("blocks", ["blocks", "turns"][kill % 2]))
+    experiment = EXPERIMENT.replace("seconds = 1", "seconds = 0.6")
+    (tmp_path / "benchreport.toml").write_text(experiment.replace("blocks", ["blocks", "turns"][kill % 2]))
     run = background()
     # By the run's own progress, so that the kills spread over all of it on a machine of any speed.
     wait_for(lambda: percent_done(run) >= 100 * kill / KILLS or "Writing the post" in run.output, 300)
-    time.sleep(random.Random(kill).uniform(0, 2))
+    time.sleep(random.Random(kill).uniform(0, 1))
     run.process.kill()
     run.process.wait()
     kept = finished_rows(tmp_path)

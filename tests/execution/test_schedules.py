@@ -89,7 +89,7 @@ def test_a_duet_judges_a_read_and_withholds_its_verdict_on_a_write_that_waits(tm
     waits = '{engine = "postgres", version = "18", settings = {commit_delay = 2000, commit_siblings = 0}}'
     tests = ["point-query", "update-index"]
     run = run_experiment(
-        tmp_path, oltp({"a": waits, "b": waits}, rounds=2, top='schedule = "duet"', tests=tests)
+        tmp_path, oltp({"a": waits, "b": waits}, rounds=2, top='schedule = "duet"', tests=tests, seconds=1)
     )
     result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
     cells = {cell["test"]: cell for cell in result["cells"]}

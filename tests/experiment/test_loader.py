@@ -60,7 +60,7 @@ def test_defaults_merge_into_each_variant(load):
         ("rows =", "rowz =", "line 7: workload.rowz", 'Did you mean "rows"?'),
         ("rows = 1_000", "rows = 0", "line 7: workload.rows", "greater than 0"),
         ("rows = 1_000", "rows = true", "line 7: workload.rows", "whole number"),
-        ("rows = 1_000", "seconds = 0.5", "line 7: workload.seconds", "integer"),
+        ("rows = 1_000", "tables = 0.5", "line 7: workload.tables", "integer"),
         ("rows = 1_000", "rounds = 5", "line 7: workload.rounds", "top of the file"),
         ("rows = 1_000", 'suite = "ful"', "line 7: workload.suite", 'Did you mean "full"?'),
         ("rows = 1_000", 'scripts = ["no.lua"]', "line 7: workload.scripts.path", "there is no file"),

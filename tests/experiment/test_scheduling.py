@@ -10,6 +10,7 @@ PAIR = {"a": POSTGRES, "b": MARIADB}
 BIG_CACHE = '{engine = "postgres", settings.shared_buffers = "6GB"}'
 USERS_OWN = '{engine = "postgres", socket = "/run/postgresql", user = "me"}'
 BY_CPU = 'metric = "cpu_seconds"'
+AT_A_RATE = '[[workload.scripts]]\npath = "paced.lua"\nflags = ["--rate=100"]'
 
 
 def programs(schedule=None, workload=""):
@@ -19,9 +20,10 @@ def programs(schedule=None, workload=""):
 
 @pytest.fixture
 def plan(tmp_path):
-    def make(text, free_mib=8192):
+    def make(text, *overrides):
+        (tmp_path / "paced.lua").touch()
         (tmp_path / "e.toml").write_text(text)
-        return make_plan(load_experiment(str(tmp_path / "e.toml"), load_registry()), free_mib)
+        return make_plan(load_experiment(str(tmp_path / "e.toml"), load_registry(), overrides), 8192)
 
     return make
 
@@ -32,7 +34,14 @@ def plan(tmp_path):
         (oltp(PAIR), "turns", "fit in memory"),
         (oltp(PAIR, top='schedule = "blocks"'), "blocks", "asks for it"),
         (oltp({"a": POSTGRES}), "blocks", "only one variant"),
-        (oltp(PAIR, rows=5_000_000), "blocks", "(about 1.3 GiB) is larger than the cache (128 MiB)"),
+        (oltp(PAIR, rows=5_000_000), "turns", "the data is only read"),
+        (
+            oltp(PAIR, rows=5_000_000, tests="insert"),
+            "blocks",
+            "(about 1.3 GiB) is larger than the cache (128 MiB), so one variant's writes would spill",
+        ),
+        (oltp(PAIR, tests="insert", seconds=300), "blocks", "long enough for checkpoints"),
+        (oltp(PAIR) + AT_A_RATE, "blocks", "paced has a fixed arrival rate"),
         (
             oltp({"a": BIG_CACHE, "b": BIG_CACHE}),
             "blocks",
@@ -55,6 +64,8 @@ def test_the_planner_takes_turns_only_where_they_are_valid_and_says_why(plan, te
     [
         (oltp({"a": POSTGRES, "b": USERS_OWN}, top='schedule = "turns"'), "line 4.*a server that you run"),
         (oltp(PAIR, top='schedule = "duet"', rows=5_000_000), "wait only for the CPU"),
+        (oltp(PAIR, top='schedule = "turns"') + AT_A_RATE, "fixed arrival rate"),
+        (oltp(PAIR, rounds='"auto"'), 'line 3: rounds: "auto" needs a limit on time'),
         (programs("turns"), 'workload.metric = "cpu_seconds"'),
         (programs("turns", f"{BY_CPU}\nmetrics.ops_s.pattern = '(.+)'"), "own figures would count the time"),
         (programs("duet", BY_CPU), "tests against a server"),
@@ -75,3 +86,26 @@ def test_a_budget_is_the_longest_that_a_run_should_take(plan, typed, seconds):
 def test_a_duet_shares_the_measured_time(plan):
     turns, duet = (plan(oltp(PAIR, top=f'schedule = "{name}"', seconds=10)) for name in ("turns", "duet"))
     assert turns.seconds - duet.seconds == 10
+
+
+def test_a_budget_chooses_only_the_lengths_that_were_left_out(plan):
+    def lengths(top, **workload):
+        text = oltp(PAIR, top=top, tests=["point-query", "insert"], **{"warmup": None} | workload)
+        return [(test.seconds, test.flexible) for test in plan(text).tests]
+
+    assert lengths("budget = 60", seconds=None) == [(0.25, True), (0.25, True)]
+    assert lengths("budget = 60", seconds=None, write_seconds=4) == [(0.25, True), (5, False)]
+    assert lengths("budget = 60", seconds=0.5) == [(1.5, False), (1.5, False)]
+    assert lengths('budget = 60\nschedule = "blocks"', seconds=None) == [(1, True), (1, True)]
+    assert lengths("", seconds=None) == [(11, False), (11, False)]
+
+
+def test_a_number_of_rounds_takes_the_place_of_auto_and_its_budget(plan):
+    def asked(rounds, *overrides):
+        keys = plan(oltp(PAIR, rounds=rounds, top="budget = 60"), *overrides).experiment.keys
+        return keys.rounds, keys.budget
+
+    assert asked('"auto"') == (3, 60)
+    assert asked('"auto"', "rounds=1") == (1, None)
+    assert asked('"auto"', "rounds=5", "budget=90") == (5, 90)
+    assert asked(4, "rounds=5") == (5, 60)

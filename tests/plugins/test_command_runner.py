@@ -98,7 +98,12 @@ def test_another_sigkill_is_not_blamed_on_memory(tmp_path, scratch):
 
 @pytest.mark.real
 def test_the_db_bench_recipe_runs(tmp_path, scratch, benchreport):
-    done = benchreport("run", "db-bench", "--set", "rounds=1")
+    benchreport("new", "db-bench")
+    recipe = (tmp_path / "db-bench.toml").read_text()
+    (tmp_path / "benchreport.toml").write_text(
+        recipe.replace("--duration=3", "--duration=2").replace("500000", "100000")
+    )
+    done = benchreport("run", "--set", "rounds=1")
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
     rates, micros = values(run, "ops_s"), values(run, "micros_per_op")

@@ -11,6 +11,7 @@ STATE = {"release": "6.1.0-28-amd64", "build": "#1", "flags": "fpu pti"}
 
 
 @pytest.mark.real
+@pytest.mark.long
 def test_a_guest_boots_each_variant_and_proves_it(benchreport, tmp_path):
     variants = {"on": 'kernel = "pti=on"', "typo": 'kernel = "pti=of"'}
     guest = 'host = "guest"\nhosts.guest = {kind = "qemu", emulate = true, disk_gib = 1}\n'

@@ -25,8 +25,11 @@ def compile_c(path, source, *flags):
     subprocess.run(["gcc", "-x", "c", "-", "-o", path, *flags], input=source, text=True, check=True)
 
 
+@pytest.mark.long
 def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tmp_path, scratch, benchreport):
-    done = benchreport("run", "malloc", "--set", "rounds=1")
+    done = benchreport(
+        "run", "malloc", "--set=rounds=1", "--set=workload.rows=350000", "--set=workload.seconds=4"
+    )
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
     peaks = {key[0]: value for key, value in values(run, "peak_rss_mib").items()}

@@ -69,7 +69,8 @@ def test_reads_and_writes_have_their_own_durations_and_a_warm_up_that_grows():
 @pytest.mark.real
 @pytest.mark.parametrize("server", [MARIADB, MYROCKS, POSTGRES], ids=["innodb", "myrocks", "postgres"])
 def test_the_full_suite_runs(tmp_path, scratch, server):
-    run = run_experiment(tmp_path, oltp({"a": server}, suite="full", tests=[], rows=10_000, tables=2))
+    experiment = oltp({"a": server}, suite="full", tests=[], rows=10_000, tables=2, seconds=0.35)
+    run = run_experiment(tmp_path, experiment)
     assert (run.info.status, run.info.failures) == ("complete", [])
     for metric in ("qps", "latency_avg_ms", "cpu_us_per_op", "cs_per_op", "peak_rss_mib", "disk_mib"):
         found = values(run, metric)

@@ -63,7 +63,9 @@ def test_a_visit_survives_a_crash_and_leaves_no_trace(
         "env": f'{{{where}, user = "{USER}", password_env = "DB_PASSWORD"}}',
         "file": f'{{{where}, user = "{USER}", password_file = "secret"}}',
     }
-    (tmp_path / "benchreport.toml").write_text(oltp(servers, tests=["update-index", "point-query"]))
+    (tmp_path / "benchreport.toml").write_text(
+        oltp(servers, tests=["update-index", "point-query"], write_seconds=1)
+    )
 
     run = background()
     run.wait_until_measuring("update-index")

@@ -73,7 +73,7 @@ def test_a_broken_duet_is_named_in_the_tldr_and_left_out_of_an_export(post):
 def test_the_post_says_why_a_run_with_a_budget_stopped(post, stopped, because):
     setup = sections(post(simulate(rounds=5, budget_seconds=600, precision=0.03, stopped=stopped)))["setup"]
     assert "The plan was up to 10 minutes of rounds." in setup
-    assert f"It stopped after 5 rounds, because {because} had its verdict or was known to ±3%." in setup
+    assert f"It stopped after 5 rounds, because {because} was settled or known to ±3%." in setup
 
 
 def test_a_pools_post_says_which_machine_ran_which_round(post):

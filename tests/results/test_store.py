@@ -54,6 +54,22 @@ def test_format_1_opens_whole():
     assert len(run.timeline) == len((FORMAT_1 / "timeline.csv").read_text().splitlines()) - 1 > 0
 
 
+def test_format_2_opens_whole():
+    """A real run with a budget, which is likewise never recorded again."""
+    folder = FORMAT_1.with_name("format-2")
+    run, stored = read_run(folder), json.loads((folder / "run.json").read_text())
+    assert stored["format"] == 2
+    assert run.info.model_dump(mode="json", exclude_unset=True) == stored | {
+        "name": folder.name,
+        "format": FORMAT,
+    }
+    assert (
+        format_measurements(run.measurements, run.info.variants) == (folder / "measurements.csv").read_text()
+    )
+    turns = [json.loads(line) for line in (folder / "turns.jsonl").read_text().splitlines()]
+    assert [each._asdict() for each in run.turns] == turns != []
+
+
 @settings(derandomize=True)
 @given(TEXT, st.floats(0, 1e300), st.none() | st.integers(1, 4096), st.booleans())
 def test_any_text_and_number_survive_the_csv(name, value, threads, strict):

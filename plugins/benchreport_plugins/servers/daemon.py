@@ -30,7 +30,7 @@ class Daemon:
     def wait_until(self, answers: Callable[[], Outcome]) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not (attempt := answers()).ok:
-            if ended := self._process.wait(0.05):
+            if ended := self._process.wait(0.02):
                 raise self._memory_death(ended) or MeasurementError(
                     f"The server {ended.ending} while starting: {complaint(ended.output)}", ended.output
                 )

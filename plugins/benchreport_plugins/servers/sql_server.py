@@ -11,6 +11,8 @@ from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.options import ServerOptions
 
 AnyServerOptions = TypeVar("AnyServerOptions", bound=ServerOptions)
+# Where a program's pages lie in memory is worth some tenths of a percent, and would be so in every round.
+_REREAD = 'dd if="$1" iflag=nocache count=0 2>/dev/null; cat -- "$1" >/dev/null 2>&1; :'
 
 
 class SqlServer(Server[AnyServerOptions]):
@@ -100,6 +102,7 @@ class SqlServer(Server[AnyServerOptions]):
             )
 
         command = self.start_command(workspace, data)
+        shell.script(_REREAD, command.argv[0])
         database = self.connect(workspace, "sbtest")
         daemon = Daemon(shell, command)
         cleanly = False

@@ -8,10 +8,10 @@ from benchreport.analysis.after_writes import AfterWrites, TwinContrast, twin_ro
 from benchreport.analysis.comparisons import Comparer, pair_up
 from benchreport.analysis.factors import FactorEffect, contrast_factors
 from benchreport.analysis.grid import Grid
-from benchreport.analysis.intervals import Question, answer_together
-from benchreport.analysis.model import Cell, Comparison, Group, Judged, TestKey
+from benchreport.analysis.intervals import answer_together
+from benchreport.analysis.model import Cell, Comparison, Group, TestKey
 from benchreport.analysis.scaling import Curve, find_curves, past_peak
-from benchreport.analysis.stopping import settled, share_of_look
+from benchreport.analysis.stopping import level_of_intervals, settled, share_of_look
 from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
 from benchreport.results.metrics import known_metric
@@ -49,7 +49,6 @@ class Analysis:
     values: dict[tuple[str, str, int | None], float]
     absolute: bool  # False when values come from a duet and mean something only as ratios
     comparisons: list[Comparison]
-    questions: list[Question]  # one for each comparison
     cells: list[Cell]
     factors: list[FactorEffect]
     curves: list[Curve]
@@ -81,9 +80,10 @@ def analyse(
     weight = max(1, sum(bool(question.rounds.any()) for question in questions))
     measured = max(1, int((grid.typical > 0).any(axis=1).sum()))
     rows = twin_rows(study)
+    twinned: list[tuple[str, str | None]] = [(variant, None) for variant in grid.variants]
+    twinned += [pair[:2] for pair in pairs if not pair.rank and study.contrast(*pair[:2]).pairing == "paired"]
     twins = [
-        TwinContrast(study, variant, rows, _AFTER_WRITES_WEIGHT * weight / measured)
-        for variant in (grid.variants if rows else ())
+        TwinContrast(study, *who, rows, _AFTER_WRITES_WEIGHT * weight / measured) for who in twinned if rows
     ]
     factors = contrast_factors(study, pairs[0].base, within) if pairs else []
     compared = {(pair.variant, pair.base): index for index, pair in enumerate(pairs)}
@@ -97,10 +97,11 @@ def analyse(
     answer_together(
         [*questions, *asked.values(), *(twin.question for twin in twins)],
         look * (1 - share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
+        level_of_intervals(info),
     )
 
     comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
-    cells = [cell for comparer in comparers for cell in comparer.cells()]
+    cells = [cell for comparer in comparers for cell in comparer.cells]
     return Analysis(
         run=run,
         study=study,
@@ -121,7 +122,6 @@ def analyse(
         },
         absolute=absolute,
         comparisons=comparisons,
-        questions=questions,
         cells=cells,
         factors=[
             factor.effect(asked.get(factor) or comparisons[compared[factor.pairs[0][:2]]], len(factors))
@@ -133,15 +133,25 @@ def analyse(
     )
 
 
-def is_settled(run: Run, precision: float | None) -> bool:
-    """Whether every ratio has its verdict, or is known to within ± `precision`, where 0.02 is 2%.
+def open_tests(analysis: Analysis, fewest_rounds: int) -> set[TestKey]:
+    """Those that more rounds would help. The run must carry its `budget_seconds`, to allow for the looks."""
+    tests, info = analysis.tests, analysis.study.info
+    places = {index for index, cell in enumerate(analysis.cells) if 0 < cell.rounds < fewest_rounds}
+    places |= {index for index, cell in enumerate(analysis.cells) if not settled(cell, info)}
+    for each in analysis.comparisons:
+        for group in (*each.groups, *each.means):
+            if not settled(group, info) and places.isdisjoint(group.cells):
+                places.update(group.cells)
+    found = {tests[index % len(tests)] for index in places}
 
-    The run must carry its `budget_seconds`, so that this and its post both allow for the repeated looks.
-    """
-    analysis = analyse(run)
-    means = (group for each in analysis.comparisons for group in each.means)
-    results: list[Judged] = [*analysis.cells, *analysis.groups, *means]
-    return all(settled(result, precision) for result in results)
+    # A variant's ratio to its own twin drifts with the host, and need not settle where the base's can serve.
+    twins = twin_rows(analysis.study)
+    for result in [each for each in analysis.after_writes if each.base] or analysis.after_writes:
+        if not settled(result, info):
+            found |= {
+                tests[row] for pair in twins.items() for row in pair if tests[row].threads == result.threads
+            }
+    return found
 
 
 def _memory_share(study: Study) -> float:

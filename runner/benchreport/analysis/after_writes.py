@@ -29,6 +29,8 @@ class AfterWrites(NamedTuple):
     low: float | None
     high: float | None
     verdict: Verdict
+    # Where given, each ratio is also divided by this variant's, so that the host's drift cancels.
+    base: str | None = None
 
     @property
     def ratio(self) -> float:
@@ -46,10 +48,15 @@ def twin_rows(study: Study) -> dict[int, int]:
 
 
 class TwinContrast:
-    def __init__(self, study: Study, variant: str, twins: dict[int, int], weight: float) -> None:
-        self._study, self._variant = study, variant
+    def __init__(
+        self, study: Study, variant: str, base: str | None, twins: dict[int, int], weight: float
+    ) -> None:
+        self._study, self._variant, self._base = study, variant, base
         self._tests = [study.grid.tests[row] for row in twins]
         contrast = Contrast.among_tests(study.grid, variant, list(twins), list(twins.values()))
+        if base:
+            of_base = Contrast.among_tests(study.grid, base, list(twins), list(twins.values()))
+            contrast = Contrast(contrast.side - of_base.side, contrast.base - of_base.base, "paired")
         self._sets: dict[int | None, Members] = defaultdict(tuple)
         for row in np.flatnonzero(contrast.rounds).tolist():
             self._sets[self._tests[row].threads] += (row,)
@@ -72,5 +79,5 @@ class TwinContrast:
             )
             summary = summarise([twin.ratio for twin in twins])
             judged = self._study.judge(self.question[members])
-            results.append(AfterWrites(self._variant, threads, twins, summary, *judged))
+            results.append(AfterWrites(self._variant, threads, twins, summary, *judged, self._base))
         return results

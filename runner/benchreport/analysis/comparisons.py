@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
 
 from benchreport.analysis.intervals import Members, Question
-from benchreport.analysis.model import Cell, Comparison, Group, summarise
+from benchreport.analysis.model import Cell, Comparison, Group, loss_bound, summarise
 from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import factor_names
@@ -106,6 +107,7 @@ class Comparer:
     def _before_peak(self, members: Members) -> Members:
         return tuple(filterfalse(self._past_peak.__getitem__, members))
 
+    @cached_property
     def cells(self) -> list[Cell]:
         variant, base = self._pair.variant, self._pair.base
         cells = []
@@ -155,7 +157,10 @@ class Comparer:
         variant, base, rank, levels, mirrors = self._pair
         overall = self._group(None, None, self._overall, start)
         cells = range(start, start + len(tests))
-        return Comparison(variant, base, rank, levels, cells, tuple(groups), overall, mirrors)
+        # If any test loses more than this, its own interval has missed, so the bounds need no correction.
+        bounds = [bound for cell in self.cells if (bound := loss_bound(cell, self._study.better)) is not None]
+        worst = max(bounds) if bounds and len(bounds) == len(tests) else None
+        return Comparison(variant, base, rank, levels, cells, tuple(groups), overall, mirrors, worst)
 
     def _group(self, name: str | None, threads: int | None, members: Members, start: int) -> Group:
         who = self._pair.variant, self._pair.base, name, threads
@@ -163,4 +168,6 @@ class Comparer:
             return Group(*who, (), None, None, None, "unavailable")
         summary = summarise(list(map(math.exp, self.question.logs[list(members)].tolist())))
         cells = tuple([start + row for row in members])
-        return Group(*who, cells, summary, *self._study.judge(self.question[members]))
+        estimate = self.question[members]
+        margin = None if math.isnan(estimate.margin) else estimate.margin
+        return Group(*who, cells, summary, *self._study.judge(estimate), margin=margin)

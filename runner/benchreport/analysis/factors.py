@@ -107,7 +107,8 @@ class FactorContrast:
         if isinstance(answer, Comparison):
             judged = answer.overall.low, answer.overall.high, answer.overall.verdict
         else:
-            judged = self._study.judge(Estimate(math.log(summary.geomean), float(answer.margins[-1])))
+            margins = float(answer.margins[-1]), float(answer.own_margins[-1])
+            judged = self._study.judge(Estimate(math.log(summary.geomean), *margins))
         depends = self._split(self.pairs, {}, _DEPENDENCE_ALPHA / contrasts)
         return FactorEffect(*self._names, self.pairs, summary, *judged, tuple(depends))
 

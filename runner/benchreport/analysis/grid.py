@@ -22,6 +22,7 @@ class Grid:
         self._rows = defaultdict(list, grouped(run.measurements, attrgetter("metric")))
         self.metric = metric
         self.variants = [variant.name for variant in run.info.variants]
+        self.base = next((name for name in (*run.info.bases, *self.variants) if name in self.variants), "")
         self.tests = _tests(run, self._rows[metric])
         self.rounds = sorted({row.round for row in self._rows[metric]}) or [1]
         self.variant_index = {name: index for index, name in enumerate(self.variants)}

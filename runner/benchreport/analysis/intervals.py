@@ -1,4 +1,4 @@
-"""Intervals that hold together: many ratios share one chance of a false claim."""
+"""Each ratio's interval, and the stricter test that lets many ratios share one chance of a false claim."""
 
 import math
 from collections import defaultdict
@@ -15,8 +15,9 @@ from benchreport.analysis.model import Verdict
 from benchreport.analysis.noise import Contrast, Noise, narrowest, steadiest
 from benchreport.results.model import Better
 
-# No interval is narrower than an ordinary 95% one.
-_ORDINARY = 0.05
+# How often an interval misses the truth. No claim is held to less than this.
+ORDINARY = 0.05
+_NORMAL_95 = 1.96
 # exp() of this is still a number that can be printed.
 _WIDEST = math.log(1e6)
 # For a test that stands out the direction is already fixed, so this is 5% on the side that counts.
@@ -26,10 +27,13 @@ Members = tuple[int, ...]
 
 
 class Estimate(NamedTuple):
-    """A log ratio and its margin, which is NaN without repetition."""
+    """A log ratio and its margins, which are NaN without repetition."""
 
     log: float
+    # What it must clear to be claimed as a difference, among all the post's claims.
     margin: float
+    # Of its own interval, if it has one.
+    own_margin: float | None = None
 
     @property
     def ratio(self) -> float:
@@ -37,12 +41,13 @@ class Estimate(NamedTuple):
 
     def judge(self, better: Better, tolerance: float) -> tuple[float | None, float | None, Verdict]:
         """The interval, and the verdict that follows from it and nothing else."""
-        log, margin = self
-        if math.isnan(margin):
+        if math.isnan(self.margin):
             return None, None, "single-run"
-        if margin > _WIDEST:
-            margin = min(margin, max(_WIDEST, 2 * abs(log)))
+        log, margin = self.log, min(self.own_margin or self.margin, max(_WIDEST, 2 * abs(self.log)))
         low, high = math.exp(log - margin), math.exp(min(log + margin, 700))
+        if abs(log) <= self.margin:
+            # Among many intervals, some would leave out 1 by chance.
+            low, high = min(low, 1.0), max(high, 1.0)
         if low >= 1 - tolerance and high <= 1 + tolerance:
             return low, high, "same"
         if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
@@ -70,6 +75,7 @@ class Question:
         repeated = self.rounds > 1
         self._repeated = np.flatnonzero(repeated)
         self._noises = [Noise([arm[repeated] for arm in arms]) for arms in contrast.arms if repeated.any()]
+        self._by_turns = np.sqrt(np.nan_to_num(contrast.turn_variance[repeated]) / self.rounds[repeated])
 
         # A set of one test is that test, and equal sets are one claim: they must get one answer.
         test_weights = np.where(repeated, tests_weight / max(repeated.sum(), 1), 0)
@@ -96,19 +102,19 @@ class Question:
         self._floor = np.concatenate([floor, shares @ floor])
         self.logs = np.concatenate([logs, shares @ np.nan_to_num(logs)])
         self.weights = np.concatenate([test_weights, list(set_weights.values())])
-        self.margins = np.full(len(self.logs), np.nan)
-        self._asked = np.concatenate([self._repeated, len(logs) + self._judged])
+        self.margins = self.own_margins = np.full(len(self.logs), np.nan)
+        self._sets = len(logs) + self._judged
+        self._asked = np.concatenate([self._repeated, self._sets])
         self._tests_weight, self._tests_asked = tests_weight, bool(test_weights.any())
         self._heaviest = float(self.weights.max(initial=0))
-        self._levels, self._shift_levels = np.full(len(self.logs), _ORDINARY), (_ORDINARY, _ORDINARY)
 
     def __getitem__(self, members: Members) -> Estimate:
         index = members[0] if len(members) == 1 else self._place[members]
-        return Estimate(float(self.logs[index]), float(self.margins[index]))
+        return Estimate(float(self.logs[index]), float(self.margins[index]), float(self.own_margins[index]))
 
     def of_tests(self) -> list[Estimate]:
         tests = len(self.rounds)
-        return list(map(Estimate, self.logs[:tests].tolist(), self.margins[:tests].tolist()))
+        return list(map(Estimate, *(a[:tests].tolist() for a in (self.logs, self.margins, self.own_margins))))
 
     def open_weight(self) -> float:
         """The weight of what could still be a false claim."""
@@ -116,43 +122,37 @@ class Question:
         return float(self.weights[self._asked][~settled[self._asked]].sum())
 
     def answer(self, level_per_weight: float, lenient: float) -> None:
-        self._levels = np.where(
-            self.weights > 0, np.minimum(self.weights * level_per_weight, _ORDINARY), _ORDINARY
+        levels = np.where(self.weights > 0, np.minimum(self.weights * level_per_weight, ORDINARY), ORDINARY)
+        strict = min(self._heaviest * level_per_weight, ORDINARY) or ORDINARY
+        self.margins = self._margins(levels, strict, max(strict, lenient))
+
+    def bound(self, level: float) -> None:
+        """Set the margins of the intervals, each of which misses the truth with this chance."""
+        self.own_margins = np.minimum(
+            self._margins(np.full(len(self.logs), level), level, level), self.margins
         )
-        strict = min(self._heaviest * level_per_weight, _ORDINARY) or _ORDINARY
-        self._shift_levels = strict, max(strict, lenient)
-        sets = self._asked[len(self._repeated) :]
-        own = narrowest(self._means, self._levels[sets])
-        self.margins[sets] = self._widening * self._with_shift(sets, own, more=0)
+        # A few rounds may agree by luck, but the truth can't be known more closely than their turns allow.
+        tests = self._repeated
+        self.own_margins[tests] = np.maximum(self.own_margins[tests], _NORMAL_95 * self._by_turns)
+
+    def _margins(self, levels: Floats, *shift_levels: float) -> Floats:
+        margins, sets, tests = np.full(len(self.logs), np.nan), self._sets, self._repeated
+        strict, lenient = (
+            min(noise.shift.margin(level / len(self._noises)) for noise in self._noises)
+            for level in shift_levels
+        )
+
+        def with_shift(places: NDArray[np.intp], own: Floats) -> Floats:
+            """The shift is one accident for all, so each need not pay for it. Nor can it single one out."""
+            return np.hypot(own, np.where(self._leads[places] > own, lenient, strict))
+
+        margins[sets] = self._widening * with_shift(sets, narrowest(self._means, levels[sets]))
         if self._tests_asked:
-            self.margins[self._repeated] = self._test_margins(more=0)
+            margins[tests] = with_shift(tests, steadiest([n.of_tests for n in self._noises], levels[tests]))
         if self._tests_weight:
-            # If every test is inside its interval then so is their mean, at no further cost.
-            implied = self._widening * (self._members @ self.margins[self._repeated])
-            self.margins[sets] = np.minimum(self.margins[sets], implied)
-        self.margins = np.maximum(self.margins, self._floor)
-
-    def margins_after(self, more: int) -> Floats:
-        """Each test's margin after more rounds that are as noisy as these."""
-        margins = np.full(len(self.rounds), np.nan)
-        if self._noises:
-            margins[self._repeated] = self._test_margins(more)
-        return np.asarray(np.maximum(margins, self._floor[: len(margins)]))
-
-    def _test_margins(self, more: int) -> Floats:
-        rounds = self.rounds[self._repeated]
-        spreads = [noise.of_tests.extended(rounds, more) for noise in self._noises]
-        own = steadiest(spreads, self._levels[self._repeated])
-        return self._with_shift(self._repeated, own, more)
-
-    def _with_shift(self, places: NDArray[np.intp], own: Floats, more: int) -> Floats:
-        """The shift is one accident for all, so each need not pay for it. Nor can it make one stand out."""
-        strict, lenient = (self._shift(level, more) for level in self._shift_levels)
-        return np.hypot(own, np.where(self._leads[places] > own, lenient, strict))
-
-    def _shift(self, level: float, more: int) -> float:
-        level /= len(self._noises)
-        return min(noise.shift.margin(level, self._mean_rounds, more) for noise in self._noises)
+            # If every test is inside its margin then so is their mean, at no further cost.
+            margins[sets] = np.minimum(margins[sets], self._widening * (self._members @ margins[tests]))
+        return np.asarray(np.maximum(margins, self._floor))
 
     @cached_property
     def _leads(self) -> Floats:
@@ -161,15 +161,12 @@ class Question:
         middles = np.array([[median(tests.tolist())], [self._noises[-1].weights @ tests]])
         return np.asarray(((self.logs - middles) * np.sign(self.logs)).min(axis=0))
 
-    @cached_property
-    def _mean_rounds(self) -> float:
-        return float(self.rounds[self._repeated].mean())
 
-
-def answer_together(questions: Sequence[Question], alpha: float) -> None:
+def answer_together(questions: Sequence[Question], alpha: float, level: float = ORDINARY) -> None:
     """Set every margin so that the chance of any false claim among them is about `alpha`.
 
     This is Holm's procedure with weights: what is clearly a change hands its part on to the rest.
+    `level` is the chance that one interval misses the truth.
     """
     asked = [question for question in questions if question.open_weight() > 0]
     remaining = math.inf
@@ -177,3 +174,5 @@ def answer_together(questions: Sequence[Question], alpha: float) -> None:
         remaining = weight
         for question in asked:
             question.answer(alpha / weight, _LENIENT / len(asked))
+    for question in asked:
+        question.bound(level)

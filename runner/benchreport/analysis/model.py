@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Literal, NamedTuple, Protocol
 
+from benchreport.results.model import Better
+
 Verdict = Literal["better", "worse", "same", "inconclusive", "single-run", "unavailable"]
 # A change worth explaining, and the least that is worth naming from one run of one test.
 LARGE = 0.05
@@ -69,6 +71,7 @@ class Group(NamedTuple):
     verdict: Verdict
     past_peak: bool = False  # all of its cells are
     before_peak: "Group | None" = None  # the rest, when only some are
+    margin: float | None = None  # what its logarithm must clear to be claimed as a difference
 
     @property
     def ratio(self) -> float | None:
@@ -86,6 +89,8 @@ class Comparison(NamedTuple):
     groups: tuple[Group, ...]
     overall: Group  # every cell that is not past the peak
     mirrors: bool = False  # the first base against the second: another comparison, upside down
+    # No test loses more than this share. None unless every test has an interval.
+    worst_loss: float | None = None
 
     @property
     def means(self) -> list[Group]:
@@ -120,6 +125,13 @@ def changed(result: Judged, single_run_beyond: float) -> bool:
 def beyond(result: Judged, share: float) -> bool:
     """As measured, whatever the noise."""
     return abs((result.ratio or 1) - 1) > share + 1e-9
+
+
+def loss_bound(result: Judged, better: Better) -> float | None:
+    """The most that it may lose: 0.03 for 3% less throughput, or 3% more time."""
+    if result.low is None or result.high is None:
+        return None
+    return max(1 - result.low if better == "higher" else result.high - 1, 0)
 
 
 def size(result: Judged) -> float:

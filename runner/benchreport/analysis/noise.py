@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchreport.analysis.grid import Floats, Grid, mean
+from benchreport.results.metrics import TURN_NOISE
 
 # "paired": both sides were measured together, so only their differences mean anything.
 # "either": they share rounds, which may or may not have moved them together.
@@ -35,10 +36,6 @@ class Spread(NamedTuple):
     def margin(self, level: Floats) -> Floats:
         return np.asarray(_critical_t(self.df, level) * np.sqrt(self.variance))
 
-    def extended(self, rounds: Floats, more: int) -> "Spread":
-        """What to expect of it after more rounds."""
-        return Spread(self.variance * rounds / (rounds + more), self.df + more) if more else self
-
 
 class Shift(NamedTuple):
     """The spread of what a server start does to all tests."""
@@ -46,9 +43,8 @@ class Shift(NamedTuple):
     variance: float
     df: float
 
-    def margin(self, level: float, rounds: float, more: int) -> float:
-        deviation = math.sqrt(self.variance * rounds / (rounds + more))
-        return float(_critical_t(self.df + more, level) * deviation)
+    def margin(self, level: float) -> float:
+        return float(_critical_t(self.df, level) * math.sqrt(self.variance))
 
 
 def _critical_t(df: Floats | float, level: Floats | float) -> Floats:
@@ -72,20 +68,32 @@ def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
 class Contrast:
     """Two sides, each an array of test × round with NaN where there is no value."""
 
-    def __init__(self, side: Floats, base: Floats, pairing: Pairing) -> None:
+    def __init__(
+        self, side: Floats, base: Floats, pairing: Pairing, turn_variance: Floats | None = None
+    ) -> None:
         self.side, self.base, self.pairing = side, base, pairing
+        # For each test, the variance of one round's ratio that its turns predict. NaN where it had none.
+        self.turn_variance = np.full(len(side), np.nan) if turn_variance is None else turn_variance
 
     @classmethod
     def between(cls, grid: Grid, variant: str, base: str, logs: Floats | None = None) -> "Contrast":
         """Of the compared metric, unless other `logs` are given."""
+        places = [grid.variant_index[variant], grid.variant_index[base]]
+        by_turns = mean(((grid.of(TURN_NOISE)[places] / 100) ** 2).sum(axis=0)) if logs is None else None
         logs = grid.logs if logs is None else logs
-        side, other = logs[grid.variant_index[variant]], logs[grid.variant_index[base]]
+        side, other = logs[places]
         schedules = grid.schedules[variant] | grid.schedules[base]
-        # Other rounds may stand in for shared ones, unless they ran on other machines or in other duets.
-        apart = np.isnan(side - other).all() and not grid.several_machines and "duet" not in schedules
-        if "unpaired" in schedules or apart:
+        if "unpaired" in schedules:
             return cls(side, other, "unpaired")
-        return cls(side, other, "either" if "blocks" in schedules else "paired")
+        if np.isnan(side - other).all():
+            # One was added later. The host may have changed since, but both were measured beside the base.
+            first = logs[grid.variant_index[grid.base]]
+            if not (np.isnan(side - first).all() or np.isnan(other - first).all()):
+                return cls(side - first, other - first, "unpaired")
+            # Other rounds may stand in for shared ones, unless they ran on other machines or in other duets.
+            if not grid.several_machines and "duet" not in schedules:
+                return cls(side, other, "unpaired")
+        return cls(side, other, "either") if "blocks" in schedules else cls(side, other, "paired", by_turns)
 
     @classmethod
     def among_tests(cls, grid: Grid, variant: str, tests: list[int], others: list[int]) -> "Contrast":
@@ -128,6 +136,13 @@ class Contrast:
     def rounds(self) -> Floats:
         return np.asarray(reduce(np.minimum, [(~np.isnan(arm)).sum(axis=1) for arm in self.arms[0]]))
 
+    @cached_property
+    def turn_share(self) -> Floats:
+        """For each test, the part of its variance that longer tests would remove. NaN where unknown."""
+        differences = self.side - self.base
+        seen = mean((differences - mean(differences)[:, None]) ** 2) * self.rounds
+        return np.asarray(self.turn_variance * (self.rounds - 1) / (seen + _TINY))
+
 
 class Noise:
     """The noise of repeated tests, split into what a server start does to all of them and each one's own."""
@@ -136,6 +151,7 @@ class Noise:
         scaled, counts = zip(*map(_residuals, arms), strict=True)
         self._residuals = np.concatenate(scaled, axis=1)
         self._df = _welch_df(scaled, counts)
+        self._rounds = reduce(np.minimum, counts)
 
         total = _squares(self._residuals)
         weights = 1 / np.maximum(total, _NOISY * median(total.tolist()))
@@ -145,7 +161,10 @@ class Noise:
 
     @cached_property
     def of_tests(self) -> Spread:
-        return _moderate(Spread(self._beyond_shift(self._residuals), self._df))
+        # A test that dropped out early has fewer rounds, so it is one round's variance that they share.
+        variance, expected = self._beyond_shift(self._residuals), self._rounds.mean() / self._rounds
+        moderated = _moderate(Spread(variance / expected, self._df))
+        return Spread(moderated.variance * expected, moderated.df)
 
     def of_means(self, members: Floats) -> Spread:
         """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""

@@ -29,6 +29,8 @@ class Test:
     changes_data: bool | None = None
     # For a test of freshly loaded data: the name of the test that repeats it after the writes. "" for none.
     twin: str | None = None
+    # Whether the run chooses its length, which the runner then takes from `seconds`.
+    flexible: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,12 @@ class Paced(ABC):
     seconds: float
     # Such a program's, once it has ended. Between its turns it is stopped by a signal.
     outcome: Outcome | None = None
+    # The seconds that it worked unmeasured at the start of its latest turn, while the caches filled.
+    lead_in: float = 0
+
+    def warm(self, seconds: float) -> float | None:
+        """Work unmeasured for about this long, and give the rate. None if it takes no such warm-up."""
+        return None
 
     @abstractmethod
     def go(self, seconds: float) -> None:
@@ -110,6 +118,10 @@ class Runner(Plugin[PluginOptions]):
     def tests(self) -> Sequence[Test]:
         """The tests in the order they run."""
 
+    def flexible_tests(self, seconds: float) -> Sequence[Test]:
+        """The same for a run with a budget: those that were given no length are `flexible`, and this long."""
+        return self.tests()
+
     @abstractmethod
     def measure(self, bench: Bench, test: Test) -> Result: ...
 
@@ -130,6 +142,10 @@ class Runner(Plugin[PluginOptions]):
 
     def warm_up(self, bench: Bench) -> None:
         """Called at the start of each round."""
+
+    def warm_up_seconds(self) -> float:
+        """How long `warm_up` should take."""
+        return 0
 
     def prepare_seconds(self) -> float:
         """How long `prepare` should take."""

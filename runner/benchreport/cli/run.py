@@ -1,8 +1,14 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from benchreport.execution.record.extension import Extension
+    from benchreport.experiment.schema import Experiment
+
+_RESUME = "Repeat the command with --resume to finish."
 
 
 def command(
@@ -13,6 +19,12 @@ def command(
         bool, typer.Option("--dry-run", help="Print the plan and its duration, and stop.")
     ] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Finish this experiment's latest run.")] = False,
+    extend: Annotated[
+        str | None,
+        typer.Option(
+            "--extend", metavar="RUN", help="Add rounds, time or a variant to a stored run, as --set says."
+        ),
+    ] = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option(
@@ -26,36 +38,32 @@ def command(
     from benchreport.execution.interrupts import interruptible
     from benchreport.execution.plan_text import describe
     from benchreport.execution.progress import Progress
-    from benchreport.experiment.loader import load_experiment
-    from benchreport.registry import load_registry
 
-    loaded = load_experiment(experiment, load_registry(), overrides or [])
+    site, progress = Path.cwd(), Progress()
+    loaded, extension = _load(site, experiment, extend, overrides or [])
     if dry_run:
         print(describe(loaded))
         return
 
-    site, progress = Path.cwd(), Progress()
+    again = f"Finish it with `benchreport run --extend {extension.run}`." if extension else _RESUME
     executor = Executor(site, loaded, progress)
     try:
         with interruptible():
             with progress.shown():
-                folder, info = executor.run(resume=resume)
+                folder, info = executor.run(resume=resume, extension=extension)
             from benchreport.report.publishing import publish
 
             progress.say("Writing the post.")
             post = publish(site, folder)
     except KeyboardInterrupt:
         kept = f" What was measured is in data/{executor.folder.name}." if executor.folder else ""
-        progress.say(
-            f"Interrupted. Every process was stopped and the scratch data removed.{kept} "
-            "Repeat the command with --resume to finish."
-        )
+        progress.say(f"Interrupted. Every process was stopped and the scratch data removed.{kept} {again}")
         raise typer.Exit(130) from None
     except HostLost as error:
         if not executor.folder:
             raise
         kept = f"What was measured is in data/{executor.folder.name}."
-        raise HostLost(f"{error} {kept} Repeat the command with --resume to finish.") from None
+        raise HostLost(f"{error} {kept} {again}") from None
 
     print(post.relative_to(site))
     if not (site / "hugo.toml").exists():
@@ -66,7 +74,36 @@ def command(
         variants = ", ".join(dict.fromkeys(failure.variant for failure in info.failures))
         print(
             f"error: some results are missing for {variants}. The post says which and why, the logs are in "
-            f"data/{folder.name}/raw/, and --resume tries those again.",
+            f"data/{folder.name}/raw/, and {'--extend' if extension else '--resume'} tries those again.",
             file=sys.stderr,
         )
         raise typer.Exit(3)
+
+
+def _load(
+    site: Path, source: str | None, extend: str | None, overrides: list[str]
+) -> "tuple[Experiment, Extension | None]":
+    from benchreport.errors import InputError
+    from benchreport.execution.record.extension import Extension
+    from benchreport.experiment.loader import load_experiment, stored_experiment
+    from benchreport.registry import load_registry
+    from benchreport.results.store import find_run, read_info
+
+    if extend is None:
+        return load_experiment(source, load_registry(), overrides), None
+    folder = find_run(site, extend)
+    info = read_info(folder)
+    if folder.resolve() != (site / "data" / info.name).resolve():
+        raise InputError(f"{folder} is not in this site's data folder. Extend it from its own site.")
+    if not info.experiment:
+        raise InputError(f"data/{info.name} was imported, so there is no experiment to repeat.")
+    if source:
+        # A number of rounds would otherwise take the budget away, and with it the lengths that it chose.
+        kept = [f"budget={info.experiment['budget']}"] if "budget" in info.experiment else []
+        experiment = load_experiment(source, load_registry(), [*kept, *overrides])
+    else:
+        experiment = stored_experiment(info, load_registry(), overrides)
+    # Who asks for a number of rounds gets that many, and not another budget's worth.
+    asked = {assignment.partition("=")[0].strip() for assignment in overrides}
+    seconds = 0 if "rounds" in asked and "budget" not in asked else experiment.keys.budget or 0
+    return experiment, Extension(info.name, seconds)

@@ -12,9 +12,10 @@ from benchreport.execution.machines.software import cache_folder
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.rounds import Rounds
 from benchreport.execution.progress import Progress
+from benchreport.execution.record.extension import Extension, extend
 from benchreport.execution.record.privacy import scrubber_for
 from benchreport.execution.record.recorder import Recorder, new_info
-from benchreport.execution.record.resume import Attempt, Journal, open_journal
+from benchreport.execution.record.resume import Attempt, Journal, journal_to_extend, open_journal
 from benchreport.execution.record.store import Store, StoreError
 from benchreport.execution.strategy import Strategy, strategy_for
 from benchreport.experiment.plan import Plan, make_plan
@@ -38,28 +39,36 @@ class Executor:
         self._pool = Pool(experiment, progress)
         self.folder: Path | None = None
 
-    def run(self, *, resume: bool) -> tuple[Path, RunInfo]:
+    def run(self, *, resume: bool = False, extension: Extension | None = None) -> tuple[Path, RunInfo]:
         experiment, progress = self._experiment, self._progress
         with ExitStack() as stack:
             first = stack.enter_context(self._pool.connected())
             # Before a folder is claimed, since a password may be missing.
             folders = {str(self._site): "<site>", str(cache_folder()): "<cache>"}
             scrubber, public = scrubber_for(experiment, first.private, folders)
-            journal = open_journal(self._site, experiment, progress.say, resume=resume)
+            if extension:
+                journal = journal_to_extend(self._site, experiment, extension.run)
+            else:
+                journal = open_journal(self._site, experiment, progress.say, resume=resume)
             folder = self._site / "data" / journal.run
             stack.enter_context(locked(folder))
             self.folder = folder
             earlier = read_run(folder) if (folder / INFO_FILE).exists() else None
-            if earlier and earlier.info.status == "complete":
+            if earlier and earlier.info.status == "complete" and not extension:
                 first.clean_up_after(journal.attempts)
                 progress.say(f"data/{journal.run} is already complete.")
                 return folder, earlier.info
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
+            if earlier and extension:
+                extend(earlier.info, plan, public, extension.seconds)
             store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []))
             recorder = Recorder(store, plan, scrubber, progress)
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
-            progress.expect(plan.seconds_after(store.info), plan.machines)
+            left = (store.info.budget_seconds or 0) - (store.info.seconds or 0)
+            progress.expect(
+                left if left > 0 else plan.seconds_after(store.info), plan.machines, by_clock=left > 0
+            )
             work = partial(self._work, plan, self._strategy(plan), recorder, journal, [*journal.attempts])
             try:
                 self._pool.work(work, recorder)

@@ -28,6 +28,8 @@ def describe(experiment: Experiment) -> str:
     if keys.budget:
         known = f" or known to within {keys.precision:g}%" if keys.precision else ""
         lines.append(f"  then more, until every verdict is settled{known}, or the budget is spent")
+    if chosen := [test.seconds - test.warmup for test in plan.tests if test.flexible]:
+        lines.append(f"  Tests start at {chosen[0]:g} s, and grow where that settles them sooner.")
     if plan.machines > 1:
         lines.append(f"  side by side on {plan.machines} machines, each round on one of them")
     if plan.schedule == "duet":

@@ -25,7 +25,7 @@ class Progress:
     """Counts in expected seconds, and stretches what is left by how far off they have been."""
 
     def __init__(self) -> None:
-        self._total, self._machines = 1.0, 1
+        self._total, self._machines, self._by_clock = 1.0, 1, False
         self._done = self._step_expected = 0.0
         self._label = "Connecting"
         self._began = self._step_began = time.monotonic()
@@ -44,8 +44,12 @@ class Progress:
             with suppress(OSError):
                 bar.stop()
 
-    def expect(self, seconds: float, machines: int) -> None:
-        """With several machines, each one's step moves the whole on by only its part."""
+    def expect(self, seconds: float, machines: int, *, by_clock: bool = False) -> None:
+        """With several machines, each one's step moves the whole on by only its part.
+
+        A budget is spent `by_clock`, whatever the steps were expected to take.
+        """
+        self._by_clock = by_clock
         self._total, self._machines, self._began = max(seconds, 1e-9), machines, time.monotonic()
 
     def step(self, label: str, expected: float) -> None:
@@ -56,14 +60,17 @@ class Progress:
             time.monotonic(),
         )
         if not self._live:
-            self.say(f"[{min(self._done / self._total, 0.99):4.0%}, {duration(self._left())} left] {label}")
+            self.say(
+                f"[{min(self._reached() / self._total, 0.99):4.0%}, {duration(self._left())} left] {label}"
+            )
 
     def result(self, label: str, text: str) -> None:
         self.say(f"{label}: {text}" if self._live or label != self._label else f"    {text}")
 
     def skip(self, expected: float) -> None:
         """Work that will not happen after all."""
-        self._total = max(self._total - expected / self._machines, 1e-9)
+        if not self._by_clock:
+            self._total = max(self._total - expected / self._machines, 1e-9)
 
     def say(self, line: str) -> None:
         # A closed terminal must not end the run's cleaning.
@@ -74,6 +81,8 @@ class Progress:
                 print(printable(line), file=sys.stderr, flush=True)
 
     def _reached(self) -> float:
+        if self._by_clock:
+            return time.monotonic() - self._began
         return self._done + min(time.monotonic() - self._step_began, self._step_expected)
 
     def _left(self) -> float:

@@ -1,7 +1,11 @@
 """Turns an experiment file or a recipe into an Experiment, or says everything that is wrong with it."""
 
+import json
+import re
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +19,47 @@ from benchreport.experiment.scheduling import scheduling_mistakes
 from benchreport.experiment.schema import DEFAULT_HOST, Experiment, Table, TopLevel, Variant, VariantKeys
 from benchreport.experiment.validation import Locate, Mistakes
 from benchreport.registry import Registry
+from benchreport.results.model import RunInfo
 
 DEFAULT_FILE = "benchreport.toml"
 DEFAULT_RECIPE = "oltp"
+_STAND_IN = re.compile("<(private|password|account|user|host|address|path|home|site|cache|benchreport)>")
 
 
 def load_experiment(source: str | None, registry: Registry, overrides: Sequence[str] = ()) -> Experiment:
-    document = _open(source, registry)
+    return _build(_open(source, registry), registry, overrides)
+
+
+def stored_experiment(info: RunInfo, registry: Registry, overrides: Sequence[str]) -> Experiment:
+    """The one that a run was measured with."""
+    table, label = deepcopy(info.experiment or {}), f"data/{info.name}/run.json"
+    if withheld := _STAND_IN.search(json.dumps(table)):
+        raise InputError(
+            f"{label}: the experiment is stored with {withheld[0]} in place of something private. "
+            f"Name its file too: benchreport run FILE --extend {info.name}"
+        )
+    # So that a title that lists the variants goes on listing them all.
+    if len(names := [variant.name for variant in info.variants]) > 1:
+        table["title"] = info.title.replace(_listed(names), "{variants}")
+    # It is stored with its defaults merged in, and a new variant must get them too.
+    shared = reduce(_shared, table["variant"])
+    table["defaults"] = deepcopy({key: shared[key] for key in shared.keys() - {"name", "factors"}})
+    return _build(Document(label, Path.cwd(), table), registry, overrides)
+
+
+def _build(document: Document, registry: Registry, overrides: Sequence[str]) -> Experiment:
+    automatic = document.data.get("rounds") == "auto"
     for assignment in overrides:
         apply_override(document, assignment)
+    if document.data.get("rounds") == "auto":
+        if "budget" not in document.data:
+            place = document.place(("rounds",))
+            raise InputError(f'{place}: "auto" needs a limit on time too. Add one, such as budget = "5 min".')
+        del document.data["rounds"]
+    elif automatic and ("budget",) not in document.overrides:
+        # Who asks for a number of rounds gets that many.
+        document.data.pop("budget", None)
+        document.data.pop("precision", None)
     return _Builder(document, registry).experiment()
 
 
@@ -80,7 +116,9 @@ class _Builder:
         self._cross_check(keys, variants, [origin for origin, _ in tables])
         self.mistakes.raise_any()
         used = {name: host for name, host in hosts.items() if host and any(v.host == name for v in variants)}
-        keys = keys.model_copy(update={"title": _filled_title(keys.title, variants)})
+        keys = keys.model_copy(
+            update={"title": keys.title.replace("{variants}", _listed([v.name for v in variants]))}
+        )
         experiment = Experiment(self.document.label, keys, used, variants)
         for key, text in scheduling_mistakes(experiment):
             self.mistakes.add((key,), text)
@@ -217,9 +255,17 @@ class _Builder:
             self.mistakes.is_known(("within",), "factor", factor, factors)
 
 
-def _filled_title(title: str, variants: list[Variant]) -> str:
-    *most, last = (variant.name for variant in variants)
-    return title.replace("{variants}", f"{', '.join(most)} and {last}" if most else last)
+def _listed(names: Sequence[str]) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _shared(one: Table, other: Table) -> Table:
+    return {
+        key: _shared(value, other[key]) if isinstance(value, dict) else value
+        for key, value in one.items()
+        if value == other.get(key) or (isinstance(value, dict) and isinstance(other.get(key), dict))
+    }
 
 
 def _merge(defaults: Table, own: Table) -> Table:

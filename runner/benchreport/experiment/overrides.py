@@ -69,6 +69,8 @@ def _next_variant(variants: list[Any], item: Any) -> Any:
     server = last.get("server")
     if isinstance(server, dict) and _name(server.get("version")) == _name(last):
         server["version"] = item
+        if isinstance(factors := last.get("factors"), dict):
+            factors |= {name: item for name, level in factors.items() if _name(level) == _name(last)}
     return last | {"name": item}
 
 

@@ -13,6 +13,8 @@ from benchreport.results.model import RunInfo, Schedule
 
 # Rough costs in seconds, for the estimate alone.
 _INITIALISE, _RESTART, _SETTLE = 3.0, 1.0, 2.0
+# What a run with a budget starts its tests at. Many short rounds show the noise better than a few long ones.
+_FIRST_SECONDS = {"turns": 0.25, "duet": 1.0, "blocks": 1.0}
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,10 @@ class Plan:
         return self.boot_seconds(variant) + treating + loading
 
     def start_seconds(self, variant: Variant) -> float:
-        if not variant.server:
-            return self.boot_seconds(variant)
-        starting = _RESTART if variant.server.restorable else variant.runner.prepare_seconds()
-        return self.boot_seconds(variant) + starting
+        seconds = self.boot_seconds(variant) + variant.runner.warm_up_seconds()
+        if variant.server:
+            seconds += _RESTART if variant.server.restorable else variant.runner.prepare_seconds()
+        return seconds
 
     def test_seconds(self, test: Test) -> float:
         """For each variant."""
@@ -89,9 +91,11 @@ class Plan:
         return loading + math.ceil(keys.rounds / self.machines) * self.round_seconds
 
     def seconds_after(self, info: RunInfo) -> float:
-        """What is left once the run's finished blocks are taken off."""
+        """What is left of the rounds that are on record."""
         blocks = {variant.name: self.block_seconds(variant) for variant in self.experiment.variants}
-        return self.seconds - sum(blocks[block.variant] for block in info.finished) / self.machines
+        planned = sum(blocks.get(name, 0) for order in info.order for name in order)
+        done = sum(blocks.get(block.variant, 0) for block in info.finished)
+        return sum(map(self.load_seconds, self.experiment.variants)) + (planned - done) / self.machines
 
 
 def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunInfo | None = None) -> Plan:
@@ -100,7 +104,9 @@ def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunI
     if begun and begun.schedule != "unpaired":
         schedule = (begun.schedule, begun.schedule_reason)
     machines = max(len(host.machines()) for host in experiment.hosts.values())
-    return Plan(experiment, list(experiment.runner.tests()), *schedule, machines)
+    runner = experiment.runner
+    tests = runner.flexible_tests(_FIRST_SECONDS[schedule[0]]) if experiment.keys.budget else runner.tests()
+    return Plan(experiment, list(tests), *schedule, machines)
 
 
 def balanced_order(count: int, rounds: int, seed: int) -> list[list[int]]:

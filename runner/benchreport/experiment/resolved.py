@@ -1,10 +1,10 @@
 """An experiment with every default filled in, in the shape of its TOML."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from benchreport.api import Options
 from benchreport.experiment.schema import Experiment, Table, Variant
+from benchreport.results.model import LENGTHS
 
 
 def public_form(experiment: Experiment) -> tuple[Table, dict[str, str]]:
@@ -22,7 +22,7 @@ def exact_form(experiment: Experiment) -> dict[str, Any]:
             zip(experiment.variants, table["variant"], strict=True)
         )
     }
-    return dict(_flatten(table, ""))
+    return flattened(table)
 
 
 def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
@@ -57,16 +57,18 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
         table["hosts"] = declared
     if experiment.keys.host not in declared:
         del table["host"]
-    table["workload"] = dump(experiment.runner.options, exclude=varied)
+    # Written out, a default would take the choice away from a run that repeats this one.
+    chosen = {*LENGTHS} - experiment.keys.workload.keys() if experiment.keys.budget else set()
+    table["workload"] = dump(experiment.runner.options, exclude=varied | chosen)
     if experiment.keys.training:
         trained = dump(experiment.variants[0].trainer.options)
         table["training"] = {key: value for key, value in trained.items() if key in experiment.keys.training}
     return table | {"variant": [resolve_variant(variant) for variant in experiment.variants]}
 
 
-def _flatten(table: Table, prefix: str) -> Iterator[tuple[str, Any]]:
+def flattened(table: Table, prefix: str = "") -> Table:
+    """By dotted key."""
+    flat: Table = {}
     for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -8,6 +8,8 @@ from benchreport.results.model import Schedule
 
 # What a server takes beyond its cache, and the share of free memory that all of them may take.
 _SERVER_MIB, _USABLE = 400, 0.8
+# A write test this long is after what only comes with time.
+_CHECKPOINT_SECONDS = 120
 # A treatment that changes only these leaves the machine as the other variants need it.
 _PRIVATE_CHANGES = {"env", "prefix"}
 
@@ -57,9 +59,10 @@ def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Sch
         return "blocks", "each variant needs a boot of its own"
     if reason := _obstacle_to_sharing(variants) or _unsuited_to_sharing(variants, free_mib):
         return "blocks", reason
+    data = "only read" if any(map(_exceeds_cache, variants)) else "cached"
     if free_mib is None:
-        return "turns", "the data is cached, provided that the host has memory for all variants at once"
-    return "turns", "the data is cached and all variants fit in memory at once"
+        return "turns", f"the data is {data}, provided that the host has memory for all variants at once"
+    return "turns", f"the data is {data} and all variants fit in memory at once"
 
 
 def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) -> str | None:
@@ -70,8 +73,11 @@ def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) ->
         data, cache = _sizes(variant)
         if data is None or cache is None:
             return f"the size of the {'data' if data is None else 'cache'} is not known in advance"
-        if reason := _exceeds_cache(variant):
-            return reason
+        writes = [test for test in variant.runner.tests() if test.changes_data is not False]
+        if writes and (reason := _exceeds_cache(variant)):
+            return f"{reason}, so one variant's writes would spill into another's turn"
+        if any(test.seconds - test.warmup >= _CHECKPOINT_SECONDS for test in writes):
+            return "its writes last long enough for checkpoints, whose timers would run on between turns"
         # The kernel may cache the data a second time.
         needed += cache + data + _SERVER_MIB
     if free_mib is not None and needed > _USABLE * free_mib:

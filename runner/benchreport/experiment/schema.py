@@ -59,9 +59,9 @@ class TopLevel(Options):
     tolerance: Annotated[float, Field(gt=0, le=50)] = 2
     """The change, in percent, below which two variants count as the same."""
     rounds: Annotated[Count, Field(le=10_000)] = 3
-    """Independent repetitions of every variant. With a budget, the fewest that can settle it."""
+    """Independent repetitions of every variant. With a budget, the fewest; or "auto"."""
     budget: Annotated[float, Field(gt=0), BeforeValidator(_seconds)] | None = None
-    """Add rounds until every verdict is settled, or this much time is spent, such as "30 min"."""
+    """Measure until every verdict is settled, or this much time is spent, such as "5 min"."""
     precision: Annotated[float, Field(gt=0, le=50)] | None = None
     """With a budget: a result also counts as settled once it is known to within this many percent."""
     schedule: Literal["blocks", "turns", "duet"] | None = None

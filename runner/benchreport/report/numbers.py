@@ -50,5 +50,10 @@ def format_percent(share: float) -> str:
     return f"{percent:.1f}".removesuffix(".0") + "%" if percent < 2.95 else f"{percent:,.0f}%"
 
 
+def format_bound(share: float) -> str:
+    """Rounded up, since it follows "at most"."""
+    return format_percent(math.ceil(share * (steps := 1000 if share < 0.029 else 100) - 1e-9) / steps)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -173,7 +173,8 @@ class Page:
             parts.append(
                 "▲ better · ▼ worse · ? can’t tell · "
                 f"no mark: within {format_percent(self.analysis.tolerance)}. "
-                "The range under a ratio is its interval, widened for the number of comparisons in this post."
+                "The range under a ratio is its 95% interval. It reaches to 1 unless the difference"
+                " also holds among all the comparisons in this post."
             )
         if "single-run" in verdicts:
             parts.append("Without repetition, a ratio has no interval and no verdict.")

@@ -13,7 +13,7 @@ from benchreport.report.generated import ENTRY_FILE
 from benchreport.report.glance import glance
 from benchreport.report.numbers import format_ratio, plural
 from benchreport.report.page import Page
-from benchreport.report.sentences import SectionLink, Span
+from benchreport.report.sentences import CODE, SectionLink, Span
 from benchreport.report.topics import registered, sections_of, tldr
 from benchreport.results.model import Run, RunInfo
 
@@ -36,6 +36,8 @@ def compose(run: Run) -> dict[str, str | bytes]:
             del anchors[name]
 
     def linked(span: Span) -> str:
+        if span.link == CODE:
+            return span.text
         anchor = page.targets.get(span.link) if span.link else None
         if anchor is None and isinstance(span.link, SectionLink):
             anchor = anchors.get(span.link.section)

@@ -25,11 +25,18 @@ class SectionLink(NamedTuple):
 
 Link = CellLink | GroupLink | SectionLink
 SETUP, MISSING = SectionLink("setup"), SectionLink("missing")
+# Leads nowhere.
+CODE = SectionLink("")
 
 
 class Span(NamedTuple):
     text: str  # never markup: it may hold users' names, so escape all of it
     link: Link | None = None
+
+
+def command(words: str) -> Span:
+    """Shown as code, where nothing can be escaped, so it must hold none of a user's text."""
+    return Span(f"`{words}`", CODE)
 
 
 class Sentence(NamedTuple):

@@ -7,6 +7,8 @@ from benchreport.results.model import Metric
 
 # The unit of a value that can be compared only with others from its own source.
 UNKNOWN_UNIT = "unknown"
+# The standard error of a test's rate that the differences between its neighbouring turns predict.
+TURN_NOISE = "turn_noise_pct"
 
 _KNOWN = {
     "qps": Metric("queries/s", "higher"),
@@ -36,6 +38,7 @@ _KNOWN = {
     "disk_mib": Metric("MiB", "lower"),
     "steal_pct": Metric("%", "lower"),
     "foreign_cpu_pct": Metric("%", "lower"),
+    TURN_NOISE: Metric("%", "lower"),
 }
 _LATENCY = re.compile(r"latency_(p\d+(\.\d+)?|avg|min|max)_ms")
 _PRIMARY = ("qps", "tps", "mib_s", "ops_s")

@@ -20,6 +20,8 @@ Told = Literal["first", "early", "last", "setup"]
 AUTHOR = "author"  # the experiment's own `caveat`
 IDENTICAL = "identical"  # two variants that were asked to differ don't
 APART = "apart"  # the variants' rounds were not interleaved
+# The keys of a workload that say how long its tests are, and not what they do.
+LENGTHS = ("seconds", "warmup")
 
 
 class Measurement(NamedTuple):
@@ -233,6 +235,16 @@ class Block(Record):
     round: int
 
 
+class TrialRecord(Record):
+    """A test that a run with a budget put into a round."""
+
+    round: int
+    test: str
+    threads: int | None = None
+    # For each variant, where the run chose it.
+    seconds: float | None = None
+
+
 class StoredFile(Record):
     """Text that a runner or an instrument kept beside a test's numbers."""
 
@@ -282,7 +294,11 @@ class RunInfo(Record):
     precision: float | None = None
     budget_seconds: float | None = None
     stopped: Stop | None = None
+    # When rounds or variants were added to it.
+    extended: list[AwareDatetime] = []
     order: list[list[str]] = []
+    # A round that has none here has every test.
+    trials: list[TrialRecord] = []
     tests: list[TestRecord] = []
     variants: list[VariantRecord]
     declared: Declarations = Declarations()
@@ -297,6 +313,11 @@ class RunInfo(Record):
     settlings: list[Settling] = []
     finished: list[Block] = []
     files: list[StoredFile] = []
+
+    @property
+    def looked(self) -> bool:
+        """Whether the number of its rounds depends on what the earlier ones gave."""
+        return self.budget_seconds is not None or self.precision is not None or bool(self.extended)
 
 
 @dataclass(frozen=True)

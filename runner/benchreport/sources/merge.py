@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from benchreport.errors import InputError
 from benchreport.results.metrics import UNKNOWN_UNIT, primary_metric
-from benchreport.results.model import APART, Caveat, Run, RunInfo, Status, VariantRecord
+from benchreport.results.model import APART, LENGTHS, Caveat, Run, RunInfo, Status, VariantRecord
 
 _WORST_FIRST: tuple[Status, ...] = ("running", "interrupted", "partial", "complete")
 _NAME_THEM = "To compare the sources, name them: old=SOURCE new=SOURCE."
@@ -41,6 +41,8 @@ def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
     info.bases = [named(base) for base in info.bases]
     info.order = [[named(variant) for variant in order] for order in info.order]
     info.machines = {round_ + offset: machine for round_, machine in info.machines.items()}
+    for trial in info.trials:
+        trial.round += offset
     for variant in info.variants:
         variant.name = named(variant.name)
     for check in info.checks:
@@ -142,11 +144,13 @@ class _Whole:
         info.notices += more.notices
         info.settlings += more.settlings
         info.finished += more.finished
+        info.trials += more.trials
         info.declared = more.declared | info.declared
         info.metrics |= more.metrics
         info.machines |= more.machines
         # Rounds that were stopped by their verdicts need wider intervals wherever they end up.
         info.budget_seconds, info.stopped = info.budget_seconds or more.budget_seconds, None
+        info.extended += more.extended
         if info.metric != more.metric:
             info.metric = primary_metric([info.metric, more.metric])
         info.status = min(info.status, more.status, key=_WORST_FIRST.index)
@@ -165,7 +169,7 @@ def _workloads_differ(one: RunInfo, other: RunInfo) -> bool:
     if one.experiment is None or other.experiment is None:
         return False
     # Choosing other tests, or measuring for longer, leaves each test's work as it was.
-    free = ("tests", "suite", "threads", "seconds", "warmup")
+    free = ("tests", "suite", "threads", *LENGTHS)
     first, second = (
         {key: value for key, value in experiment.get("workload", {}).items() if key not in free}
         for experiment in (one.experiment, other.experiment)

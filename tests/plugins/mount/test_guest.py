@@ -73,6 +73,7 @@ def changed(guest, change, undo):
         guest.script(undo, timeout=120)
 
 
+@pytest.mark.long
 def test_filesystems_are_compared_and_options_are_read_back(benchreport, guest, run_in_guest):
     variants = {
         "ext4": "",

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.analysis.simulation import LOUD, Profile, as_run, draw
+from tests.analysis.simulation import LOUD, RESTARTS, Profile, as_run, draw
 from tests.analysis.test_intervals import untidy_values
 
 from benchreport.analysis import analyse
@@ -43,7 +43,23 @@ def test_more_latency_is_a_regression():
 
 
 def test_no_change_has_its_resolution():
-    assert said(as_run(steady(tests=42))) == "B and A are within 2% on all 42 tests."
+    run = as_run(steady(tests=42))
+    worst = np.ceil(1000 * max(1 - cell.low for cell in analyse(run).cells)) / 10
+    assert said(run) == f"B and A are within 2% on all 42 tests. No test loses more than {worst:g}%."
+
+
+def test_a_loss_near_the_tolerance_is_told_with_its_bound():
+    values = np.array([[[1000.1, 1000.2, 1000.3, 1000.4]] * 2] * 2)
+    values[1, 0] *= [0.98, 0.982, 0.98, 0.982]
+    assert said(as_run(values, schedule="turns"), "noise") == (
+        "Real, but close to the 2% that counts as a change: B loses at most 2.1% on test-1."
+    )
+
+
+def test_a_settled_loss_leaves_no_room_for_reassurance():
+    values = steady()
+    values[1, 0] *= 0.96
+    assert "No test loses" not in said(as_run(values))
 
 
 def test_cannot_tell_gives_the_ratio_and_what_the_noise_allows():
@@ -51,7 +67,14 @@ def test_cannot_tell_gives_the_ratio_and_what_the_noise_allows():
     assert said(run, "summary").startswith("This run can't tell B from A: over all 42 tests, it measures ")
     assert "the noise allows 0." in said(run, "summary")
     assert "All 42 tests were too noisy to call" in said(run, "noise")
-    assert "would take about 100 more rounds" in said(run, "noise")
+    assert said(run, "noise").endswith("More repetitions may settle them.")
+
+
+def test_the_advice_is_a_command_with_a_time():
+    values, stored = draw(np.random.default_rng(1), RESTARTS), {"experiment": {"title": "Simulated"}}
+    advice = '`benchreport run --extend simulated --set budget="10 min"`.'
+    assert said(as_run(values, seconds=60, **stored), "noise").endswith(advice)
+    assert "try a quieter host" in said(as_run(values, seconds=6000, **stored), "noise")
 
 
 def test_single_runs_are_called_so_once():
@@ -105,7 +128,7 @@ def test_variants_that_are_like_the_base_share_a_bullet_after_the_one_that_is_no
     values = steady(4) * np.array([1, 1, 1, 0.9])[:, None, None]
     assert said(as_run(values), "summary") == (
         "D gets 10% less throughput than A for point queries, range queries and writes. "
-        "B and C are within 2% of A on all 6 tests."
+        "B and C are within 2% of A on all 6 tests. No test of B or C loses more than 0.2%."
     )
 
 

@@ -170,7 +170,7 @@ def check_counts(stored, analysis, text):
         ),
         r"over (?:all )?(\d+) ": lambda count: int(count) == len(stored.keys(others[-1], base)),
         r"change of about ([\d.]+)%": lambda percent: (
-            abs(float(percent) - 100 * (median(c.high / c.ratio for c in unsettled) - 1)) <= 0.5
+            abs(float(percent) - 100 * (median(max(c.high, 2 - c.low) for c in unsettled) - 1)) <= 0.5
         ),
         r"allows ([\d.]+)–([\d.]+)×": lambda low, high: (
             0 <= overall.low - float(low) < 0.01 and 0 <= float(high) - overall.high < 0.01
@@ -196,8 +196,8 @@ def check_counts(stored, analysis, text):
             {int(count) for count in counts if count} <= {key[1] for key in stored.groups}
         ),
         r"(?:within|of over) (\d+)%": lambda percent: percent in ("2", "5", "10"),
-        # Forecasts and pointers rather than results; test_intervals.py tries the first.
-        r"[Aa]bout (\d+) (?:more rounds?|half)|covers (\d+) more": lambda *_: True,
+        # A pointer rather than a result.
+        r"covers (\d+) more": lambda *_: True,
     }
     for pattern, holds in checks.items():
         for match in re.finditer(pattern, text):

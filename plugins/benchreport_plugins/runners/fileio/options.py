@@ -44,7 +44,7 @@ class FileioOptions(Options):
     reads_per_write: Annotated[float, Field(ge=0.01, le=100)] = 1.5
     """The mix in rndrw."""
     seconds: Count = 10
-    """Measured time for each variant, test and round, in whole seconds."""
+    """Measured time for each variant, test and round, in whole seconds. Without it, a budget chooses."""
     warmup: Annotated[int, Field(ge=0)] | None = None
     """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30."""
     percentile: Annotated[int, Field(ge=1, le=100)] = 95
@@ -85,11 +85,11 @@ class FileioOptions(Options):
     def io_of(self, case: Case) -> str:
         return case.io or self.io
 
-    def warmup_seconds(self, case: Case) -> int:
+    def warmup_seconds(self, case: Case, seconds: int) -> int:
         # seqwr starts from empty files whatever came before.
         if case.mode == "seqwr":
             return 0
-        return default_warmup(self.seconds) if self.warmup is None else self.warmup
+        return default_warmup(seconds) if self.warmup is None else self.warmup
 
     @property
     def syncs_by_flag(self) -> bool:

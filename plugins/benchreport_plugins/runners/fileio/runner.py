@@ -48,19 +48,22 @@ class FileioRunner(Runner[FileioOptions]):
         return {name: metric for name in names if (metric := known_metric(name))}
 
     def tests(self) -> Sequence[Test]:
-        options = self.options
-        first, *rest = (
-            Test(
-                case.name,
-                case.group,
-                threads,
-                options.seconds + options.warmup_seconds(case),
-                changes_data=case.writes,
-            )
-            for case in options.cases()
-            for threads in options.threads
-        )
-        return [replace(first, seconds=first.seconds + options.total_bytes / _USUAL_RATE), *rest]
+        return self._tests(self.options.seconds, flexible=False)
+
+    def flexible_tests(self, seconds: float) -> Sequence[Test]:
+        asked = "seconds" in self.options.model_fields_set
+        return self.tests() if asked else self._tests(math.ceil(seconds), flexible=True)
+
+    def _tests(self, seconds: int, *, flexible: bool) -> list[Test]:
+        tests = []
+        for case in self.options.cases():
+            warmup = self.options.warmup_seconds(case, seconds)
+            test = Test(case.name, case.group, None, seconds + warmup, False, warmup, case.writes)
+            tests += [replace(test, threads=threads, flexible=flexible) for threads in self.options.threads]
+        return tests
+
+    def warm_up_seconds(self) -> float:
+        return self.options.total_bytes / _USUAL_RATE
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
         return missing_program(shell, self.options.sysbench)
@@ -93,9 +96,9 @@ class FileioRunner(Runner[FileioOptions]):
         (files.remove if case.mode == "seqwr" else files.evict)(workspace, self._whole_pass_seconds)
         if case.io == "cached":
             files.load(workspace, self._whole_pass_seconds)
-        if warmup := options.warmup_seconds(case):
+        if warmup := round(test.warmup):
             require_rates(workspace.shell.run(self._run_command(bench, test, warmup, "warm-up")))
-        command = self._run_command(bench, test, options.seconds, "measured")
+        command = self._run_command(bench, test, round(test.seconds - warmup), "measured")
         outcome = logged(workspace, bench.watch(command, begins_at="Threads started!"))
         return to_result(outcome, options, case, test.threads or 1)
 

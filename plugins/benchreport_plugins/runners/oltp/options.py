@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
 from benchreport.api import Count, FilePath, HostPath, Many, Options, Text
 from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
-from benchreport_plugins.sysbench.options import ThreadCounts, default_warmup
+from benchreport_plugins.sysbench.options import ThreadCounts
 
 
 def _known_test(choice: str) -> str:
@@ -19,6 +19,17 @@ def _existing(path: str) -> str:
     if not Path(path).is_file():
         raise ValueError(f"there is no file {path}. Give its path from the experiment's folder.")
     return path
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("this takes a number of seconds, not true or false.")
+    return value
+
+
+_AS_TYPED = PlainSerializer(lambda seconds: float(seconds) if seconds % 1 else int(seconds))
+Seconds = Annotated[float, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch), _AS_TYPED]
+Length = Annotated[float, Field(ge=0.05, lt=2**31), BeforeValidator(_not_a_switch), _AS_TYPED]
 
 
 class Script(Options):
@@ -53,14 +64,14 @@ class OltpOptions(Options):
     """Rows in each table."""
     threads: ThreadCounts = [1]
     """Client counts. Each test runs at every count before the next starts."""
-    seconds: Count = 10
-    """Measured time for each variant, test and round, in whole seconds."""
-    read_seconds: Count | None = None
+    seconds: Length = 10
+    """Measured time for each variant, test and round. If you leave it out, a run with a budget chooses."""
+    read_seconds: Length | None = None
     """The same for read tests alone, and for `write-only`."""
-    write_seconds: Count | None = None
+    write_seconds: Length | None = None
     """The same for the other write tests."""
-    warmup: Annotated[int, Field(ge=0)] | None = None
-    """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30."""
+    warmup: Seconds | None = None
+    """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30, or until steady."""
     prepared: bool = True
     """Whether to use prepared statements. `insert` and `scan` never do."""
     percentile: Annotated[int, Field(ge=1, le=100)] = 95
@@ -98,10 +109,8 @@ class OltpOptions(Options):
         last = [benchmark for benchmark in chosen if benchmark.stem in ("delete", "insert")]
         return [*chosen[: len(chosen) - len(last)], *own, *last]
 
-    def measured_seconds(self, benchmark: Benchmark) -> int:
+    def asked_seconds(self, benchmark: Benchmark) -> float | None:
         # The published suite runs write-only for the read duration.
         is_write = benchmark.group == "write" and benchmark.stem != "write-only"
-        return (self.write_seconds if is_write else self.read_seconds) or self.seconds
-
-    def warmup_seconds(self, benchmark: Benchmark) -> int:
-        return default_warmup(self.measured_seconds(benchmark)) if self.warmup is None else self.warmup
+        for_all = self.seconds if "seconds" in self.model_fields_set else None
+        return (self.write_seconds if is_write else self.read_seconds) or for_all

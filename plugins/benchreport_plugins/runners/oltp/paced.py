@@ -9,9 +9,21 @@ from benchreport.api import MeasurementError, Outcome, Paced, Process, Result
 from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.validity import require_success, require_summary
 
-_ANSWER = re.compile(r"ready|turn (\d+) ([\d.]+) ([\d.]+)")
+_ANSWER = re.compile(r"ready|turn (\d+) (\d+) ([\d.]+) ([\d.]+)")
 # Threads finish a turn one by one, which must be a small part of it.
 _EVENTS_PER_THREAD = 20
+# The unmeasured start of a brief turn, in which the core's caches fill and the server's threads wake.
+_LEAD_IN = 0.001
+# A first turn that counts for no rate, in which LuaJIT compiles the path that measured events take.
+_TRIAL_TURN = 0.015
+# Work that takes this long hardly feels a cold start.
+_LONG = 0.02
+# The fields of a report that also count what was not measured.
+_COUNTS = ("queries", "read", "write", "other", "ignored errors")
+
+
+def orders(threads: int, number: int, unmeasured: float, measured: float) -> str:
+    return f"{number % 10**7:7d} {round(unmeasured * 1e6):11d} {round(measured * 1e6):11d}\n" * threads
 
 
 class PacedSysbench(Paced):
@@ -24,6 +36,9 @@ class PacedSysbench(Paced):
         seconds: float,
         patience: float,
         conclude: Callable[[Report, Outcome], Result],
+        *,
+        leads_in: bool,
+        warms: bool,
     ) -> None:
         self.pid, self.seconds = process.pid, seconds
         self._process, self._threads, self._patience, self._conclude = process, threads, patience, conclude
@@ -31,38 +46,73 @@ class PacedSysbench(Paced):
         self._partial = ""
         # (seconds, events)
         self._turns: list[tuple[float, int]] = []
-        self._asked = self._shortest = 0.0
+        # With several threads, one's lead-in would compete with another's measured work.
+        self._asked, self._shortest = 0.0, _LONG if threads > 1 else 0.0
+        self._leads_in, self._warms = leads_in and threads == 1, warms
+        # Orders so far, and the events that were not measured.
+        self._orders = self._warmed = self._tried = self._led_in = 0
         self._answers()
 
+    def warm(self, seconds: float) -> float | None:
+        if not self._warms:
+            return None
+        self._order(seconds, 0)
+        worked, _, events = self._work_done()
+        self._warmed += events
+        self._printed.append(f"# Warmed up for {worked:.3f} s, at {events / worked:.0f} events a second.")
+        return events / worked
+
     def go(self, seconds: float) -> None:
-        self._asked = max(seconds, self._shortest)
-        self._process.send(f"{len(self._turns):10d} {round(self._asked * 1e6):12d}\n" * self._threads)
+        if self._leads_in and not self._turns:
+            self._order(0, _TRIAL_TURN)
+            self._tried = self._work_done()[1]
+        self.lead_in = _LEAD_IN if self._leads_in else 0
+        self._order(self.lead_in, max(seconds, self._shortest))
 
     def wait(self) -> float:
-        worked = [answer for answer in self._answers() if int(answer[1])]
-        seconds = max(float(answer[3]) for answer in worked) - min(float(answer[2]) for answer in worked)
-        events = sum(int(answer[1]) for answer in worked)
+        seconds, events, unmeasured = self._work_done()
         self._turns.append((seconds, events))
+        self._led_in += unmeasured
+        # It is made of whole events.
+        self.lead_in = unmeasured * seconds / events
+        if len(self._turns) == 1 and seconds / events > _LONG:
+            self._leads_in = False
         if self._threads > 1:
-            self._shortest = min(_EVENTS_PER_THREAD * self._threads * seconds / events, self.seconds / 4)
+            busy = min(_EVENTS_PER_THREAD * self._threads * seconds / events, self.seconds / 4)
+            self._shortest = max(busy, _LONG)
         return seconds
+
+    def _order(self, unmeasured: float, measured: float) -> None:
+        self._asked, self._orders = unmeasured + measured, self._orders + 1
+        self._process.send(orders(self._threads, self._orders, unmeasured, measured))
+
+    def _work_done(self) -> tuple[float, int, int]:
+        """Its seconds, its measured events and its other events."""
+        worked = [answer for answer in self._answers() if int(answer[1]) + int(answer[2])]
+        seconds = max(float(answer[4]) for answer in worked) - min(float(answer[3]) for answer in worked)
+        return seconds, sum(int(answer[1]) for answer in worked), sum(int(answer[2]) for answer in worked)
 
     def finish(self) -> Result:
         self._process.close_input()
         outcome = self._whole(self._process.wait(self._patience) or self._process.kill(timed_out=True))
         report = require_summary(outcome)
         seconds, events = map(sum, zip(*self._turns, strict=True))
-        if report.events != events:
+        if report.events != (counted := events + self._tried):
             raise MeasurementError(
-                f"sysbench counted {report.events:.0f} events, and its turns {events}.", outcome.output
+                f"sysbench counted {report.events:.0f} events, and its turns {counted}.",
+                outcome.output,
             )
         # Its own clock ran through the other variants' turns too.
         report.fields["time elapsed"] = seconds
+        for name in report.fields.keys() & _COUNTS:
+            report.fields[name] *= events / (counted + self._warmed + self._led_in)
+        report.fields["total number of events"] = events
         queries = report.fields.get("queries", 0) / events
         report.intervals = [(second, round(rate * queries, 2)) for second, rate in self._event_rates()]
         note = f"# Worked for {seconds:.6f} s in {len(self._turns)} turns. Times above include the waits.\n"
         result = self._conclude(report, replace(outcome, stdout=outcome.stdout + note))
-        return replace(result, turns=self._turns)
+        # The server's costs are counted over whole turns.
+        return replace(result, ops=round(queries * (counted + self._led_in)), turns=self._turns)
 
     def _answers(self) -> list[re.Match[str]]:
         """One from each thread."""

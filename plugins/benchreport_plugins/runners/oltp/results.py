@@ -10,7 +10,7 @@ _SPOILING_PCT = 20
 _OVERRUN_FACTOR = 1.25
 
 
-def to_result(report: Report, benchmark: Benchmark, seconds: int, rows: int, log: str) -> Result:
+def to_result(report: Report, benchmark: Benchmark, seconds: float, rows: int, log: str) -> Result:
     fields, elapsed = report.fields, report.seconds
     if not (queries := fields.get("queries")):
         raise MeasurementError("sysbench sent no query.", log)
@@ -44,6 +44,6 @@ def to_result(report: Report, benchmark: Benchmark, seconds: int, rows: int, log
         # One scan can outlast the test, so neither its length nor a second without one says anything.
         return Result(values | {"rows_s": values["qps"] * rows}, int(queries), cautions=cautions)
     if elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
-        text = f"A {seconds} s test lasted {elapsed:.1f} s, waiting for a statement."
+        text = f"A {seconds:g} s test lasted {elapsed:.1f} s, waiting for a statement."
         cautions.append(Caution("overrun", text, summary="Measuring ran over its time"))
     return Result(values, int(queries), [(second, "qps", qps) for second, qps in report.intervals], cautions)

@@ -1,8 +1,10 @@
 """Loads the sysbench tables and measures the suite's tests."""
 
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from benchreport.api import (
     Bench,
@@ -25,9 +27,10 @@ from benchreport.api import (
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
-from benchreport_plugins.runners.oltp.paced import PacedSysbench
+from benchreport_plugins.runners.oltp.paced import PacedSysbench, orders
 from benchreport_plugins.runners.oltp.results import to_result
 from benchreport_plugins.runners.oltp.suite import POINT_QUERY, Benchmark
+from benchreport_plugins.sysbench.options import default_warmup
 from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.program import logged, missing_program
 from benchreport_plugins.sysbench.validity import require_success, require_summary, without_histogram
@@ -36,6 +39,7 @@ from benchreport_plugins.sysbench.validity import require_success, require_summa
 _USUAL_LOAD, _SLOWEST_LOAD, _SLOWEST_SCAN = 60_000, 500, 10_000
 # With its share of both indexes, in InnoDB or PostgreSQL.
 _ROW_BYTES = 270
+_RATE = re.compile(r"--(tx[-_])?rate=0*[1-9]")
 
 
 class OltpRunner(Runner[OltpOptions]):
@@ -56,17 +60,35 @@ class OltpRunner(Runner[OltpOptions]):
         return {name: metric for name in names if (metric := known_metric(name))}
 
     def tests(self) -> Sequence[Test]:
+        return self._tests(None)
+
+    def flexible_tests(self, seconds: float) -> Sequence[Test]:
+        return self._tests(seconds)
+
+    def _tests(self, chosen: float | None) -> list[Test]:
         options, tests, written = self.options, [], False
         for benchmark in options.benchmarks():
-            warmup = options.warmup_seconds(benchmark)
-            seconds = options.measured_seconds(benchmark) + warmup
+            asked = options.asked_seconds(benchmark)
+            seconds, flexible = asked or chosen or options.seconds, bool(chosen and not asked)
+            usual = 0 if flexible else default_warmup(seconds)
+            warmup = usual if options.warmup is None else options.warmup
+            is_write = benchmark.group == "write"
+            # What a user's script does is not known.
+            writes = is_write or (None if benchmark.users else False)
+            test = Test(benchmark.name, benchmark.group, None, seconds + warmup, False, warmup, writes)
             for threads in options.threads:
-                is_write = benchmark.group == "write"
-                settle = written and not is_write
-                name, group = benchmark.name, benchmark.group
-                tests.append(Test(name, group, threads, seconds, settle, warmup, is_write, benchmark.twin))
+                settle, twin = written and not is_write, benchmark.twin
+                tests.append(
+                    replace(test, threads=threads, settle_first=settle, twin=twin, flexible=flexible)
+                )
                 written = is_write
         return tests
+
+    def refuses_turns(self) -> str | None:
+        for script in self.options.scripts:
+            if any(_RATE.match(flag) for flag in script.flags):
+                return f"{script.test_name} has a fixed arrival rate, which would go on between its turns"
+        return None
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
         return missing_program(shell, self.options.sysbench)
@@ -116,57 +138,68 @@ class OltpRunner(Runner[OltpOptions]):
                 _database(bench).query(read_all, self._scan_timeout)
 
     def measure(self, bench: Bench, test: Test) -> Result:
-        benchmark = self._warmed_up(bench, test)
-        seconds = self.options.measured_seconds(benchmark)
+        benchmark, seconds = self._benchmark(test), _measured_seconds(test)
+        # Each spell of a warm-up would need a new client here, and so would start cold again.
+        usual = default_warmup(seconds) if test.flexible and self.options.warmup is None else 0
+        self._warm_for(test.warmup or usual, bench, test)
         command = self._run_command(
             bench, test, benchmark, seconds, ["--report-interval=1", *self._latency_flags]
         )
         outcome = logged(bench.workspace, bench.watch(command, begins_at="Threads started!"))
-        return self._result(benchmark, require_summary(outcome), outcome)
+        return self._result(test, require_summary(outcome), outcome)
 
     @contextmanager
     def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
-        benchmark = self._warmed_up(bench, test)
-        command = self._client.paced(self._run_command(bench, test, benchmark, 0, self._latency_flags))
+        benchmark = self._benchmark(test)
+        self._warm_for(test.warmup, bench, test)
+        flags = [*self._latency_flags, *(_explain(benchmark) if test.flexible else [])]
+        command = self._client.paced(self._run_command(bench, test, benchmark, 0, flags))
         process = bench.workspace.shell.spawn(command)
         try:
             yield PacedSysbench(
                 process,
                 test.threads or 1,
-                self.options.measured_seconds(benchmark),
+                _measured_seconds(test),
                 command.timeout,
-                lambda report, outcome: self._result(benchmark, report, logged(bench.workspace, outcome)),
+                lambda report, outcome: self._result(test, report, logged(bench.workspace, outcome)),
+                leads_in=test.flexible,
+                warms=self.options.warmup is None and _warmer(benchmark) is benchmark,
             )
         finally:
             process.kill()
 
-    def _warmed_up(self, bench: Bench, test: Test) -> Benchmark:
-        options = self.options
-        benchmark = next(benchmark for benchmark in options.benchmarks() if benchmark.name == test.name)
-        if warmup := options.warmup_seconds(benchmark):
-            # Deleting to warm up would use up the rows that the test needs.
-            warmer = POINT_QUERY if benchmark.script == "oltp_delete" else benchmark
-            flags = ["--explain=on"] if warmer.script.endswith(".lua") and not warmer.users else []
-            outcome = bench.workspace.shell.run(self._run_command(bench, test, warmer, warmup, flags))
-            plan = [line for line in outcome.stdout.splitlines() if line.startswith("plan: ")]
-            bench.workspace.log("\n".join([f"# Warm-up of {warmup} s", *plan]))
-            require_summary(outcome)
-        return benchmark
+    def _benchmark(self, test: Test) -> Benchmark:
+        return next(benchmark for benchmark in self.options.benchmarks() if benchmark.name == test.name)
 
-    def _result(self, benchmark: Benchmark, report: Report, outcome: Outcome) -> Result:
-        seconds = self.options.measured_seconds(benchmark)
-        return to_result(report, benchmark, seconds, self.options.rows, without_histogram(outcome.output))
+    def _warm_for(self, seconds: float, bench: Bench, test: Test) -> None:
+        if seconds:
+            warmer = _warmer(self._benchmark(test))
+            command = self._run_command(bench, test, warmer, seconds, _explain(warmer))
+            outcome = bench.workspace.shell.run(command)
+            plan = [line for line in outcome.stdout.splitlines() if line.startswith("plan: ")]
+            bench.workspace.log("\n".join([f"# Warm-up of {seconds:g} s", *plan]))
+            require_summary(outcome)
+
+    def _result(self, test: Test, report: Report, outcome: Outcome) -> Result:
+        log = without_histogram(outcome.output)
+        return to_result(report, self._benchmark(test), _measured_seconds(test), self.options.rows, log)
 
     def _run_command(
-        self, bench: Bench, test: Test, benchmark: Benchmark, seconds: int, flags: list[str]
+        self, bench: Bench, test: Test, benchmark: Benchmark, seconds: float, flags: list[str]
     ) -> Command:
         # Variants draw the same keys, but no test replays another's, or its own warm-up's.
         seed = zlib.crc32(f"{bench.seed} {test.name} {test.threads} {flags}".encode()) % 2**30 + 1
-        limits = [f"--threads={test.threads}", f"--time={seconds}", "--events=0", f"--rand-seed={seed}"]
-        timeout: float = seconds + self.options.grace
+        whole = 0 if seconds % 1 else int(seconds)
+        limits = [f"--threads={test.threads}", f"--time={whole}", "--events=0", f"--rand-seed={seed}"]
+        timeout = seconds + self.options.grace
         if benchmark.script == "scan.lua":
             timeout += self.options.rows * (test.threads or 1) / _SLOWEST_SCAN
-        return self._client.command(benchmark, _database(bench).connection, "run", [*limits, *flags], timeout)
+        connection = _database(bench).connection
+        command = self._client.command(benchmark, connection, "run", [*limits, *flags], timeout)
+        if seconds % 1:
+            # sysbench's own --time takes no fraction, so the test is given as one turn.
+            return replace(self._client.paced(command), stdin=orders(test.threads or 1, 0, 0, seconds))
+        return command
 
     def _check_tables(self, database: Database) -> list[Check]:
         rows, wrong = self.options.rows, []
@@ -201,6 +234,19 @@ class OltpRunner(Runner[OltpOptions]):
     @property
     def _scan_timeout(self) -> float:
         return 60 + 2 * self.options.rows / _SLOWEST_SCAN
+
+
+def _measured_seconds(test: Test) -> float:
+    return round(test.seconds - test.warmup, 6)
+
+
+def _warmer(benchmark: Benchmark) -> Benchmark:
+    """Deleting to warm up would use up the rows that the test needs."""
+    return POINT_QUERY if benchmark.script == "oltp_delete" else benchmark
+
+
+def _explain(benchmark: Benchmark) -> list[str]:
+    return ["--explain=on"] if benchmark.script.endswith(".lua") and not benchmark.users else []
 
 
 def _database(bench: Bench) -> Database:

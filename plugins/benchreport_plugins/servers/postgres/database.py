@@ -47,6 +47,8 @@ class PostgresDatabase(SqlDatabase):
         options = "ANALYZE, INDEX_CLEANUP ON" if self._version_number() >= 120000 else "ANALYZE"
         tables = [name for (name,) in self.query(f"SELECT oid::regclass {_OUR_TABLES}")]
         history: list[int] = []
+        # A commit that waits for the log puts all earlier ones on disk, which saves a second pass.
+        self.execute("SET synchronous_commit = local; CREATE TEMP TABLE flushed ()")
         while True:
             done = self.execute_side_by_side([f"VACUUM ({options}) {table}" for table in tables], deadline)
             counts = f"SELECT coalesce(sum(relallvisible), 0), coalesce(sum(relpages), 0) {_OUR_TABLES}"

@@ -12,7 +12,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, Group
 from benchreport.analysis.series.naming import series_name
 from benchreport.results.migration import GROUPS
-from benchreport.results.model import Better, RunInfo, VariantRecord
+from benchreport.results.model import LENGTHS, Better, RunInfo, VariantRecord
 from benchreport.results.writer import slug
 
 # Not the kernel or the distribution: both sides of a ratio share them, and they change every month.
@@ -102,7 +102,7 @@ def entry_of(info: RunInfo, analysis: Analysis) -> SeriesEntry | None:
 
 def _workload(info: RunInfo, analysis: Analysis) -> dict[str, str]:
     options = (info.experiment or {}).get("workload", {})
-    return {key: _digest(value) for key, value in options.items()} | {
+    return {key: _digest(value) for key, value in options.items() if key not in LENGTHS} | {
         "runner": info.runner or "",
         "metric": analysis.metric,
         "tests": _digest([options.get("tests"), sorted(map(repr, map(tuple, analysis.tests)))]),
@@ -149,7 +149,7 @@ def _identity(variant: VariantRecord, table: dict[str, Any]) -> dict[str, str]:
 
 def _ratio(group: Group) -> Ratio:
     # Rounded, because the last bits of a logarithm differ between machines.
-    margin = round(math.log(group.high / group.low) / 2, 6) if group.low and group.high else None
+    margin = None if group.margin is None else round(group.margin, 6)
     return Ratio(round(math.log(group.ratio or 1), 6), margin, group.past_peak or bool(group.before_peak))
 
 

@@ -50,8 +50,8 @@ class Participant:
         # Unwinds as the trial ends, however it ends.
         self.stack = stack
         self.error: MeasurementError | None = None
-        # Seconds of measured work.
-        self.worked = 0.0
+        # Seconds of measured work, and those that benchreport spent between its turns.
+        self.worked = self.changing_over = 0.0
         # What is measured and paused: the server, or else the program.
         self.pid: int
         self.tree: ProcessTree
@@ -92,7 +92,17 @@ class Participant:
         self.pid = (database.pid if database else None) or self.paced.pid
         self.pause()
 
+    @property
+    def lead_in(self) -> float:
+        return self.paced.lead_in if self.paced else 0
+
+    def warm(self, seconds: float) -> float | None:
+        assert self.paced
+        with self.resumed():
+            return self.paced.warm(seconds)
+
     def start(self) -> None:
+        self.pauses = 0
         for instrument in self.instruments:
             instrument.start()
 
@@ -120,6 +130,15 @@ class Participant:
         assert self.paced
         self.resume()
         self.result = self.paced.finish()
+
+    @contextmanager
+    def resumed(self) -> Iterator[None]:
+        self.resume()
+        try:
+            yield
+        finally:
+            # Its purging, flushing and compaction must wait for its own next turn.
+            self.pause()
 
     def pause(self) -> None:
         if self.outcome:

@@ -48,7 +48,7 @@ class Rounds:
         if not (taking_part := self.prepare(batch)):
             return
         order, machine = [variant.name for variant in batch.variants], self._machine.name
-        self._recorder.begin_round(batch.round, order, taking_part, machine)
+        self._recorder.begin_round(batch.round, order, batch.tests, taking_part, machine)
         if machine:
             self._progress.say(f"Round {batch.round} runs on {machine}.")
             # Other machines may have managed, so the failure belongs to this one's rounds alone.

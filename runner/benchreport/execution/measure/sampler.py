@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from operator import sub
+from statistics import fmean
 
 from benchreport.api import Caution, LiveProcess, Result
 from benchreport.execution.measure.participant import Instrument, Participant, sound
 from benchreport.execution.measure.process_tree import read_process
 from benchreport.execution.measure.snapshot import Memory, Scheduled, Snapshot
+from benchreport.results.metrics import TURN_NOISE
 
 # Keeps the sampler's share of a core constant when a server has hundreds of processes.
 _PROCESSES_PER_SECOND = 40
@@ -20,6 +23,9 @@ _SLOW_SECONDS, _SPACING = 0.02, 50
 _LATEST_SECOND_SAMPLE = 5
 # CPU time comes in ticks of 10 ms, which is too coarse for less than this.
 _SHORTEST_SECONDS = 0.25
+_FEWEST_TURNS = 8
+# CPU seconds. Among hundreds of brief tests, some always meet a burst of the kernel's own work.
+_LEAST_DISTURBANCE = 0.35
 # By metric: the caveat's kind, its subject, its summary, and the percent of the host's CPU time from which
 # it is given. Below that, a shared VM is rarely quieter.
 _DISTURBANCES = {
@@ -48,6 +54,8 @@ class Sampler(Instrument):
         # The threads of a server and its paced client, at the start and at the end.
         self._threads: list[dict[str, Scheduled]] = []
         self._server_threads = 0
+        # The CPU seconds that the host had during the test.
+        self._capacity = 0.0
 
     def start(self) -> None:
         self._threads, self._memory, self.last = [], [], None
@@ -78,9 +86,9 @@ class Sampler(Instrument):
     def report(self, result: Result, trial: Sequence[Participant]) -> Result:
         if self._proving:
             self.subject.live.prove(self._process)
-        values = self._peaks() | self._costs(result.ops, trial)
+        values = self._peaks() | self._costs(result.ops, trial) | _turn_noise(result.turns)
         rss = [(round(at, 2), "rss_mib", round(reading.rss_mib, 1)) for at, reading in self._memory]
-        return Result(values, timeline=rss, cautions=disturbances(values))
+        return Result(values, timeline=rss, cautions=disturbances(values, self._capacity))
 
     def scheduled(self) -> Scheduled | None:
         """A server's and its paced client's threads together, during the test."""
@@ -117,10 +125,12 @@ class Sampler(Instrument):
         if not (before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
             return {}
         capacity, steal = (after.uptime - before.uptime) * after.cores, after.steal - before.steal
+        self._capacity = capacity
         values = {"steal_pct": 100 * steal / capacity}
         ours = [None if each.error else each.instrument(Sampler)._cpu_with_client() for each in trial]
         if None not in ours:
             foreign = capacity - (after.unused - before.unused) - steal - sum(filter(None, ours))
+            foreign -= sum(each.changing_over for each in trial)
             values["foreign_cpu_pct"] = 100 * max(foreign, 0) / capacity
         if not (ops and self.first and self.last):
             return values
@@ -129,7 +139,7 @@ class Sampler(Instrument):
             values["cs_per_op"] = (after.switches - before.switches) / ops
         elif used := self.scheduled():
             # The host's own count would mix the variants. A pause wakes each idle thread twice.
-            by_pausing = 2 * (self.subject.pauses - 1) * self._server_threads
+            by_pausing = 2 * self.subject.pauses * self._server_threads
             values["cs_per_op"] = max(used.slices - by_pausing, 0) / ops
         if cpu := self._cpu():
             user, system = (1e6 * seconds / ops for seconds in cpu)
@@ -161,10 +171,19 @@ def window(trial: Sequence[Participant]) -> tuple[Snapshot | None, Snapshot | No
     return trial[-1].instrument(Sampler).first, trial[0].instrument(Sampler).last
 
 
-def disturbances(values: Mapping[str, float]) -> list[Caution]:
+def _turn_noise(turns: Sequence[tuple[float, float]]) -> dict[str, float]:
+    """From neighbouring turns, since what changes more slowly falls on all the variants alike."""
+    rates = [ops / seconds for seconds, ops in turns]
+    if len(rates) < _FEWEST_TURNS or not any(rates):
+        return {}
+    variance = fmean((later - earlier) ** 2 for earlier, later in pairwise(rates)) / 2
+    return {TURN_NOISE: 100 * math.sqrt(variance / len(rates)) / fmean(rates)}
+
+
+def disturbances(values: Mapping[str, float], capacity: float = math.inf) -> list[Caution]:
     cautions = []
     for metric, (kind, subject, summary, limit) in _DISTURBANCES.items():
-        if (percent := values.get(metric, 0)) >= limit:
+        if (percent := values.get(metric, 0)) >= limit and percent / 100 * capacity >= _LEAST_DISTURBANCE:
             # In coarse steps, so that a post can tell many tests' warnings as one.
             text = f"{subject} {max(limit, 25 * int(percent / 25))}% or more of the host's CPU time."
             cautions.append(Caution(kind, text, summary=summary))

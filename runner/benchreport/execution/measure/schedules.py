@@ -15,6 +15,11 @@ _TURNS_WANTED = 100
 _SHORTEST, _LONGEST = 0.02, 0.1
 # Over a slow link, turns grow until changing over takes this share of the time.
 _MOST_OVERHEAD = 0.1
+# The same where the run chooses the lengths. Its runner keeps each turn's cold start out of the result.
+_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF = 0.004, 0.3
+# A warm-up goes on in spells, while one is this much faster than the best before it.
+_SPELL, _SPELL_OF_WRITES, _MOST_SPELLS, _STILL_RISING = 0.02, 0.08, 50, 1.05
+_MOST_OFFSET = 0.4
 
 # In a duet, shares of the time: of the core, and of a variant with no thread that wants it.
 _MOST_IDLE, _MOST_ASLEEP = 0.03, 0.1
@@ -32,7 +37,8 @@ def blocks(trial: Sequence[Participant], seed: int) -> None:
 
 def turns(trial: Sequence[Participant], seed: int) -> None:
     """The variants alternate in short turns, so that the host's noise falls on all alike."""
-    _together(trial, lambda seconds: _alternate(trial, seconds, random.Random(seed)))
+    generator = random.Random(seed)
+    _together(trial, lambda seconds: _alternate(trial, seconds, generator), generator)
 
 
 def duet(trial: Sequence[Participant], seed: int) -> None:
@@ -42,7 +48,7 @@ def duet(trial: Sequence[Participant], seed: int) -> None:
         for step in (Participant.resume, lambda participant: participant.go(seconds), Participant.wait):
             each(trial, step)
 
-    _together(trial, at_once)
+    _together(trial, at_once, random.Random(seed))
     flaw = _duet_flaw(trial)
     for participant in sound(trial):
         # A latency here is mostly the wait for the other variants, and no second's rate is a real one.
@@ -58,9 +64,11 @@ def duet(trial: Sequence[Participant], seed: int) -> None:
 SCHEDULES = {"blocks": blocks, "turns": turns, "duet": duet}
 
 
-def _together(trial: Sequence[Participant], share: Callable[[float], None]) -> None:
+def _together(trial: Sequence[Participant], share: Callable[[float], None], generator: random.Random) -> None:
     """`share` lets the participants, which are paused, each work for so many seconds."""
     each(trial, Participant.connect)
+    if trial[0].test.flexible:
+        _warm_until_steady(trial, generator)
     each(trial, Participant.start)
     if lengths := [participant.paced.seconds for participant in sound(trial) if participant.paced]:
         share(lengths[0])
@@ -68,12 +76,30 @@ def _together(trial: Sequence[Participant], share: Callable[[float], None]) -> N
     each(trial, Participant.finish)
 
 
+def _warm_until_steady(trial: Sequence[Participant], generator: random.Random) -> None:
+    """For as long as any variant needs, so that writes leave them all in a like state."""
+    spell = _SPELL_OF_WRITES if trial[0].test.changes_data else _SPELL
+    best: dict[Participant, float] = {}
+    for _ in range(_MOST_SPELLS):
+        before = dict(best)
+        for participant in sound(trial):
+            with participant.guarded():
+                best[participant] = max(participant.warm(spell) or 0, before.get(participant, 0))
+        if all(rate <= _STILL_RISING * before.get(participant, 0) for participant, rate in best.items()):
+            break
+    # Every round starts from the same data, so a switch of log files would fall in the same place in each.
+    if trial[0].test.changes_data:
+        more = generator.uniform(spell / 8, _MOST_OFFSET)
+        each(trial, lambda participant: participant.warm(more))
+
+
 def _alternate(trial: Sequence[Participant], total: float, generator: random.Random) -> None:
-    overheads, target = [0.0], 0.0
+    overheads, target, brief = [0.0], 0.0, trial[0].test.flexible
     while target < total and (working := [one for one in sound(trial) if not one.outcome]):
         # A program's length is not known, except that it is at least what it has run.
         shortest = min(max((total if total < math.inf else target) / _TURNS_WANTED, _SHORTEST), _LONGEST)
-        length = min(max(shortest, min(overheads[-10:]) / _MOST_OVERHEAD), total / 4)
+        shortest, most = (_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF) if brief else (shortest, _MOST_OVERHEAD)
+        length = min(max(shortest, min(overheads[-10:]) / most), total / 4)
         target = min(target + length, total)
         # One that is ahead, after a long statement, sits out until the others have caught up.
         behind = [one for one in working if target - one.worked > length / 2]
@@ -85,15 +111,13 @@ def _alternate(trial: Sequence[Participant], total: float, generator: random.Ran
 def _turn(participant: Participant, length: float) -> float:
     """Gives the time lost to changing over."""
     began = time.monotonic()
-    participant.resume()
-    participant.go(length)
-    try:
+    with participant.resumed():
+        participant.go(length)
         worked = participant.wait()
-    finally:
-        # Its purging, flushing and compaction must wait for its own next turn.
-        participant.pause()
     participant.sample()
-    return time.monotonic() - began - worked
+    lost = time.monotonic() - began - worked - participant.lead_in
+    participant.changing_over += lost
+    return lost
 
 
 def _duet_flaw(trial: Sequence[Participant]) -> str | None:

@@ -96,7 +96,12 @@ class Recorder:
                 resume.forget(self.store, Scope(variant))
 
     def begin_round(
-        self, number: int, order: list[str], variants: Sequence[str], machine: str | None
+        self,
+        number: int,
+        order: list[str],
+        tests: Sequence[Test],
+        variants: Sequence[str],
+        machine: str | None,
     ) -> None:
         """Of those in `order`, these `variants` are about to do their parts of it afresh."""
         self.store.drop(variants, number)
@@ -104,6 +109,9 @@ class Recorder:
             info.rounds = max(info.rounds, number)
             info.order += [[]] * (number - len(info.order))
             info.order[number - 1] = order
+            if info.budget_seconds is not None:
+                info.trials = [trial for trial in info.trials if trial.round != number]
+                info.trials += [_trial(number, test) for test in tests]
             if machine:
                 info.machines[number] = machine
             for scope in (Scope(variant, number) for variant in variants):
@@ -264,6 +272,11 @@ class Recorder:
 
     def _cleaned(self, table: Mapping[str, str]) -> dict[str, str]:
         return {name: self._scrubber.clean(value) for name, value in table.items()}
+
+
+def _trial(round_: int, test: Test) -> model.TrialRecord:
+    seconds = round(test.seconds - test.warmup, 6) if test.flexible else None
+    return model.TrialRecord(round=round_, test=test.name, threads=test.threads, seconds=seconds)
 
 
 def _failure(scope: Scope, cause: str) -> model.Failure:

@@ -58,16 +58,26 @@ class Journal(BaseModel):
         write_atomically(folder / f"{self.run}.json", self.model_dump_json(indent=1))
 
 
+def journal_to_extend(site: Path, experiment: Experiment, run: str) -> Journal:
+    """It is saved once a machine enrols, so an extension that is refused changes nothing."""
+    attempts = [attempt for journal in _journals(site) if journal.run == run for attempt in journal.attempts]
+    return _new_journal(experiment).model_copy(update={"run": run, "attempts": attempts})
+
+
+def _new_journal(experiment: Experiment) -> Journal:
+    title, exact = experiment.keys.title, exact_form(experiment)
+    return Journal(run="", source=experiment.source, title=title, started=time.time(), experiment=exact)
+
+
 def open_journal(site: Path, experiment: Experiment, say: Callable[[str], None], *, resume: bool) -> Journal:
     """That of the run to resume, or else of a new run, whose folder it claims."""
-    title, exact = experiment.keys.title, exact_form(experiment)
-    new = Journal(run="", source=experiment.source, title=title, started=time.time(), experiment=exact)
+    new = _new_journal(experiment)
     if resume:
         if found := _resumable(site, new):
             say(f"Resuming data/{found.run}.")
             return found
         say("There is no run of this experiment to resume, so this is a new one.")
-    new.run = claim_folder(site, title, datetime.now().date()).name
+    new.run = claim_folder(site, new.title, datetime.now().date()).name
     new.save(site)
     return new
 
@@ -79,7 +89,7 @@ def take_up_host(info: RunInfo, name: str, now: dict[str, str], *, pooled: bool)
     if changed and info.finished and not pooled:
         raise InputError(
             f"data/{info.name} began on {changed[0]} {before.get(changed[0])}, and the host now has "
-            f"{now.get(changed[0])}. Go back to it, or leave out --resume to start a new run."
+            f"{now.get(changed[0])}. Go back to it, or start a new run."
         )
     if changed and name in info.machines.values():
         # A queue gave another machine this time. The earlier one's rounds keep their own hardware.

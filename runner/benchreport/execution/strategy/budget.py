@@ -1,35 +1,114 @@
-"""More rounds while a verdict is open and the budget lasts."""
+"""More rounds, of the tests that are still open, while the budget lasts."""
 
-from statistics import median
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import harmonic_mean
 
+from benchreport.api import Test
 from benchreport.execution.machines.pool import Taken
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.strategy.fixed import Fixed
 from benchreport.experiment.plan import Plan
-from benchreport.results.model import Run, Stop
+from benchreport.results.model import Run, RunInfo, Stop
+
+# A test's name and threads.
+_Key = tuple[str, int | None]
+# A test's length doubles at most this often. Past that, more rounds are the safer buy.
+_DOUBLINGS = 4
+# However little a few rounds show of it, each start is taken to add as much noise as a test has at this many
+# times its first length.
+_MOST_GAIN = 4
+# What a brief turn costs, with its lead-in and changing over, for each second that is measured.
+_COST_IN_TURNS = 1.5
 
 
 class Budget:
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._variants = plan, len(plan.experiment.variants)
+        self._cost = _COST_IN_TURNS if plan.schedule == "turns" else 1
 
     def next(self, run: Run, taken: Taken) -> Batch | Stop | None:
         # Here, since numpy would slow the start of every other run.
-        from benchreport.analysis import is_settled
         from benchreport.analysis.stopping import FIRST_LOOK
 
         plan, info = self._plan, run.info
         if unfinished := Fixed(plan).next(run, taken):
             return unfinished
-        took = [seconds for seconds in taken.values() if seconds is not None]
         last = max([len(info.order), *taken])
-        ended = last - (len(taken) - len(took))
-        enough = ended >= max(plan.experiment.keys.rounds, FIRST_LOOK)
-        if enough and run.measurements and is_settled(run, info.precision):
-            return "settled"
-        if (info.seconds or 0) + median(took or [plan.round_seconds]) > (info.budget_seconds or 0):
+        ended = last - sum(seconds is None for seconds in taken.values())
+        fewest = max(plan.experiment.keys.rounds, FIRST_LOOK)
+        overhead, tests = self._overhead(info, taken), plan.tests
+        if ended >= fewest and run.measurements:
+            if not (shares := _open_tests(run, fewest)):
+                return "settled"
+            tests = [*self._for_open_tests(shares, info, overhead)]
+        if (info.seconds or 0) + max(overhead + self._measuring(tests), 0) > (info.budget_seconds or 0):
             return "budget"
         if ended and not info.finished:
             # Every variant failed, and would go on failing for the rest of the night.
             return None
-        return Batch(last + 1, plan.order_in(last + 1), plan.tests)
+        return Batch(last + 1, plan.order_in(last + 1), tests)
+
+    def _measuring(self, tests: Sequence[Test]) -> float:
+        return self._variants * sum(test.seconds * (self._cost if test.flexible else 1) for test in tests)
+
+    def _overhead(self, info: RunInfo, taken: Taken) -> float:
+        """What the latest round took beyond its tests' own lengths."""
+        ended = [(number, seconds) for number, seconds in taken.items() if seconds is not None]
+        if not ended:
+            return self._plan.round_seconds - self._measuring(self._plan.tests)
+        number, seconds = max(ended)
+        lengths = {(each.test, each.threads): each.seconds for each in info.trials if each.round == number}
+        tests = [_lasting(test, lengths[_key(test)]) for test in self._plan.tests if _key(test) in lengths]
+        return seconds - self._measuring(tests or self._plan.tests)
+
+    def _for_open_tests(self, shares: Mapping[_Key, float], info: RunInfo, overhead: float) -> Iterator[Test]:
+        """The open tests, after the writes that they would have followed in a whole round."""
+        tests = self._plan.tests
+        last = max(place for place, test in enumerate(tests) if _key(test) in shares)
+        cost, settle = max(overhead, 0) / self._variants / self._cost / len(shares), False
+        for place, test in enumerate(tests[: last + 1]):
+            settle = settle or test.settle_first
+            # A later test must find the same data in every round, so what comes before it keeps its length.
+            is_needed = test.changes_data is not False and place < last
+            if is_needed or _key(test) in shares:
+                grows = test.flexible and not is_needed
+                seconds = _best_length(test, shares[_key(test)], cost, info) if grows else None
+                yield replace(_lasting(test, seconds), settle_first=settle)
+                settle = False
+
+
+def _open_tests(run: Run, fewest_rounds: int) -> dict[_Key, float]:
+    """Each with the part of its variance that longer tests would remove: a half, where that is unknown."""
+    from benchreport.analysis import analyse, open_tests
+
+    analysis = analyse(run)
+    contrasts = [analysis.study.contrast(each.variant, each.base) for each in analysis.comparisons]
+    shares = {}
+    for test in open_tests(analysis, fewest_rounds):
+        row = analysis.tests.index(test)
+        known = [share for each in contrasts if (share := float(each.turn_share[row])) > 0]
+        shares[test.name, test.threads] = harmonic_mean(known or [0.5])
+    return shares
+
+
+def _best_length(test: Test, share: float, cost: float, info: RunInfo) -> float:
+    """Kalibera and Jones's rule: a round that costs more to start, or adds less noise, gets longer tests."""
+    first = test.seconds - test.warmup
+    trials = [each for each in info.trials if (each.test, each.threads) == _key(test)]
+    so_far = harmonic_mean([each.seconds or first for each in trials] or [first])
+    # The length at which its own noise would equal that of a start.
+    even = min(so_far * share / (1 - share) if share < 1 else math.inf, _MOST_GAIN * first)
+    best = math.sqrt((cost + test.warmup) * even)
+    # A runner may count in whole seconds, unless its first length shows otherwise.
+    shortest = 0.5 if first % 1 else 1
+    return first * 2.0 ** min(round(math.log2(max(best / first, shortest))), _DOUBLINGS)
+
+
+def _lasting(test: Test, seconds: float | None) -> Test:
+    return replace(test, seconds=seconds + test.warmup) if seconds else test
+
+
+def _key(test: Test) -> _Key:
+    return test.name, test.threads

@@ -14,8 +14,11 @@ class Fixed:
 
     def next(self, run: Run, taken: Taken) -> Batch | None:
         finished = {(block.variant, block.round) for block in run.info.finished}
-        variants = self._plan.experiment.variants
-        for number in range(1, len(run.info.order) + 1):
-            if number not in taken and any((variant.name, number) not in finished for variant in variants):
-                return Batch(number, self._plan.order_in(number), self._plan.tests)
+        variants = {variant.name: variant for variant in self._plan.experiment.variants}
+        for number, recorded in enumerate(run.info.order, 1):
+            # With a pool, a later round may have gone on record first.
+            names = recorded or [variant.name for variant in self._plan.order_in(number)]
+            order = [variants[name] for name in names if name in variants]
+            if number not in taken and any((variant.name, number) not in finished for variant in order):
+                return Batch(number, order, self._plan.tests)
         return None

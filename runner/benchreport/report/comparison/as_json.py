@@ -18,6 +18,10 @@ def as_json(analysis: Analysis) -> str:
         "groups": [_group(group) for group in analysis.groups],
         "factors": [_factor(effect) for effect in analysis.factors],
         "findings": [{"kind": each.kind, "text": each.text, "cells": each.cells} for each in tldr(analysis)],
+        "comparisons": [
+            {"variant": each.variant, "base": each.base, "worst_loss": each.worst_loss}
+            for each in analysis.comparisons
+        ],
     }
     # One object a line: short enough to read, and it suits grep and diff.
     encode = json.JSONEncoder(allow_nan=False).encode

@@ -164,7 +164,7 @@ def _legend(analysis: Analysis) -> str:
     parts = []
     if any(cell.low is not None for cell in analysis.cells):
         parts.append(f"▲ better, ▼ worse, ? too noisy to call, = or no mark: within {tolerance(analysis)}.")
-        parts.append("The intervals hold together with 95% confidence.")
+        parts.append("Each 95% interval reaches to 1 unless its difference holds among all of these.")
         if any(cell.verdict == "single-run" for cell in analysis.cells):
             parts.append("A ratio without repetition has no mark either.")
     if not analysis.absolute:

@@ -19,6 +19,7 @@ _MERGES = (
     ("summary", "arrival"),
     ("factor", "factor"),
     ("memory", "memory"),
+    ("noise", "noise"),
     ("noise", "caveat"),
     ("regression", "improvement"),
     ("regression", "regression"),

@@ -32,11 +32,45 @@ from benchreport.report.topic import Place, Said, Topic
 from benchreport.results.grouping import grouped
 
 _AFTER_WRITES = SectionLink("after-writes")
+# Around the variants' names, and before the base's.
+_RELATIVE = {
+    "better": ("Random writes cost later reads less in ", " than in "),
+    "worse": ("Random writes cost later reads more in ", " than in "),
+    "same": ("Random writes cost later reads as much in ", " as in "),
+    "inconclusive": ("What random writes cost later reads in ", " can't be told from what they cost in "),
+    "single-run": ("What random writes cost later reads in ", " was measured once, against "),
+}
 
 
 def tell(analysis: Analysis) -> Said:
-    if not (results := analysis.after_writes):
+    if not analysis.after_writes:
         return
+    relative = [result for result in analysis.after_writes if result.base]
+    own = [result for result in analysis.after_writes if not result.base]
+    # Beside the steadier ratios to the base's, a variant's own are worth telling only where they are settled.
+    own = [result for result in own if not relative or result.verdict != "inconclusive"]
+    statements = [*(_own(analysis, own) if own else []), *_relative(analysis, relative)]
+    yield Place.ASIDE, sentence("after-writes", *statements)
+
+
+def _relative(analysis: Analysis, results: Sequence[AfterWrites]) -> Iterator[Text]:
+    ordered = sorted(results, key=lambda result: (result.verdict == "inconclusive", -size(result)))
+    for (verdict, base), members in grouped(ordered, lambda result: (result.verdict, result.base)).items():
+        names = [
+            text(
+                each.variant,
+                at_threads(analysis, [each.threads]),
+                " (",
+                times(each.ratio, _AFTER_WRITES),
+                ")",
+            )
+            for each in members
+        ]
+        opening, link = _RELATIVE[verdict]
+        yield text(opening, listed(names, 3), f"{link}{base}.")
+
+
+def _own(analysis: Analysis, results: Sequence[AfterWrites]) -> list[Text]:
     words = wording(analysis.metric)
 
     def moved(result: AfterWrites) -> bool:
@@ -74,7 +108,7 @@ def tell(analysis: Analysis) -> Said:
                 f"The most changed is {twin.test}", who(result), " (", times(twin.ratio, _AFTER_WRITES), ")."
             )
         )
-    yield Place.ASIDE, sentence("after-writes", *statements)
+    return statements
 
 
 def write(page: Page) -> Iterator[str]:
@@ -85,8 +119,18 @@ def write(page: Page) -> Iterator[str]:
         f"Each ratio is a test’s {md.escape(page.metric_label)} after random writes divided by that on"
         " freshly loaded data (post ÷ pre). Here each variant is compared with itself, not with the base."
     )
-    by_threads = grouped(analysis.after_writes, lambda each: each.threads)
-    titles = {threads: page.at("Post ÷ pre", threads) for threads in by_threads}
+    for base, results in grouped(analysis.after_writes, lambda each: each.base).items():
+        if base:
+            yield (
+                "The host may drift between a test and its twin. Below, each ratio is also divided by that of"
+                f" {md.escape(base)}, which took turns with it both times, so the drift cancels."
+            )
+        yield from _tables(page, results, f"Post ÷ pre, against {base}" if base else "Post ÷ pre")
+
+
+def _tables(page: Page, results: Sequence[AfterWrites], title: str) -> Iterator[str]:
+    by_threads = grouped(results, lambda each: each.threads)
+    titles = {threads: page.at(title, threads) for threads in by_threads}
     parts = [
         (titles[threads], [[md.escape(m.variant), *statistics_cells(m.summary, m)] for m in members])
         for threads, members in by_threads.items()

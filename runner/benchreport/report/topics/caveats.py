@@ -1,88 +1,100 @@
 """What may have bent the numbers, and the results that were too noisy to call."""
 
 import math
-from bisect import bisect_left
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-
 from benchreport.analysis import Analysis
+from benchreport.analysis.model import Cell, loss_bound, size
+from benchreport.analysis.stopping import FIRST_LOOK, near_tolerance
 from benchreport.report import markdown as md
-from benchreport.report.numbers import format_percent, plural
+from benchreport.report.numbers import format_bound, format_percent, plural
 from benchreport.report.page import Page, scope, whom
 from benchreport.report.sentences import (
     SETUP,
+    CellLink,
     SectionLink,
     Sentence,
     Span,
     Text,
+    cell_name,
     closed,
+    command,
     count_tests,
     during_and_for,
+    is_loss,
     joined,
     listed,
     sentence,
     text,
+    tolerance,
     wording,
 )
 from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.report.topics.memory import memory_leads
 from benchreport.results.grouping import grouped
-from benchreport.results.model import APART, AUTHOR, IDENTICAL, Caveat
+from benchreport.results.model import APART, AUTHOR, IDENTICAL, Better, Caveat
 
-# An estimate this rough is given in round numbers.
-_MORE_ROUNDS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100, 200, 500)
-_AFFORDABLE = 10
+# An estimate this rough is given in round numbers of minutes. A run that settles sooner stops sooner.
+_MINUTES = (2, 5, 10, 20, 30, 60, 120, 240, 480)
+# Any result is settled by the time that its margin is this part of the tolerance, or of its own size.
+_ENOUGH = 0.5
 _STOPPED = {"budget": "used up its time budget", "settled": "stopped at the precision asked for"}
+_MOST_BOUNDS = 3
 _MOST_TWINS = 3
-_FEW_ROUNDS = 20
-_LESS_NOISE = "try longer tests or a quieter host"
 _OPEN_CAVEATS = 6
 
 
 class Unsettled(NamedTuple):
     cells: tuple[int, ...]
     total: int  # cells with an interval
-    margin: float  # the median of high ÷ ratio
-    more_rounds: int | None  # None: more than anyone would run
-    settles_all: bool  # else half of them
+    margin: float  # the median of the largest change that each allows
+    minutes: int | None  # that should settle them. None: more than a night, or not known
+    rounded: bool  # their values have too few digits for any number of rounds to help
 
 
-def find_unsettled(analysis: Analysis) -> Unsettled | None:
-    judged = [
-        (index, cell.verdict, cell.high / cell.ratio)
+def _judged(analysis: Analysis) -> dict[int, Cell]:
+    return {
+        index: cell
         for comparison in analysis.comparisons
         for index in comparison.overall.cells
         if not comparison.mirrors and (cell := analysis.cells[index]).high and cell.ratio
-    ]
-    cells = [index for index, verdict, _ in judged if verdict == "inconclusive"]
-    if not cells:
+    }
+
+
+def find_unsettled(analysis: Analysis) -> Unsettled | None:
+    judged = _judged(analysis)
+    noisy = {
+        i: cell for i, cell in judged.items() if cell.verdict == "inconclusive" and not near_tolerance(cell)
+    }
+    if not noisy:
         return None
-    logs = np.log([analysis.cells[index].ratio or 1 for index in cells])
-    # The margin at which each would clear 1, or fit inside the tolerance.
-    inside = np.minimum(math.log1p(analysis.tolerance) - logs, logs - math.log1p(-analysis.tolerance))
-    needed = np.where(inside < 0, np.abs(logs), inside)
 
-    @cache
-    def settled_share(more: int) -> float:
-        margins = np.concatenate([question.margins_after(more) for question in analysis.questions])
-        return float(np.mean(margins[cells] < needed))
+    def times_as_long(cell: Cell) -> float:
+        if cell.rounds < FIRST_LOOK:
+            return 4  # two rounds give a wide interval whatever the noise
+        # The end that is further from 1 is the one that was not stretched to reach it.
+        margin = max(abs(math.log(end or 1)) for end in (cell.low, cell.high)) - size(cell)
+        return max(margin / (_ENOUGH * max(analysis.tolerance, size(cell))), 1.5) ** 2
 
-    settles_all = settled_share(_AFFORDABLE) == 1
-    place = bisect_left(_MORE_ROUNDS, 1 if settles_all else 0.5, key=settled_share)
-    return Unsettled(
-        tuple(cells),
-        len(judged),
-        median(margin for _, verdict, margin in judged if verdict == "inconclusive"),
-        _MORE_ROUNDS[place] if place < len(_MORE_ROUNDS) else None,
-        settles_all,
-    )
+    def is_rounded(cell: Cell) -> bool:
+        grid = analysis.study.grid
+        sides = [grid.variant_index[cell.variant], grid.variant_index[cell.base]]
+        floor = float(grid.rounding[sides, grid.test_index[cell.test, cell.threads]].sum())
+        return floor >= max(size(cell), analysis.tolerance)
+
+    spent = analysis.study.info.seconds
+    needed = spent * (median(map(times_as_long, noisy.values())) - 1) / 60 if spent else math.inf
+    allowed = median(max((cell.high or 1) - 1, 1 - (cell.low or 1)) for cell in noisy.values())
+    minutes = next((each for each in _MINUTES if each >= needed), None)
+    return Unsettled(tuple(noisy), len(judged), allowed, minutes, all(map(is_rounded, noisy.values())))
 
 
 def tell(analysis: Analysis) -> Said:
+    if near := {index: cell for index, cell in _judged(analysis).items() if near_tolerance(cell)}:
+        yield Place.EXCEPTION, _near_tolerance(analysis, near)
     if finding := find_unsettled(analysis):
         yield Place.ASIDE, _unsettled(analysis, finding)
     yield from _recorded(analysis)
@@ -156,25 +168,53 @@ def _unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
     else:
         noun = total.partition(" ")[2]
         share = "The result" if count == 1 else f"Both {noun}" if count == 2 else f"All {total}"
-    if finding.margin > 1.5:
-        resolution = ": even a large change could hide there"
-    elif finding.margin > 1 + analysis.tolerance:
-        resolution = f": a change of about {format_percent(finding.margin - 1)} could hide there"
-    else:
-        resolution = ""
-    them = ("them" if finding.settles_all else "half of them") if several else "it"
-    if not finding.more_rounds:
-        cure = f"Hundreds more rounds would not settle {them}; {_LESS_NOISE}."
-    elif finding.more_rounds > _FEW_ROUNDS:
-        cure = f"Settling {them} would take about {finding.more_rounds} more rounds; {_LESS_NOISE}."
-    else:
-        cure = f"About {plural(finding.more_rounds, 'more round')} should settle {them}."
-    noisy = f" {'were' if several else 'was'} too noisy to call{resolution}."
+    hidden = (
+        f"a change of about {format_percent(finding.margin)}" if finding.margin < 0.5 else "a large change"
+    )
+    noisy = f" {'were' if several else 'was'} too noisy to call: {hidden} could hide there."
     why = analysis.study.info.stopped
     stopped = text("The run ", Span(_STOPPED[why], SETUP), ".") if why else []
+    cure = _cure(analysis, finding, "them" if several else "it")
     return sentence(
         "noise", text(Span(share, SectionLink("results")), noisy), stopped, cure, cells=finding.cells
     )
+
+
+def _cure(analysis: Analysis, finding: Unsettled, them: str) -> Text:
+    info, minutes = analysis.study.info, finding.minutes
+    if finding.rounded:
+        return text(f"More rounds would not settle {them}, since the values have too few digits.")
+    if info.origin == "imported" or not info.experiment or APART in _summarised(analysis):
+        return text(f"More repetitions may settle {them}.")
+    if not minutes:
+        return text(f"A night's measuring would not settle {them}; try a quieter host.")
+    name = info.name if re.fullmatch(r"[a-z0-9][a-z0-9.-]*", info.name) else "RUN"
+    budget = f"{minutes} min" if minutes < 60 else f"{minutes // 60} h"
+    return text(
+        f"To settle {them}: ", command(f'benchreport run --extend {name} --set budget="{budget}"'), "."
+    )
+
+
+def _near_tolerance(analysis: Analysis, cells: dict[int, Cell]) -> Sentence:
+    """The losses come first, and the largest of them."""
+
+    def bound(cell: Cell) -> float:
+        other: Better = "lower" if analysis.better == "higher" else "higher"
+        return loss_bound(cell, analysis.better if is_loss(analysis, cell.ratio) else other) or 0
+
+    clauses = [
+        text(
+            f"{cell.variant} {'loses' if is_loss(analysis, cell.ratio) else 'gains'} at most ",
+            Span(format_bound(bound(cell)), CellLink(index)),
+            f" on {cell_name(analysis, cell)}",
+            f" against {cell.base}" if len(analysis.bases) > 1 else "",
+        )
+        for index, cell in sorted(
+            cells.items(), key=lambda c: (not is_loss(analysis, c[1].ratio), -bound(c[1]))
+        )
+    ]
+    opening = f"Real, but close to the {tolerance(analysis)} that counts as a change: "
+    return sentence("noise", text(opening, listed(clauses, _MOST_BOUNDS), "."), cells=cells)
 
 
 def write(page: Page) -> Iterator[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from benchreport.analysis import Analysis
 from benchreport.analysis.comparisons import BROKEN, NO_SHARED_ROUND
 from benchreport.analysis.grid import Flags
+from benchreport.analysis.model import TestKey
 from benchreport.report import markdown as md
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, scope
@@ -27,7 +28,7 @@ from benchreport.report.sentences import (
 )
 from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
-from benchreport.results.model import Failure, Status
+from benchreport.results.model import Failure, RunInfo, Status
 
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
 _MOST_GAPS = 3
@@ -77,7 +78,8 @@ def find_missing(analysis: Analysis) -> Missing | None:
             continue
         rounds = (~np.isnan(values)).sum(axis=1)
         # Imported repetitions come in any number; only a plan can be fallen short of.
-        planned = info.rounds if causes or info.status in ("running", "interrupted") else 0
+        has_plan = bool(causes) or info.status in ("running", "interrupted")
+        planned = has_plan * np.array([_planned_rounds(info, variant, test) for test in grid.tests])
         gap = Gap(
             variant,
             nothing=not rounds.any() and not withheld.any(),
@@ -94,6 +96,15 @@ def find_missing(analysis: Analysis) -> Missing | None:
     unfinished = info.status in ("running", "interrupted")
     unexplained = not killed and (cells or info.status == "partial")
     return Missing(info.status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
+
+
+def _planned_rounds(info: RunInfo, variant: str, test: TestKey) -> int:
+    """A settled test drops out of later rounds, and an added variant was not in the earlier ones."""
+    if not info.looked or not info.order:
+        return info.rounds
+    chosen = {trial.round for trial in info.trials}
+    own = {trial.round for trial in info.trials if (trial.test, trial.threads) == (test.name, test.threads)}
+    return sum(variant in order and (n in own or n not in chosen) for n, order in enumerate(info.order, 1))
 
 
 def tell(analysis: Analysis) -> Said:
@@ -181,7 +192,7 @@ def write(page: Page) -> Iterator[str]:
 
 
 def _gaps(page: Page) -> Iterator[list[str]]:
-    analysis, planned = page.analysis, page.info.rounds
+    analysis = page.analysis
     reasons = {
         (cell.variant, cell.test, cell.threads): cell.reason
         for cell in reversed(analysis.cells)
@@ -198,6 +209,7 @@ def _gaps(page: Page) -> Iterator[list[str]]:
         for test in analysis.tests:
             key = variant, test.name, test.threads
             values = page.repetitions[analysis.metric].get(key)
+            planned = _planned_rounds(page.info, variant, test)
             if key in withheld and key not in analysis.values:
                 problem = f"No ratio: {BROKEN}"
             elif not values:

@@ -22,11 +22,12 @@ from benchreport.report.topic import Place, Said, Topic, by_base
 from benchreport.report.topics.efficiency import find_efficiency
 from benchreport.report.topics.summary import opening, overviews
 from benchreport.results.grouping import grouped
+from benchreport.results.metrics import TURN_NOISE
 
 # A group with no more rows than this keeps all its thread counts in one table.
 _FEW_ROWS = 12
 # These have a section or a warning of their own.
-_SHOWN_ELSEWHERE = ("peak_rss_mib", "peak_vsz_mib", "disk_mib", "steal_pct", "foreign_cpu_pct")
+_SHOWN_ELSEWHERE = ("peak_rss_mib", "peak_vsz_mib", "disk_mib", "steal_pct", "foreign_cpu_pct", TURN_NOISE)
 
 
 class _Block(NamedTuple):

@@ -17,7 +17,7 @@ from benchreport.report.matrix import (
     ratio_table,
     statistics_cells,
 )
-from benchreport.report.numbers import format_interval, format_value, plural
+from benchreport.report.numbers import format_bound, format_interval, format_value, plural
 from benchreport.report.page import Page, Panel
 from benchreport.report.sentences import (
     CellLink,
@@ -55,6 +55,8 @@ _USELESS = 10
 # With more rows than this, only the geometric means stay in sight.
 _ONE_TABLE = 16
 _FEW_SCOPES = 6
+# A bound on the worst loss is news up to this many tolerances.
+_REASSURING = 2.5
 
 
 class Opening(NamedTuple):
@@ -154,7 +156,26 @@ def opening(analysis: Analysis, finding: Opening) -> Sentence:
     if finding.form == "ranking":
         return _ranking(analysis, finding.comparisons)
     cells = (cell for each in finding.comparisons for cell in each.overall.cells)
-    return sentence("summary", forms[finding.form](analysis, finding.comparisons), cells=cells)
+    statement = forms[finding.form](analysis, finding.comparisons)
+    return sentence("summary", statement, _worst_loss(analysis, finding.comparisons), cells=cells)
+
+
+def _worst_loss(analysis: Analysis, comparisons: Sequence[Comparison]) -> Text:
+    """The answer to "did it regress?", where that is no."""
+    bounds = [each.worst_loss for each in comparisons if each.worst_loss is not None]
+    judged = [result for each in comparisons for result in each.means]
+    lost = any(result.verdict == "worse" for result in judged) or any(
+        analysis.cells[index].verdict == "worse" for each in comparisons for index in each.cells
+    )
+    if lost or len(bounds) < len(comparisons) or max(bounds) > _REASSURING * analysis.tolerance:
+        return []
+    # Another variant may well have lost.
+    names = listed([each.variant for each in comparisons], conjunction="or")
+    whose = text(" of ", names) if len(analysis.comparisons) > 1 else []
+    if not max(bounds):
+        return text("No test", whose, " loses.") if len(analysis.tests) > 1 else []
+    bound = Span(format_bound(max(bounds)), SectionLink("results"))
+    return text("No test", whose, " loses more than ", bound, ".")
 
 
 def _overview(analysis: Analysis, comparisons: Sequence[Comparison]) -> Text:

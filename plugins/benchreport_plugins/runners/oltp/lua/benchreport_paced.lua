@@ -1,7 +1,8 @@
 -- Runs the test that $BENCHREPORT_SCRIPT names, but only in the turns that it is given.
 --
--- Each thread prints "ready", then reads one order, a line of fixed width: a turn's number and its
--- length in microseconds. It answers "turn EVENTS BEGAN ENDED". At the end of its input it stops.
+-- Each thread prints "ready", then reads one order, a line of fixed width: a turn's number, and the
+-- microseconds that it works unmeasured and then measured. It answers "turn MEASURED UNMEASURED BEGAN ENDED":
+-- two counts of events, and the times of the last part. At the end of its input it stops.
 -- Waiting happens between events, so no lock is held over it and no latency includes it.
 local script = os.getenv("BENCHREPORT_SCRIPT")
 if script:find("^%./") then
@@ -20,9 +21,9 @@ ffi.cdef([[
    long benchreport_write(int, const char *, size_t) asm("write");
 ]])
 
-local CLOCK_MONOTONIC, EINTR, ORDER_BYTES = 1, 4, 24
+local CLOCK_MONOTONIC, EINTR, ORDER_BYTES = 1, 4, 32
 local time, order = ffi.new("benchreport_time"), ffi.new("char[?]", ORDER_BYTES)
-local turn, began, deadline, events
+local turn, lead_in, length, began, deadline, events, unmeasured
 
 local function now()
    ffi.C.benchreport_clock(CLOCK_MONOTONIC, time)
@@ -44,7 +45,7 @@ local function read_order()
          return nil
       end
    end
-   return ffi.string(order, ORDER_BYTES):match("(%d+) +(%d+)")
+   return ffi.string(order, ORDER_BYTES):match("(%d+) +(%d+) +(%d+)")
 end
 
 local function wait_for_turn()
@@ -52,33 +53,50 @@ local function wait_for_turn()
       say("ready")
    end
    while true do
-      local number, microseconds = read_order()
+      local number, first, second = read_order()
       if not number then
          return false
       elseif number ~= turn then
-         turn, began, events = number, now(), 0
-         deadline = began + microseconds / 1e6
+         turn, lead_in, length = number, first / 1e6, second / 1e6
+         began, events, unmeasured = now(), 0, 0
          return true
       end
       -- Meant for a thread that got no CPU all turn. Working it off now would stretch the turn.
-      say("turn 0 0 0")
+      say("turn 0 0 0 0")
    end
 end
 
 local test_event = assert(event, script .. " defines no event function")
 
+local function end_turn()
+   lead_in, deadline = nil, nil
+   say(("turn %d %d %.6f %.6f"):format(events, unmeasured, began, now()))
+end
+
+-- After an error that it ignores, sysbench calls this afresh, so all its state is kept outside.
 function event(thread_id)
-   if not deadline then
-      if not wait_for_turn() then
+   while not deadline do
+      if not lead_in and not wait_for_turn() then
          return true
       end
-      ffi.C.sb_event_start(thread_id)
+      while lead_in > 0 and (unmeasured == 0 or now() < began + lead_in) do
+         if test_event(thread_id) then
+            return true
+         end
+         unmeasured = unmeasured + 1
+      end
+      if length > 0 then
+         began = now()
+         deadline = began + length
+         ffi.C.sb_event_start(thread_id)
+      else
+         end_turn()
+      end
    end
    local stop = test_event(thread_id)
    events = events + 1
    if now() >= deadline then
-      deadline = nil
-      say(("turn %d %.6f %.6f"):format(events, began, now()))
+      end_turn()
    end
    return stop
 end

@@ -12,7 +12,7 @@ from benchreport.report.topic import Place, Said, Topic
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
 from benchreport.results.grouping import grouped
-from benchreport.results.model import CheckRecord, RunInfo
+from benchreport.results.model import CheckRecord, RunInfo, TrialRecord
 
 _SCHEDULES = {
     "blocks": "In each round the variants ran one at a time, in shuffled order, each from a fresh start.",
@@ -97,7 +97,18 @@ def _method(page: Page) -> Iterator[str]:
         sentences.append(
             "Each round kept all its variants on one machine, and ratios are taken within rounds."
         )
+    if info.extended:
+        days = md.names(dict.fromkeys(moment.date().isoformat() for moment in info.extended))
+        sentences.append(
+            f"It was extended on {days}. Each ratio is taken within rounds, but the variants’ own rates"
+            " may be from different times."
+        )
     yield " ".join(filter(None, sentences))
+    if len(trials := grouped(info.trials, lambda trial: page.at(trial.test, trial.threads))) > 1 or any(
+        trial.seconds for trial in info.trials
+    ):
+        rows = [[md.escape(test), f"{len(own):,}", _lengths(own)] for test, own in trials.items()]
+        yield md.fold("The time that each test got", md.table(["Test", "Rounds", "Seconds a round"], rows))
     if info.schedule_reason:
         yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
     workload = (info.experiment or {}).get("workload")
@@ -109,6 +120,11 @@ def _method(page: Page) -> Iterator[str]:
         yield md.fold("The order of the variants", md.bullets(order))
 
 
+def _lengths(trials: list[TrialRecord]) -> str:
+    lengths = sorted({trial.seconds for trial in trials if trial.seconds})
+    return " to ".join(dict.fromkeys(f"{each:g}" for each in lengths[:1] + lengths[-1:])) or "as asked"
+
+
 def _plan(info: RunInfo) -> str:
     if info.budget_seconds is None:
         return plural(info.rounds, "round")
@@ -118,9 +134,7 @@ def _plan(info: RunInfo) -> str:
 def _stop(info: RunInfo) -> str:
     if not info.stopped:
         return ""
-    goal = "had its verdict" + (
-        f" or was known to ±{format_percent(info.precision)}" if info.precision else ""
-    )
+    goal = "was settled" + (f" or known to ±{format_percent(info.precision)}" if info.precision else "")
     reason = f"every ratio {goal}"
     if info.stopped == "budget":
         reason = f"the time was spent before {reason}"
