@@ -17,13 +17,14 @@ import tempfile
 import time
 import tomllib
 from pathlib import Path
-from statistics import median
+from statistics import linear_regression, median
 from unittest import mock
 
 import tomlkit
 from tabulate import tabulate
 
 from benchreport.execution.measure import schedules
+from benchreport.execution.strategy import budget
 from benchreport.testing import run_experiment
 
 BENCHREPORT = Path(sys.executable).with_name("benchreport")
@@ -31,22 +32,27 @@ ROOT = Path(__file__).parents[2]
 SOURCES = {"postgres": "benchreport.toml", "mysql": "experiments/mysql-5.7-to-9.toml"}
 SAME = {"postgres": "17", "mysql": "8.4"}
 DIFFERENT = {"postgres": ("16", "17"), "mysql": ("5.7", "8.4")}
-# point-query, except that an otherwise idle setting of the server makes the client spin for 4% of its time.
+# point-query, except that the client spins for as many thousandths of its time as an idle setting says.
+# A spin also changes how client and server are scheduled, so its real cost is measured first.
 PLANTED = """
 require("oltp_point_select")
 local ffi = require("ffi")
 ffi.cdef([[ typedef struct { long s, ns; } moment; int planted_clock(int, moment *) asm("clock_gettime"); ]])
-local moment, select, stretch = ffi.new("moment"), event
+local moment, select, worked, share = ffi.new("moment"), event, 0
 local function now()
    ffi.C.planted_clock(1, moment)
    return tonumber(moment.s) + tonumber(moment.ns) / 1e9
 end
 function event()
-   stretch = stretch or (con:query_row("SHOW commit_siblings") == "4" and 1 / 0.96 or 1)
+   share = share or tonumber(con:query_row("SHOW commit_siblings")) / 1000
    local began = now()
    select()
-   local ends = began + (now() - began) * stretch
-   while now() < ends do end
+   worked = worked + now() - began
+   if worked > 0.0005 then
+      local ends = now() + worked * share
+      while now() < ends do end
+      worked = 0
+   end
 end
 """
 
@@ -94,17 +100,41 @@ def identical(site, engine, runs="10"):
     return same >= 0.9 * int(runs) and (theirs >= 10 * ours or not all_same(cells))
 
 
+def with_spins(spins, **keys):
+    table = experiment("postgres", [SAME["postgres"]] * 2, schedule="turns", **keys)
+    table["workload"]["tests"].remove("point-query")
+    table["workload"]["scripts"] = [{"path": "planted.lua", "group": "point"}]
+    table["variant"] = [
+        {"name": name, "server": {"version": SAME["postgres"], "settings": {"commit_siblings": spin}}}
+        for name, spin in zip("abc", [0, *spins], strict=False)
+    ]
+    return table
+
+
 def planted(site, runs="10"):
     (site / "planted.lua").write_text(PLANTED)
-    verdicts = []
+    spins = [15, 40]
+    table = with_spins(spins, rounds=16, budget="2 min")
+    table["workload"]["tests"] = []
+    ratios = [cell["ratio"] for cell in run(site, table)[0]]
+    slope, start = linear_regression(ratios, spins)
+    spin = round(start + slope * 0.96)
+
+    def while_open(*arguments, find=budget._open_tests):
+        """A settled test drops out, so the rest of the run would add nothing to it."""
+        found = find(*arguments)
+        return found if ("planted", 1) in found else {}
+
+    cells = []
     for seed in range(1, int(runs) + 1):
-        table = experiment("postgres", [SAME["postgres"]] * 2, seed=seed)
-        table["workload"]["tests"].remove("point-query")
-        table["workload"]["scripts"] = [{"path": "planted.lua", "group": "point"}]
-        table["variant"][1]["server"]["settings"] = {"commit_siblings": 4}
-        verdicts += [cell["verdict"] for cell in run(site, table)[0] if cell["test"] == "planted"]
+        with mock.patch.object(budget, "_open_tests", while_open):
+            info = run_experiment(site, tomlkit.dumps(with_spins([spin], seed=seed, budget="3 min"))).info
+        cells += [cell for cell in cells_of(site, info.name) if cell["test"] == "planted"]
+        print(f"{info.seconds:.0f} s: {cells[-1]['ratio']:.3f} {cells[-1]['verdict']}", flush=True)
+    verdicts, loss = [cell["verdict"] for cell in cells], 1 - median(cell["ratio"] for cell in cells)
+    print(f"A spin of {spin}‰ loses {loss:.1%}.")
     print(f"Of {runs} runs, {verdicts.count('worse')} call it worse and {verdicts.count('same')} the same.")
-    return verdicts.count("worse") >= 0.9 * int(runs) and "same" not in verdicts
+    return loss < 0.045 and verdicts.count("worse") >= 0.9 * int(runs) and "same" not in verdicts
 
 
 def agreement(site, engine, rounds="4"):
