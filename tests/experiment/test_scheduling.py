@@ -13,6 +13,10 @@ BY_CPU = 'metric = "cpu_seconds"'
 AT_A_RATE = '[[workload.scripts]]\npath = "paced.lua"\nflags = ["--rate=100"]'
 
 
+def mounted(*devices):
+    return oltp(PAIR, top=f"defaults.mount = {{device = {list(devices)}, disposable = true}}")
+
+
 def programs(schedule=None, workload=""):
     top = f'schedule = "{schedule}"\n' if schedule else ""
     return top + command({"t": ["true"]}, {"a": "", "b": ""}, workload=workload)
@@ -48,6 +52,8 @@ def plan(tmp_path):
             "need about 12.8 GiB of memory, and 8.0 GiB is free",
         ),
         (oltp({"a": POSTGRES, "b": USERS_OWN}), "blocks", "a server that you run"),
+        (mounted("/dev/vdb"), "blocks", "the mount treatment has no room for all the variants"),
+        (mounted("/dev/vdb", "/dev/vdc"), "turns", "fit in memory"),
         (programs(), "blocks", 'only with workload.metric = "cpu_seconds"'),
         (programs(workload=BY_CPU), "blocks", "not known whether the programs fit in memory"),
         (programs("turns", BY_CPU), "turns", "asks for it"),

@@ -1,5 +1,6 @@
 """A treatment changes one thing, and proves that it did."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -47,6 +48,10 @@ class Treatment(Plugin[PluginOptions]):
     @abstractmethod
     def factors(self) -> Mapping[str, str]:
         """This variant's level of each factor that the treatment has. Those that vary are published."""
+
+    def room(self) -> float:
+        """How many variants can have it applied on one machine at once, as turns need."""
+        return math.inf if self.changes <= {"env", "prefix"} else 0
 
     def boot(self) -> Boot | None:
         """What the host must be booted into, before the variant's set-up and each of its rounds."""

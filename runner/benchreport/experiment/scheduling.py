@@ -10,8 +10,6 @@ from benchreport.results.model import Schedule
 _SERVER_MIB, _USABLE = 400, 0.8
 # A write test this long is after what only comes with time.
 _CHECKPOINT_SECONDS = 120
-# A treatment that changes only these leaves the machine as the other variants need it.
-_PRIVATE_CHANGES = {"env", "prefix"}
 
 
 def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
@@ -41,8 +39,10 @@ def _obstacle_to_sharing(variants: Sequence[Variant]) -> str | None:
         if variant.server and not variant.server.restorable:
             return "benchreport won't pause a server that you run"
         for name, treatment in variant.treatments.items():
-            if not treatment.changes <= _PRIVATE_CHANGES:
+            if not treatment.room():
                 return f"the {name} treatment changes the whole machine"
+            if treatment.room() < sum(name in each.treatments for each in variants):
+                return f"the {name} treatment has no room for all the variants at once"
     return None
 
 

@@ -24,7 +24,9 @@ FILEIO = 'runner = "sysbench-fileio"\nworkload = {tests = "rndwr-4K", size = "1M
 
 @pytest.fixture(scope="module")
 def guest():
-    with QemuHost(QemuOptions(kind="qemu", emulate=True, disk_gib=1, memory_mib=512)).open() as shell:
+    with QemuHost(
+        QemuOptions(kind="qemu", emulate=True, disk_gib=1, memory_mib=512, spare_disks=2)
+    ).open() as shell:
         assert shell.output("uname", "-n") == "benchreport-guest"
         yield shell
 
@@ -40,9 +42,15 @@ def run_in_guest(guest, tmp_path):
         def benchreport_hosts(self, register):
             register("booted", BootedGuest)
 
-    def run(runner, variants):
-        lines = ['title = "Test"', "rounds = 1", 'host = "guest"', 'hosts.guest.kind = "booted"', runner]
-        lines += [f'defaults.mount = {{device = "{DISK}", disposable = true}}']
+    def run(runner, variants, device=DISK, rounds=1):
+        lines = [
+            'title = "Test"',
+            f"rounds = {rounds}",
+            'host = "guest"',
+            'hosts.guest.kind = "booted"',
+            runner,
+        ]
+        lines += [f"defaults.mount = {{device = {json.dumps(device)}, disposable = true}}"]
         for name, keys in variants.items():
             lines += ["[[variant]]", f'name = "{name}"', keys]
         return run_experiment(tmp_path, "\n".join(lines), Plugin())
@@ -221,3 +229,19 @@ def test_a_filesystem_that_a_power_cut_left_is_ours_to_replace(guest):
     with treatment.apply(workspace):
         assert "bigtime=0" in guest.output("xfs_db", "-r", "-c", "info", DISK)
     assert state(guest) == "write back"
+
+
+def test_two_mounts_take_turns_and_swap_their_devices(run_in_guest, guest, tmp_path):
+    # Each prints its own device, and fails unless the other is mounted too.
+    script = "findmnt -no SOURCE -T . | cut -c 6-; [ $(grep -c '^/dev/vd[bc] ' /proc/mounts) = 2 ]"
+    workload = (
+        f'workload = {{metric = "cpu_seconds", tests = [{{name = "t", argv = ["sh", "-c", "{script}"]}}]}}'
+    )
+    variants = {"ext4": 'mount.filesystem = "ext4"', "xfs": 'mount.filesystem = "xfs"'}
+    before = state(guest)
+    run = run_in_guest(f'runner = "command"\nschedule = "turns"\n{workload}', variants, [DISK, "/dev/vdc"], 2)
+    assert (causes(run), len(values(run, "cpu_seconds"))) == ({}, 4)
+    for folder in tmp_path.glob("data/*/raw/*"):
+        lines = [line for log in folder.glob("round-*.log") for line in log.read_text().splitlines()]
+        assert sorted(line for line in lines if line.startswith("vd")) == ["vdb", "vdc"]
+    assert state(guest) == before

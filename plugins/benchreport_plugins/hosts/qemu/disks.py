@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO
 
@@ -15,26 +15,27 @@ from benchreport_plugins.hosts.qemu.machine import named
 SYSTEM_PATH = "/usr/local/sbin:/usr/sbin:/sbin:/usr/bin:/bin"
 # Left lazy, the guest would be writing the tables during the first tests.
 _FORMAT = ("-q", "-F", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0,lazy_journal_init=0")
-_DEVICES = {
-    "virtio": ["virtio-blk-pci,drive=spare"],
-    "scsi": ["virtio-scsi-pci", "scsi-hd,drive=spare"],
-    "nvme": ["nvme,serial=spare,drive=spare"],
-}
+_DEVICES = {"virtio": "virtio-blk-pci", "scsi": "scsi-hd", "nvme": "nvme,serial={drive}"}
 
 
 @dataclass(frozen=True)
 class Disks:
     scratch: IO[bytes]
-    spare: IO[bytes]
+    spares: list[IO[bytes]]
     # Whether the guest's IO can get past this machine's page cache.
     direct: bool
 
     def arguments(self, spare_bus: str) -> list[str]:
         how = f"format=raw,if=none,discard=unmap,werror=report,cache={'none' if self.direct else 'writeback'}"
-        devices = ["virtio-blk-pci,drive=scratch", *_DEVICES[spare_bus]]
+        spares = {f"spare{number}": file for number, file in enumerate(self.spares)}
+        drives = [
+            f"id={name},file={named(file)},{how}"
+            for name, file in {"scratch": self.scratch, **spares}.items()
+        ]
+        devices = ["virtio-blk-pci,drive=scratch", *(["virtio-scsi-pci"] if spare_bus == "scsi" else [])]
+        devices += [f"{_DEVICES[spare_bus].format(drive=name)},drive={name}" for name in spares]
         return [
-            *("-drive", f"id=scratch,file={named(self.scratch)},{how}"),
-            *("-drive", f"id=spare,file={named(self.spare)},{how}"),
+            *(word for drive in drives for word in ("-drive", drive)),
             *(word for device in devices for word in ("-device", device)),
         ]
 
@@ -44,9 +45,10 @@ def formatter() -> str | None:
 
 
 @contextmanager
-def make_disks(folder: str | None, gib: int) -> Iterator[Disks]:
+def make_disks(folder: str | None, gib: int, spares: int) -> Iterator[Disks]:
     place = folder or os.environ.get("TMPDIR") or "/var/tmp"
-    with _sparse(place, gib) as scratch, _sparse(place, gib) as spare:
+    with ExitStack() as stack:
+        scratch, *spare = (stack.enter_context(_sparse(place, gib)) for _ in range(1 + spares))
         argv = [formatter() or "mke2fs", *_FORMAT, named(scratch)]
         done = subprocess.run(argv, pass_fds=[scratch.fileno()], capture_output=True, text=True)
         if done.returncode:

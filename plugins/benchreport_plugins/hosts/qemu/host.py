@@ -85,7 +85,9 @@ class QemuHost(Host[QemuOptions]):
         for problem in self.prerequisites():
             raise InputError(f"{problem.text} {problem.cure or '`benchreport doctor --fix` installs it.'}")
         self._shell = GuestShell("qemu")
-        with make_disks(self.options.scratch, self.options.disk_gib) as self._disks:
+        with make_disks(
+            self.options.scratch, self.options.disk_gib, self.options.spare_disks or 1
+        ) as self._disks:
             try:
                 self._start(self.first_boot)
                 yield self._shell
@@ -140,7 +142,7 @@ class QemuHost(Host[QemuOptions]):
         with open(os.memfd_create("initramfs"), "wb", buffering=0) as image:
             image.write(initramfs(kernel, busybox, self.options.spare_disk, _environment()))
             arguments = [*self._arguments(kernel, boot), "-initrd", named(image)]
-            self._machine = Machine(arguments, [image, self._disks.scratch, self._disks.spare])
+            self._machine = Machine(arguments, [image, self._disks.scratch, *self._disks.spares])
         try:
             seconds = self.options.boot_timeout or (300 if self._emulates else 60)
             self._shell.connect(self._machine.channel(), seconds, _PATIENCE)

@@ -22,6 +22,8 @@ class QemuOptions(HostOptions):
     """The size of the scratch disk, and of the empty spare one. Only what is written takes space."""
     spare_disk: Literal["virtio", "scsi", "nvme"] = "virtio"
     """The spare disk's kind, which makes it /dev/vdb, /dev/sda or /dev/nvme0n1."""
+    spare_disks: Annotated[Count, Field(le=8)] | None = None
+    """How many spare disks it has, such as /dev/vdb and /dev/vdc. Default: 1."""
     network: bool = True
     """Let the guest make connections through this machine, as a treatment that fetches something must."""
     boot_timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None

@@ -1,9 +1,9 @@
 """A variant's `mount` table."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from benchreport.api import Many, Options, Private, Text
 
@@ -29,8 +29,8 @@ class MountOptions(Options):
     write_cache: CacheMode | None = None
     """The mode of the disk's own cache. Default: it is left alone."""
     # Private, since a link names a serial number, and a copied experiment must not format the reader's disk.
-    device: Private = ""
-    """The disk, partition or volume to format."""
+    device: Private | Annotated[list[Private], Field(min_length=1)] = ""
+    """The disk, partition or volume to format. With a list of one for each variant, they can take turns."""
     disposable: bool = False
     """Your word that everything on the device may be destroyed."""
 
@@ -75,10 +75,15 @@ class MountOptions(Options):
     @model_validator(mode="after")
     def _on_a_disposable_device(self) -> Self:
         # A post's copy of the experiment, which says <private>, is valid until it is run.
-        if not self.device.startswith(("/", "<")):
+        if not all(device.startswith(("/", "<")) for device in self.devices):
             raise ValueError('name the device to format by its full path, such as device = "/dev/vdb".')
         if not self.disposable:
+            named = " and ".join(self.devices)
             raise ValueError(
-                f"formatting destroys everything on {self.device}. If you agree, set disposable = true."
+                f"formatting destroys everything on {named}. If you agree, set disposable = true."
             )
         return self
+
+    @property
+    def devices(self) -> list[str]:
+        return [self.device] if isinstance(self.device, str) else list(dict.fromkeys(self.device))

@@ -55,6 +55,7 @@ class MountTreatment(SystemTreatment[MountOptions]):
 
     _root: Root
     _device: Device
+    _described = ""
     _mkfs_version = ""
     _kernel_said = ""
 
@@ -67,19 +68,26 @@ class MountTreatment(SystemTreatment[MountOptions]):
             "write_cache": options.write_cache or "unchanged",
         }
 
+    def room(self) -> float:
+        return len(self.options.devices)
+
     def examine(self, shell: Shell) -> Sequence[Problem]:
         root = Root(shell)
         if problems := self._lacking(shell, root):
             return problems
-        device = survey(root, self.options.device)
-        # What a dead run left mounted is undone when it is resumed.
-        problem = None if device and device.is_ours else self._refusal(root, device)
-        return [problem] if problem else []
+        for path in self.options.devices:
+            device = survey(root, path)
+            # What a dead run left mounted is undone when it is resumed.
+            if not (device and device.is_ours) and (problem := self._refusal(root, path, device)):
+                problems.append(problem)
+        return problems
 
     def install(self, workspace: Workspace, training: Training) -> None:
         self._root = Root(workspace.shell)
         for problem in self._lacking(workspace.shell, self._root):
             raise _failure(problem)
+        devices = (survey(self._root, path) for path in self.options.devices)
+        self._described = " or ".join(dict.fromkeys(device.description for device in devices if device))
         mkfs = FILESYSTEMS[self.options.filesystem].mkfs
         version = re.search(r"\d+(\.\d+)+", self._root.run('"$1" -V', mkfs).output)
         self._mkfs_version = f"{mkfs} {version[0]}" if version else mkfs
@@ -87,15 +95,11 @@ class MountTreatment(SystemTreatment[MountOptions]):
     @contextmanager
     def apply(self, workspace: Workspace) -> Iterator[Setup]:
         options, root = self.options, self._root
-        device = survey(root, options.device)
-        if problem := self._refusal(root, device):
-            raise _failure(problem)
-        assert device
-        self._device, uuid = device, new_uuid()
+        self._device, uuid = self._first_free(), new_uuid()
         with self._undone_afterwards(workspace, uuid):
             self._format(workspace, uuid)
             if options.write_cache:
-                write_cache.set_cache(root, device, options.write_cache)
+                write_cache.set_cache(root, self._device, options.write_cache)
             self._mount(workspace)
             yield replace(workspace.setup, workdir=f"{_mount_point(workspace)}/work")
 
@@ -119,7 +123,7 @@ class MountTreatment(SystemTreatment[MountOptions]):
         cached = {"write_cache": cache.mode} if cache.mode else {}
         facts = {"filesystem": kind, "mount": brief, "mkfs": self._mkfs_version}
         result = (
-            options.device,
+            options.devices,
             kind,
             options.format_options,
             cache,
@@ -127,7 +131,7 @@ class MountTreatment(SystemTreatment[MountOptions]):
         )
         sound = all(check.status == "passed" for check in checks)
         return Inspection(
-            facts=facts | cached | {"device": self._device.description},
+            facts=facts | cached | {"device": self._described},
             checks=checks,
             cautions=cache.cautions(),
             traits={**cached},
@@ -148,9 +152,21 @@ class MountTreatment(SystemTreatment[MountOptions]):
             problems.append(Problem("Formatting and mounting need root.", cure))
         return problems
 
-    def _refusal(self, root: Root, device: Device | None) -> Problem | None:
+    def _first_free(self) -> Device:
+        """Variants come up in another order in each round, so none keeps the better device."""
+        for path in self.options.devices:
+            device = survey(self._root, path)
+            if not (problem := self._refusal(self._root, path, device)):
+                assert device
+                return device
+            if not (device and device.is_ours):
+                break
+        assert problem
+        raise _failure(problem)
+
+    def _refusal(self, root: Root, path: str, device: Device | None) -> Problem | None:
         if not device:
-            return Problem(f"There is no block device {self.options.device}.", "Correct mount.device.")
+            return Problem(f"There is no block device {path}.", "Correct mount.device.")
         return device.refusal() or (
             write_cache.cache_refusal(root, device) if self.options.write_cache else None
         )
@@ -158,7 +174,7 @@ class MountTreatment(SystemTreatment[MountOptions]):
     @contextmanager
     def _undone_afterwards(self, workspace: Workspace, uuid: str) -> Iterator[None]:
         """The script is on the host before anything changes, for the janitor if this process dies."""
-        root, path = self._root, self.options.device
+        root, path = self._root, self._device.path
         setting = write_cache.read_cache(root, self._device).setting if self.options.write_cache else ""
         script = write_cache.FUNCTIONS + files(__package__).joinpath("undo.sh").read_text()
         undo = (script, path, uuid, _mount_point(workspace), setting)
@@ -173,18 +189,18 @@ class MountTreatment(SystemTreatment[MountOptions]):
         root.require(f"restore {path}", *undo, timeout=_SLOW_SECONDS)
 
     def _format(self, workspace: Workspace, uuid: str) -> None:
-        options, root = self.options, self._root
+        options, root, path = self.options, self._root, self._device.path
         if self._device.is_ours:
-            root.require(f"erase {options.device}", 'wipefs --all --quiet "$1"', options.device)
-        argv = [*format_argv(options.filesystem, options.format_options.split(), uuid), options.device]
-        output = root.require(f"format {options.device}", '"$@"', *argv, timeout=_SLOW_SECONDS)
+            root.require(f"erase {path}", 'wipefs --all --quiet "$1"', path)
+        argv = [*format_argv(options.filesystem, options.format_options.split(), uuid), path]
+        output = root.require(f"format {path}", '"$@"', *argv, timeout=_SLOW_SECONDS)
         workspace.log(f"$ {shlex.join(argv)}\n{output}")
 
     def _mount(self, workspace: Workspace) -> None:
         options, root, point = self.options, self._root, _mount_point(workspace)
-        asked = self.factors()["mount"]
+        asked, path = self.factors()["mount"], self._device.path
         workspace.shell.output("mkdir", "-p", point)
-        outcome = root.run(_MOUNT, options.filesystem, asked, options.device, point, root.user, timeout=600)
+        outcome = root.run(_MOUNT, options.filesystem, asked, path, point, root.user, timeout=600)
         said = [re.sub(r"^\[[ \d.]+\] ", "", line) for line in outcome.stdout.splitlines()]
         said = [line for line in said if options.filesystem in line.lower()]
         workspace.log("\n".join([f"$ mount -t {options.filesystem} -o {asked}", *said]))
