@@ -115,3 +115,21 @@ def test_a_number_of_rounds_takes_the_place_of_auto_and_its_budget(plan):
     assert asked('"auto"', "rounds=1") == (1, None)
     assert asked('"auto"', "rounds=5", "budget=90") == (5, 90)
     assert asked(4, "rounds=5") == (5, 60)
+
+
+@pytest.mark.parametrize(
+    ("code", "schedule"),
+    [
+        ("function event() ffi.C.usleep(500) end", "blocks"),
+        ("function event() con:query('SELECT pg_sleep(0.01)') end", "blocks"),
+        ("function event() while os.time() < due do end end", "blocks"),
+        ('require("think")', "blocks"),
+        ("-- It never sleeps.\nfunction event() con:query('SELECT 1') end", "turns"),
+    ],
+)
+def test_a_script_that_follows_the_clock_gets_turns_only_if_it_asks(plan, tmp_path, code, schedule):
+    (tmp_path / "think.lua").write_text("os.execute('sleep 0.1')")
+    (tmp_path / "own.lua").write_text(code)
+    text = oltp(PAIR, scripts=["own.lua"])
+    assert plan(text).schedule == schedule
+    assert plan(text, "schedule=turns").schedule == "turns"

@@ -31,6 +31,8 @@ class Test:
     twin: str | None = None
     # Whether the run chooses its length, which the runner then takes from `seconds`.
     flexible: bool = False
+    # Whether it may sleep or read the clock, which would go on between its turns.
+    follows_clock: bool = False
 
 
 @dataclass(frozen=True)

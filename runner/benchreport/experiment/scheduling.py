@@ -70,6 +70,8 @@ def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) ->
     for variant in variants:
         if not variant.server:
             return "it is not known whether the programs fit in memory at once, as turns need"
+        if timed := [test.name for test in variant.runner.tests() if test.follows_clock]:
+            return f"{timed[0]} sleeps or reads the clock, which would go on between its turns"
         data, cache = _sizes(variant)
         if data is None or cache is None:
             return f"the size of the {'data' if data is None else 'cache'} is not known in advance"

@@ -1,10 +1,10 @@
 """Loads the sysbench tables and measures the suite's tests."""
 
-import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from benchreport.api import (
     Bench,
@@ -26,6 +26,7 @@ from benchreport.api import (
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.runners.oltp.client import Client
+from benchreport_plugins.runners.oltp.clock import follows_clock, has_rate
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.paced import PacedSysbench, orders
 from benchreport_plugins.runners.oltp.results import to_result
@@ -39,7 +40,6 @@ from benchreport_plugins.sysbench.validity import require_success, require_summa
 _USUAL_LOAD, _SLOWEST_LOAD, _SLOWEST_SCAN = 60_000, 500, 10_000
 # With its share of both indexes, in InnoDB or PostgreSQL.
 _ROW_BYTES = 270
-_RATE = re.compile(r"--(tx[-_])?rate=0*[1-9]")
 
 
 class OltpRunner(Runner[OltpOptions]):
@@ -76,6 +76,7 @@ class OltpRunner(Runner[OltpOptions]):
             # What a user's script does is not known.
             writes = is_write or (None if benchmark.users else False)
             test = Test(benchmark.name, benchmark.group, None, seconds + warmup, False, warmup, writes)
+            test = replace(test, follows_clock=benchmark.users and follows_clock(Path(benchmark.script)))
             for threads in options.threads:
                 settle, twin = written and not is_write, benchmark.twin
                 tests.append(
@@ -86,7 +87,7 @@ class OltpRunner(Runner[OltpOptions]):
 
     def refuses_turns(self) -> str | None:
         for script in self.options.scripts:
-            if any(_RATE.match(flag) for flag in script.flags):
+            if has_rate(script.flags):
                 return f"{script.test_name} has a fixed arrival rate, which would go on between its turns"
         return None
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from benchreport.api import MeasurementError
+from benchreport.api import Caution, MeasurementError
 from benchreport.execution.measure.participant import Participant, each, sound
 from benchreport.execution.measure.sampler import Sampler, window
 
@@ -20,6 +20,11 @@ _BRIEF, _MOST_OVERHEAD_WHEN_BRIEF = 0.004, 0.3
 # A warm-up goes on in spells, while one is this much faster than the best before it.
 _SPELL, _SPELL_OF_WRITES, _MOST_SPELLS, _STILL_RISING = 0.02, 0.08, 50, 1.05
 _MOST_OFFSET = 0.4
+_TIMED = Caution(
+    "follows-clock",
+    "The test sleeps or reads the clock, which went on between its turns. Blocks would avoid that.",
+    summary="A script’s clock went on between turns",
+)
 
 # In a duet, shares of the time: of the core, and of a variant with no thread that wants it.
 _MOST_IDLE, _MOST_ASLEEP = 0.03, 0.1
@@ -39,6 +44,9 @@ def turns(trial: Sequence[Participant], seed: int) -> None:
     """The variants alternate in short turns, so that the host's noise falls on all alike."""
     generator = random.Random(seed)
     _together(trial, lambda seconds: _alternate(trial, seconds, generator), generator)
+    for participant in sound(trial):
+        if participant.test.follows_clock:
+            participant.result = replace(participant.result, cautions=[*participant.result.cautions, _TIMED])
 
 
 def duet(trial: Sequence[Participant], seed: int) -> None:
