@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from tests.report.releases import HARDWARE, release_run, store
@@ -14,6 +15,7 @@ from benchreport.analysis.series.entry import entry_of
 from benchreport.report.charts import drawing
 from benchreport.report.publishing import publish, update_series
 from benchreport.report.series import page
+from benchreport.results.model import VariantRecord
 
 SERIES = "content/series/postgresql-on-cached-sysbench"
 
@@ -153,3 +155,24 @@ def test_retracting_and_publishing_from_the_command_line(tmp_path, benchreport):
 
     assert benchreport("publish", "pg-13-14", "--reinstate").returncode == 0
     assert {segment for segment, _ in points(tmp_path)} == {"1"}
+
+
+def test_a_release_that_was_measured_late_takes_its_place_and_its_blame(undrawn):
+    versions = {"8.0.28": "8.0.28", "8.0.30": "8.0.30", "8.0": "8.0.33", "8.4": "8.4.2"}
+
+    def entry(day, *names):
+        variants = [VariantRecord(name=n, host="local", facts={"version": versions[n]}) for n in names]
+        run = simulate(
+            variants,
+            effect=lambda variant, test, threads: 1 if variant == "8.0.28" else 0.8,
+            name=f"day-{day}",
+            date=datetime(2025, 1, day, tzinfo=UTC),
+            hosts={"local": HARDWARE},
+        )
+        return entry_of(run.info, analyse(run))
+
+    files = page.compose([entry(1, "8.0.28", "8.0", "8.4"), entry(2, "8.0.28", "8.0.30")])
+    rows = re.findall(r"^\| \[(8.*?)\]\(/posts", files["index.md"].replace("\\", ""), re.MULTILINE)
+    assert rows == ["8.0.28", "8.0.30", "8.0 (8.0.33)", "8.4"]
+    assert set(re.findall(r"began with ([\d.]+)", files["index.md"])) == {"8.0.30"}
+    assert "8.0.30" in json.loads(files["posts.json"])["day-2"]["news"][0]

@@ -86,10 +86,11 @@ class Contrast:
         if "unpaired" in schedules:
             return cls(side, other, "unpaired")
         if np.isnan(side - other).all():
-            # One was added later. The host may have changed since, but both were measured beside the base.
-            first = logs[grid.variant_index[grid.base]]
-            if not (np.isnan(side - first).all() or np.isnan(other - first).all()):
-                return cls(side - first, other - first, "unpaired")
+            # The host may have changed between them, but not between each and a third that ran beside both.
+            for name in (grid.base, *grid.beside(variant, base)):
+                third = logs[grid.variant_index[name]]
+                if not (np.isnan(side - third).all() or np.isnan(other - third).all()):
+                    return cls(side - third, other - third, "unpaired")
             # Other rounds may stand in for shared ones, unless they ran on other machines or in other duets.
             if not grid.several_machines and "duet" not in schedules:
                 return cls(side, other, "unpaired")

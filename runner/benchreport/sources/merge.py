@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations, zip_longest
 from operator import attrgetter
 
 from benchreport.errors import InputError
@@ -20,13 +21,24 @@ def merge(parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]) -> Run:
     if len(parts) == 1:
         return parts[0][1]
     (_, first), *others = _set_unknown_units_apart(parts, warn)
+    casts = {frozenset(variant.name for variant in run.info.variants) for _, run in parts}
+    overlap = sum(map(len, casts)) > len(frozenset().union(*casts))
+    linked = overlap and all(run.info.origin == "measured" for _, run in parts)
     whole = _Whole(first)
     for source, run in others:
         _require_like_metrics(source, whole.info, run.info)
-        whole.join(source, whole.after_earlier_rounds(source, run, warn))
-    if len({frozenset(variant.name for variant in run.info.variants) for _, run in parts}) > 1:
-        return _unpair(whole.as_run(), parts)
-    return whole.as_run()
+        whole.join(source, whole.after_earlier_rounds(source, run, warn, linked=linked))
+    if len(casts) == 1:
+        return whole.as_run()
+    _refuse_duets(parts)
+    if linked:
+        # Each run keeps rounds of its own, so a variant is divided by the base that ran beside it.
+        if any(one.isdisjoint(other) for one, other in combinations(casts, 2)):
+            whole.info.notices.append(_apart("Some sources share no variant, and hosts drift."))
+        return whole.as_run()
+    if all(run.info.origin == "imported" for _, run in parts):
+        return whole.as_run()
+    return _unpair(whole.as_run())
 
 
 def rename(run: Run, name: str) -> Run:
@@ -38,8 +50,11 @@ def rename(run: Run, name: str) -> Run:
 def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
     """With other names for its variants and other numbers for its rounds, wherever they appear."""
     info = run.info.model_copy(deep=True)
+    info.rounds += offset
     info.bases = [named(base) for base in info.bases]
-    info.order = [[named(variant) for variant in order] for order in info.order]
+    info.order = [[]] * (offset if info.order else 0) + [
+        [named(variant) for variant in order] for order in info.order
+    ]
     info.machines = {round_ + offset: machine for round_, machine in info.machines.items()}
     for trial in info.trials:
         trial.round += offset
@@ -112,11 +127,13 @@ class _Whole:
         for row in run.measurements:
             self.last_round[row.variant] = max(self.last_round[row.variant], row.round)
 
-    def after_earlier_rounds(self, source: str, run: Run, warn: Callable[[str], None]) -> Run:
-        """A source that measures the same things again holds further rounds."""
+    def after_earlier_rounds(
+        self, source: str, run: Run, warn: Callable[[str], None], *, linked: bool
+    ) -> Run:
+        """A source that measures the same things again holds further rounds, and so does a linked run."""
         again = [row for row in run.measurements if _KEY(row) in self.keys]
         if not again:
-            return run
+            return _relabel(run, str, self.info.rounds) if linked else run
         first = again[0]
         place = f'{source}: "{first.variant}" on {first.test} is already in an earlier source'
         if self.values.issuperset(map(_VALUE, again)):
@@ -125,8 +142,10 @@ class _Whole:
             raise InputError(f"{place}, in round {first.round} too. Number the rounds apart. {_NAME_THEM}")
         if _workloads_differ(self.info, run.info):
             raise InputError(f"{place}, with another workload. {_NAME_THEM}")
+        if linked:
+            return _relabel(run, str, self.info.rounds)
         warn(f"{place}, so this one counts as further rounds. {_NAME_THEM}")
-        return _relabel(run, lambda variant: variant, max(self.last_round[row.variant] for row in again))
+        return _relabel(run, str, max(self.last_round[row.variant] for row in again))
 
     def join(self, source: str, run: Run) -> None:
         info, more = self.info, run.info.model_copy(deep=True)
@@ -145,6 +164,7 @@ class _Whole:
         info.settlings += more.settlings
         info.finished += more.finished
         info.trials += more.trials
+        info.order = [[*mine, *theirs] for mine, theirs in zip_longest(info.order, more.order, fillvalue=())]
         info.declared = more.declared | info.declared
         info.metrics |= more.metrics
         info.machines |= more.machines
@@ -199,16 +219,21 @@ def _add_variant(source: str, variants: dict[str, VariantRecord], variant: Varia
                 )
 
 
-def _unpair(merged: Run, parts: Sequence[tuple[str, Run]]) -> Run:
-    """Round 1 of one run has nothing to do with round 1 of another."""
+def _refuse_duets(parts: Sequence[tuple[str, Run]]) -> None:
     for source, run in parts:
         if any(row.schedule == "duet" for row in run.measurements):
             raise InputError(
                 f"{source}: a duet's rates mean something only beside each other. Compare this source alone."
             )
-    if all(run.info.origin == "imported" for _, run in parts):
-        return merged
-    apart = Caveat(kind=APART, text="The sources were measured at different times, and hosts drift.")
+
+
+def _apart(text: str) -> Caveat:
+    return Caveat(kind=APART, text=text)
+
+
+def _unpair(merged: Run) -> Run:
+    """Round 1 of one run has nothing to do with round 1 of another."""
+    apart = _apart("The sources were measured at different times, and hosts drift.")
     info = merged.info.model_copy(update={"schedule": "unpaired", "notices": [*merged.info.notices, apart]})
     rows = [row._replace(schedule="unpaired") for row in merged.measurements]
     return replace(merged, info=info, measurements=rows)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.series.entry import Member, Ratio, SeriesEntry
-from benchreport.analysis.series.naming import without_release
+from benchreport.analysis.series.naming import release_numbers, without_release
 
 # The memory that a machine reports moves a little with its kernel.
 _MEMORY_SLACK = 1.05
@@ -161,8 +161,20 @@ class _Chain:
                 for line, own in by_line.items()
                 for index, (member, level, new) in enumerate(own)
             ]
-            self.segment.points += sorted(points, key=lambda point: point.step)
+            self.segment.points += points
+        ordered = [point for line in self.segment.lines.values() for point in _by_release(line)]
+        self.segment.points = sorted(ordered, key=lambda point: point.step)
         return self.segment
+
+
+def _by_release(line: list[Point]) -> list[Point]:
+    """A release that was measured late takes its place among the others. Equal ones stay as they ran."""
+    identities = [point.member.identity for point in line]
+    releases = [release_numbers(identity.get("version", "")) for identity in identities]
+    if not all(releases) or len({identity.get("engine") for identity in identities}) > 1:
+        return line
+    order = sorted(range(len(line)), key=releases.__getitem__)
+    return [line[index]._replace(step=slot.step) for index, slot in zip(order, line, strict=True)]
 
 
 def _why_not(chain: _Chain, previous: SeriesEntry, entry: SeriesEntry, base: Member) -> Break:

@@ -19,6 +19,12 @@ def release_in(name: str) -> str:
     return " ".join(_ONE.findall(name))
 
 
+def release_numbers(version: str) -> list[int]:
+    """For sorting. 18beta1 gives [18], which comes before 18.0."""
+    found = re.match(r"\d{1,9}(\.\d{1,9})*", version)
+    return list(map(int, found[0].split("."))) if found else []
+
+
 def without_release(name: str) -> str:
     """The same for 17-jemalloc and 18-jemalloc, which a series joins in one line."""
     return _ONE.sub("", name).strip(" -_,")

@@ -32,6 +32,9 @@ class History:
             for segment in self.segments
         }
         self._days = Counter(entry.date.date() for entry in self.entries)
+        names = {release_in(point.member.name) for segment in self.segments for point in segment.points}
+        # Beside 8.0.30, the name 8.0 doesn't say which release it was.
+        self._vague = {name.rpartition(".")[0] for name in names} - {""}
 
     def shown(self) -> dict[Segment, list[Point]]:
         """The latest steps."""
@@ -57,7 +60,8 @@ class History:
     def called(self, point: Point) -> str:
         """Its name, with a version or a date where the name alone is not a release."""
         if _is_named(point):
-            return point.member.name
+            name, version = point.member.name, point.member.identity.get("version")
+            return f"{name} ({version})" if version and release_in(name) in self._vague else name
         if version := _own_version(point):
             return f"{point.member.name} ({version})"
         return f"{point.member.name} of {self.when(point.entry)}"
@@ -65,7 +69,7 @@ class History:
     def tick(self, points: Sequence[Point]) -> str:
         """The label of the step that these points share."""
         if len(points) == 1 and _is_named(points[0]):
-            return points[0].member.name
+            return self.called(points[0])
         releases = {release_in(p.member.name) if _is_named(p) else _own_version(p) for p in points}
         return (len(releases) == 1 and releases.pop()) or self.when(points[0].entry)
 

@@ -60,8 +60,9 @@ def _summary(history: History) -> Iterator[str]:
     if not history.segments:
         yield "No run of this series has results that stand."
         return
-    newest = max(segment.points[-1].entry.date for segment in history.segments)
-    current = [segment for segment in history.segments if segment.points[-1].entry.date == newest]
+    latest = {segment: max(point.entry.date for point in segment.points) for segment in history.segments}
+    newest = max(latest.values())
+    current = [segment for segment, date in latest.items() if date == newest]
     ends = [(segment, line[-1]) for segment in current for line in segment.lines.values()]
     for segment, point in ends[:_MOST_LINES]:
         if not point.level.parent:  # the base is listed last

@@ -1,8 +1,11 @@
 """What a series says, in plain text: on its own page, and as the news in each of its posts."""
 
 import itertools
+from bisect import bisect, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from benchreport.analysis.series.entry import SeriesEntry
@@ -11,6 +14,7 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_ratio
 from benchreport.report.sentences import SectionLink, amount, listed, plain, wording
 from benchreport.report.series.history import History, group_name
+from benchreport.results.grouping import grouped
 
 _MOST_NAMED = 4
 _FACTS = {"cpu": "CPU", "smt": "SMT", "cores": "number of cores"}
@@ -133,19 +137,29 @@ def _steps(history: History, segment: Segment) -> Iterator[tuple[str, str]]:
         why = broken(segment, segment.opening)
         yield segment.first.run, f"This run can't be linked to the previous one: {why}."
     for line in segment.lines.values():
-        if line[0].entry is not segment.first:
-            yield line[0].entry.run, f"{line[0].member.name} is new to the series."
-        runs = [list(points) for _, points in itertools.groupby(line, lambda point: point.entry.run)]
-        for earlier, points in itertools.pairwise(runs):
+        runs = sorted(grouped(line, lambda point: point.entry.run).values(), key=lambda own: _when(own[0]))
+        if (first := runs[0][0]).entry is not segment.first:
+            yield first.entry.run, f"{first.member.name} is new to the series."
+        known = [*runs[0]]
+        for points in runs[1:]:
             point = points[-1]
-            if point.new and point.level.parent is earlier[-1].level:
+            # Of those that ran earlier, the release before it.
+            place = bisect(known, point.step, key=attrgetter("step"))
+            before, oldest = known[max(place - 1, 0)], known[0]
+            for each in points:
+                insort(known, each, key=attrgetter("step"))
+            if point.new and point.level.parent is before.level:
                 # The post's own tl;dr has the figures.
-                name, base = history.called(point), history.called(earlier[-1])
+                name, base = history.called(point), history.called(before)
                 yield point.entry.run, f"{name} joins the series, linked through {base}."
             else:
-                yield point.entry.run, _against(history, point, earlier[-1])
-            if point.new and line[0] is not earlier[-1] and not line[0].level.parent:
-                yield point.entry.run, _against(history, point, line[0])
+                yield point.entry.run, _against(history, point, before)
+            if point.new and oldest is not before and not oldest.level.parent:
+                yield point.entry.run, _against(history, point, oldest)
+
+
+def _when(point: Point) -> tuple[datetime, str]:
+    return point.entry.date, point.entry.run
 
 
 def _against(history: History, point: Point, earlier: Point) -> str:
@@ -161,4 +175,5 @@ def _confirmations(history: History, segment: Segment) -> Iterator[tuple[str, st
                 group_name(segment.first, groups[change.group], groups),
                 history.called(change.point),
             )
-            yield change.confirmed_by.entry.run, f"The {kind} on {where} that began with {name} has lasted."
+            later = max(change.point, change.confirmed_by, key=_when)
+            yield later.entry.run, f"The {kind} on {where} that began with {name} has lasted."

@@ -100,7 +100,7 @@ def find_missing(analysis: Analysis) -> Missing | None:
 
 def _planned_rounds(info: RunInfo, variant: str, test: TestKey) -> int:
     """A settled test drops out of later rounds, and an added variant was not in the earlier ones."""
-    if not info.looked or not info.order:
+    if not info.order or (len(info.order) < info.rounds and not info.looked):
         return info.rounds
     chosen = {trial.round for trial in info.trials}
     own = {trial.round for trial in info.trials if (trial.test, trial.threads) == (test.name, test.threads)}
