@@ -32,7 +32,13 @@ PROGRAMS = {
     "depmod": ["kmod"],
     "db_bench": ["rocksdb-tools"],
 }
-RELEASES = [["postgresql=17"], ["postgresql=18"], ["mysql=5.7"], ["mysql-server=8.4", "mysql-client=8.4"]]
+RELEASES = [
+    ["postgresql=17"],
+    ["postgresql=18"],
+    ["mysql=5.7"],
+    ["mysql-server=8.4", "mysql-client=8.4"],
+    ["libjemalloc"],
+]
 
 
 def main():

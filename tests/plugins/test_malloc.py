@@ -6,6 +6,7 @@ from tests.running import POSTGRES, causes, command, findings, oltp, only_run, v
 
 from benchreport.execution.machines import software
 from benchreport.testing import run_experiment
+from benchreport_plugins.treatments.malloc import libraries
 
 pytestmark = pytest.mark.real
 
@@ -93,3 +94,18 @@ def test_a_program_with_another_allocator_is_no_glibc_variant(tmp_path, scratch)
     assert "linked takes malloc from libjemalloc.so.2" in causes(run)["linked"]
     assert "built-in takes malloc from its own code" in causes(run)["built-in"]
     assert "not dynamically linked" in causes(run)["static"]
+
+
+def test_a_fetched_jemalloc_is_debians_and_conda_forges_is_a_caveat(tmp_path, scratch, monkeypatch):
+    compile_c(tmp_path / "aligned", SLEEPER.replace("malloc(9);", "aligned_alloc(64, 128); free(p);"))
+    monkeypatch.setattr(libraries, "installed_library", lambda shell, name: None)
+
+    def run_with(program):
+        site = tmp_path / f"with-{Path(program).name}"
+        site.mkdir()
+        return run_experiment(site, command({"t": [program, "0.3"]}, defaults='malloc = "jemalloc"')).info
+
+    info = run_with(str(tmp_path / "aligned"))
+    assert (info.failures, "Debian's libjemalloc" in info.variants[0].facts["allocator"]) == ([], True)
+    monkeypatch.setattr(libraries, "debian_package", lambda shell, name: "")
+    assert any("without initial-exec TLS" in notice.text for notice in run_with("sleep").notices)

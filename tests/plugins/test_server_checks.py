@@ -114,3 +114,19 @@ def test_a_users_build_runs_from_a_private_folder_and_the_wrong_product_is_refus
     run = run_experiment(tmp_path, oltp(servers))
     assert [variant.facts.get("version", "")[:3] for variant in run.info.variants] == ["17.", "17.", ""]
     assert ["is MariaDB, not MySQL" in failure.cause for failure in run.info.failures] == [True]
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("version", "settings", "collation"),
+    [
+        ("5.7", {}, "latin1_swedish_ci"),
+        ("8.4", {}, "utf8mb4_0900_ai_ci"),
+        ("8.4", {"character_set_server": "utf8"}, "utf8mb3_general_ci"),
+        ("5.7", {"collation_server": "utf8_bin"}, "utf8mb3_bin"),
+    ],
+)
+def test_a_fetched_mysql_has_upstreams_collation_and_says_what_it_lacks(version, settings, collation):
+    found, inspection = statuses("mysql", version=version, settings=settings)
+    assert (inspection.traits["collation"], set(found.values())) == (collation, {"passed"})
+    assert [caution.kind for caution in inspection.cautions] == ["no-native-aio"]

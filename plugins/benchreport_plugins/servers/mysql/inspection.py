@@ -35,6 +35,12 @@ _ENGINE_TRAITS = {
 _DEFAULT_CACHES = {"InnoDB": "128M", "ROCKSDB": "512M"}
 # Spellings that the server shows under another name.
 _SYNONYMS = {"utf8": "utf8mb3"}
+_NO_NATIVE_AIO = Caution(
+    "no-native-aio",
+    "conda-forge builds MySQL without the native asynchronous IO that upstream uses, which matters where a "
+    "test waits for the disk.",
+    summary="This build of MySQL lacks upstream’s native asynchronous IO",
+)
 
 
 def variables(database: SqlDatabase) -> dict[str, str]:
@@ -67,6 +73,9 @@ def inspect(database: SqlDatabase, product: str | None, compiler: str | None) ->
         else:
             text = f"The server accepted {name}, but has no variable to prove it by."
             cautions.append(Caution("unverified", text, told="setup"))
+
+    if options.version and live.get("innodb_use_native_aio") != "ON":
+        cautions.append(_NO_NATIVE_AIO)
 
     asked = [_variable_name(name, live) for name in options.settings]
     decided_by = _TRAITS | _ENGINE_TRAITS[database.connection.table_engine or "InnoDB"]

@@ -140,6 +140,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
             "--server-id=1",
             *self._account_flags,
             *self._engine_flags,
+            *self._upstream_defaults(),
             *(_flag(name, value) for name, value in self.options.settings.items()),
         ]
         return Command(argv, STOP_SECONDS, workspace.setup.env)
@@ -148,6 +149,16 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
         ended = daemon.stop(signal.SIGTERM, STOP_SECONDS) if cleanly else daemon.stop(signal.SIGKILL, 30)
         workspace.shell.script('rm -f -- "$1"/mysql.*', workspace.sockets)
         return ended
+
+    def _upstream_defaults(self) -> list[str]:
+        """conda-forge compiles in other character sets, which differ between its releases."""
+        version, settings = self.options.version, self.options.settings
+        asked = {name.removeprefix("loose_"): value for name, value in settings.items()}
+        if not version or "character_set_server" in asked:
+            return []
+        usual = "latin1_swedish_ci" if version.split(".")[0] == "5" else "utf8mb4_0900_ai_ci"
+        collation = asked.get("collation_server", usual)
+        return [f"--character-set-server={collation.partition('_')[0]}", f"--collation-server={collation}"]
 
     @property
     def _prefix(self) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from benchreport.api import Check, Inspection
+from benchreport.api import Caution, Check, Inspection
 from benchreport_plugins.servers.checks import check_setting, check_version, is_instance_setting
 from benchreport_plugins.servers.database import SqlDatabase
 
@@ -27,6 +27,10 @@ _TRAITS = {
     "durability": ["fsync", "synchronous_commit"],
     "TLS": ["ssl"],
 }
+# No stock test has a query that is costly enough to be compiled.
+_NO_JIT = Caution(
+    "no-jit", "conda-forge's PostgreSQL has no JIT library, so jit = on compiles no query.", told="setup"
+)
 
 
 class _Setting(NamedTuple):
@@ -59,6 +63,7 @@ def inspect(database: SqlDatabase) -> Inspection:
     return Inspection(
         facts=facts,
         checks=checks,
+        cautions=[_NO_JIT] if options.version and _lacks_jit(database, live) else [],
         settings={name: s.shown for name, s in live.items() if not is_instance_setting(name, s.shown)},
         asked=[
             *options.settings,
@@ -66,6 +71,12 @@ def inspect(database: SqlDatabase) -> Inspection:
         ],
         traits=traits,
         cache_mib=float(cache.number) * (_quantity(cache.unit) or 0) / 2**20,
+    )
+
+
+def _lacks_jit(database: SqlDatabase, live: Mapping[str, _Setting]) -> bool:
+    return (
+        "jit" in live and live["jit"].shown == "on" and database.query("SELECT pg_jit_available()") == [["f"]]
     )
 
 

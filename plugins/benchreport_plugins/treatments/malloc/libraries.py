@@ -1,9 +1,11 @@
 """Finds an allocator's library on the host, or fetches it."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from benchreport.api import MeasurementError, Shell, Workspace
+from benchreport.api import Caution, MeasurementError, Shell, Workspace
 from benchreport_plugins.debian import unpacked_libraries
 from benchreport_plugins.treatments.malloc.allocators import ALLOCATORS
 
@@ -27,17 +29,25 @@ def installed_library(shell: Shell, name: str) -> str | None:
 def debian_package(shell: Shell, name: str) -> str:
     """Its name carries a version, which differs between releases."""
     return shell.script(
-        'apt-cache pkgnames "lib$1" 2>/dev/null | grep "^lib$1[0-9]" | sort | tail -n 1', name
+        'apt-cache pkgnames "$1" 2>/dev/null | grep -E "^$1[0-9][0-9.]*(t64)?$" | sort | tail -n 1',
+        ALLOCATORS[name].debian_stem,
     )
 
 
-def provide_library(workspace: Workspace, name: str | None, own: str | None) -> tuple[str, str]:
-    """A real path that can be preloaded, and what to call it in a post."""
+class Library(NamedTuple):
+    # A real path that can be preloaded.
+    path: str
+    # What to call it in a post.
+    origin: str
+    cautions: Sequence[Caution] = ()
+
+
+def provide_library(workspace: Workspace, name: str | None, own: str | None) -> Library:
     shell = workspace.shell
     if name and (installed := installed_library(shell, name)):
         path = shell.output("readlink", "-f", installed)
-        return path, f"{PurePosixPath(path).name} of the host"
-    source, origin = _fetched(workspace, name) if name else (shell.expand(own or ""), "")
+        return Library(path, f"{PurePosixPath(path).name} of the host")
+    source, origin, cautions = _fetched(workspace, name) if name else Library(shell.expand(own or ""), "")
     source = shell.output("readlink", "-f", source)
     file = PurePosixPath(source).name
     # LD_PRELOAD can't hold a space or a colon, and a server's account may not reach the original.
@@ -47,23 +57,34 @@ def provide_library(workspace: Workspace, name: str | None, own: str | None) -> 
     if (plain := re.sub(r"[\s:$]", "_", file)) != file:
         path, spaced = str(PurePosixPath(path).with_name(plain)), path
         shell.output("mv", spaced, path)
-    return path, f"{file} from {origin}" if origin else file
+    return Library(path, f"{file} from {origin}" if origin else file, cautions)
 
 
-def _fetched(workspace: Workspace, name: str) -> tuple[str, str]:
-    shell = workspace.shell
-    if package := ALLOCATORS[name].conda_package:
-        prefix = workspace.fetch([package])
-        versions = re.findall(
-            rf"^{package}-([^-]+)", shell.output("ls", f"{prefix}/conda-meta"), re.MULTILINE
-        )
-        origin = " ".join(["conda-forge's", package, *versions])
-        libraries = shell.script('ls "$1"/lib/*.so*', prefix).splitlines()
-    else:
-        package = debian_package(shell, name)
-        origin, libraries = f"Debian's {package}", unpacked_libraries(shell, package, _OTHERWISE)
-    if found := _best(name, libraries):
-        return found, origin
+def _fetched(workspace: Workspace, name: str) -> Library:
+    """Debian builds each with upstream's options, so it comes first."""
+    shell, allocator = workspace.shell, ALLOCATORS[name]
+    if debian := debian_package(shell, name):
+        try:
+            return _among(unpacked_libraries(shell, debian, _OTHERWISE), name, f"Debian's {debian}")
+        except MeasurementError:
+            # The host may have no network, while this machine has.
+            if not allocator.conda_package:
+                raise
+    package = allocator.conda_package
+    assert package, "examine has refused the rest"
+    prefix = workspace.fetch([package])
+    versions = re.findall(rf"^{package}-([^-]+)", shell.output("ls", f"{prefix}/conda-meta"), re.MULTILINE)
+    origin = " ".join(["conda-forge's", package, *versions])
+    text = (
+        f"conda-forge's {name} {allocator.conda_flaw}. Install your system's package to measure upstream's."
+    )
+    found = _among(shell.script('ls "$1"/lib/*.so*', prefix).splitlines(), name, origin)
+    return found._replace(cautions=[Caution(f"fetched-{name}", text, told="early")])
+
+
+def _among(paths: list[str], name: str, origin: str) -> Library:
+    if found := _best(name, paths):
+        return Library(found, origin)
     raise MeasurementError(f"{origin} has no {name} library. {_OTHERWISE}")
 
 

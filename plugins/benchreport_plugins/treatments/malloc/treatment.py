@@ -11,6 +11,7 @@ from typing import Any, Self
 from pydantic import field_validator, model_validator
 
 from benchreport.api import (
+    Caution,
     Command,
     Factor,
     HostPath,
@@ -79,6 +80,7 @@ class MallocTreatment(Treatment[MallocOptions]):
     _library: str | None = None
     _to_fetch: str | None = None
     _origin = ""
+    _cautions: Sequence[Caution] = ()
 
     def factors(self) -> Mapping[str, str]:
         name = self.options.name or PurePosixPath(self.options.library or "").name
@@ -88,9 +90,14 @@ class MallocTreatment(Treatment[MallocOptions]):
         name, library = self.options.name, self.options.library
         if library and not shell.run(Command(["test", "-f", shell.expand(library)])).ok:
             return [Problem(f"There is no library {library}.", "Correct the variant's malloc.")]
-        if name and name != "glibc" and not installed_library(shell, name):
+        if (
+            name
+            and name != "glibc"
+            and not installed_library(shell, name)
+            and not debian_package(shell, name)
+        ):
             self._to_fetch = ALLOCATORS[name].conda_package
-            if not self._to_fetch and not debian_package(shell, name):
+            if not self._to_fetch:
                 return [Problem(f"{name} is not installed.", packages=(f"lib{name}-dev",))]
         return []
 
@@ -105,7 +112,7 @@ class MallocTreatment(Treatment[MallocOptions]):
         if name == "glibc":
             self._origin = shell.script("getconf GNU_LIBC_VERSION 2>/dev/null; :") or "glibc"
             return
-        self._library, self._origin = provide_library(workspace, name, self.options.library)
+        self._library, self._origin, self._cautions = provide_library(workspace, name, self.options.library)
         trial = shell.run(Command(["env", *(f"{k}={v}" for k, v in self._env.items()), "sh", "-c", ":"]))
         if (complaint := _COMPLAINT.search(trial.stderr)) or not trial.ok:
             reason = complaint[0] if complaint else f"a shell {trial.ending} under it."
@@ -117,7 +124,7 @@ class MallocTreatment(Treatment[MallocOptions]):
 
     def prove(self, workspace: Workspace, process: LiveProcess) -> Inspection:
         check = check_allocator(workspace.shell, process, self._library, self._env)
-        return Inspection(facts={"allocator": self._origin}, checks=[check])
+        return Inspection(facts={"allocator": self._origin}, checks=[check], cautions=self._cautions)
 
     @property
     def _env(self) -> dict[str, str]:

@@ -136,7 +136,7 @@ class Recorder:
     def enforce(self, scope: Scope, found: Inspection) -> None:
         """Record what was found. A failed check means that the variant is not what its name says."""
         with self.store.changing():
-            changes = "; ".join(self._changed_facts(scope.variant, found.facts))
+            changes = "; ".join(self._changed_facts(scope.variant, {**found.traits, **found.facts}))
             if changes and self._pooled:
                 # A round's ratios still hold, since its variants share a machine.
                 text = f"The machines differ in their software: {changes}."
@@ -226,7 +226,8 @@ class Recorder:
 
     def _changed_facts(self, variant: str, facts: Mapping[str, str]) -> list[str]:
         """How these differ from what the variant's finished rounds were measured with."""
-        known = self._variant(variant).facts
+        record = self._variant(variant)
+        known = record.traits | record.facts
         if not self._pooled and not any(block.variant == variant for block in self.store.info.finished):
             return []
         return [
