@@ -103,3 +103,9 @@ def test_mistakes_and_conflicts_are_found_at_planning(load, text, right, wrong, 
     with pytest.raises(InputError) as raised:
         load(text.replace(right, wrong))
     assert message in str(raised.value)
+
+
+def test_a_negative_level_keeps_its_sign(load):
+    head = BUILDS.partition("defaults")[0]
+    names = [variant.name for variant in load(f'{head}matrix.factors.nice = [-5, 5, -0.5, "-O2"]').variants]
+    assert names == ["nice=-5", "nice=5", "nice=-0.5", "O2"]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -102,7 +103,8 @@ def _word(factor: str, level: Any) -> str:
     label = _label(level)
     if label in ("on", "off", "none"):
         return factor if label == "on" else ""
-    return f"{factor}={label}" if label[0].isdigit() and factor != "version" else label.lstrip("-")
+    is_number = re.match(r"[-+]?\.?\d", label) and factor != "version"
+    return f"{factor}={label}" if is_number else label.lstrip("-")
 
 
 def _put(table: Table, path: tuple[str, ...], value: Any) -> None:

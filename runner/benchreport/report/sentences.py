@@ -1,7 +1,7 @@
 """What sentences are made of: text that points at its numbers, and words for groups, metrics and results."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
@@ -24,6 +24,8 @@ class SectionLink(NamedTuple):
 
 
 Link = CellLink | GroupLink | SectionLink
+# One end of a range of ratios.
+End = tuple[float, Link]
 SETUP, MISSING = SectionLink("setup"), SectionLink("missing")
 # Leads nowhere.
 CODE = SectionLink("")
@@ -134,17 +136,21 @@ def times(ratio: float | None, link: Link | None = None) -> Span:
 
 
 def amount(
-    words: Wording, ends: Sequence[tuple[float, Link]], base: str | None = None, *, named: bool = False
+    words: Wording,
+    ends: Sequence[End],
+    base: str | None = None,
+    *,
+    named: bool = False,
+    in_order: bool = False,
 ) -> Text:
     """Such as "22% less"; named, "22% less throughput"; with a base, "22% less throughput than 5.7".
 
-    Several ratios, all on one side of 1, are given as a range.
+    Several ratios, all on one side of 1, are given as a range: the smaller change first, unless `in_order`.
     """
-    ordered = sorted(ends, key=lambda end: abs(end[0] - 1))
+    ordered = _extremes(ends, lambda end: abs(end[0] - 1), in_order)
     as_factor = any(abs(ratio - 1) >= 0.505 for ratio, _ in ends)
     first, last = (
-        times(ratio, link) if as_factor else Span(format_percent(ratio - 1), link)
-        for ratio, link in (ordered[0], ordered[-1])
+        times(ratio, link) if as_factor else Span(format_percent(ratio - 1), link) for ratio, link in ordered
     )
     number = text(first) if first.text == last.text else text(first, " to ", last)
     noun = f" {words.noun}" if base or named else ""
@@ -154,13 +160,19 @@ def amount(
     return text(number, f" {direction}{noun}", f" than {base}" if base else "")
 
 
-def spread(ends: Sequence[tuple[float, Link]]) -> Text:
+def _extremes(ends: Sequence[End], size: Callable[[End], float], in_order: bool) -> list[End]:
+    """Beside a list of thread counts, a reader takes the first number for the first count."""
+    ordered = sorted(ends, key=size)
+    return sorted([ordered[0], ordered[-1]], key=ends.index if in_order else size)
+
+
+def spread(ends: Sequence[End], *, in_order: bool = False) -> Text:
     """0.96× to 1.02×."""
-    low, high = (times(*pick(ends, key=lambda end: end[0])) for pick in (min, max))
+    low, high = (times(*end) for end in _extremes(ends, lambda end: end[0], in_order))
     return text(low) if low.text == high.text else text(low, " to ", high)
 
 
-def group_end(group: Group) -> tuple[float, Link]:
+def group_end(group: Group) -> End:
     link = (
         SectionLink("summary") if group.group is None else GroupLink(group.base, group.group, group.threads)
     )

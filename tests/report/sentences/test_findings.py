@@ -1,6 +1,7 @@
 """Each kind of finding, from planted data to the words that a reviewer reads."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -361,3 +362,13 @@ def test_any_data_gives_one_to_seven_whole_sentences(values, metric, two_bases):
         assert each.text.endswith(".")
         assert not any(slip in each.text for slip in ("  ", " .", " ,", "None", "nan", "inf", "()"))
         assert all(0 <= index < len(analysis.cells) for index in each.cells)
+
+
+@pytest.mark.parametrize(
+    ("factors", "words"),
+    [((17.7, 5.12), "17.7× to 5.12×"), ((5.12, 17.7), "5.12× to 17.7×"), ((0.7, 0.9), "30% to 10% less")],
+)
+def test_a_range_follows_the_thread_counts_that_it_names(factors, words):
+    values = steady(tests=2)
+    values[1] *= np.array(factors)[:, None]
+    assert re.search(f"{words} .* at 1 and 4 threads", said(as_run(values, threads=(1, 4)), "summary"))

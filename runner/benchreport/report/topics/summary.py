@@ -229,7 +229,8 @@ class _Overview:
             return [text(f"{self.variant} and {self.base} are ", within, every, ".")]
         if not self.unclear:
             scope = text(" ", self._scopes(self.steady)) if self.by_group else text(self.over_all)
-            measured = spread([group_end(group) for group in self.comparison.headline])
+            in_order = len(self.steady) == 1 and self._lists_threads(self.steady[0])
+            measured = spread([group_end(group) for group in self.comparison.headline], in_order=in_order)
             average = " on average" if len(self.cells) > 1 else ""
             return [
                 text(
@@ -282,19 +283,27 @@ class _Overview:
         largest = sorted(self.moved, key=distance, reverse=True)[:_MOST_CLAUSES]
         told = [groups for groups in self.moved if groups in largest]
         clauses = [
-            text(
-                amount(self.words, [group_end(g) for g in groups], None if index else self.base),
-                " ",
-                self._scope(groups),
-            )
+            text(self._amount(groups, None if index else self.base), " ", self._scope(groups))
             for index, groups in enumerate(told)
         ]
-        figures = {plain(amount(self.words, [group_end(g) for g in groups])) for groups in told}
-        if len(figures) == 1:
-            ends = [group_end(group) for groups in told for group in groups]
-            clauses = [text(amount(self.words, ends, self.base), " ", self._scopes(told))]
+        if len({plain(self._amount(groups, None)) for groups in told}) == 1:
+            shown = next(filter(self._lists_threads, told), [group for groups in told for group in groups])
+            ends = [group_end(group) for group in shown]
+            change = amount(
+                self.words, ends, self.base, in_order=shown in told and self._lists_threads(shown)
+            )
+            clauses = [text(change, " ", self._scopes(told))]
         more = ", with smaller changes elsewhere" if len(told) < len(self.moved) else ""
         return text(f"{self.variant} {self.words.verb} ", listed(clauses), more, ".")
+
+    def _amount(self, groups: list[Group], base: str | None) -> Text:
+        ends = [group_end(group) for group in groups]
+        return amount(self.words, ends, base, in_order=self._lists_threads(groups))
+
+    def _lists_threads(self, groups: Sequence[Group]) -> bool:
+        tests = self.analysis.tests
+        every = len(groups) == len({test.threads for test in tests if test.group == groups[0].group})
+        return len(groups) > 1 and not (every and len({test.group for test in tests}) > 1)
 
     def _rest(self) -> list[Text]:
         if not self.by_group:
@@ -310,7 +319,14 @@ class _Overview:
         return [steady, self._too_noisy(self.unclear)]
 
     def _too_noisy(self, buckets: Sequence[list[Group]]) -> Text:
-        parts = [text(spread([group_end(g) for g in each]), " ", self._scope(each)) for each in buckets]
+        parts = [
+            text(
+                spread([group_end(g) for g in each], in_order=self._lists_threads(each)),
+                " ",
+                self._scope(each),
+            )
+            for each in buckets
+        ]
         return text("Too noisy to call: ", listed(parts, _MOST_CLAUSES), ".") if parts else []
 
     def _in_all(self) -> Text:
