@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
+from benchreport.execution import suspension
 from benchreport.execution.machines.boots import boot_request, still_awaited
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool, Taken
@@ -42,6 +43,7 @@ class Executor:
     def run(self, *, resume: bool = False, extension: Extension | None = None) -> tuple[Path, RunInfo]:
         experiment, progress = self._experiment, self._progress
         with ExitStack() as stack:
+            stack.enter_context(suspension.watched())
             first = stack.enter_context(self._pool.connected())
             # Before a folder is claimed, since a password may be missing.
             folders = {str(self._site): "<site>", str(cache_folder()): "<cache>"}

@@ -12,8 +12,12 @@ from benchreport.execution.measure.trial import run_trial
 from benchreport.execution.measure.variant import InstalledVariant, LiveVariant
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope
+from benchreport.execution.suspension import Suspended
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
+
+# For a test during which the run is suspended.
+_TRIES = 5
 
 
 class Rounds:
@@ -56,7 +60,10 @@ class Rounds:
                 self._recorder.failure(Scope(name, batch.round), self._failed[name])
         ready = [name for name in order if name in taking_part and name in self._ready]
         for names in [[name] for name in ready] if self._plan.schedule == "blocks" else [ready]:
-            self._measure_together(names, batch)
+            for tries_left in reversed(range(_TRIES)):
+                if self._measure_together(names, batch, may_restart=bool(tries_left)):
+                    break
+                self._recorder.begin_round(batch.round, order, batch.tests, names, machine)
 
     def _set_up(self, variant: Variant) -> bool:
         name, plan, machine = variant.name, self._plan, self._machine.name
@@ -78,8 +85,8 @@ class Rounds:
                     self._recorder.failure(Scope(name), self._failed[name])
         return name in self._ready
 
-    def _measure_together(self, names: Sequence[str], batch: Batch) -> None:
-        """Bring these variants up, and give them the batch's tests."""
+    def _measure_together(self, names: Sequence[str], batch: Batch, *, may_restart: bool) -> bool:
+        """Bring these variants up, and give them the batch's tests. False if they must start again."""
         up: dict[str, LiveVariant] = {}
         with ExitStack() as stack:
             stacks = {name: stack.enter_context(ExitStack()) for name in names}
@@ -93,7 +100,12 @@ class Rounds:
                     self._recorder.failure(scope, as_failure(error))
             whole = set(up)
             for index, test in enumerate(batch.tests):
-                for participant in self._trial([*up.values()], test, index, batch) if up else []:
+                trial = self._trial([*up.values()], test, index, batch) if up else []
+                # What the spoilt try wrote would be there for these variants alone, or in this round alone.
+                if _was_suspended(trial) and test.changes_data is not False and may_restart:
+                    self._progress.say("The run was suspended, so this part of the round starts again.")
+                    return False
+                for participant in trial:
                     if participant.error:
                         whole.discard(participant.scope.variant)
                         if not self._survives(participant, participant.error, batch.tests[index + 1 :]):
@@ -105,14 +117,18 @@ class Rounds:
                     whole.discard(name)
                     self._recorder.failure(Scope(name, batch.round), as_failure(error))
         self._recorder.finish([name for name in names if name in whole], batch.round)
+        return True
 
     def _trial(self, up: Sequence[LiveVariant], test: Test, index: int, batch: Batch) -> list[Participant]:
         alone, info = self._plan.schedule == "blocks", self._recorder.store.info
         label = str(Scope(up[0].variant.name if alone else "", batch.round, test))
         self._progress.step(label, len(up) * self._plan.test_seconds(test))
-        trial = run_trial(
-            up, test, SCHEDULES[self._plan.schedule], up[0].bench.seed + index, batch.instruments
-        )
+        schedule, seed = SCHEDULES[self._plan.schedule], up[0].bench.seed + index
+        for tries_left in reversed(range(_TRIES if test.changes_data is False else 1)):
+            trial = run_trial(up, test, schedule, seed, batch.instruments)
+            if not (tries_left and _was_suspended(trial)):
+                break
+            self._progress.say("The run was suspended, so this test starts again.")
         shown = []
         for participant in sound(trial):
             name, value = (
@@ -136,3 +152,7 @@ class Rounds:
         self._progress.skip(sum(map(self._plan.test_seconds, rest)))
         self._recorder.not_run(scope, rest, "Not run: the server was lost earlier in the round.")
         return False
+
+
+def _was_suspended(trial: Sequence[Participant]) -> bool:
+    return any(isinstance(participant.error, Suspended) for participant in trial)

@@ -10,6 +10,7 @@ from benchreport.api import MeasurementError, Result, Test, known_metric
 from benchreport.execution.measure.participant import Instrument, Participant, each
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
+from benchreport.execution.suspension import Suspended, suspensions
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
@@ -25,7 +26,12 @@ def run_trial(
     with ExitStack() as stack:
         trial = [Participant(live, test, [Sampler, *instruments], stack) for live in variants]
         each(trial, Participant.settle)
+        before = suspensions()
         schedule(trial, seed)
+        if suspensions() != before:
+            # Any other error, such as a missed deadline, may be its doing.
+            for participant in trial:
+                participant.error = Suspended()
         each(trial, _check)
         each(trial, lambda participant: _add_reports(participant, trial))
     each(trial, _store)

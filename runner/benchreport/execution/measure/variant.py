@@ -22,6 +22,7 @@ from benchreport.execution.measure.process_tree import read_process
 from benchreport.execution.measure.training import training, unwatched
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope
+from benchreport.execution.suspension import suspensions
 from benchreport.experiment.schema import Variant
 from benchreport.results.model import Load
 
@@ -152,14 +153,13 @@ class InstalledVariant:
                 raise (database and database.trouble()) or error from None
 
     def _load(self, live: LiveVariant) -> None:
-        loaded, database = (
-            self.variant.runner.prepare(replace(live.bench, seed=self._seed)),
-            live.bench.database,
-        )
+        database, before = live.bench.database, suspensions()
+        loaded = self.variant.runner.prepare(replace(live.bench, seed=self._seed))
+        well_timed = suspensions() == before
         if loaded:
             self._recorder.enforce(live.scope, Inspection(checks=loaded.checks))
         live.settle(live.scope)
-        if loaded:
+        if loaded and well_timed:
             size = database.size_mib() if database else None
             self._recorder.loaded(
                 self.variant.name, Load(rows=loaded.rows, seconds=loaded.seconds, disk_mib=size)
