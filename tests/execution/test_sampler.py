@@ -73,5 +73,5 @@ def test_foreign_load_is_flagged(shell):
 def test_steal_is_flagged_only_past_its_limit():
     assert disturbances({"steal_pct": 1, "foreign_cpu_pct": 3}) == []
     assert [caution.text for caution in disturbances({"steal_pct": 12.2})] == [
-        "The hypervisor took 5% or more of the host's CPU time."
+        "The hypervisor took 5% or more of the CPU time on the run’s cores."
     ]

@@ -18,7 +18,7 @@ class HostOptions(Options):
     scratch: HostPath | None = None
     """The folder for databases and test files, on the storage to measure. Default: $TMPDIR, else /var/tmp."""
     cores: Count | None = None
-    """Keep the server and its clients together on this many cores, the highest-numbered. Default: all."""
+    """Keep the server and its clients together on this many cores. Default: all."""
     reboot_by_hand: bool = False
     """You boot each variant's kernel yourself, and `--resume` measures the variants that match the boot."""
 

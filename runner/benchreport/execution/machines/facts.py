@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from importlib.resources import files
 
 from benchreport.api import Shell
+from benchreport.execution.machines.cores import Cores
 
+QUOTA = "CPU quota"
 _VULNERABILITY = "vulnerability "
 # Where variants have boots of their own, these are facts of the variant and not of the host.
 _OF_THE_BOOT = ("kernel", "mitigations")
@@ -46,6 +48,15 @@ def _read(shell: Shell, folder: str) -> tuple[dict[str, str], dict[str, str]]:
     found = {name: " ".join(value.split()) for name, _, value in pairs if value.strip()}
 
     facts = {name: value for name, value in found.items() if not name.startswith(_VULNERABILITY)}
+    if quota := Cores(shell).quota:
+        facts[QUOTA] = f"{quota:g} core{'s' * (quota != 1)}"
     if "memory" in facts:
         facts["memory"] = f"{int(facts['memory'].split()[0]) / 2**20:.1f} GiB"
     return facts, {name.removeprefix(_VULNERABILITY): found[name] for name in found if name not in facts}
+
+
+def throttling(facts: Mapping[str, str], cores: int) -> str | None:
+    """A sentence, if the quota is too small for so many cores."""
+    if QUOTA not in facts or float(facts[QUOTA].split()[0]) >= cores:
+        return None
+    return f"A quota allows the time of {facts[QUOTA]} on {cores}, and stalls a test that wants more."

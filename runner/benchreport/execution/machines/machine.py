@@ -8,7 +8,7 @@ from typing import Any
 
 from benchreport.api import Boot, Caution, Host, InputError, Shell
 from benchreport.execution.machines.boots import BY_HAND, awaiting_other_boots, enter_boot, returning
-from benchreport.execution.machines.facts import read_host_facts, without_boot
+from benchreport.execution.machines.facts import read_host_facts, throttling, without_boot
 from benchreport.execution.machines.preflight import BUSY, free_memory_mib
 from benchreport.execution.machines.scratch import (
     Scratch,
@@ -108,5 +108,7 @@ class Machine:
             if host.options.reboot_by_hand:
                 recorder.caution(Scope(), BY_HAND)
         recorder.host(self.name or name, facts)
+        if text := throttling(facts, len(self.scratch[name].cores)):
+            recorder.caution(Scope(), Caution("cpu-quota", text, told="early"))
         for caution in said.cautions:
             recorder.caution(Scope(), caution)

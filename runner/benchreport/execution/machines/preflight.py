@@ -2,7 +2,7 @@
 
 from benchreport.api import Problem, Shell
 from benchreport.execution.machines import software
-from benchreport.execution.machines.facts import read_host_facts
+from benchreport.execution.machines.facts import read_host_facts, throttling
 from benchreport.execution.machines.scratch import is_busy
 from benchreport.experiment.schema import Experiment
 
@@ -57,6 +57,8 @@ def noise(shell: Shell, scratch: str) -> list[Problem]:
     if facts.get("turbo") == "on":
         cure = "Turn it off in the firmware, or in /sys/devices/system/cpu."
         found.append(Problem("Turbo boost is on, so clock speed follows temperature.", cure))
+    if text := throttling(facts, int(facts.get("cores", 1))):
+        found.append(Problem(text, "Set hosts.NAME.cores to no more than the quota, or lift it."))
     if "virtualization" in facts:
         cure = "Use more rounds, or dedicated hardware."
         found.append(Problem("This is a virtual machine, whose neighbours add noise.", cure))

@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from benchreport.api import WALK_TREE, Command, HostLost, InputError, MeasurementError, Shell
 from benchreport.execution.interrupts import uninterrupted
+from benchreport.execution.machines.cores import Cores
 from benchreport.execution.machines.shells import OwnedShell
 
 _JANITOR = "benchreport-janitor"
@@ -41,6 +42,8 @@ class Scratch:
     sockets: str
     # Keeps the folders while the host reboots.
     across_boot: Callable[[], AbstractContextManager[None]]
+    # The numbers of those that the run's processes may use. A boot can change them.
+    cores: Sequence[int]
 
 
 def scratch_parent(shell: Shell, chosen: str | None) -> str:
@@ -54,7 +57,7 @@ def scratch_folders(parent: str, owner: str) -> list[str]:
 
 @contextmanager
 def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | None) -> Iterator[Scratch]:
-    pinning = _pinning(shell, cores) if cores else []
+    chosen = _choose(shell, cores)
     janitor = shell.spawn(_janitor(owner, folders))
 
     @contextmanager
@@ -69,7 +72,7 @@ def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | 
             with suppress(HostLost):
                 janitor = shell.spawn(_janitor(owner, folders))
                 shell.script(_UNPARK, folders[0], folders[-1])
-                pinning[:] = _pinning(shell, cores) if cores else []
+                chosen[:] = _choose(shell, cores)
 
     try:
         try:
@@ -78,7 +81,8 @@ def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | 
             raise MeasurementError(
                 f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
             ) from None
-        yield Scratch(OwnedShell(shell, owner, pinning), owner, folders[0], folders[-1], across_boot)
+        owned = OwnedShell(shell, owner, chosen if cores else [])
+        yield Scratch(owned, owner, folders[0], folders[-1], across_boot, chosen)
     finally:
         # On a host that was lost, the janitor has set to work by itself.
         with uninterrupted(), suppress(HostLost):
@@ -102,13 +106,12 @@ def _janitor(owner: str, folders: Sequence[str]) -> Command:
     return Command(["sh", "-c", script, _JANITOR, owner, *folders], _CLEANING_SECONDS, cwd="/")
 
 
-def _pinning(shell: Shell, cores: int) -> list[str]:
-    allowed = []
-    for span in shell.script("sed -n 's/^Cpus_allowed_list:\\s*//p' /proc/self/status").split(","):
-        first, _, last = span.partition("-")
-        allowed += [str(cpu) for cpu in range(int(first), int(last or first) + 1)]
-    if cores > len(allowed):
-        raise InputError(f"hosts.NAME.cores is {cores}, but the host offers {len(allowed)}. Lower it.")
+def _choose(shell: Shell, count: int | None) -> list[int]:
+    cores = Cores(shell)
+    if not count:
+        return cores.allowed
+    if count > len(cores.allowed):
+        raise InputError(f"hosts.NAME.cores is {count}, but the host offers {len(cores.allowed)}. Lower it.")
     if not shell.which("taskset"):
         raise InputError("hosts.NAME.cores needs taskset on the host. Install util-linux, or remove the key.")
-    return ["taskset", "-c", ",".join(allowed[-cores:])]
+    return cores.best(count)

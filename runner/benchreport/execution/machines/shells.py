@@ -32,13 +32,14 @@ class _WrappedShell(Shell):
 class OwnedShell(_WrappedShell):
     """Gives every process the run's owner, for the janitor, and keeps it on the run's cores."""
 
-    def __init__(self, shell: Shell, owner: str, pinning: Sequence[str]) -> None:
+    def __init__(self, shell: Shell, owner: str, pinned_to: Sequence[int]) -> None:
         super().__init__(shell)
-        self._owner, self._pinning = owner, pinning
+        self._owner, self._cores = owner, pinned_to
 
     def spawn(self, command: Command) -> Process:
         env = {**command.env, "BENCHREPORT_OWNER": self._owner}
-        launcher = [*([] if command.any_core else self._pinning), *command.launcher]
+        pinning = ["taskset", "-c", ",".join(map(str, self._cores))]
+        launcher = [*(pinning if self._cores and not command.any_core else []), *command.launcher]
         return self._shell.spawn(replace(command, env=env, launcher=launcher))
 
 

@@ -17,7 +17,7 @@ sample() {
         esac
     done
     [ "$request" = memory ] || files="$files /proc/uptime /proc/stat"
-    grep -HsaE '^([0-9]|cpu|ctxt|Rss|VmSize|VmHWM|read_bytes|write_bytes)' $files /dev/null
+    grep -HsaE '^([0-9]|cpu|ctxt|Rss|Hugetlb|VmSize|VmHWM|read_bytes|write_bytes)' $files /dev/null
     before=$pids pids=
     [ -n "$before" ] && walk "$root"
     [ "$before" = "$pids" ] || echo changed

@@ -26,7 +26,7 @@ _SHORTEST_SECONDS = 0.25
 _FEWEST_TURNS = 8
 # CPU seconds. Among hundreds of brief tests, some always meet a burst of the kernel's own work.
 _LEAST_DISTURBANCE = 0.35
-# By metric: the caveat's kind, its subject, its summary, and the percent of the host's CPU time from which
+# By metric: the caveat's kind, its subject, its summary, and the percent of the run's cores' time from which
 # it is given. Below that, a shared VM is rarely quieter.
 _DISTURBANCES = {
     "steal_pct": ("steal", "The hypervisor took", "The hypervisor took CPU time away", 5),
@@ -54,7 +54,7 @@ class Sampler(Instrument):
         # The threads of a server and its paced client, at the start and at the end.
         self._threads: list[dict[str, Scheduled]] = []
         self._server_threads = 0
-        # The CPU seconds that the host had during the test.
+        # The CPU seconds that the run's cores had during the test.
         self._capacity = 0.0
 
     def start(self) -> None:
@@ -121,7 +121,9 @@ class Sampler(Instrument):
         return {name: peak for name, peak in peaks.items() if peak}
 
     def _costs(self, ops: int | None, trial: Sequence[Participant]) -> dict[str, float]:
-        before, after = (snapshot and snapshot.host() for snapshot in window(sound(trial)))
+        before, after = (
+            snapshot and snapshot.host(self.subject.live.cores) for snapshot in window(sound(trial))
+        )
         if not (before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
             return {}
         capacity, steal = (after.uptime - before.uptime) * after.cores, after.steal - before.steal
@@ -130,7 +132,8 @@ class Sampler(Instrument):
         ours = [None if each.error else each.instrument(Sampler)._cpu_with_client() for each in trial]
         if None not in ours:
             foreign = capacity - (after.unused - before.unused) - steal - sum(filter(None, ours))
-            foreign -= sum(each.changing_over for each in trial)
+            # benchreport's own work may have run on any core.
+            foreign -= after.share * sum(each.changing_over for each in trial)
             values["foreign_cpu_pct"] = 100 * max(foreign, 0) / capacity
         if not (ops and self.first and self.last):
             return values
@@ -185,6 +188,8 @@ def disturbances(values: Mapping[str, float], capacity: float = math.inf) -> lis
     for metric, (kind, subject, summary, limit) in _DISTURBANCES.items():
         if (percent := values.get(metric, 0)) >= limit and percent / 100 * capacity >= _LEAST_DISTURBANCE:
             # In coarse steps, so that a post can tell many tests' warnings as one.
-            text = f"{subject} {max(limit, 25 * int(percent / 25))}% or more of the host's CPU time."
+            text = (
+                f"{subject} {max(limit, 25 * int(percent / 25))}% or more of the CPU time on the run’s cores."
+            )
             cautions.append(Caution(kind, text, summary=summary))
     return cautions

@@ -32,7 +32,6 @@ _MOST_IDLE, _MOST_ASLEEP = 0.03, 0.1
 _IDLE_SLACK = 0.04
 # The largest share of the core ÷ the smallest.
 _MOST_UNEQUAL = 1.05
-_OWN_CORE = "sed -n 's/^Cpus_allowed_list:[[:space:]]*//p' /proc/self/status"
 
 
 def blocks(trial: Sequence[Participant], seed: int) -> None:
@@ -131,7 +130,7 @@ def _turn(participant: Participant, length: float) -> float:
 def _duet_flaw(trial: Sequence[Participant]) -> str | None:
     if sound(trial) != list(trial):
         return "another variant failed during it"
-    core = int(trial[0].shell.script(_OWN_CORE))
+    (core,) = trial[0].live.cores
     before, after = (snapshot and snapshot.idle_and_stolen(core) for snapshot in window(trial))
     times = [used for one in trial if (used := one.instrument(Sampler).scheduled()) and used.running]
     if not (before and after) or len(times) < len(trial):

@@ -1,6 +1,7 @@
 """One answer from the sampler: a process tree and its host at a moment."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ class Memory:
 class HostCounters:
     uptime: float
     cores: int
+    # Of all the host's cores.
+    share: float
     # CPU seconds spent idle, waiting for IO or in interrupts: none is another program's work.
     unused: float
     steal: float
@@ -93,20 +96,30 @@ class Snapshot:
         rss = sum(fields["RssAnon"] for fields in living)
         rss += max(fields["RssShmem"] for fields in living) + max(fields["RssFile"] for fields in living)
         peak = max(rss, living[0]["VmHWM"]) if len(living) == 1 else rss
-        return Memory(rss / 1024, peak / 1024, max(fields["VmSize"] for fields in living) / 1024)
+        # The kernel leaves reserved huge pages out of both. A server's processes share theirs.
+        huge = max(fields.get("HugetlbPages", 0) for fields in living)
+        return Memory(
+            (rss + huge) / 1024, (peak + huge) / 1024, max(fields["VmSize"] for fields in living) / 1024
+        )
 
     def idle_and_stolen(self, core: int) -> tuple[float, float] | None:
         """A core's seconds. Waiting for IO counts as idle."""
         seconds = [int(ticks) / _TICKS_PER_SECOND for ticks in self._host.get(f"cpu{core}", ())]
         return (seconds[3] + seconds[4], seconds[7]) if seconds else None
 
-    def host(self) -> HostCounters | None:
+    def host(self, cores: Sequence[int] = ()) -> HostCounters | None:
+        """Of these cores alone, if it lists them: a container may show its own under other numbers."""
         if not {"uptime", "cpu", "ctxt"} <= self._host.keys():
             return None
-        ticks = [int(value) / _TICKS_PER_SECOND for value in self._host["cpu"]]
+        every = [name for name in self._host if name.startswith("cpu") and name != "cpu"]
+        own = [f"cpu{core}" for core in cores]
+        counted = own if set(own) < set(every) and own else every
+        lines = [self._host["cpu"]] if counted is every else [self._host[name] for name in counted]
+        ticks = [sum(map(int, column)) / _TICKS_PER_SECOND for column in zip(*lines, strict=True)]
         return HostCounters(
             uptime=float(self._host["uptime"][0]),
-            cores=sum(name.startswith("cpu") for name in self._host) - 1,
+            cores=len(counted),
+            share=len(counted) / len(every),
             unused=sum(ticks[3:7]),
             steal=ticks[7],
             switches=int(self._host["ctxt"][0]),

@@ -38,6 +38,8 @@ class LiveVariant:
     bench: Bench
     scope: Scope
     recorder: Recorder
+    # Those of the host's that it runs on. None are listed where that is unknown.
+    cores: Sequence[int] = ()
 
     @property
     def needs_proof(self) -> bool:
@@ -67,6 +69,7 @@ class InstalledVariant:
         self.variant, self._machine, self._recorder, self._seed = variant.anew(), machine, recorder, seed
         scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
         folder = f"{scratch.folder}/{position}"
+        self._cores = scratch.cores
         self._template = f"{folder}/loaded"
         self._workspace = Workspace(
             scratch.shell,
@@ -140,7 +143,7 @@ class InstalledVariant:
             database = stack.enter_context(server.serve(workspace, keep=keep)) if server else None
             seed = zlib.crc32(f"{self._seed} {scope.round or 0}".encode()) >> 1
             bench = Bench(workspace, database, seed, unwatched(shell))
-            live = LiveVariant(self.variant, bench, scope, self._recorder)
+            live = LiveVariant(self.variant, bench, scope, self._recorder, self._cores)
             try:
                 if database:
                     self._recorder.enforce(scope, database.inspect())
