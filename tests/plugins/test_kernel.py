@@ -64,3 +64,19 @@ def test_boots_by_hand_measure_the_variant_that_matches_and_wait_for_the_other(b
             ("this", 1),
             ("this", 2),
         ]
+
+
+@pytest.mark.parametrize(
+    ("argument", "log", "pti", "checks"),
+    [
+        ("kpti=1", {"boot log": "whole", "kpti": "yes"}, "on", ["passed"]),
+        ("kpti=1", {"boot log": "whole"}, "off", ["failed"]),
+        ("kpti=0", {"boot log": "whole"}, "off", ["passed"]),
+        ("kpti=1", {}, "unknown", []),
+    ],
+)
+def test_on_arm_only_the_log_shows_pti_where_the_cpu_is_not_affected(argument, log, pti, checks):
+    arm = {"architecture": "aarch64", "flags": "", "vulnerability meltdown": "Not affected"}
+    found = judge(Boot(arguments=(argument,)), STATE | arm | log | {"command line": argument})
+    assert (found.facts["PTI"], [each.status for each in found.checks if each.name == "PTI"]) == (pti, checks)
+    assert ("kpti-unproved" in [caution.kind for caution in found.cautions]) == (pti == "unknown")

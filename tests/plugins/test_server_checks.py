@@ -1,4 +1,7 @@
 import json
+import shutil
+import socket
+from dataclasses import replace
 
 import pytest
 from tests.running import oltp
@@ -7,6 +10,7 @@ from tests.servers import runner_on, serving
 from benchreport.execution.machines import software
 from benchreport.testing import run_experiment
 from benchreport_plugins.servers.checks import check_setting, check_version
+from benchreport_plugins.servers.mysql.server import MysqlServer
 
 
 def statuses(engine, **options):
@@ -23,6 +27,8 @@ def test_postgres_settings_are_read_back():
         "checkpoint_timeout": 600,
         "random_page_cost": 1.1,
         "jit": False,
+        "wal_compression": "on",
+        "wal_level": "hot_standby",
         "data_checksums": "off",
         "search_path": """"a b", "$(c)'" """.strip(),
         "auto_explain": {"log_analyze": True},
@@ -130,3 +136,31 @@ def test_a_fetched_mysql_has_upstreams_collation_and_says_what_it_lacks(version,
     found, inspection = statuses("mysql", version=version, settings=settings)
     assert (inspection.traits["collation"], set(found.values())) == (collation, {"passed"})
     assert [caution.kind for caution in inspection.cautions] == ["no-native-aio"]
+
+
+@pytest.mark.real
+def test_tls_is_what_the_load_generators_own_connection_has(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    class Listening(MysqlServer):
+        def start_command(self, workspace, data):
+            command = super().start_command(workspace, data)
+            flags = ["--skip-networking=0", "--bind-address=127.0.0.1", f"--port={port}"]
+            return replace(command, argv=[*command.argv, *flags])
+
+    with serving("mysql", Listening, version="8.4") as bench:
+        database = bench.database
+        database.connection = replace(database.connection, socket=None, host="127.0.0.1", port=port)
+        # As a sysbench does whose library encrypts by default.
+        for ours, theirs in {
+            "cacert": "ca",
+            "client-cert": "client-cert",
+            "client-key": "client-key",
+        }.items():
+            shutil.copy(f"{database.data_folder}/{theirs}.pem", tmp_path / f"{ours}.pem")
+        wrapper = tmp_path / "sysbench"
+        wrapper.write_text(f'#!/bin/sh\ncp {tmp_path}/*.pem . && exec sysbench --mysql-ssl=on "$@"\n')
+        wrapper.chmod(0o755)
+        assert runner_on(bench).inspect(bench).traits == {"TLS": "off"}
+        assert runner_on(bench, sysbench=str(wrapper)).inspect(bench).traits == {"TLS": "on"}

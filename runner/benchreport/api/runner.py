@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
-from benchreport.api.server import Database
+from benchreport.api.server import Database, Inspection
 from benchreport.api.shell import Command, Outcome
 from benchreport.results.model import Metric, TestGroup
 
@@ -137,6 +137,10 @@ class Runner(Plugin[PluginOptions]):
     def install(self, workspace: Workspace) -> Mapping[str, str]:
         """Put its files on the host, once for each variant, and give facts to record, such as a version."""
         return {}
+
+    def inspect(self, bench: Bench) -> Inspection:
+        """What only its own client can tell, such as whether it encrypts. Called once for each variant."""
+        return Inspection()
 
     def prepare(self, bench: Bench) -> Loaded | None:
         """Make the data that every round starts from, in the database or the work directory."""

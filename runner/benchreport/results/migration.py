@@ -60,8 +60,17 @@ def migrate(run: Run) -> Run:
         each.model_copy(update={"told": implied_told(each.kind), "summary": implied_summary(each.kind)})
         for each in run.info.notices
     ]
-    info = run.info.model_copy(update={"format": FORMAT, "notices": caveats})
+    variants = [
+        each.model_copy(update={"traits": _respelt(each.traits), "settings": _respelt(each.settings)})
+        for each in run.info.variants
+    ]
+    info = run.info.model_copy(update={"format": FORMAT, "notices": caveats, "variants": variants})
     return with_implied_declarations(replace(run, info=info))
+
+
+def _respelt(values: Mapping[str, str]) -> dict[str, str]:
+    """Format 1 kept both of MySQL's names for one character set, which then passed for a difference."""
+    return {name: re.sub(r"^utf8(?=_|$)", "utf8mb3", value) for name, value in values.items()}
 
 
 def with_implied_declarations(run: Run) -> Run:

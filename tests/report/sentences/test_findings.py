@@ -13,6 +13,7 @@ from tests.analysis.test_intervals import untidy_values
 from benchreport.analysis import analyse
 from benchreport.report.topics import tldr
 from benchreport.report.topics.setup.variants import find_differences
+from benchreport.results.migration import migrate
 from benchreport.results.model import Caveat, CheckRecord, Failure, Run, Sample, VariantRecord
 
 STEADY = Profile(0.0003, 0.0001, 0.01)
@@ -372,3 +373,12 @@ def test_a_range_follows_the_thread_counts_that_it_names(factors, words):
     values = steady(tests=2)
     values[1] *= np.array(factors)[:, None]
     assert re.search(f"{words} .* at 1 and 4 threads", said(as_run(values, threads=(1, 4)), "summary"))
+
+
+def test_a_setting_that_one_side_lacks_is_a_difference_and_a_second_spelling_is_none():
+    run = as_run(steady())
+    old, new = run.info.variants
+    old.traits, new.traits = {"charset": "utf8"}, {"charset": "utf8mb3"}
+    old.settings, new.settings = {"shared": "1"}, {"shared": "1", "innodb_redo_log_capacity": "100"}
+    found = find_differences(analyse(migrate(run)))
+    assert [(each.name, each.values) for each in found] == [("innodb_redo_log_capacity", {"B": "100"})]

@@ -65,6 +65,14 @@ class Client:
         env = {"PGPASSWORD": connection.password} if connection.dialect == "postgres" else {}
         return Command(argv, timeout, env, folder)
 
+    def encrypts(self, connection: Connection) -> bool:
+        """For MySQL."""
+        argv = [self._program, "benchreport_cipher.lua", *self._connection_flags(connection), "cipher"]
+        printed = self._shell.run(Command(argv, cwd=self._ours)).check().stdout
+        if not (found := re.search(r"^cipher=(.*)", printed, re.MULTILINE)):
+            raise MeasurementError("sysbench could not ask the server about its connection.", printed)
+        return bool(found[1])
+
     def paced(self, command: Command) -> Command:
         """The same test, run only in the turns that it is given on its input."""
         program, script, *flags = command.argv

@@ -11,6 +11,7 @@ from benchreport.api import (
     Check,
     Command,
     Database,
+    Inspection,
     Loaded,
     Metric,
     Outcome,
@@ -111,6 +112,12 @@ class OltpRunner(Runner[OltpOptions]):
     def install(self, workspace: Workspace) -> Mapping[str, str]:
         self._client = Client(workspace, self.options)
         return {"sysbench": self._client.version()}
+
+    def inspect(self, bench: Bench) -> Inspection:
+        # For PostgreSQL, the server's own client has the same library, and has told already.
+        if (connection := _database(bench).connection).dialect == "postgres":
+            return Inspection()
+        return Inspection(traits={"TLS": "on" if self._client.encrypts(connection) else "off"})
 
     def prepare(self, bench: Bench) -> Loaded | None:
         options, database = self.options, _database(bench)

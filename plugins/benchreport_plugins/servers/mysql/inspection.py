@@ -20,6 +20,7 @@ _ENGINE_TRAITS = {
     "InnoDB": {
         "cache size": ["innodb_buffer_pool_size"],
         "durability": ["innodb_flush_log_at_trx_commit"],
+        "redo log size": ["innodb_redo_log_capacity", "innodb_log_file_size", "innodb_log_files_in_group"],
         "flush method": ["innodb_flush_method"],
         "checksums": ["innodb_checksum_algorithm"],
         "doublewrite": ["innodb_doublewrite"],
@@ -33,8 +34,8 @@ _ENGINE_TRAITS = {
     },
 }
 _DEFAULT_CACHES = {"InnoDB": "128M", "ROCKSDB": "512M"}
-# Spellings that the server shows under another name.
-_SYNONYMS = {"utf8": "utf8mb3"}
+# The runner tells whether its client encrypts, and these are the ways to ask for that.
+_FOR_TLS = re.compile(r"ssl|tls|secure_transport")
 _NO_NATIVE_AIO = Caution(
     "no-native-aio",
     "conda-forge builds MySQL without the native asynchronous IO that upstream uses, which matters where a "
@@ -44,7 +45,7 @@ _NO_NATIVE_AIO = Caution(
 
 
 def variables(database: SqlDatabase) -> dict[str, str]:
-    return {name.lower(): value for name, value in database.query("SHOW GLOBAL VARIABLES")}
+    return {name.lower(): _respelt(value) for name, value in database.query("SHOW GLOBAL VARIABLES")}
 
 
 def asked_cache_mib(table_engine: str, settings: Mapping[str, str]) -> float | None:
@@ -80,6 +81,9 @@ def inspect(database: SqlDatabase, product: str | None, compiler: str | None) ->
     asked = [_variable_name(name, live) for name in options.settings]
     decided_by = _TRAITS | _ENGINE_TRAITS[database.connection.table_engine or "InnoDB"]
     traits = _traits(decided_by, live)
+    if "redo log size" in traits:
+        traits["redo log size"] = _redo_log_size(database, live)
+    asked += ["TLS"] if any(map(_FOR_TLS.search, asked)) else []
     cache = live.get(decided_by["cache size"][0])
     return Inspection(
         facts=facts,
@@ -102,13 +106,29 @@ def _traits(decided_by: Mapping[str, list[str]], live: Mapping[str, str]) -> dic
     if "durability" in traits:
         traits["durability"] = "sync at commit" if traits["durability"] in ("1", "3") else "no sync at commit"
     if "cache size" in traits:
-        size = int(traits["cache size"]) // 2**20
-        traits["cache size"] = f"{size}MB" if size % 1024 else f"{size // 1024}GB"
+        traits["cache size"] = _size(int(traits["cache size"]))
     if traits.get("flush method") == "":  # 5.7 shows its default as empty
         traits["flush method"] = "fsync"
     traits["isolation"] = traits["isolation"].lower().replace("-", " ")
-    # sysbench is never asked to encrypt, whatever the server offers.
-    return traits | {"TLS": "off"}
+    return traits
+
+
+def _redo_log_size(database: SqlDatabase, live: Mapping[str, str]) -> str:
+    """Since 8.0.30, either of two sets of settings may decide it, and only the status knows which."""
+    status = database.query("SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_capacity_resized'")
+    if status:
+        return _size(int(status[0][1]))
+    return _size(int(live["innodb_log_file_size"]) * int(live.get("innodb_log_files_in_group", 1)))
+
+
+def _size(size: int) -> str:
+    mib = size // 2**20
+    return f"{mib}MB" if mib % 1024 else f"{mib // 1024}GB"
+
+
+def _respelt(value: str) -> str:
+    """Older releases call utf8mb3 utf8."""
+    return re.sub(r"^utf8(?=_|$)", "utf8mb3", value)
 
 
 def _variable_name(option: str, live: Mapping[str, str]) -> str:
@@ -135,7 +155,7 @@ def _check(database: SqlDatabase, option: str, asked: str, live: Mapping[str, st
     if wanted is not None and actual is not None:
         # It shows real numbers to six places.
         return check_setting(name, asked, live[name], (round(wanted, 6), actual))
-    if live[name].lower() == _SYNONYMS.get(asked.lower()):
+    if live[name].lower() == _respelt(asked.lower()):
         asked = live[name]
     if "=" in asked and "=" in live[name]:  # optimizer_switch and its kind change only the flags they name
         kept = [flag for flag in live[name].split(",") if flag.partition("=")[0] + "=" in asked]

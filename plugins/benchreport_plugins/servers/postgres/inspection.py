@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from benchreport.api import Caution, Check, Inspection
-from benchreport_plugins.servers.checks import check_setting, check_version, is_instance_setting
+from benchreport_plugins.servers.checks import as_switch, check_setting, check_version, is_instance_setting
 from benchreport_plugins.servers.database import SqlDatabase
 
 _UNITS = {"": 1, "B": 1, "kB": 2**10, "MB": 2**20, "GB": 2**30, "TB": 2**40}
 _UNITS |= {"us": 1, "ms": 10**3, "s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6, "d": 86400 * 10**6}
 _QUANTITY = re.compile(r"\s*([-+]?[\d.]*(?:e[-+]?\d+)?)\s*([A-Za-z]*)\s*")
+
+# Words that a setting accepts, with what it then shows.
+_ALIASES = {"on": ("pglz", "md5"), "archive": ("replica",), "hot_standby": ("replica",), "debug": ("debug2",)}
 
 # Each trait with the settings that decide it.
 _TRAITS = {
@@ -94,6 +97,9 @@ def _check(name: str, asked: str, live: _Setting | None) -> Check:
             name, "failed", "The server has no such setting. Is its library in shared_preload_libraries?"
         )
     if live.kind not in ("integer", "real"):
+        word = "on" if as_switch(asked) else asked.lower()
+        if live.kind == "enum" and live.shown in _ALIASES.get(word, ()):
+            return Check(name, "passed", f"Asked for {asked}; the server calls that {live.shown}.")
         return check_setting(name, asked, live.shown)
     unit = _quantity(live.unit) or 1
     wanted = _quantity(asked)

@@ -27,6 +27,7 @@ _UNAFFECTED = (
     "Meltdown doesn't affect this CPU, so Linux leaves PTI off on it by default; "
     "what PTI costs here need not be what it costs on a CPU that needs it."
 )
+_UNPROVED = "Only the kernel's log shows whether kpti applied on this CPU, and its start can't be read."
 
 
 def inspect_kernel(shell: Shell, boot: Boot) -> Inspection:
@@ -37,10 +38,12 @@ def inspect_kernel(shell: Shell, boot: Boot) -> Inspection:
 def judge(boot: Boot, state: Mapping[str, str]) -> Inspection:
     # The last of two alike wins, as in the kernel.
     asked = dict(word.replace('"', "").partition("=")[::2] for word in boot.arguments)
-    pti = "on" if _isolates(state) else "off"
+    pti = {True: "on", False: "off", None: "unknown"}[_isolates(state)]
     checks = [*_identity(boot, state), *_understood(asked, state), *_pti(asked, state), *_off(asked, state)]
     cautions = list(_unknown(asked, state))
-    if state.get("vulnerability meltdown") == "Not affected" and {"pti", "nopti"} & set(asked):
+    if pti == "unknown" and "kpti" in asked:
+        cautions.append(Caution("kpti-unproved", _UNPROVED, told="early"))
+    if state.get("vulnerability meltdown") == "Not affected" and {"pti", "nopti", "kpti"} & set(asked):
         cautions.append(Caution("meltdown", _UNAFFECTED, told="early"))
 
     # Two variants that differ only in switches, and come up with the same mitigations, compare nothing.
@@ -56,10 +59,17 @@ def judge(boot: Boot, state: Mapping[str, str]) -> Inspection:
     )
 
 
-def _isolates(state: Mapping[str, str]) -> bool:
-    """The sysfs file alone won't do: it says "Not affected" on AMD, even with PTI on."""
-    flags = state.get("flags", "").split()
-    return "pti" in flags or "kaiser" in flags or state.get("vulnerability meltdown") == "Mitigation: PTI"
+def _isolates(state: Mapping[str, str]) -> bool | None:
+    """The sysfs file alone won't do: it says "Not affected" on AMD and most ARM, even with PTI on."""
+    flags, meltdown = state.get("flags", "").split(), state.get("vulnerability meltdown")
+    if "pti" in flags or "kaiser" in flags or "kpti" in state or meltdown == "Mitigation: PTI":
+        return True
+    # ARM has no flag for it.
+    return None if _is_arm(state) and meltdown == "Not affected" and "boot log" not in state else False
+
+
+def _is_arm(state: Mapping[str, str]) -> bool:
+    return state.get("architecture") == "aarch64"
 
 
 def _identity(boot: Boot, state: Mapping[str, str]) -> Iterator[Check]:
@@ -100,17 +110,24 @@ def _disowned(state: Mapping[str, str]) -> set[str]:
 
 
 def _pti(asked: Mapping[str, str], state: Mapping[str, str]) -> Iterator[Check]:
-    if "nopti" in asked or asked.get("pti") == "off":
+    if "kpti" in asked and _is_arm(state):
+        wanted = asked["kpti"].lower().startswith(("1", "y", "t", "on"))
+    elif "nopti" in asked or asked.get("pti") == "off":
         wanted = False
     elif asked.get("pti") == "on":
         wanted = True
-    elif asked.get("mitigations") == "off":
+    # On ARM, KASLR may keep it on all the same.
+    elif asked.get("mitigations") == "off" and not _is_arm(state):
         wanted = False
     else:
         return
-    found = _isolates(state)
+    if (found := _isolates(state)) is None:
+        return
     detail = f"PTI is {'on' if found else 'off'}{'' if found == wanted else ', against the request'}"
-    detail += f": /proc/cpuinfo {'has the' if found else 'has no'} pti flag"
+    if _is_arm(state):
+        detail += f": the kernel's log {'shows' if 'kpti' in state else 'does not show'} KPTI"
+    else:
+        detail += f": /proc/cpuinfo {'has the' if found else 'has no'} pti flag"
     if meltdown := state.get("vulnerability meltdown"):
         detail += f', and sysfs says of Meltdown "{meltdown}"'
     yield Check.that("PTI", found == wanted, f"{detail}.")

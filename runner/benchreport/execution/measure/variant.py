@@ -100,6 +100,7 @@ class InstalledVariant:
                 for owner in dead_owners:
                     variant.server.remove_leftovers(workspace, owner)
             with self._served(workspace, scope, keep=True) as live:
+                self._recorder.enforce(scope, variant.runner.inspect(live.bench))
                 if self._restorable:
                     self._load(live)
             workspace.shell.script(

@@ -1,7 +1,7 @@
 """What sets the variants apart, whether the experiment meant it to or not."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from benchreport.analysis import Analysis
@@ -14,7 +14,7 @@ from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.model import RunInfo, VariantRecord
 
-_Pairs = Sequence[tuple[VariantRecord, VariantRecord]]
+_Peers = Sequence[Sequence[VariantRecord]]
 _ABSENT = "–"
 _SIDE_BY_SIDE = 4
 _MOST_SETTINGS = 200
@@ -32,17 +32,18 @@ class Difference(NamedTuple):
 def find_differences(analysis: Analysis) -> list[Difference]:
     info, comparisons = analysis.study.info, analysis.comparisons
     by_name = {variant.name: variant for variant in info.variants}
-    pairs = [(by_name[each.variant], by_name[each.base]) for each in comparisons]
     # What two variants both differ from the base in may still differ between them.
-    pairs += [
-        (by_name[one.variant], by_name[other.variant])
-        for index, one in enumerate(comparisons)
-        for other in comparisons[:index]
-        if one.base == other.base
+    slices = [
+        [by_name[base], *(by_name[each.variant] for each in members)]
+        for base, members in grouped(comparisons, lambda each: each.base).items()
     ]
-    one_engine = [(a, b) for a, b in pairs if a.facts.get("engine") == b.facts.get("engine")]
     picking = [name for name, factor in info.declared.factors.items() if factor.picks_compiler]
-    one_build = [(a, b) for a, b in pairs if all(a.factors.get(f) == b.factors.get(f) for f in picking)]
+
+    def sharing(key: Callable[[VariantRecord], Hashable]) -> _Peers:
+        return [peers for members in slices for peers in grouped(members, key).values()]
+
+    one_engine = sharing(lambda variant: variant.facts.get("engine"))
+    one_build = sharing(lambda variant: tuple(map(variant.factors.get, picking)))
 
     def compiler(variant: VariantRecord) -> dict[str, str]:
         return {name: value for name, value in variant.facts.items() if name == "compiler"}
@@ -53,8 +54,8 @@ def find_differences(analysis: Analysis) -> list[Difference]:
         return info.hosts.get(variant.host) or named
 
     return [
-        *_differing("host", host, pairs, info),
-        *_differing("trait", lambda variant: variant.traits, pairs, info),
+        *_differing("host", host, slices, info),
+        *_differing("trait", lambda variant: variant.traits, slices, info),
         *_differing("compiler", compiler, one_build, info),
         *sorted(_differing("setting", lambda v: v.settings, one_engine, info), key=lambda each: each.name),
     ]
@@ -63,14 +64,16 @@ def find_differences(analysis: Analysis) -> list[Difference]:
 def _differing(
     kind: Literal["trait", "compiler", "setting", "host"],
     read: Callable[[VariantRecord], dict[str, str]],
-    pairs: _Pairs,
+    groups: _Peers,
     info: RunInfo,
 ) -> Iterator[Difference]:
     names: dict[str, None] = {}
-    for one, other in pairs:
-        mine, theirs = read(one), read(other)
-        for name, value in mine.items():
-            if theirs.get(name, value) != value and name not in one.asked and name not in other.asked:
+    for peers in groups:
+        known = [(values, {*variant.asked}) for variant in peers if (values := read(variant))]
+        for name in dict.fromkeys(name for values, _ in known for name in values):
+            seen = {values.get(name) for values, asked in known if name not in asked}
+            # A release that has a setting which another lacks differs from it too.
+            if len(seen if kind == "setting" else seen - {None}) > 1:
                 names[name] = None
     for name in names:
         yield Difference(
@@ -145,12 +148,15 @@ def differences(page: Page) -> Iterator[str]:
     if known := by_weight.get(True):
         yield "The experiment did not ask for these to differ, and each is known to change results."
         yield _differences(page, "What", known)
-    if settings := by_weight.get(False):
-        title = f"{plural(len(settings), 'other setting' if known else 'setting')} with different values"
-        if len(settings) > _MOST_SETTINGS:
+    settings = by_weight.get(False, [])
+    shared = [each for each in settings if len({*each.values.values()}) > 1]
+    one_sided = [each for each in settings if len({*each.values.values()}) == 1]
+    for members, what in ((shared, "with different values"), (one_sided, "that only some variants have")):
+        title = f"{plural(len(members), 'other setting' if known else 'setting')} {what}"
+        if len(members) > _MOST_SETTINGS:
             yield f"There are {title}: see {md.link('settings.csv', 'settings.csv')}."
-        else:
-            yield md.fold(title, _differences(page, "Setting", settings))
+        elif members:
+            yield md.fold(title, _differences(page, "Setting", members))
 
 
 def _identity(page: Page, variant: VariantRecord, asked: Sequence[str]) -> dict[str, str]:
