@@ -40,6 +40,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
+def as_unicode(name: str) -> str:
+    """A file's name with any byte that isn't UTF-8 spelt out, as in caf\\xe9."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest right spelling, or else the choices."""
     by_folded = {choice.casefold(): choice for choice in choices}

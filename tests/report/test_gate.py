@@ -15,6 +15,7 @@ def scaled(factor):
 
 
 CRASHED = {"status": "partial", "failures": [Failure(variant="B", cause="It crashed.")]}
+KILLED = {"status": "partial", "failures": [Failure(variant="B", kind="memory", cause="Killed.")]}
 CASES = {
     "a loss past the limit": ([[BASE], [scaled(0.9)]], {}, 1, "10.0% worse than A"),
     "a loss within the limit": ([[BASE], [scaled(0.96)]], {}, 0, ""),
@@ -27,10 +28,19 @@ CASES = {
     "no throughput": ([[BASE], [[0, 0, 0]]], {}, 1, "B measures 0"),
     "one variant": ([[BASE]], {}, 2, "nothing to compare"),
     "no shared test": ([[BASE, NOTHING], [NOTHING, BASE]], {}, 2, "Nothing could be compared"),
-    "a missing test": ([[BASE, BASE], [scaled(1), NOTHING]], {}, 0, "did not see everything"),
+    "a missing test": ([[BASE, BASE], [scaled(1), NOTHING]], {}, 2, "results missing"),
+    "no throughput in some rounds": ([[BASE], [[1000.4, 0, 999.1]]], {}, 1, "in 1 of 3 rounds"),
+    "none in the base either": ([[[1000.1, 0, 999.3]], [[1000.4, 0, 999.1]]], {}, 2, "zeros"),
+    "a latency of zero": ([[BASE], [[0, 0, 0]]], {"metric": "latency_p95_ms"}, 2, "zeros"),
+    "no memory": ([[BASE, BASE], [scaled(1), NOTHING]], KILLED, 3, "lack of memory"),
     "a failure": ([[BASE, BASE], [scaled(1), NOTHING]], CRASHED, 3, "It crashed"),
     "an unfinished run": ([[BASE], [scaled(1)]], {"status": "interrupted"}, 3, "interrupted"),
-    "both collapse": ([[BASE, scaled(0.5)], [scaled(1), scaled(0.3)]], {"threads": (8, 64)}, 0, ""),
+    "both collapse": (
+        [[BASE, scaled(0.5)], [scaled(1), scaled(0.3)]],
+        {"threads": (8, 64)},
+        0,
+        "past its peak",
+    ),
     "one collapses": ([[BASE, BASE], [scaled(1), scaled(0.3)]], {"threads": (8, 64)}, 1, "at 64 threads"),
     "the old base against the new": ([[BASE], [scaled(1.2)]], {"bases": ["A", "B"]}, 0, ""),
 }

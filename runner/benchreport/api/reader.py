@@ -111,6 +111,8 @@ class Reading:
     variants: dict[str, dict[str, str]] = field(default_factory=dict)
     # What the file says of each variant, such as its "engine" and "version".
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Tests that it names without a value, each with its group and threads. They are shown as missing.
+    blank: list[tuple[str, str, int | None]] = field(default_factory=list)
     trials: list[Trial] = field(default_factory=list)
     # The first is the one that counts for a test's efficiency.
     usage: list[Usage] = field(default_factory=list)

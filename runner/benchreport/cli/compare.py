@@ -1,5 +1,4 @@
 import gc
-import math
 import os
 import sys
 from enum import StrEnum
@@ -7,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from benchreport.cli.gate import Limit, gate
 from benchreport.cli.reading import reads_files
-from benchreport.errors import InputError
 from benchreport.hints import Hints
 
 Sources = Annotated[
@@ -51,10 +50,7 @@ def command(
     within: Within = None,
     metric: MetricName = None,
     form: Annotated[Format, typer.Option("--format", help="How to print the result.")] = Format.table,
-    fail_on_regression: Annotated[
-        str | None,
-        typer.Option(metavar="PCT", help="Exit with 1 if anything is worse by more than PCT percent."),
-    ] = None,
+    limit: Limit = None,
 ) -> None:
     """Analyse results and print the comparison. Writes nothing and needs no site."""
     # The arrays are small, and numpy's threads take longer to start than they save.
@@ -66,7 +62,6 @@ def command(
     from benchreport.analysis import analyse
     from benchreport.sources import load
 
-    limit = None if fail_on_regression is None else _percent(fail_on_regression)
     analysis = analyse(load(sources, warn, hints), bases=base or (), within=within or (), metric=metric)
     if form is Format.json:
         from benchreport.report.comparison.as_json import as_json
@@ -77,20 +72,4 @@ def command(
 
         print(as_text(analysis, markdown=form is Format.markdown))
     if limit is not None:
-        from benchreport.report.comparison.as_text import printable
-        from benchreport.report.comparison.gate import judge_gate
-
-        status, lines = judge_gate(analysis, limit)
-        for line in lines:
-            print(printable(line), file=sys.stderr)
-        raise typer.Exit(status)
-
-
-def _percent(text: str) -> float:
-    try:
-        percent = float(text.strip().removesuffix("%"))
-    except ValueError:
-        percent = math.nan
-    if not 0 <= percent < math.inf:
-        raise InputError(f'--fail-on-regression takes a percentage of 0 or more, such as 5, not "{text}".')
-    return percent
+        raise typer.Exit(gate(analysis, limit))

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from benchreport.cli.gate import Limit, gate
+
 if TYPE_CHECKING:
     from benchreport.execution.record.extension import Extension
     from benchreport.experiment.schema import Experiment
@@ -31,6 +33,7 @@ def command(
             "--set", metavar="KEY=VALUE", help="Such as rounds=5 or variant.NAME.server.version=18."
         ),
     ] = None,
+    limit: Limit = None,
 ) -> None:
     """Measure, store the data and write the post."""
     from benchreport.errors import HostLost
@@ -77,7 +80,12 @@ def command(
             f"data/{folder.name}/raw/, and {'--extend' if extension else '--resume'} tries those again.",
             file=sys.stderr,
         )
-        raise typer.Exit(3)
+    if limit is not None:
+        from benchreport.analysis import analyse
+        from benchreport.results.store import read_run
+
+        raise typer.Exit(gate(analyse(read_run(folder, timeline=False)), limit))
+    raise typer.Exit(3 if info.failures else 0)
 
 
 def _load(

@@ -20,10 +20,18 @@ def run_folders(site: Path) -> list[Path]:
     return sorted(path.parent for path in site.glob(f"data/*/{INFO_FILE}"))
 
 
+def run_named(site: Path, name: str) -> Path | None:
+    """By its name, its folder, or the path of its post."""
+    post = Path(name).parent if Path(name).name == "index.md" else Path(name)
+    folders = [site / "data" / name, Path(name)]
+    if post.parts[-3:-1] == ("content", "posts"):
+        folders.append(post.parents[2] / "data" / post.name)
+    return next((folder for folder in folders if (folder / INFO_FILE).is_file()), None)
+
+
 def find_run(site: Path, name_or_folder: str) -> Path:
-    for folder in (site / "data" / name_or_folder, Path(name_or_folder)):
-        if (folder / INFO_FILE).is_file():
-            return folder
+    if folder := run_named(site, name_or_folder):
+        return folder
     names = [folder.name for folder in run_folders(site)]
     raise InputError(f'There is no run "{name_or_folder}" in data/. {suggest(name_or_folder, names)}')
 

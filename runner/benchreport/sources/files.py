@@ -11,7 +11,7 @@ from benchreport.decoding import encoding_of, unpack
 from benchreport.errors import InputError
 from benchreport.registry import load_registry
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
-from benchreport.results.model import MetricRecord, Run, RunInfo, VariantRecord
+from benchreport.results.model import MetricRecord, Run, RunInfo, TestRecord, VariantRecord
 from benchreport.sources.locate import Located
 
 _HEAD_LETTERS = 65536
@@ -83,6 +83,7 @@ def _read_all(file: SourceFile, readers: Sequence[Reader], head: str) -> Reading
         if reader.recognises(head):
             part = reader.read(file)
             whole.measurements += part.measurements
+            whole.blank += part.blank
             whole.trials += part.trials
             whole.usage += part.usage
             whole.variants |= part.variants
@@ -99,6 +100,8 @@ def as_run(name: str, reading: Reading) -> Run:
             unit = known.unit
         metrics[metric] = MetricRecord(unit=unit, better=better)
     variants = dict.fromkeys([*reading.variants, *(row.variant for row in rows)])
+    # Listed tests are told first, so the blank ones can't be listed alone.
+    tests = [*dict.fromkeys(row[1:4] for row in rows), *reading.blank] if reading.blank else []
     info = RunInfo(
         name=name,
         title=name,
@@ -108,6 +111,7 @@ def as_run(name: str, reading: Reading) -> Run:
         metrics=metrics,
         schedule=rows[0].schedule,
         rounds=len({row.round for row in rows}),
+        tests=[TestRecord(name=test, group=group, threads=threads) for test, group, threads in tests],
         variants=[
             VariantRecord(
                 name=each, factors=reading.variants.get(each, {}), facts=reading.facts.get(each, {})

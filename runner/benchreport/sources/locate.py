@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from benchreport.errors import InputError, suggest
 from benchreport.hints import Hints
-from benchreport.results.store import INFO_FILE, run_folders
+from benchreport.results.store import INFO_FILE, run_folders, run_named
 
 _PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zst")
 _PACKED = f"(?:{'|'.join(map(re.escape, _PACKED_ENDINGS))})?"
@@ -76,9 +76,10 @@ def _run_or_file(name: str) -> Path | None:
     path = Path("/dev/stdin" if name == "-" else name)
     if path.name == INFO_FILE and path.is_file() and path.with_name("measurements.csv").exists():
         return path.parent
-    if path.exists() and not path.is_dir():
+    is_file = path.exists() and not path.is_dir()
+    if is_file and path.name != "index.md":
         return path
-    return next((folder for folder in (Path("data", name), path) if _is_run(folder)), None)
+    return run_named(Path(), name) or (path if is_file else None)
 
 
 def _is_run(folder: Path) -> bool:

@@ -100,6 +100,10 @@ class _Table:
             )
             if value is not None
         ]
+        if len(measurements) < len(found):
+            measured = {(row.test, row.threads) for row in measurements}
+            blank = dict.fromkeys(what for _, what, *_ in found if what not in measured)
+            self.reading.blank = [(test, groups[test], threads) for test, threads in blank]
         if len(seen) < len(found):
             measurements = _as_repetitions(measurements)
         self.reading.measurements = self._with_true_units(measurements)

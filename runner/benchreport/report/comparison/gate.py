@@ -1,11 +1,12 @@
 """The regression gate: is anything worse by more than a limit? As messages and an exit status."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Cell, Group
+from benchreport.analysis.model import Cell, Group, Verdict
 from benchreport.report.numbers import plural
-from benchreport.report.sentences import cell_name, plain, subject_name
+from benchreport.report.sentences import cell_name, listed, plain, subject_name
+from benchreport.report.topic import distinct
 from benchreport.report.topics.missing import find_missing, say_missing
 
 _MOST_LISTED = 10
@@ -17,55 +18,92 @@ def _loss(analysis: Analysis, result: Cell | Group) -> float:
     return -change if analysis.better == "higher" else change
 
 
-def _watched(analysis: Analysis) -> tuple[list[Cell], list[Group]]:
+def _watched(analysis: Analysis) -> tuple[list[Cell], list[Cell], list[Group]]:
+    """The cells that count, those that are excused, and the means."""
     # Past the base's peak slower code can look faster. A variant that collapses alone has regressed.
-    excused = {(each.variant, each.test, threads) for each in analysis.curves for threads in each.collapsed}
+    collapsed = {(each.variant, each.test, threads) for each in analysis.curves for threads in each.collapsed}
     cells: list[Cell] = []
+    excused: list[Cell] = []
     means: list[Group] = []
     for comparison in analysis.comparisons:
         if not comparison.mirrors:
-            own = (analysis.cells[index] for index in comparison.cells)
-            cells += [cell for cell in own if (cell.base, cell.test, cell.threads) not in excused]
+            for cell in (analysis.cells[index] for index in comparison.cells):
+                (excused if (cell.base, cell.test, cell.threads) in collapsed else cells).append(cell)
             distinct = {group.cells: group for group in comparison.means}
             # The mean of single runs is past the limit only if one of them is.
             means += [g for g in distinct.values() if len(g.cells) > 1 and g.verdict != "single-run"]
-    return cells, means
+    return cells, excused, means
 
 
 def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
-    """A gate that could not look at everything must not pass as if it had."""
-    cells, means = _watched(analysis)
-    results: list[Cell | Group] = [*cells, *means]
-    past = [result for result in results if _loss(analysis, result) > percent / 100 + 1e-9]
-    past.sort(key=lambda result: -_loss(analysis, result))
-    tripped = [result for result in past if result.verdict in ("worse", "single-run")]
-    doubtful = [result for result in past if result.verdict in ("inconclusive", "same")]
-    zeros = [cell for cell in cells if cell.reason == "zero" and analysis.better == "higher"]
-    stopped = [cell for cell in zeros if analysis.values.get((cell.base, cell.test, cell.threads))]
-    lines = [
-        f"regression: {cell.variant} measures 0 on {cell_name(analysis, cell)}, and {cell.base} does not."
-        for cell in stopped
-    ]
-    lines += _listed(analysis, "regression", tripped, f"past the limit of {percent:g}%")
+    """It passes only if every test was compared and none lost."""
+    cells, excused, means = _watched(analysis)
+
+    def past_limit(results: Sequence[Cell | Group], *verdicts: Verdict) -> list[Cell | Group]:
+        past = [r for r in results if r.verdict in verdicts and _loss(analysis, r) > percent / 100 + 1e-9]
+        return sorted(past, key=lambda result: -_loss(analysis, result))
+
+    tripped, stopped = (
+        past_limit([*cells, *means], "worse", "single-run"),
+        _stopped(analysis, cells + excused),
+    )
+    lines = stopped[:_MOST_LISTED] + _listed(
+        analysis, "regression", tripped, f"past the limit of {percent:g}%"
+    )
     if any(result.verdict == "single-run" for result in tripped):
         lines.append(
             "warning: the gate tripped on a single run, so the loss may be noise. Repeat it to be sure."
         )
-    if doubtful and not tripped:
+    if not tripped:
+        doubtful = past_limit([*cells, *means], "inconclusive", "same")
         lines += _listed(
             analysis, "warning", doubtful, "but that is not settled, so it does not trip the gate"
         )
+        beyond = past_limit(excused, "worse", "single-run")
+        lines += _listed(
+            analysis, "warning", beyond, "but the base is past its peak, so that is no regression"
+        )
 
-    gaps = find_missing(analysis)
-    uncompared = any(not any(group.summary for group in each.groups) for each in analysis.comparisons)
-    failed = gaps is not None and (gaps.status != "complete" or any(gap.cause for gap in gaps.gaps))
-    status = 1 if tripped or stopped else 3 if failed else 2 if uncompared or not analysis.cells else 0
-    if gaps:
-        label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
-        lines.append(f"{label} {say_missing(analysis, gaps).text}")
-    elif status == 2:
-        lines.append("error: the gate has nothing to compare. Give it two variants that share a test.")
-    return status, lines
+    info, unseen = analysis.study.info, list(_unseen(analysis))
+    failed = info.status != "complete" or bool(info.failures)
+    status = 1 if tripped or stopped else 3 if failed else 2 if unseen else 0
+    label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
+    return status, lines + [f"{label} {reason}" for reason in unseen]
+
+
+def _stopped(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
+    """A zero enters no ratio, so it is looked for here: a round without throughput is the worst loss of all."""
+    grid, lines = analysis.study.grid, []
+    values = grid.of(grid.metric)
+    if analysis.better == "lower" or not (zeros := values <= 0).any():
+        return []
+    for cell in cells:
+        row = grid.test_index[cell.test, cell.threads]
+        own, base = (grid.variant_index[name] for name in (cell.variant, cell.base))
+        if zeros[own, row].any() and not zeros[base, row].any() and (values[base, row] > 0).any():
+            count, rest = zeros[own, row].sum(), (values[own, row] > 0).sum()
+            when = f" in {count} of {count + rest} rounds" if rest else ""
+            where = cell_name(analysis, cell)
+            lines.append(f"regression: {cell.variant} measures 0 on {where}{when}, and {cell.base} does not.")
+    return lines
+
+
+def _unseen(analysis: Analysis) -> Iterator[str]:
+    """Sentences on what was not compared."""
+    info = analysis.study.info
+    if gaps := find_missing(analysis):
+        yield say_missing(analysis, gaps).text
+    if killed := distinct(failure.variant for failure in info.failures if failure.kind == "memory"):
+        yield f"The kernel killed {plain(listed(killed, 3))} for lack of memory."
+    compared = {(test.name, test.threads) for test in analysis.tests}
+    if others := [row for row in analysis.run.measurements if (row.test, row.threads) not in compared]:
+        names = plain(listed(distinct(row.test for row in others), 3))
+        yield f"There is no {analysis.metric} for {names}. Gate on that apart, with --metric {others[0].metric}."
+    paired = {name for each in analysis.comparisons for name in (each.variant, each.base)}
+    if not analysis.cells:
+        yield "It has nothing to compare. Give it two variants that share a test."
+    elif alone := [name for name in analysis.variants if name not in paired]:
+        yield f"There is no like variant to compare with {plain(listed(alone, 3))}."
 
 
 def _listed(analysis: Analysis, label: str, results: Sequence[Cell | Group], remark: str) -> list[str]:

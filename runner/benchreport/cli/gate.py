@@ -1,0 +1,43 @@
+"""`--fail-on-regression`, for the commands that have it."""
+
+import math
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from benchreport.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from benchreport.analysis import Analysis
+
+
+def _percent(text: str) -> float:
+    try:
+        percent = float(text.strip().removesuffix("%"))
+    except ValueError:
+        percent = math.nan
+    if not 0 <= percent < math.inf:
+        raise InputError(f'--fail-on-regression takes a percentage of 0 or more, such as 5, not "{text}".')
+    return percent
+
+
+Limit = Annotated[
+    float | None,
+    typer.Option(
+        "--fail-on-regression",
+        metavar="PCT",
+        parser=_percent,
+        help="Exit with 1 if anything is worse by more than PCT percent.",
+    ),
+]
+
+
+def gate(analysis: "Analysis", limit: float) -> int:
+    """Prints its reasons, and gives the exit status."""
+    from benchreport.report.comparison.gate import judge_gate
+
+    status, lines = judge_gate(analysis, limit)
+    for line in lines:
+        print(printable(" ".join(line.splitlines())), file=sys.stderr)
+    return status
