@@ -55,7 +55,7 @@ class Executor:
             folder = self._site / "data" / journal.run
             stack.enter_context(locked(folder))
             self.folder = folder
-            earlier = read_run(folder) if (folder / INFO_FILE).exists() else None
+            earlier = read_run(folder, to_finish=True) if (folder / INFO_FILE).exists() else None
             if earlier and earlier.info.status == "complete" and not extension:
                 first.clean_up_after(journal.attempts)
                 progress.say(f"data/{journal.run} is already complete.")
@@ -64,7 +64,7 @@ class Executor:
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
             if earlier and extension:
                 extend(earlier.info, plan, public, extension.seconds)
-            store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []))
+            store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []), progress.say)
             recorder = Recorder(store, plan, scrubber, progress)
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
             left = (store.info.budget_seconds or 0) - (store.info.seconds or 0)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 FORMAT = 2
 
@@ -283,7 +283,7 @@ class RunInfo(Record):
     runner: str | None = None
     bases: list[str] = []
     within: list[str] = []
-    tolerance: float = 0.02
+    tolerance: Annotated[float, Field(gt=0, le=0.5)] = 0.02
     metric: str
     metrics: dict[str, MetricRecord]
 

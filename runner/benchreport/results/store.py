@@ -7,6 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
+from benchreport.results.integrity import contradiction, lost_rows, stray_row
 from benchreport.results.migration import migrate
 from benchreport.results.model import FORMAT, Run, RunInfo, Turns
 
@@ -40,29 +41,49 @@ def read_info(folder: Path) -> RunInfo:
     """In the format that it was stored in. `read_run` migrates it, which takes the measurements."""
     path = folder / INFO_FILE
     try:
-        stored = json.loads(_read_text(path))
+        text = _read_text(path)
+        stored = json.loads(text)
         version = stored.get("format") if isinstance(stored, dict) else None
         if isinstance(version, int) and version > FORMAT:
             raise InputError(
                 f"{path}: format {version} is newer than this benchreport reads ({FORMAT}). "
                 "Upgrade benchreport."
             )
-        info = RunInfo.model_validate(stored)
+        # From the text, since this parser refuses the nesting and the half letters that nothing could write.
+        info = RunInfo.model_validate_json(text)
+    except RecursionError:
+        raise _damaged(path, "its brackets are nested too deeply") from None
     except json.JSONDecodeError as error:
         raise _damaged(path, f"line {error.lineno}: {error.msg}") from None
     except ValidationError as error:
         first = error.errors()[0]
-        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        place = ".".join(map(str, first["loc"]))
+        raise _damaged(path, f"{place}: {first['msg']}" if place else first["msg"]) from None
+    except ValueError as error:  # such as a number with thousands of digits
+        raise _damaged(path, str(error).partition(":")[0]) from None
+    if problem := contradiction(info):
+        raise _damaged(path, problem)
     # The folder's name is the run's address, so renaming the folder renames the run.
     return info.model_copy(update={"name": folder.resolve().name, "format": info.format if version else 1})
 
 
-def read_run(folder: Path, *, timeline: bool = True) -> Run:
+def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) -> Run:
+    """For one who will measure again, `to_finish`, a round that has lost rows is just unfinished."""
     info = read_info(folder)
     measurements_path, timeline_path = folder / MEASUREMENTS_FILE, folder / TIMELINE_FILE
     measurements = parse_measurements(_read_rows(measurements_path, info), str(measurements_path))
-    if strangers := {row.variant for row in measurements} - {variant.name for variant in info.variants}:
-        raise _damaged(measurements_path, f'the variant "{min(strangers)}" is not in {INFO_FILE}')
+    if problem := stray_row(info, measurements):
+        raise _damaged(measurements_path, problem)
+    if lost := lost_rows(info, measurements):
+        if not to_finish:
+            (variant, round_), test = next(iter(lost.items()))
+            raise InputError(
+                f'{measurements_path}: "{variant}" has no {info.metric} for {test} in round {round_}, which '
+                f"{INFO_FILE} lists as finished. Restore the file from version control, or measure that "
+                "round again with `benchreport run --resume`."
+            )
+        info.finished = [block for block in info.finished if (block.variant, block.round) not in lost]
+        info.status = "interrupted"
     samples = []
     if timeline and timeline_path.exists():
         samples = parse_samples(_read_rows(timeline_path, info), str(timeline_path))

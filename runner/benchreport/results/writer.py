@@ -107,6 +107,9 @@ class RunWriter:
                 (self.folder / name).unlink(missing_ok=True)
         self.save_info(run.info)
 
+    def has_rows(self) -> bool:
+        return (self.folder / MEASUREMENTS_FILE).exists()
+
     def save_info(self, info: RunInfo) -> None:
         write_atomically(self.folder / INFO_FILE, info.model_dump_json(indent=1) + "\n")
 

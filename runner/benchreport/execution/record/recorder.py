@@ -109,7 +109,7 @@ class Recorder:
             info.rounds = max(info.rounds, number)
             info.order += [[]] * (number - len(info.order))
             info.order[number - 1] = order
-            if info.budget_seconds is not None:
+            if info.budget_seconds is not None or len(tests) < len(info.tests):
                 info.trials = [trial for trial in info.trials if trial.round != number]
                 info.trials += [_trial(number, test) for test in tests]
             if machine:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +35,16 @@ class Scope:
 
 
 class Store:
-    def __init__(self, folder: Path, run: model.Run) -> None:
+    def __init__(self, folder: Path, run: model.Run, say: Callable[[str], None]) -> None:
         self.info, self._run, self._writer = run.info, run, RunWriter(folder)
         # A pool's machines record from threads of their own.
         self.lock = threading.RLock()
         self._began = time.monotonic() - (run.info.seconds or 0)
         self._changing = False
+        self._say, self._stored = say, False
         self.info.status = "running"
         self.rewrite()
+        self._stored = True
 
     def snapshot(self) -> model.Run:
         """What is known now. It stays as it is while the run goes on."""
@@ -67,6 +69,9 @@ class Store:
     def close(self, status: model.Status) -> None:
         with self.changing() as info:
             info.status = status
+            if status != "interrupted":
+                # Whatever else has touched the files meanwhile.
+                self.rewrite()
 
     def position(self, variant: str) -> int:
         return [record.name for record in self.info.variants].index(variant) + 1
@@ -143,10 +148,22 @@ class Store:
     def _round_folder(self, scope: Scope) -> str:
         return f"files/{_numbered(self.position(scope.variant), scope.variant)}/round-{scope.round}"
 
+    def _put_back(self) -> None:
+        """A `git clean` or a change of branch must not cost a night's numbers, which are still in memory."""
+        folder = self._writer.folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self.info.files = [file for file in self.info.files if (folder / file.path).exists()]
+        self._writer.replace(self._run)
+        self._say(
+            f"warning: data/{folder.name} was removed. Its numbers are written again, but not its logs."
+        )
+
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             with self.lock, uninterrupted():
+                if self._stored and not self._writer.has_rows():
+                    self._put_back()
                 yield
         except OSError as error:
             raise StoreError(

@@ -1,0 +1,51 @@
+"""Whether a stored run agrees with itself. A bad merge or a hand's edit must not pass for a measurement."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from benchreport.results.model import Measurement, RunInfo
+
+
+def contradiction(info: RunInfo) -> str | None:
+    names = Counter(variant.name for variant in info.variants)
+    twice = [name for name, count in names.items() if count > 1]
+    return f'two variants are named "{twice[0]}"' if twice else None
+
+
+def stray_row(info: RunInfo, rows: Sequence[Measurement]) -> str | None:
+    """What is wrong with the first row that can't be this run's."""
+    variants, tests = (
+        {each.name for each in info.variants},
+        {(each.name, each.threads) for each in info.tests},
+    )
+    planned, seen = info.origin == "measured" and bool(tests), set()
+    for row in rows:
+        key = row.variant, row.test, row.threads, row.round, row.metric
+        if row.variant not in variants:
+            return f'the variant "{row.variant}" is not in run.json'
+        if planned and (row.test, row.threads) not in tests:
+            return f'the test "{row.test}" is not in run.json'
+        if planned and not 1 <= row.round <= info.rounds:
+            return f"round {row.round} is not in run.json"
+        if key in seen:
+            return f'"{row.variant}" has two values of {row.metric} for {row.test} in round {row.round}'
+        if row.value < 0:
+            return f'"{row.variant}" has a negative {row.metric} for {row.test} in round {row.round}'
+        seen.add(key)
+    return None
+
+
+def lost_rows(info: RunInfo, rows: Sequence[Measurement]) -> dict[tuple[str, int], str]:
+    """By variant and round that is listed as finished: a test that has no value in it."""
+    if info.origin != "measured":
+        return {}
+    present = {(row.variant, row.round, row.test, row.threads) for row in rows if row.metric == info.metric}
+    every, chosen = [(test.name, test.threads) for test in info.tests], defaultdict(list)
+    for trial in info.trials:
+        chosen[trial.round].append((trial.test, trial.threads))
+    lost = {}
+    for block in info.finished:
+        key = block.variant, block.round
+        if absent := next((test for test in chosen[block.round] or every if key + test not in present), None):
+            lost[key] = absent[0]
+    return lost
