@@ -1,6 +1,7 @@
 import pytest
 
-from benchreport.execution.record.scrubber import Scrubber, secret_values
+from benchreport.execution.record.scrubber import Scrubber
+from benchreport.execution.record.secret_values import secret_values, withheld_variables
 
 
 @pytest.fixture
@@ -27,6 +28,10 @@ def scrubber():
         ("DB_PASS=it's; sh -c 'credentials=a'", "DB_PASS=<password> sh -c 'credentials=<password>'"),
         ("postgres://bob:p@ss@db7/x", "postgres://<account>@<host>/x"),
         ("from [2001:db8::7]:5432, fe80::1%eth0: no", "from [<address>]:5432, <address>: no"),
+        ("in /mnt/big disk/acme (old)/x.db now", "in <path>/x.db now"),
+        ("/home/Bob Smith/pg and /srv/a\\ b/c/d", "<home>/pg and <path>/d"),
+        ("GET https://api.corp.test:8443/v1?sig=a1b2 failed", "GET https://<host>:8443/v1?<private> failed"),
+        ("> Authorization: Basic Ym9iOng=", "> Authorization: Basic <password>"),
         ("at 2001:db8:0:1:2:3:4:5.", "at <address>."),
     ],
 )
@@ -38,6 +43,7 @@ def test_private_text_is_replaced(scrubber, raw, clean):
     "text",
     [
         "cannot plan; annual",
+        "cp /usr/bin/a /bin/b; curl http://localhost:80/?n=1 http://127.0.0.1/",
         "x264 --pass=2 --cache-bypass=on",
         "qps: 1.5 (r/w/o: 1.0/0.5/0.0) err/s: 0.00",
         "/usr/sbin/mariadbd: ready, see https://example.org/docs/page",
@@ -63,7 +69,7 @@ def test_an_experiment_keeps_its_labels_and_nothing_private(scrubber):
             "--password",
             "<private>",
             "--token=<password>",
-            "mysql://<account>@h",
+            "mysql://<account>@<host>",
             "pwd=<password>",
         ],
     }
@@ -77,3 +83,22 @@ def test_a_secret_is_found_however_long_or_short_it_and_its_name_are(scrubber):
     assert secret_values(values) == [long, "hunter6", "hunter7"]
     argv = ["--password", "x", "--pass", "2"]
     assert scrubber.clean_table(argv) == ["--password", "<private>", "--pass", "2"]
+
+
+def test_flags_that_only_look_like_passwords_are_kept():
+    argv = ["cc", "-pipe", "-pthread", "-pedantic-errors", "-p5432", "-p{level}", "mkdir -p out", "-print0"]
+    assert secret_values(argv) == []
+
+
+def test_only_harmless_variables_are_published():
+    harmless = {
+        "N": "4",
+        "SIZE": "1.5G",
+        "MALLOC_CONF": "narenas:1",
+        "LC_ALL": "C",
+        "T": "{threads}",
+        "M": "own",
+    }
+    others = {"MODE": "fast", "DB_PIN": "1234", "URL": "left-{variant}-right"}
+    found = set(withheld_variables({"workload": {"env": harmless | others}}, public={"own"}))
+    assert found == {*others.values(), "left-", "-right"}

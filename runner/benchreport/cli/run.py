@@ -18,7 +18,8 @@ def command(
         str | None, typer.Argument(help="A file or a recipe's name. Default: benchreport.toml.")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the plan and its duration, and stop.")
+        bool,
+        typer.Option("--dry-run", help="Print the plan, its duration and what it will publish, and stop."),
     ] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Finish this experiment's latest run.")] = False,
     extend: Annotated[
@@ -45,7 +46,7 @@ def command(
     site, progress = Path.cwd(), Progress()
     loaded, extension = _load(site, experiment, extend, overrides or [])
     if dry_run:
-        print(describe(loaded))
+        print(describe(loaded, site))
         return
 
     again = f"Finish it with `benchreport run --extend {extension.run}`." if extension else _RESUME

@@ -9,12 +9,12 @@ from benchreport.execution import suspension
 from benchreport.execution.machines.boots import boot_request, still_awaited
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool, Taken
-from benchreport.execution.machines.software import cache_folder
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.rounds import Rounds
+from benchreport.execution.plan_text import publication_notice
 from benchreport.execution.progress import Progress
 from benchreport.execution.record.extension import Extension, extend
-from benchreport.execution.record.privacy import scrubber_for
+from benchreport.execution.record.privacy import scrubber_for, secrets_of
 from benchreport.execution.record.recorder import Recorder, new_info
 from benchreport.execution.record.resume import Attempt, Journal, journal_to_extend, open_journal
 from benchreport.execution.record.store import Store, StoreError
@@ -46,8 +46,8 @@ class Executor:
             stack.enter_context(suspension.watched())
             first = stack.enter_context(self._pool.connected())
             # Before a folder is claimed, since a password may be missing.
-            folders = {str(self._site): "<site>", str(cache_folder()): "<cache>"}
-            scrubber, public = scrubber_for(experiment, first.private, folders)
+            passwords = [secret for variant in experiment.variants for secret in secrets_of(variant)]
+            scrubber, public = scrubber_for(experiment, self._site, first.private, passwords)
             if extension:
                 journal = journal_to_extend(self._site, experiment, extension.run)
             else:
@@ -67,6 +67,8 @@ class Executor:
             store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []), progress.say)
             recorder = Recorder(store, plan, scrubber, progress)
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
+            for line in publication_notice(public):
+                progress.say(line)
             left = (store.info.budget_seconds or 0) - (store.info.seconds or 0)
             progress.expect(
                 left if left > 0 else plan.seconds_after(store.info), plan.machines, by_clock=left > 0

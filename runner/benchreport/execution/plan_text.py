@@ -1,14 +1,24 @@
 """A plan as `run --dry-run` prints it."""
 
 import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
+import tomlkit
+
+from benchreport.errors import printable
 from benchreport.execution.machines import preflight
 from benchreport.execution.progress import duration
+from benchreport.execution.record.privacy import scrubber_for
 from benchreport.experiment.plan import make_plan
-from benchreport.experiment.schema import Experiment, Variant
+from benchreport.experiment.schema import Experiment, Table, Variant
+
+_MARKS = 'To withhold a text, write it as {secret = "TEXT"}.'
+_MOST_SHOWN = 8
 
 
-def describe(experiment: Experiment) -> str:
+def describe(experiment: Experiment, site: Path) -> str:
     plan, keys = make_plan(experiment, _free_memory_here(experiment)), experiment.keys
     lines = [keys.title, "", "Variants"]
     for variant in experiment.variants:
@@ -39,7 +49,28 @@ def describe(experiment: Experiment) -> str:
     lines += ["", f"Expected duration: {'at most' if keys.budget else 'about'} {duration(plan.seconds)}"]
     if downloads:
         lines[-1] += f", plus fetching {downloads}"
-    return "\n".join(lines)
+    public = tomlkit.dumps(scrubber_for(experiment, site, {}, ())[1])
+    lines += ["", f"The post will show this experiment, and what its programs print. {_MARKS}"]
+    return "\n".join([*lines, textwrap.indent(public.rstrip(), "  ")])
+
+
+def publication_notice(public: Table) -> list[str]:
+    """For the start of a run: the user's own commands and variables, as they will be stored."""
+    shown = list(dict.fromkeys(_commands_and_variables(public)))
+    more = [f"and {len(shown) - _MOST_SHOWN} more, which --dry-run shows"] if shown[_MOST_SHOWN:] else []
+    lines = [f"  {printable(line)}" for line in [*shown[:_MOST_SHOWN], *more]]
+    return [f"These will be published, with what they print. {_MARKS}", *lines] if shown else []
+
+
+def _commands_and_variables(value: Any, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from [f"{name}={item}"] if key == "env" else _commands_and_variables(item, name)
+    elif isinstance(value, list) and not all(isinstance(item, str) for item in value):
+        for item in value:
+            yield from _commands_and_variables(item, key)
+    elif value and key in ("argv", "prepare", "commands", "flags") and isinstance(value, list | str):
+        yield value if isinstance(value, str) else " ".join(value)
 
 
 def _free_memory_here(experiment: Experiment) -> float | None:

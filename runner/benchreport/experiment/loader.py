@@ -1,7 +1,6 @@
 """Turns an experiment file or a recipe into an Experiment, or says everything that is wrong with it."""
 
 import json
-import re
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -13,17 +12,18 @@ from benchreport.api import Host, Runner, Server, Treatment, as_text
 from benchreport.errors import InputError, suggest
 from benchreport.experiment.booting import boot_mistakes, boots_on
 from benchreport.experiment.document import Document, KeyPath, read_document
+from benchreport.experiment.marks import Marks
 from benchreport.experiment.matrix import expand_matrix
 from benchreport.experiment.overrides import apply_override
 from benchreport.experiment.scheduling import scheduling_mistakes
 from benchreport.experiment.schema import DEFAULT_HOST, Experiment, Table, TopLevel, Variant, VariantKeys
 from benchreport.experiment.validation import Locate, Mistakes
+from benchreport.passwords import STAND_IN
 from benchreport.registry import Registry
 from benchreport.results.model import RunInfo
 
 DEFAULT_FILE = "benchreport.toml"
 DEFAULT_RECIPE = "oltp"
-_STAND_IN = re.compile("<(private|password|account|user|host|address|path|home|site|cache|benchreport)>")
 
 
 def load_experiment(source: str | None, registry: Registry, overrides: Sequence[str] = ()) -> Experiment:
@@ -33,7 +33,7 @@ def load_experiment(source: str | None, registry: Registry, overrides: Sequence[
 def stored_experiment(info: RunInfo, registry: Registry, overrides: Sequence[str]) -> Experiment:
     """The one that a run was measured with."""
     table, label = deepcopy(info.experiment or {}), f"data/{info.name}/run.json"
-    if withheld := _STAND_IN.search(json.dumps(table)):
+    if withheld := STAND_IN.search(json.dumps(table)):
         raise InputError(
             f"{label}: the experiment is stored with {withheld[0]} in place of something private. "
             f"Name its file too: benchreport run FILE --extend {info.name}"
@@ -85,7 +85,8 @@ class _Builder:
         self.mistakes = Mistakes(document)
 
     def experiment(self) -> Experiment:
-        keys = self.mistakes.validate(TopLevel, self.document.data, lambda path: path)
+        marks = Marks()
+        keys = self.mistakes.validate(TopLevel, marks.take(self.document.data), lambda path: path)
         if keys:
             self.mistakes.is_known(("runner",), "runner", keys.runner, self.registry.runners)
         self.mistakes.raise_any()
@@ -119,7 +120,11 @@ class _Builder:
         keys = keys.model_copy(
             update={"title": keys.title.replace("{variants}", _listed([v.name for v in variants]))}
         )
-        experiment = Experiment(self.document.label, keys, used, variants)
+        experiment = Experiment(self.document.label, keys, used, variants, marks)
+        if _shows_a_secret(experiment):
+            self.mistakes.add(
+                (), "a secret is also in a title, a name or a factor, and those are published. Reword it."
+            )
         for key, text in scheduling_mistakes(experiment):
             self.mistakes.add((key,), text)
         for position, key, text in boot_mistakes(experiment):
@@ -253,6 +258,16 @@ class _Builder:
         factors = dict.fromkeys(factor for variant in variants for factor in variant.factors)
         for factor in keys.within:
             self.mistakes.is_known(("within",), "factor", factor, factors)
+
+
+def _shows_a_secret(experiment: Experiment) -> bool:
+    keys = experiment.keys
+    labels = [keys.title, keys.caveat or "", keys.series or "", *keys.hosts]
+    labels += [label for test in experiment.runner.tests() for label in (test.name, test.group)]
+    labels += [
+        label for variant in experiment.variants for label in (variant.name, *variant.factors.values())
+    ]
+    return any(secret in label for secret in filter(None, experiment.marks.secret) for label in labels)
 
 
 def _listed(names: Sequence[str]) -> str:

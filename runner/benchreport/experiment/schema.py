@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from benchreport.api import Count, Host, Many, Options, Runner, Server, Text, Treatment
+from benchreport.experiment.marks import Marks
 
 DEFAULT_HOST = "local"
 
@@ -136,6 +137,7 @@ class Experiment:
     keys: TopLevel
     hosts: dict[str, Host[Any]]
     variants: list[Variant]
+    marks: Marks
 
     @property
     def runner(self) -> Runner[Any]:

@@ -69,7 +69,7 @@ class CommandOptions(Options):
     files: Many[Annotated[FilePath, AfterValidator(_existing)]] = []
     """Files and folders to copy into the work folder. A file named in an argv is copied anyway."""
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Text] = {}
-    """Added to your environment."""
+    """Added to your environment. A value is [published](data.md#what-is-kept-out) only if it is harmless."""
     metrics: dict[Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")], OutputMetric] = {}
     """Numbers to take from each test's output, by name."""
     metric: Text | None = None

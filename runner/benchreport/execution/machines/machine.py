@@ -18,7 +18,7 @@ from benchreport.execution.machines.scratch import (
     scratch_folders,
     scratch_parent,
 )
-from benchreport.execution.record.privacy import private_names
+from benchreport.execution.record.privacy import environment_of, private_names
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.resume import Attempt
 from benchreport.execution.record.store import Scope
@@ -75,6 +75,7 @@ class Machine:
                 # On record before they exist, so that a later run can always prove them its own.
                 owners = enrol(Attempt(owner=owner, folders={label: folders}))
                 recorder.withhold(self.private | dict.fromkeys(folders, "<scratch>"))
+                recorder.withhold_inherited(environment_of(shell))
                 busy = is_busy(shell, owners)
                 if name in self._boots and not host.options.reboot_by_hand:
                     if busy:

@@ -51,7 +51,9 @@ def _require_same_measurements(info: RunInfo, public: Table) -> None:
         return flattened(table | {"variant": {name: variants.get(name, {}) for name in names}})
 
     old, new = decisive(info.experiment or {}), decisive(public)
-    if changed := [key for key in old | new if old.get(key) != new.get(key)]:
+    if changed := [
+        key for key in old | new if new.get(key) not in (old.get(key), old.get(key) and "<private>")
+    ]:
         raise InputError(
             f"data/{info.name} can't be extended with another {changed[0]}, since its rounds would no longer "
             "repeat each other. Set only rounds, budget or precision, add variants, or start a new run."

@@ -1,14 +1,19 @@
 """Teaches the scrubber what is private to an experiment, to this machine and to each host."""
 
 import getpass
+import json
+import os
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from benchreport.api import Shell
-from benchreport.execution.record.scrubber import Scrubber, secret_values
+from benchreport.api import Command, Shell
+from benchreport.execution.machines.software import cache_folder
+from benchreport.execution.record.scrubber import URL_HOST, Scrubber
+from benchreport.execution.record.secret_values import LOGIN, secret_values, withheld_variables
 from benchreport.experiment.resolved import public_form
 from benchreport.experiment.schema import Experiment, Table, Variant
 
@@ -23,25 +28,61 @@ def private_names(shell: Shell) -> dict[str, str]:
 
 
 def scrubber_for(
-    experiment: Experiment, names: Mapping[str, str], folders: Mapping[str, str]
+    experiment: Experiment, site: Path, names: Mapping[str, str], passwords: Iterable[str]
 ) -> tuple[Scrubber, Table]:
-    """Also gives the experiment as it may be stored. A host's `names` and our `folders` have stand-ins."""
+    """Also gives the experiment as it may be stored. A host's `names` come with stand-ins."""
     scrubber = Scrubber()
     scrubber.add(names)
+    scrubber.add_secrets(passwords)
     public, private = public_form(experiment)
-    scrubber.add_secrets(secret_values(public))
-    for variant in experiment.variants:
-        scrubber.add_secrets(secrets_of(variant))
+    shown = public_texts(experiment)
+    found = secret_values(_without(public, experiment.marks.public))
+    scrubber.add_secrets(
+        [
+            *experiment.marks.secret,
+            *(each for text in experiment.marks.secret for each in secret_values(text)),
+        ]
+    )
+    scrubber.add_secrets(found)
+    scrubber.add_secrets(withheld_variables(public, shown), "<private>")
+    scrubber.add_inherited(os.environ, shown)
+    # A program that can't reach a host names it bare.
+    hosts = URL_HOST.findall(LOGIN.sub("", json.dumps(public, ensure_ascii=False)))
+    scrubber.add(dict.fromkeys(hosts, "<host>"))
     # A container's account may have no name.
     with suppress(KeyError, OSError, RuntimeError):
         scrubber.add(_stand_ins(getpass.getuser(), str(Path.home()), socket.gethostname()))
-    scrubber.add(folders)
+    scrubber.add({str(site): "<site>", str(cache_folder()): "<cache>"})
     scrubber.add({str(Path(__file__).parents[4]): "<benchreport>"})
     scrubber.add({value: scrubber.clean(stand_in) for value, stand_in in private.items()})
     # A message names the host alone, without the account and the port that it was given with.
     for address in filter(None, map(_ADDRESS.fullmatch, private)):
         scrubber.add({address["host"]: "<host>", address["user"] or "": "<user>"})
-    return scrubber, scrubber.clean_table(public)
+    return scrubber, scrubber.clean_table(public, kept=experiment.marks.public)
+
+
+def public_texts(experiment: Experiment) -> set[str]:
+    """What the author has marked as public, and what the post shows anyway as a factor."""
+    levels = [level for variant in experiment.variants for level in variant.factors.values()]
+    return {
+        *experiment.marks.public,
+        *levels,
+        *(word.partition("=")[2] for each in levels for word in each.split()),
+    }
+
+
+def environment_of(shell: Shell) -> dict[str, str]:
+    """What a user's command inherits on a host."""
+    printed = shell.run(Command(["cat", "/proc/self/environ"], inherit_env=True)).stdout
+    return dict(assignment.partition("=")[::2] for assignment in printed.split("\0"))
+
+
+def _without(value: Any, texts: Collection[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(item, texts) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, texts) for item in value]
+    return "" if isinstance(value, str) and value in texts else value
 
 
 def secrets_of(variant: Variant) -> list[str]:

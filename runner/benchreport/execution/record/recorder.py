@@ -10,7 +10,7 @@ from benchreport.declarations import as_caveat, build_after, declarations
 from benchreport.errors import MeasurementError
 from benchreport.execution.progress import Progress
 from benchreport.execution.record import resume
-from benchreport.execution.record.privacy import secrets_of
+from benchreport.execution.record.privacy import public_texts, secrets_of
 from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.plan import Plan
@@ -55,6 +55,7 @@ class Recorder:
     def __init__(self, store: Store, plan: Plan, scrubber: Scrubber, progress: Progress) -> None:
         self.store, self.progress, self._scrubber = store, progress, scrubber
         self._runner, self._pooled = plan.experiment.runner, plan.machines > 1
+        self._public = public_texts(plan.experiment)
         self._set_up: set[str] = set()
         self._said: set[tuple[str, str]] = set()
         self._fingerprints: dict[tuple[str, str], tuple[str, str]] = {}
@@ -83,6 +84,10 @@ class Recorder:
     def withhold(self, stand_ins: Mapping[str, str]) -> None:
         with self.store.lock:
             self._scrubber.add(stand_ins)
+
+    def withhold_inherited(self, environment: Mapping[str, str]) -> None:
+        with self.store.lock:
+            self._scrubber.add_inherited(environment, self._public)
 
     def host(self, name: str, facts: Mapping[str, str]) -> None:
         with self.store.changing() as info:
@@ -126,7 +131,7 @@ class Recorder:
 
     def log(self, scope: Scope, text: str) -> None:
         with self.store.lock:
-            self.store.add_log(scope, self._scrubber.clean(text.rstrip()) + "\n\n")
+            self.store.add_log(scope, self._scrubber.clean_output(text.rstrip()) + "\n\n")
 
     def engine(self, variant: str, engine: str) -> None:
         # Not scrubbed: "postgres" is also a common user name.
@@ -179,7 +184,7 @@ class Recorder:
             for caution in result.cautions:
                 self.caution(scope, caution)
             for name, text in result.files.items():
-                self.store.add_file(scope, name, self._scrubber.clean(text))
+                self.store.add_file(scope, name, self._scrubber.clean_output(text))
             for name in result.values:
                 info.metrics.setdefault(name, model.MetricRecord(**metrics[name]._asdict()))
         place = (variant, test.name, test.group, test.threads, round_)
@@ -212,10 +217,13 @@ class Recorder:
 
     def failure(self, scope: Scope, error: MeasurementError) -> None:
         with self.store.changing() as info:
-            cause, log = self._scrubber.clean(str(error)), _tail(self._scrubber.clean(error.log))
+            cause, log = (
+                self._scrubber.clean_output(str(error)),
+                _tail(self._scrubber.clean_output(error.log)),
+            )
             info.failures.append(_failure(scope, cause).model_copy(update={"kind": error.kind, "log": log}))
             self.progress.say(f"error: {scope}: {self._scrubber.without_secrets(str(error))}")
-        self.log(scope, f"# Failed: {error}\n{_tail(error.log)}")
+        self.log(scope, f"# Failed: {cause}\n{log}")
 
     def not_run(self, block: Scope, tests: Sequence[Test], cause: str) -> None:
         with self.store.changing() as info:

@@ -1,29 +1,39 @@
 """Keeps passwords, user names, host names and local paths out of what is stored, since it is published."""
 
 import ipaddress
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
-from benchreport.passwords import SECRET_WORD
+from benchreport.execution.record.secret_values import (
+    IN_HEADER,
+    LOGIN,
+    NAMED,
+    inherited_secrets,
+    is_secret_key,
+    keys_of,
+)
 
 # The same on every machine, so they say nothing of this one.
 _SYSTEM_FOLDERS = "usr/(?:s?bin|lib|lib64|share|include)|s?bin|lib|lib64|proc|sys|dev|etc"
-_OTHER_PATH = re.compile(rf"(?<![\w>./*~)\]}}%])/(?!(?:{_SYSTEM_FOLDERS})\b)(?:[\w.@+~-]+/+)+(?=[\w.])")
-_HOME = re.compile(r"(?<![\w>./])/(?:home|Users)/[\w.@-]+")
+# A folder's name may have spaces. That can take a few words of a sentence too, which is the safer mistake.
+_FOLDER = r"[\w.@+~-]+(?:\\? [\w.@+~(&][\w.@+~()'&,-]*){0,4}"
+_OTHER_PATH = re.compile(rf"(?<![\w>./*~)\]}}%])/(?!(?:{_SYSTEM_FOLDERS})\b)(?:{_FOLDER}/+)+(?=[\w.])")
+_HOME = re.compile(rf"(?<![\w>./])/(?:home|Users)/(?:{_FOLDER}(?=/)|[\w.@-]+)")
 _ADDRESS = re.compile(r"(?<![\w.-])(?!127\.0\.0\.1\b|0\.0\.0\.0)(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)")
 _IPV6 = re.compile(r"(?i)(?<![\w:.])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?:%\w+)?(?![\w.]\w|\w)")
-_LOGIN = re.compile(r"(?<=://)[^\s/@:]*(?::([^\s/]*))?@")
 _ACCOUNT = re.compile(r"'[^'\s]*'@'[^'\s]*'")
-# An experiment must stay repeatable, so it keeps a bypass, and an encoder's --pass=2.
-_SECRET = rf"(?!(?<=by)pass\b|pass=\d\b){SECRET_WORD}"
-_ENCODER_PASS = re.compile(r"--pass \d")
-_SECRET_VALUE = re.compile(
-    rf"""(?i)({_SECRET}\w*=|--[\w-]*password[ ](?!-))(?:'([^']*)'|"([^"]*)"|([^\s'"]+)(?:\S*[^\s'"])?)"""
+_WELL_KNOWN = (
+    r"(?:[\w-]+\.)*(?:localhost|(?:github|gitlab|mysql|mariadb)\.com"
+    r"|(?:kernel|postgresql|mariadb|debian|gnu|llvm|example)\.org)(?![\w.-])"
 )
-_SECRET_KEY = re.compile(rf"(?i)({_SECRET}|conninfo|sst.auth|_command)$")
-_SECRET_FLAG = re.compile(rf"(?i)--[\w-]*{_SECRET}")
+URL_HOST = re.compile(rf"(?:(?<=://)|(?<=://<account>@))(?!{_WELL_KNOWN}|[\d.]+(?![\w-]))\w(?:[\w.-]*\w)?")
+_QUERY = re.compile(r"""(://(?:<account>@)?<(?:host|address)>[^\s'"?]*\?)[^\s'"]+""")
+# Any shorter text is withheld only as a whole word, or it would take letters out of others.
+_WITHIN_WORDS = 6
 # The author's own words, and those that choose something from a list of ours.
 _LABELS = {"title", "series", "caveat", "name", "base", "host", "within", "factors", "group"}
 _CHOICES = {"runner", "engine", "kind", "schedule", "suite", "skip", "version"}
@@ -33,12 +43,20 @@ _COMMON_NAMES = {"root", "postgres", "mysql", "mariadb", "test", "bench", "build
 
 class Scrubber:
     def __init__(self) -> None:
-        self._secrets: list[str] = []
+        self._secrets: dict[str, str] = {}
+        # Withheld only from what programs print. A compiler's name, or a commit, may be inherited too.
+        self._inherited: dict[str, str] = {}
         self._paths: dict[str, str] = {}
         self._names: dict[str, str] = {}
 
-    def add_secrets(self, secrets: Iterable[str]) -> None:
-        self._secrets = sorted({*self._secrets, *filter(None, secrets)}, key=len, reverse=True)
+    def add_secrets(self, secrets: Iterable[str], stand_in: str = "<password>") -> None:
+        self._secrets = _longest_first(dict.fromkeys(_spellings(secrets), stand_in) | self._secrets)
+
+    def add_inherited(self, environment: Mapping[str, str], public: Collection[str]) -> None:
+        certain, possible = inherited_secrets(environment)
+        self.add_secrets(value for value in certain if value not in {*public, *_COMMON_NAMES})
+        private = _spellings(value for value in possible if value not in {*public, *_COMMON_NAMES})
+        self._inherited = _longest_first(dict.fromkeys(private, "<private>") | self._inherited)
 
     def add(self, stand_ins: Mapping[str, str]) -> None:
         """Paths and names, each with what to put in its place."""
@@ -48,36 +66,42 @@ class Scrubber:
 
     def without_secrets(self, text: str) -> str:
         """For the user's own terminal, where real paths help."""
-        for secret in self._secrets:
-            text = text.replace(secret, "<password>")
-        return text
+        return _replaced(text, {key: value for key, value in self._secrets.items() if value == "<password>"})
+
+    def clean_output(self, text: str) -> str:
+        """For what a program printed, which may be anything that it inherited."""
+        return self.clean(_replaced(text, _longest_first(self._inherited | self._secrets)))
 
     def clean(self, text: str) -> str:
         return self._without(self._names, text)
 
-    def clean_table(self, value: Any, key: str = "") -> Any:
-        """For an experiment, whose titles and declared names stay as they were typed."""
+    def clean_table(self, value: Any, key: str = "", kept: Collection[str] = ()) -> Any:
+        """For an experiment, whose titles and declared names stay as they were typed, like what is `kept`."""
         if isinstance(value, dict):
             # A setting or a variable may be called anything, so its name earns it nothing.
             free = key in ("settings", "env", "vars")
             return {
                 name: item
                 if not free and (name in _CHOICES or name in _LABELS)
-                else self.clean_table(item, name)
+                else self.clean_table(item, name, kept)
                 for name, item in value.items()
             }
         if isinstance(value, list):
-            return [self.clean_table(item, own) for item, own in zip(value, _keys(value, key), strict=True)]
-        if not isinstance(value, str):
+            return [
+                self.clean_table(item, own, kept)
+                for item, own in zip(value, keys_of(value, key), strict=True)
+            ]
+        if not isinstance(value, str) or (value in kept and _replaced(value, self._secrets) == value):
             return value
-        if _SECRET_KEY.search(key) and not _ENCODER_PASS.fullmatch(f"{key} {value}"):
+        if is_secret_key(key, value):
             return "<private>"
         return self._without(self._names.keys() - _COMMON_NAMES, value)
 
     def _without(self, names: Iterable[str], text: str) -> str:
-        text = _LOGIN.sub("<account>@", _SECRET_VALUE.sub(r"\1<password>", self.without_secrets(text)))
+        text = IN_HEADER.sub(r"\1<password>", NAMED.sub(r"\1<password>", _replaced(text, self._secrets)))
+        text = URL_HOST.sub("<host>", LOGIN.sub("<account>@", text))
         text = _ACCOUNT.sub("<account>", self._without_paths(text))
-        text = _IPV6.sub(_without_ipv6, _ADDRESS.sub("<address>", text))
+        text = _QUERY.sub(r"\1<private>", _IPV6.sub(_without_ipv6, _ADDRESS.sub("<address>", text)))
         for name in sorted(names, key=lambda name: (-len(name), name)):
             text = re.sub(rf"(?<![^\W_])(?<!<){re.escape(name)}(?![^\W_])", self._names[name], text)
         return text
@@ -89,27 +113,26 @@ class Scrubber:
         return _OTHER_PATH.sub("<path>/", _HOME.sub("<home>", text))
 
 
-def secret_values(value: Any, key: str = "") -> list[str]:
-    """The secrets anywhere in a table, since a program that was given one may print it bare."""
-    if isinstance(value, dict):
-        return [found for name, item in value.items() for found in secret_values(item, name)]
-    if isinstance(value, list):
-        return [
-            found for pair in zip(value, _keys(value, key), strict=True) for found in secret_values(*pair)
-        ]
-    if not isinstance(value, str):
-        return []
-    inside = [*("".join(parts) for _, *parts in _SECRET_VALUE.findall(value)), *_LOGIN.findall(value)]
-    whole = [value] if _SECRET_KEY.search(key) else []
-    # Not a reference to one, nor the 5000 of max_tokens=5000, which would take figures out of the logs.
-    inside = [text for text in inside if not text.isdigit() and not text.startswith(("$", "{", "<"))]
-    return [text for text in [*whole, *inside] if len(text) > 3]
+def _spellings(secrets: Iterable[str]) -> Iterator[str]:
+    """As it is, line by line, and as a shell, JSON or a URL quotes it."""
+    for secret in filter(str.strip, secrets):
+        yield from (secret, secret.replace("'", "'\"'\"'"), json.dumps(secret)[1:-1])
+        yield quote(secret, safe="", errors="replace")
+        yield from (line for line in map(str.strip, secret.splitlines()) if len(line) >= _WITHIN_WORDS)
 
 
-def _keys(items: list[Any], key: str) -> list[str]:
-    """What names each item of a list: in a command line, a --password before it does."""
-    flags = [each if isinstance(each, str) and _SECRET_FLAG.fullmatch(each) else key for each in items]
-    return [key, *flags][: len(items)]
+def _longest_first(stand_ins: Mapping[str, str]) -> dict[str, str]:
+    return {key: stand_ins[key] for key in sorted(stand_ins, key=len, reverse=True)}
+
+
+def _replaced(text: str, stand_ins: Mapping[str, str]) -> str:
+    for private, stand_in in stand_ins.items():
+        if private in text:
+            whole = len(private) < _WITHIN_WORDS and stand_in != "<password>"
+            pattern = rf"(?<![^\W_]){re.escape(private)}(?![^\W_])" if whole else re.escape(private)
+            # Not inside a stand-in, which a secret such as "password" would be.
+            text = re.sub(rf"(?<!<){pattern}|{pattern}(?!>)", stand_in, text)
+    return text
 
 
 def _without_ipv6(found: re.Match[str]) -> str:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from benchreport.analysis.model import Cell
+from benchreport.passwords import STAND_IN
 from benchreport.report import markdown as md
 from benchreport.report.page import Page
 from benchreport.report.topic import Topic
@@ -38,7 +39,8 @@ def write(page: Page) -> Iterator[str]:
 
 def _experiment(page: Page, text: str) -> Iterator[str]:
     listing = page.listing("experiment.toml", text)
-    paths = ", put your own folders in place of `<path>`" if "<path>" in text else ""
+    withheld = [f"`{each}`" for each in dict.fromkeys(found[0] for found in STAND_IN.finditer(text))]
+    paths = f", put your own in place of {' and '.join(withheld)}" if withheld else ""
     yield f"Save {page.download('experiment.toml', text)}{paths} and run:"
     yield "```\nbenchreport run experiment.toml\n```"
     yield listing if text.count("\n") <= _OPEN_LINES else md.fold("The experiment", listing)
