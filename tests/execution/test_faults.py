@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from tests.running import MARIADB, POSTGRES, leftovers, oltp, only_run, values, wait_for
+from tests.running import MARIADB, POSTGRES, command, leftovers, oltp, only_run, processes, values, wait_for
 
 pytestmark = pytest.mark.real
 
@@ -118,3 +118,17 @@ def test_a_second_run_on_the_host_is_warned_and_cannot_take_the_folder(tmp_path,
     assert "warning: Another benchreport run is using the host" in second.stderr
     assert second.stdout.strip().endswith("-test-2/index.md")
     assert first.process.poll() is None
+
+
+@pytest.mark.parametrize("script", ["exec sleep $0", "(trap '' TERM; exec sleep $0) & wait"])
+def test_a_command_that_drops_its_environment_does_not_outlive_a_killed_run(tmp_path, background, script):
+    mark = f"600.{os.getpid()}"
+
+    def sleepers():
+        return [line for line in processes(mark).values() if line.startswith("sleep")]
+
+    (tmp_path / "benchreport.toml").write_text(command({"t": ["env", "-i", "sh", "-c", script, mark]}))
+    run = background()
+    wait_for(sleepers)
+    run.process.kill()
+    wait_for(lambda: not sleepers(), 20)

@@ -1,6 +1,7 @@
 """Installs conda-forge packages, as a program of its own that takes one of:
 
     fetch CACHE PREFIX SUBDIR GLIBC PACKAGE...    with an empty SUBDIR, for this machine
+    solve CACHE PREFIX SUBDIR GLIBC PACKAGE...    prints the release of the first that `fetch` would take
     relocate CACHE PREFIX ORIGINAL DESTINATION    what ORIGINAL holds, made to run in DESTINATION
 
 On failure, the cause is on stdout and the details are on stderr.
@@ -9,6 +10,7 @@ On failure, the cause is on stdout and the details are on stderr.
 import asyncio
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import rattler
@@ -16,7 +18,9 @@ import rattler
 _CHANNELS = ["conda-forge"]
 
 
-async def _fetch(cache: Path, prefix: Path, subdir: str, glibc: str, *packages: str) -> str | None:
+async def _fetch(
+    installs: bool, cache: Path, prefix: Path, subdir: str, glibc: str, *packages: str
+) -> str | None:
     gateway = rattler.Gateway(cache_dir=cache / "index")
     platform = rattler.Subdir(subdir) if subdir else rattler.Subdir.current()
     system = [found.into_generic() for found in rattler.VirtualPackage.detect()]
@@ -37,7 +41,10 @@ async def _fetch(cache: Path, prefix: Path, subdir: str, glibc: str, *packages: 
         return (
             f"conda-forge has no {packages[0]} that installs {place}. The newest of each series: {versions}."
         )
-    await rattler.install(records, prefix, cache / "packages", platform=platform, show_progress=False)
+    if installs:
+        await rattler.install(records, prefix, cache / "packages", platform=platform, show_progress=False)
+    else:
+        print(next(each.version for each in records if each.name.normalized == packages[0].partition("=")[0]))
     return None
 
 
@@ -63,13 +70,13 @@ async def _versions(gateway: rattler.Gateway, platform: rattler.Subdir, package:
 
 def main() -> None:
     verb, cache, prefix, *rest = sys.argv[1:]
-    work = _fetch if verb == "fetch" else _relocate
+    work = _relocate if verb == "relocate" else partial(_fetch, verb == "fetch")
     try:
         problem = asyncio.run(work(Path(cache), Path(prefix), *rest))
     except Exception as error:
         print(error, file=sys.stderr)
         reason = str(error).partition("\n")[0][:200]
-        wanted = rest[2] if verb == "fetch" else Path(rest[0]).name
+        wanted = Path(rest[0]).name if verb == "relocate" else rest[2]
         problem = f"{wanted} could not be fetched from conda-forge ({reason}). Check the network."
     print(problem or "", flush=True)
     # rattler's threads can crash an interpreter that is shutting down.

@@ -22,9 +22,15 @@ cd -- "$folder" && find . -maxdepth 1 -name 'draft.*' -mmin +1440 -exec rm -rf {
 _PUBLISH = 'mv -T -- "$1" "$2" 2>/dev/null || [ -f "$2/$3" ]'
 
 
-def provide(shell: Shell, scratch: str, packages: Sequence[str], say: Callable[[str], None]) -> str:
-    """The packages' prefix on the host. The scratch folder stands in for a cache that can't be written."""
+def provide(
+    shell: Shell, scratch: str, packages: Sequence[str], say: Callable[[str], None], kept: str | None = None
+) -> str:
+    """The packages' prefix on the host. The scratch folder stands in for a cache that can't be written.
+
+    A variant that has been measured has `kept` its release, whatever has come out since.
+    """
     system = _foreign_system(shell, packages)
+    packages = software.narrowed(packages, system, kept, say)
     if not software.is_fetched(packages, system):
         say(f"Fetching {packages[0]} from conda-forge.")
     ours = software.fetch(packages, system)

@@ -81,7 +81,7 @@ def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | 
             raise MeasurementError(
                 f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
             ) from None
-        owned = OwnedShell(shell, owner, chosen if cores else [])
+        owned = OwnedShell(shell, owner, chosen if cores else [], lambda pid: janitor.send(f"{pid}\n"))
         yield Scratch(owned, owner, folders[0], folders[-1], across_boot, chosen)
     finally:
         # On a host that was lost, the janitor has set to work by itself.

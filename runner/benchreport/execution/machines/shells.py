@@ -32,15 +32,21 @@ class _WrappedShell(Shell):
 class OwnedShell(_WrappedShell):
     """Gives every process the run's owner, for the janitor, and keeps it on the run's cores."""
 
-    def __init__(self, shell: Shell, owner: str, pinned_to: Sequence[int]) -> None:
+    def __init__(
+        self, shell: Shell, owner: str, pinned_to: Sequence[int], tell_janitor: Callable[[int], None]
+    ) -> None:
         super().__init__(shell)
-        self._owner, self._cores = owner, pinned_to
+        self._owner, self._cores, self._tell_janitor = owner, pinned_to, tell_janitor
 
     def spawn(self, command: Command) -> Process:
         env = {**command.env, "BENCHREPORT_OWNER": self._owner}
         pinning = ["taskset", "-c", ",".join(map(str, self._cores))]
         launcher = [*(pinning if self._cores and not command.any_core else []), *command.launcher]
-        return self._shell.spawn(replace(command, env=env, launcher=launcher))
+        process = self._shell.spawn(replace(command, env=env, launcher=launcher))
+        # Such a command is the user's own, and may start with `env -i`.
+        if command.inherit_env:
+            self._tell_janitor(process.pid)
+        return process
 
 
 class StoppableShell(_WrappedShell):

@@ -7,13 +7,18 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from benchreport.errors import MeasurementError
+from benchreport.results.writer import write_atomically
 
-_DOWNLOAD_SECONDS = 1800
+_DOWNLOAD_SECONDS, _ASKING_SECONDS = 1800, 90
+# How long conda-forge's word on the newest release holds.
+_FRESH_SECONDS = 3600
 # Written last, so that an interrupted download is never taken for a release.
 COMPLETE = ".benchreport-complete"
 
@@ -54,6 +59,45 @@ def fetch(packages: Sequence[str], system: System | None = None) -> Path:
     return prefix
 
 
+def narrowed(
+    packages: Sequence[str], system: System | None, kept: str | None, say: Callable[[str], None]
+) -> Sequence[str]:
+    """With "18" made exact, unless the cache's first 18 is that one: the release `kept`, else the newest."""
+    name, _, asked = packages[0].partition("=")
+    records = (_prefix(packages, system) / "conda-meta").glob(f"{name}-[0-9]*.json")
+    cached = (
+        next((path.name.rsplit("-", 2)[1] for path in records), None)
+        if is_fetched(packages, system)
+        else None
+    )
+    if not asked or asked == cached:
+        return packages
+    if not (kept and f"{kept}.".startswith(f"{asked}.")):
+        kept = cached and (_newest(tuple(packages), system, say) or cached)
+    if kept in (None, cached):
+        return packages
+    return [re.sub(f"={re.escape(asked)}$", f"={kept}", package) for package in packages]
+
+
+def _newest(packages: tuple[str, ...], system: System | None, say: Callable[[str], None]) -> str:
+    """Empty if it is the one that was first fetched. The answer is kept in that release's COMPLETE file."""
+    prefix = _prefix(packages, system)
+    answer = prefix / COMPLETE
+    if time.time() - answer.stat().st_mtime > _FRESH_SECONDS:
+        try:
+            found = _conda(
+                packages[0], "solve", prefix, [*(system or ("", "")), *packages], (), _ASKING_SECONDS
+            )
+        except MeasurementError:
+            say(
+                f"warning: conda-forge could not be asked for a newer {packages[0]}, so the cached one is used."
+            )
+            found = answer.read_text()
+        with suppress(OSError):
+            write_atomically(answer, found)
+    return answer.read_text()
+
+
 def relocate(prefix: Path, copy: Path, destination: str) -> None:
     """Make a copy of a fetched prefix that will work once it is at `destination`."""
     _conda(prefix.name, "relocate", copy, [str(prefix), destination])
@@ -68,7 +112,14 @@ def _prefix(packages: Sequence[str], system: System | None) -> Path:
     return cache_folder() / "releases" / f"{re.sub(r'[^a-z0-9.]+', '-', packages[0])}-{digest}"
 
 
-def _conda(name: str, verb: str, prefix: Path, arguments: Sequence[str], locks: Sequence[int] = ()) -> None:
+def _conda(
+    name: str,
+    verb: str,
+    prefix: Path,
+    arguments: Sequence[str],
+    locks: Sequence[int] = (),
+    seconds: int = _DOWNLOAD_SECONDS,
+) -> str:
     # A process of its own gives the download a deadline, and leaves no threads behind to disturb a test.
     program = [sys.executable, "-P", "-m", "benchreport.execution.machines.conda"]
     argv = [*program, verb, str(cache_folder()), str(prefix), *arguments]
@@ -78,13 +129,14 @@ def _conda(name: str, verb: str, prefix: Path, arguments: Sequence[str], locks: 
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=_DOWNLOAD_SECONDS,
+            timeout=seconds,
             pass_fds=locks,
             umask=0o022,
         )
     except subprocess.TimeoutExpired:
         raise MeasurementError(
-            f"Fetching {name} did not finish within {_DOWNLOAD_SECONDS} s. Check the network."
+            f"Fetching {name} did not finish within {seconds} s. Check the network."
         ) from None
     if done.returncode:
         raise MeasurementError(done.stdout.strip() or f"Fetching {name} failed.", done.stderr)
+    return done.stdout.strip()

@@ -69,6 +69,7 @@ class InstalledVariant:
         self.variant, self._machine, self._recorder, self._seed = variant.anew(), machine, recorder, seed
         scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
         folder = f"{scratch.folder}/{position}"
+        release = recorder.store.info.variants[position - 1].facts.get("version")
         self._cores = scratch.cores
         self._template = f"{folder}/loaded"
         self._workspace = Workspace(
@@ -77,7 +78,7 @@ class InstalledVariant:
             folder,
             f"{scratch.sockets}/s{position}",
             scratch.owner,
-            partial(provide, scratch.shell, scratch.folder, say=recorder.progress.say),
+            partial(provide, scratch.shell, scratch.folder, say=recorder.progress.say, kept=release),
             log=lambda text: None,
             variant=variant.name,
             factors=variant.factors,
