@@ -8,8 +8,8 @@ from charset_normalizer import from_bytes
 from xopen import xopen
 
 from benchreport.errors import InputError
+from benchreport.limits import MOST_LINES, MOST_MIB
 
-MAX_MIB = 256
 # Offered every code page, the library takes Windows-1252 for one of its many lookalikes.
 _NARROW = ["utf_8", "cp1252"]
 # Any two bytes are a letter in these, so they are offered only for a text that starts with zeros in it.
@@ -27,7 +27,7 @@ def encoding_of(content: bytes) -> str:
 
 
 def unpack(path: Path) -> bytes:
-    limit = MAX_MIB * 2**20
+    limit = MOST_MIB * 2**20
     with path.open("rb") as stream:
         packed = stream.read(limit + 1)
     _check_size(path, len(packed))
@@ -40,12 +40,14 @@ def unpack(path: Path) -> bytes:
             f"{path}: the packed file is damaged or cut short ({error}). Copy it again."
         ) from None
     _check_size(path, max(len(content), _size_of_members(content)))
+    if max(content.count(b"\n"), content.count(b"\r")) > MOST_LINES:
+        raise InputError(f"{path}: the file has more lines than the limit, {MOST_LINES:,}. Split it.")
     return content
 
 
 def _check_size(path: Path, size: int) -> None:
-    if size > MAX_MIB * 2**20:
-        raise InputError(f"{path}: the file is larger than the limit, {MAX_MIB} MiB unpacked. Split it.")
+    if size > MOST_MIB * 2**20:
+        raise InputError(f"{path}: the file is larger than the limit, {MOST_MIB} MiB unpacked. Split it.")
 
 
 def _size_of_members(content: bytes) -> int:

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchreport.analysis.model import TestKey
+from benchreport.errors import InputError
+from benchreport.limits import MOST_CELLS, MOST_PLACES, MOST_VARIANTS
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Measurement, Run, RunInfo, Schedule
 
@@ -25,6 +27,7 @@ class Grid:
         self.base = next((name for name in (*run.info.bases, *self.variants) if name in self.variants), "")
         self.tests = _tests(run, self._rows[metric])
         self.rounds = sorted({row.round for row in self._rows[metric]}) or [1]
+        _require_room(run.info, len(self.variants), len(self.tests), len(self.rounds))
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
@@ -99,6 +102,20 @@ class Grid:
         for each in self._rows[self.metric]:
             schedules[each.variant].add(each.schedule)
         return schedules
+
+
+def _require_room(info: RunInfo, variants: int, tests: int, rounds: int) -> None:
+    """A small table can name many of each, and the arrays have a place for every combination."""
+    for what, count, most in (
+        ("variants", variants, MOST_VARIANTS),
+        ("variants × tests", variants * tests, MOST_CELLS),
+        ("variants × tests × rounds", variants * tests * rounds, MOST_PLACES),
+    ):
+        if count > most and info.origin == "imported":
+            raise InputError(
+                f"{info.name} has {count:,} {what}, and the limit is {most:,}. Check which column names the "
+                "variants, the tests and the rounds, or compare a part at a time."
+            )
 
 
 def logarithm(values: Floats) -> Floats:

@@ -19,6 +19,7 @@ from benchreport.api.shell import WALK_TREE, Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.hints import Hints
+from benchreport.limits import MOST_VALUES
 from benchreport.passwords import SECRET_WORD
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
@@ -26,6 +27,7 @@ from benchreport.results.model import Better, BuildFacts, Factor, Measurement, M
 
 __all__ = [
     "FACTOR_PREFIX",
+    "MOST_VALUES",
     "SECRET_WORD",
     "UNKNOWN_UNIT",
     "WALK_TREE",

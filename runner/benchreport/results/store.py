@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from benchreport.errors import InputError, suggest
+from benchreport.errors import InputError, as_unicode, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
 from benchreport.results.integrity import contradiction, lost_rows, stray_row
 from benchreport.results.migration import migrate
@@ -64,7 +64,9 @@ def read_info(folder: Path) -> RunInfo:
     if problem := contradiction(info):
         raise _damaged(path, problem)
     # The folder's name is the run's address, so renaming the folder renames the run.
-    return info.model_copy(update={"name": folder.resolve().name, "format": info.format if version else 1})
+    return info.model_copy(
+        update={"name": as_unicode(folder.resolve().name), "format": info.format if version else 1}
+    )
 
 
 def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) -> Run:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from benchreport.errors import printable
+from benchreport.errors import InputError, printable
 from benchreport.hints import Hints
+from benchreport.limits import MOST_VALUES
 from benchreport.results.migration import with_implied_declarations
 from benchreport.results.model import Run
 from benchreport.results.store import read_run
@@ -25,7 +26,7 @@ def load_with_excerpts(
     """Also, by variant, the lines of logs that the values came from."""
     warn = cache(warn)  # each thing is said once
     parts: list[tuple[str, Run]] = []
-    files, before_logs = None, 0
+    files, before_logs, values = None, 0, 0
     for each in count_rounds_from_one([each for source in sources for each in locate(source, hints, warn)]):
         run: Run | None
         if each.path.is_dir():
@@ -40,6 +41,11 @@ def load_with_excerpts(
             if run.info.retraction:
                 warn(f"{run.info.name} was retracted: {printable(run.info.retraction.reason)}")
             parts.append((str(each.path), rename(run, each.variant) if each.variant else run))
+            values += len(run.measurements)
+            if files and values > MOST_VALUES:
+                raise InputError(
+                    f"{each.path}: the sources have over {MOST_VALUES:,} values, the limit. Give fewer."
+                )
             before_logs += not (files and files.logs)
     if files is None:
         return with_implied_declarations(merge(parts, warn)), {}

@@ -8,7 +8,7 @@ from functools import cache
 
 from benchreport.api.reader import Reader, Reading, SourceFile
 from benchreport.decoding import encoding_of, unpack
-from benchreport.errors import InputError
+from benchreport.errors import InputError, as_unicode
 from benchreport.registry import load_registry
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import MetricRecord, Run, RunInfo, TestRecord, VariantRecord
@@ -31,7 +31,12 @@ def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile
     path, content = located.path, unpack(located.path)
     encoding = encoding_of(content)
     file = SourceFile(
-        str(path), located.variant_or_stem, lambda: io.BytesIO(content), encoding, warn, located.hints
+        as_unicode(str(path)),
+        located.variant_or_stem,
+        lambda: io.BytesIO(content),
+        encoding,
+        warn,
+        located.hints,
     )
     binary = "\0" in content[:_BINARY_BYTES].decode(encoding, errors="replace")
     reading = _read(replace(file, encoding="latin-1") if binary else file, binary)

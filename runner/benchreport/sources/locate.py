@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from benchreport.errors import InputError, suggest
+from benchreport.errors import InputError, as_unicode, suggest
 from benchreport.hints import Hints
 from benchreport.results.store import INFO_FILE, run_folders, run_named
 
@@ -38,7 +38,8 @@ class Located(NamedTuple):
 
     @property
     def stem(self) -> str:
-        name = Path(re.sub(f"{_PACKED}$", "", self.path.name, count=1) or self.path.name)
+        whole = as_unicode(self.path.name)
+        name = Path(re.sub(f"{_PACKED}$", "", whole, count=1) or whole)
         # The end of mysql-8.4 is no extension.
         return name.name if name.suffix[1:2].isdigit() else name.stem
 
@@ -49,7 +50,11 @@ class Located(NamedTuple):
 
 def locate(source: str, hints: Hints, warn: Callable[[str], None]) -> list[Located]:
     """Both a variant and a file may have "=" in their names, so what exists decides where to split."""
-    splits = [(source[:at], source[at + 1 :]) for at, letter in enumerate(source) if letter == "=" and at]
+    splits = [
+        (as_unicode(source[:at]), source[at + 1 :])
+        for at, letter in enumerate(source)
+        if letter == "=" and at
+    ]
     readings = [(variant, os.path.expanduser(name)) for variant, name in [(None, source), *splits] if name]
     for variant, name in readings:
         if path := _run_or_file(name):
@@ -113,7 +118,7 @@ def _expand(name: str) -> Iterator[Path]:
 
 def _below(root: Path, paths: Iterator[Path], hints: Hints, variant: str | None) -> list[Located]:
     return [
-        Located(path, hints, variant, "/".join(Path(os.path.relpath(path, root)).parts[:-1]))
+        Located(path, hints, variant, as_unicode("/".join(Path(os.path.relpath(path, root)).parts[:-1])))
         for path in sorted(set(paths), key=_natural)
     ]
 
@@ -153,7 +158,7 @@ class _PathPattern:
         return f"(?P<{name}>{_FIELDS[name]}{lazy})"
 
     def match(self, path: str) -> dict[str, str] | None:
-        found = self._regex.search(path)
+        found = self._regex.search(as_unicode(path))
         return found.groupdict() if found else None
 
 

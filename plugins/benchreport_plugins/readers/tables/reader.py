@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from benchreport.api import Reader, Reading, SourceFile
-from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header
+from benchreport_plugins.readers.tables.header import EXAMPLE, MOST_TABLE_MIB, TOP_ROWS, Row, find_header
 from benchreport_plugins.readers.tables.layout import lay_out
 from benchreport_plugins.readers.tables.rows import read_rows
 
 # A comma may also be part of a number, so in a tie it loses.
 _DELIMITERS = "\t;|, "
+_LONGEST_LINE = 200_000
 _RULE = re.compile(r"[-=+|: \t]*")
 _EMPHASIS = re.compile(r"(\*\*|__|`|\*)(.+)\1")
 
@@ -24,8 +25,21 @@ class TableReader(Reader):
         return _delimiter(head.splitlines()) is not None
 
     def read(self, file: SourceFile) -> Reading:
-        delimiter = _delimiter(file.lines()) or ","
-        return read_table(file, _split_rows(file.lines(), delimiter, file.error), delimiter)
+        delimiter = _delimiter(_lines(file)) or ","
+        return read_table(file, _split_rows(_lines(file), delimiter, file.error), delimiter)
+
+
+def _lines(file: SourceFile) -> Iterator[str]:
+    letters = 0
+    for number, line in enumerate(file.lines(), 1):
+        letters += len(line)
+        if len(line) > _LONGEST_LINE:
+            raise file.error(
+                number, f"a table's line can have {_LONGEST_LINE:,} letters at most. Shorten it."
+            )
+        if letters > MOST_TABLE_MIB * 2**20:
+            raise file.error(number, f"the table passes the limit of {MOST_TABLE_MIB} MiB. Split it.")
+        yield line
 
 
 def read_table(file: SourceFile, rows: Iterable[Row], delimiter: str = "") -> Reading:

@@ -1,6 +1,7 @@
 """From a table's rows to measurements."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -8,6 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple, cast, get_args
 
 from benchreport.api import (
+    MOST_VALUES,
     UNKNOWN_UNIT,
     Better,
     Measurement,
@@ -62,7 +64,7 @@ class _Table:
         round_of, meaning_of = cache(self._round), cache(self._meaning)
         keys_of = itemgetter(*(self.keys.get(name, -1) for name in Measurement._fields))
         levels = list(self.layout.factors.values())
-        found, lines, texts = [], [], []
+        found, lines, texts = [], array("I"), []
         seen: dict[tuple[object, ...], int] = {}
         for line, cells in self._full(rows):
             variant, test, group, threads, round_, metric, _, unit, better, schedule = keys_of(cells)
@@ -81,6 +83,12 @@ class _Table:
                     texts.append(cells[at])
             except ValueError as error:
                 raise self.file.error(line, str(error)) from None
+            if len(found) > MOST_VALUES:
+                raise self.file.error(
+                    line, f"the table passes the limit of {MOST_VALUES:,} values. Split it."
+                )
+        repeats = len(seen) < len(found)
+        del seen
         if self.delimiter == ";":
             warn_of_thousands_dots(self.file, lines, texts)
 
@@ -104,7 +112,7 @@ class _Table:
             measured = {(row.test, row.threads) for row in measurements}
             blank = dict.fromkeys(what for _, what, *_ in found if what not in measured)
             self.reading.blank = [(test, groups[test], threads) for test, threads in blank]
-        if len(seen) < len(found):
+        if repeats:
             measurements = _as_repetitions(measurements)
         self.reading.measurements = self._with_true_units(measurements)
         return self.reading

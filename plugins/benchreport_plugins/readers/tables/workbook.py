@@ -8,10 +8,12 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from benchreport.api import InputError, Reader, Reading, SourceFile, suggest
+from benchreport.api import MOST_VALUES, InputError, Reader, Reading, SourceFile, suggest
 from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header
 from benchreport_plugins.readers.tables.reader import read_table
 
+# Reading more would take over half a minute. The other is Excel's own limit.
+_MOST_MIB, _LAST_ROW = 48, 2**20
 _MERGED_DOWN = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
 
 
@@ -44,26 +46,36 @@ def _sheets(file: SourceFile) -> dict[str, list[Row]]:
     import openpyxl
 
     with file.open() as stream:
+        archive = zipfile.ZipFile(stream)
+        if (
+            sum(each.file_size for each in archive.infolist() if each.filename.endswith(".xml"))
+            > _MOST_MIB * 2**20
+        ):
+            raise file.error(None, f"its sheets pass the limit of {_MOST_MIB} MiB, unpacked. Save it as CSV.")
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         sheets: list[Any] = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         if wanted := file.hints.sheet:
             sheets = [sheet for sheet in book.worksheets if sheet.title.casefold() == wanted.casefold()]
             if not sheets:
                 raise file.error(None, f'there is no sheet "{wanted}". {suggest(wanted, book.sheetnames)}')
-        archive = zipfile.ZipFile(stream)
         # Only openpyxl's slow mode knows of merged cells.
-        return {sheet.title: _rows(sheet, archive.read(sheet._worksheet_path)) for sheet in sheets}
+        return {sheet.title: _rows(file, sheet, archive.read(sheet._worksheet_path)) for sheet in sheets}
 
 
-def _rows(sheet: Any, xml: bytes) -> list[Row]:
-    from openpyxl.utils import column_index_from_string
+def _rows(file: SourceFile, sheet: Any, xml: bytes) -> list[Row]:
+    from openpyxl.utils import column_index_from_string, get_column_letter
 
     # Some writers state a wrong size.
     sheet.reset_dimensions()
-    rows = dict(_filled_rows(sheet))
-    width = max(map(len, rows.values()), default=0)
-    for cells in rows.values():
-        cells += [""] * (width - len(cells))
+    filled = dict(_filled_rows(file, sheet))
+    width, lowest = max(((max(cells), line) for line, cells in filled.items()), default=(0, 0))
+    if width * len(filled) > MOST_VALUES:
+        raise file.error(
+            None,
+            f'the sheet "{sheet.title}" reaches to the cell {get_column_letter(width)}{lowest}, which passes the '
+            f"limit of {MOST_VALUES:,} cells. Clear what is not a part of the table.",
+        )
+    rows = {line: [cells.get(column + 1, "") for column in range(width)] for line, cells in filled.items()}
     for letters, top, bottom in _MERGED_DOWN.findall(xml):
         column = column_index_from_string(letters.decode()) - 1
         if column < width and (first := rows.get(int(top))):
@@ -72,12 +84,19 @@ def _rows(sheet: Any, xml: bytes) -> list[Row]:
     return list(rows.items())
 
 
-def _filled_rows(sheet: Any) -> Iterator[Row]:
+def _filled_rows(file: SourceFile, sheet: Any) -> Iterator[tuple[int, dict[int, str]]]:
+    from openpyxl.cell.read_only import ReadOnlyCell
+
+    # Its own way pads each row to its last cell, and one stray format can put that in column 16,384.
+    sheet._get_row = lambda row, *_: [
+        ReadOnlyCell(sheet, **cell) for cell in row if cell["value"] is not None
+    ]
     for line, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_text(cell) for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
+        if line > _LAST_ROW:
+            raise file.error(
+                None, f'the sheet "{sheet.title}" has more rows than Excel allows. Save it again.'
+            )
+        if cells := {cell.column: text for cell in row if (text := _text(cell))}:
             yield line, cells
 
 

@@ -1,5 +1,6 @@
 """Taking up a run again: finding it, making sure of its host, and forgetting what is about to be redone."""
 
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -7,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from benchreport.errors import InputError
+from benchreport.errors import InputError, as_unicode
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.resolved import exact_form
 from benchreport.experiment.schema import Experiment
@@ -55,7 +56,7 @@ class Journal(BaseModel):
         folder = site / _FOLDER
         folder.mkdir(mode=0o700, exist_ok=True)
         write_atomically(folder / ".gitignore", "*\n")
-        write_atomically(folder / f"{self.run}.json", self.model_dump_json(indent=1))
+        write_atomically(folder / f"{self.run}.json", json.dumps(self.model_dump(), indent=1))
 
 
 def journal_to_extend(site: Path, experiment: Experiment, run: str) -> Journal:
@@ -66,7 +67,9 @@ def journal_to_extend(site: Path, experiment: Experiment, run: str) -> Journal:
 
 def _new_journal(experiment: Experiment) -> Journal:
     title, exact = experiment.keys.title, exact_form(experiment)
-    return Journal(run="", source=experiment.source, title=title, started=time.time(), experiment=exact)
+    return Journal(
+        run="", source=as_unicode(experiment.source), title=title, started=time.time(), experiment=exact
+    )
 
 
 def open_journal(site: Path, experiment: Experiment, say: Callable[[str], None], *, resume: bool) -> Journal:
@@ -136,8 +139,9 @@ def _journals(site: Path) -> list[Journal]:
     journals = []
     for path in (site / _FOLDER).glob("*.json"):
         try:
-            journals.append(Journal.model_validate_json(path.read_bytes()))
-        except ValidationError:
+            # A path may hold any bytes, which pydantic's own JSON can't carry.
+            journals.append(Journal.model_validate(json.loads(path.read_bytes())))
+        except (ValueError, RecursionError):
             raise InputError(f"{path} is damaged, so its run can't resume. Delete the file.") from None
     return journals
 

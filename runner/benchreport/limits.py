@@ -1,0 +1,9 @@
+"""The largest inputs that are taken. Within them, reading and comparing need under 4 GiB and half a minute."""
+
+# For one file, unpacked.
+MOST_MIB, MOST_LINES = 256, 5_000_000
+# For one table, and for all the sources of one command.
+MOST_VALUES = 2_000_000
+MOST_VARIANTS = 2_000
+# Variants × tests, and the same × rounds.
+MOST_CELLS, MOST_PLACES = 200_000, 20_000_000
