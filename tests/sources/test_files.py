@@ -111,6 +111,6 @@ def test_an_archive_is_refused(read):
 
 @pytest.mark.parametrize("pack", [bytes, zipped, *PACKERS.values()], ids=["plain", "zip", *PACKERS])
 def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, pack):
-    monkeypatch.setattr(decoding, "MAX_MIB", 1)
+    monkeypatch.setattr(decoding, "MOST_MIB", 1)
     with pytest.raises(InputError, match="larger than the limit"):
         read(pack(TABLE + b"\n" * 2**20))

@@ -56,7 +56,9 @@ def _settle_innodb(database: SqlDatabase, live: Mapping[str, str], deadline: flo
         if (length := int(found[1]) if found else 0) != history:
             history, changed = length, time.monotonic()
         still = time.monotonic() - changed >= _STILL_SECONDS
-        finished = not dirty and (not history or (history <= _RESIDUAL_HISTORY and still))
+        # 5.7's purge goes to sleep on more than that, until the next write.
+        residual = history <= _RESIDUAL_HISTORY or "running but idle" in status
+        finished = not dirty and (not history or (residual and still))
         if finished or time.monotonic() > deadline:
             break
         time.sleep(_POLL_SECONDS)
