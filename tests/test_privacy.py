@@ -114,7 +114,7 @@ def test_a_secret_in_any_place_that_takes_text_stays_off_the_site(benchreport, t
     build = {"source": str(folder / "source"), "commands": [{"secret": f"echo {word()} >/dev/null; exit 1"}]}
     commands = {
         "runner": "command",
-        "hosts": {"local": {"scratch": str(scratch / word() / f"a {word()}")}},
+        "hosts": {"local": {"scratch": str(scratch / word() / f"a {word()}" / "scratch")}},
         "workload": {
             "env": env,
             "files": [str(folder / "data.txt")],

@@ -1,4 +1,4 @@
-"""The largest inputs that are taken. Within them, reading and comparing need under 4 GiB and half a minute."""
+"""The largest inputs that are taken. Within them, a comparison needs under 4 GiB and half a minute."""
 
 # For one file, unpacked.
 MOST_MIB, MOST_LINES = 256, 5_000_000

@@ -35,4 +35,4 @@ def test_without_a_network_the_cached_release_is_used_with_a_warning(first_fetch
     os.utime(first_fetched, (0, 0))
     said = []
     assert software.narrowed(PACKAGES, None, None, said.append) == PACKAGES
-    assert "the cached one is used" in said[0]
+    assert "The cached one is used" in said[0]

@@ -1,4 +1,6 @@
 import json
+import os
+import tomllib
 
 import pytest
 from tests.site.built import hugo
@@ -80,3 +82,21 @@ def test_a_site_with_its_own_title_and_style_takes_the_real_theme(tmp_path, benc
     hugo(tmp_path)
     assert "Search · Our results" in (tmp_path / "public/search/index.html").read_text()
     assert next(tmp_path.glob("public/css/*")).read_text().endswith("green }")
+
+
+def test_a_newer_hugo_gets_its_own_key_for_cleaning(benchreport, tmp_path):
+    assert benchreport("init", "site").returncode == 0
+    # conda-forge has no such release to fetch.
+    (tmp_path / "hugo").write_text("#!/bin/sh\necho hugo v0.168.1+extended linux/amd64")
+    (tmp_path / "hugo").chmod(0o755)
+    newer = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert benchreport("init", "site", "--upgrade", env=newer).returncode == 0
+    config, netlify = (
+        tomllib.loads((tmp_path / f"site/{name}.toml").read_text()) for name in ("hugo", "netlify")
+    )
+    assert ("cleanDestinationDir" in config, config["build"]) == (
+        False,
+        {"cleanDestinationDir": {"enable": True}},
+    )
+    assert config["module"]["hugoVersion"]["min"] == "0.167.0"
+    assert netlify["build"]["environment"]["HUGO_VERSION"] == "0.168.1"

@@ -142,7 +142,8 @@ def test_a_declaration_outweighs_a_name(tmp_path):
 def test_a_run_in_format_1_gets_its_declarations_and_is_left_as_it_is(tmp_path):
     folder = Path(shutil.copytree(FORMAT_1, tmp_path / "run"))
     info = json.loads((folder / "run.json").read_text())
-    info["tests"] = [{"name": "a.pre_range=1", "group": "range"}, {"name": "b.prefix", "group": "write"}]
+    info["finished"] = []
+    info["tests"] += [{"name": "a.pre_range=1", "group": "range"}, {"name": "b.prefix", "group": "write"}]
     info["notices"] = [
         {"kind": kind, "text": "."} for kind in ("emulated", "meltdown", "redone", "steal", "new")
     ]

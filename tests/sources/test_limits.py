@@ -1,4 +1,4 @@
-"""Small files that ask for much, and names that are not UTF-8: a result or a refusal, under a cap on memory."""
+"""Small files that ask for much, and names that are not UTF-8: a result, or a refusal."""
 
 import os
 import resource
@@ -40,7 +40,7 @@ def test_a_table_of_too_many_combinations_is_refused(benchreport, tmp_path, rows
     ("text", "message"),
     [
         (TABLE + "\n" * limits.MOST_LINES, "more lines than the limit"),
-        (TABLE + "c,t,1\n" * 200 + "," * 300_000, "line 204: a table's line"),
+        (TABLE + "".join(f"c,t{n},1\n" for n in range(200)) + "," * 300_000, "line 204: a table's line"),
     ],
     ids=["lines", "one line"],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchreport.errors import InputError
+from benchreport.provision.hugo import for_installed_hugo
 from benchreport.results.writer import write_atomically
 
 _PARTS = ("hugo.toml", "netlify.toml", "layouts", "site/assets/css", "site/assets/js", "site/static")
@@ -25,11 +26,12 @@ def bundled_theme() -> Texts:
     # A wheel carries the theme. In a checkout, the repository is itself the site.
     root = package / "theme" if (package / "theme").is_dir() else package.parents[1]
     paths = (path for name in _PARTS for path in sorted([root / name, *(root / name).rglob("*")]))
-    return {
+    theme = {
         path.relative_to(root).as_posix(): text
         for path in paths
         if path.is_file() and (text := _read(path)) is not None
     }
+    return for_installed_hugo(theme)
 
 
 def install_theme(site: Path, theme: Texts) -> list[str]:

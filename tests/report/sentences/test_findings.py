@@ -372,6 +372,7 @@ def test_any_data_gives_one_to_seven_whole_sentences(values, metric, two_bases):
 def test_a_range_follows_the_thread_counts_that_it_names(factors, words):
     values = steady(tests=2)
     values[1] *= np.array(factors)[:, None]
+    values[:, 1] *= 100
     assert re.search(f"{words} .* at 1 and 4 threads", said(as_run(values, threads=(1, 4)), "summary"))
 
 

@@ -72,7 +72,7 @@ def _rows(file: SourceFile, sheet: Any, xml: bytes) -> list[Row]:
     if width * len(filled) > MOST_VALUES:
         raise file.error(
             None,
-            f'the sheet "{sheet.title}" reaches to the cell {get_column_letter(width)}{lowest}, which passes the '
+            f'the sheet "{sheet.title}" reaches to the cell {get_column_letter(width)}{lowest}, past the '
             f"limit of {MOST_VALUES:,} cells. Clear what is not a part of the table.",
         )
     rows = {line: [cells.get(column + 1, "") for column in range(width)] for line, cells in filled.items()}

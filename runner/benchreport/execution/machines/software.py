@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import os
 import re
 import shutil
 import subprocess
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchreport.errors import MeasurementError
+from benchreport.execution.cache import cache_folder
 from benchreport.results.writer import write_atomically
 
 _DOWNLOAD_SECONDS, _ASKING_SECONDS = 1800, 90
@@ -28,10 +28,6 @@ class System(NamedTuple):
 
     subdir: str
     glibc: str
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "benchreport"
 
 
 def is_fetched(packages: Sequence[str], system: System | None = None) -> bool:
@@ -90,7 +86,7 @@ def _newest(packages: tuple[str, ...], system: System | None, say: Callable[[str
             )
         except MeasurementError:
             say(
-                f"warning: conda-forge could not be asked for a newer {packages[0]}, so the cached one is used."
+                f"warning: conda-forge did not say if there is a newer {packages[0]}. The cached one is used."
             )
             found = answer.read_text()
         with suppress(OSError):

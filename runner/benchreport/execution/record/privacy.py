@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchreport.api import Command, Shell
-from benchreport.execution.machines.software import cache_folder
+from benchreport.execution.cache import cache_folder
 from benchreport.execution.record.scrubber import URL_HOST, Scrubber
 from benchreport.execution.record.secret_values import LOGIN, secret_values, withheld_variables
 from benchreport.experiment.resolved import public_form

@@ -98,9 +98,11 @@ class Scrubber:
         return self._without(self._names.keys() - _COMMON_NAMES, value)
 
     def _without(self, names: Iterable[str], text: str) -> str:
-        text = IN_HEADER.sub(r"\1<password>", NAMED.sub(r"\1<password>", _replaced(text, self._secrets)))
+        # Paths before the patterns, which would cut one at a space and leave the rest.
+        text = self._without_paths(_replaced(text, self._secrets))
+        text = IN_HEADER.sub(r"\1<password>", NAMED.sub(r"\1<password>", text))
         text = URL_HOST.sub("<host>", LOGIN.sub("<account>@", text))
-        text = _ACCOUNT.sub("<account>", self._without_paths(text))
+        text = _ACCOUNT.sub("<account>", text)
         text = _QUERY.sub(r"\1<private>", _IPV6.sub(_without_ipv6, _ADDRESS.sub("<address>", text)))
         for name in sorted(names, key=lambda name: (-len(name), name)):
             text = re.sub(rf"(?<![^\W_])(?<!<){re.escape(name)}(?![^\W_])", self._names[name], text)

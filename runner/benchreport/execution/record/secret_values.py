@@ -16,8 +16,8 @@ _WORD = r"""(?:'([^']*)'|"([^"]*)"|([^\s'"]+)(?:\S*[^\s'"])?)"""
 # In each, the first group leads up to the secret, and the others are the ways to quote it.
 NAMED = re.compile(rf"(?i)({_SECRET}\w*=|--[\w-]*password[ ](?!-)){_WORD}")
 IN_HEADER = re.compile(
-    rf"""(?i)(\b(?:(?:authorization|cookie|x-[\w-]{{0,40}}(?:key|auth|{_SECRET})): *(?:(?:basic|bearer|token) +)?"""
-    r"""|bearer +))([^\s'"]+)"""
+    rf"(?i)(\b(?:(?:authorization|cookie|x-[\w-]{{0,40}}(?:key|auth|{_SECRET})): *"
+    r"""(?:(?:basic|bearer|token) +)?|bearer +))([^\s'"]+)"""
 )
 LOGIN = re.compile(r"(?<=://)[^\s/@:]*(?::([^\s/]*))?@")
 # These read as something else too often to be looked for in a program's output.

@@ -72,7 +72,7 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
 
 
 def _stopped(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
-    """A zero enters no ratio, so it is looked for here: a round without throughput is the worst loss of all."""
+    """A zero enters no ratio, so it is looked for here: no throughput is the worst loss of all."""
     grid, lines = analysis.study.grid, []
     values = grid.of(grid.metric)
     if analysis.better == "lower" or not (zeros := values <= 0).any():
@@ -98,7 +98,7 @@ def _unseen(analysis: Analysis) -> Iterator[str]:
     compared = {(test.name, test.threads) for test in analysis.tests}
     if others := [row for row in analysis.run.measurements if (row.test, row.threads) not in compared]:
         names = plain(listed(distinct(row.test for row in others), 3))
-        yield f"There is no {analysis.metric} for {names}. Gate on that apart, with --metric {others[0].metric}."
+        yield f"There is no {analysis.metric} for {names}. Gate on it with --metric {others[0].metric}."
     paired = {name for each in analysis.comparisons for name in (each.variant, each.base)}
     if not analysis.cells:
         yield "It has nothing to compare. Give it two variants that share a test."
