@@ -7,3 +7,5 @@ MOST_VALUES = 2_000_000
 MOST_VARIANTS = 2_000
 # Variants × tests, and the same × rounds.
 MOST_CELLS, MOST_PLACES = 200_000, 20_000_000
+# A post draws every ratio, so `import` takes less than `compare` does.
+POSTED_TESTS, POSTED_CELLS, POSTED_VALUES = 5_000, 30_000, 750_000

@@ -86,3 +86,18 @@ def test_a_run_in_a_folder_whose_name_is_not_utf8(benchreport, tmp_path, scratch
         done = benchreport("run", f"{LATIN}.toml", *flags, cwd=site)
         assert done.returncode == 0, done.stderr
     assert "already complete" in done.stderr
+
+
+def test_a_limit_on_addresses_costs_the_post_and_not_the_data(benchreport, tmp_path):
+    (tmp_path / "r.csv").write_text(TABLE)
+    done = benchreport("import", "r.csv", "--title=T", preexec_fn=capped)
+    assert (done.returncode, "`ulimit -v` allows 4" in done.stderr) == (2, True)
+    assert len(only_run(tmp_path).measurements) == 2
+
+
+def test_what_is_too_large_for_a_post_can_still_be_compared(benchreport, tmp_path):
+    rows = (f"{variant},t{n},5\n" for variant in "ab" for n in range(limits.POSTED_TESTS + 1))
+    (tmp_path / "r.csv").write_text("variant,test,qps\n" + "".join(rows))
+    done = benchreport("import", "r.csv", "--title=T")
+    assert (done.returncode, "a post's limit is 5,000" in done.stderr) == (2, True)
+    assert benchreport("compare", "r.csv").returncode == 0

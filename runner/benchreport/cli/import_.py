@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from benchreport import limits
 from benchreport.cli.compare import Bases, MetricName, Sources, Within, warn
 from benchreport.cli.reading import reads_files
 from benchreport.errors import InputError
@@ -39,6 +40,16 @@ def command(
     run, excerpts = load_with_excerpts(sources, warn, hints)
     # This finds any mistake before something is stored.
     analysis = analyse(run, bases=base or (), within=within or (), metric=metric)
+    tests = len(analysis.tests)
+    for what, count, most in (
+        ("tests", tests, limits.POSTED_TESTS),
+        ("variants × tests", len(analysis.variants) * tests, limits.POSTED_CELLS),
+        ("values", len(run.measurements), limits.POSTED_VALUES),
+    ):
+        if count > most:
+            raise InputError(
+                f"The sources have {count:,} {what}, and a post's limit is {most:,}. Import a part, or use `compare`."
+            )
     info = run.info
     info.title, info.benchreport, info.origin = title, __version__, "imported"
     info.date, info.credit = measured or info.date, credit or info.credit

@@ -1,5 +1,6 @@
 """Vega, both here, where it draws the charts, and in a site, where it draws their tooltips."""
 
+import resource
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,15 +8,24 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from benchreport.errors import InputError
 from benchreport.report.generated import read, write
 
 _VEGA = Path("site/assets/vendor/vega-embed.js")
 _ENTRY = "window.vegaEmbed = vegaEmbed;"
+# With less, its JavaScript engine ends the whole process.
+_RESERVED_GIB = 80
 
 
 @contextmanager
 def vega_starting() -> Iterator[None]:
     """It takes up to a second to start, which can pass on another core."""
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if 0 <= allowed < _RESERVED_GIB * 2**30:
+        raise InputError(
+            f"Drawing charts reserves {_RESERVED_GIB} GiB of addresses, though not of memory, and `ulimit -v` "
+            f"allows {allowed / 2**30:.0f}. The run is stored. Lift that limit, then run `benchreport post`."
+        )
     starter = threading.Thread(target=_start)
     starter.start()
     try:
