@@ -48,7 +48,7 @@ def command(
     ):
         if count > most:
             raise InputError(
-                f"The sources have {count:,} {what}, and a post's limit is {most:,}. Import a part, or use `compare`."
+                f"The sources have {count:,} {what}, and a post's limit is {most:,}. Use `compare`."
             )
     info = run.info
     info.title, info.benchreport, info.origin = title, __version__, "imported"
