@@ -23,7 +23,7 @@ def vega_starting() -> Iterator[None]:
     allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
     if 0 <= allowed < _RESERVED_GIB * 2**30:
         raise InputError(
-            f"Drawing charts reserves {_RESERVED_GIB} GiB of addresses, though little memory, and `ulimit -v` "
+            f"Drawing charts reserves {_RESERVED_GIB} GiB of addresses, and `ulimit -v` "
             f"allows {allowed / 2**30:.0f}. The run is stored. Lift that limit, then run `benchreport post`."
         )
     starter = threading.Thread(target=_start)

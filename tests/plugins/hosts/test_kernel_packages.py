@@ -10,7 +10,7 @@ import pytest
 RELEASE = "7.2.1+deb14-amd64"
 PACKAGES = {
     f"linux-image-{RELEASE}": ({}, f"linux-base, linux-binary-{RELEASE}, linux-modules-{RELEASE}"),
-    f"linux-binary-{RELEASE}": ({f"boot/vmlinuz-{RELEASE}": "kernel"}, ""),
+    f"linux-binary-{RELEASE}": ({f"usr/lib/modules/{RELEASE}/vmlinuz": "kernel"}, ""),
     f"linux-modules-{RELEASE}": ({f"usr/lib/modules/{RELEASE}/modules.order": ""}, ""),
 }
 
