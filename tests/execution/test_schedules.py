@@ -32,8 +32,9 @@ def test_turns_give_each_variant_its_own_rate_latency_and_costs(tmp_path, scratc
     (tmp_path / "nap.lua").write_text(SLEEPER)
     scripts = '[[workload.scripts]]\npath = "nap.lua"\n'
     experiment = oltp({"short": napping(0.01), "long": napping(0.04)}, tests=[], threads=[1, 3], seconds=2)
-    run = run_experiment(tmp_path, experiment + scripts)
+    run = run_experiment(tmp_path, f'schedule = "turns"\n{experiment}{scripts}')
     assert (run.info.schedule, run.info.failures) == ("turns", [])
+    assert "follows-clock" in [notice.kind for notice in run.info.notices]
     rates, latencies, switches = values(run), values(run, "latency_avg_ms"), values(run, "cs_per_op")
     for (variant, _, threads, _), rate in rates.items():
         key, nap = (variant, "nap", threads, 1), {"short": 0.01, "long": 0.04}[variant]

@@ -28,8 +28,9 @@ def compile_c(path, source, *flags):
 
 @pytest.mark.long
 def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tmp_path, scratch, benchreport):
+    # The effect grows with each of 16 connections' first scan, which a busy machine needs this long for.
     done = benchreport(
-        "run", "malloc", "--set=rounds=1", "--set=workload.rows=350000", "--set=workload.seconds=4"
+        "run", "malloc", "--set=rounds=1", "--set=workload.rows=350000", "--set=workload.seconds=12"
     )
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)

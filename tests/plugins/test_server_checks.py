@@ -164,3 +164,9 @@ def test_tls_is_what_the_load_generators_own_connection_has(tmp_path):
         wrapper.chmod(0o755)
         assert runner_on(bench).inspect(bench).traits == {"TLS": "off"}
         assert runner_on(bench, sysbench=str(wrapper)).inspect(bench).traits == {"TLS": "on"}
+
+
+@pytest.mark.real
+def test_asking_a_fetched_postgres_for_jit_is_a_caveat():
+    _, inspection = statuses("postgres", version="18", settings={"jit_above_cost": 0})
+    assert [caution.kind for caution in inspection.cautions] == ["no-jit"]

@@ -84,6 +84,7 @@ def test_a_site_with_its_own_title_and_style_takes_the_real_theme(tmp_path, benc
     assert next(tmp_path.glob("public/css/*")).read_text().endswith("green }")
 
 
+@pytest.mark.real
 def test_a_newer_hugo_gets_its_own_key_for_cleaning(benchreport, tmp_path):
     assert benchreport("init", "site").returncode == 0
     # conda-forge has no such release to fetch.

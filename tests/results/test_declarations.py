@@ -13,6 +13,7 @@ from benchreport import api
 from benchreport.report.charts import drawing
 from benchreport.report.post import compose
 from benchreport.results import model
+from benchreport.results.migration import migrate
 from benchreport.results.store import read_run
 from benchreport.sources import load
 from benchreport.testing import run_experiment
@@ -173,3 +174,9 @@ def test_a_table_gets_declarations_from_its_names(tmp_path):
     assert declared.test("get.pre").twin == "get"
     assert declared.group("point").label == "point queries"
     assert declared.factor("malloc").memory
+
+
+def test_an_old_run_with_conda_forges_jemalloc_gets_the_caveat_that_it_lacked():
+    run = read_run(FORMAT_1)
+    run.info.variants[0].facts["allocator"] = "libjemalloc.so.2 from conda-forge's libjemalloc 5.3.0"
+    assert "slower than upstream's" in migrate(run).info.notices[-1].text

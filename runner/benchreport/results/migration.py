@@ -12,6 +12,7 @@ from operator import attrgetter
 from benchreport.results.model import (
     FORMAT,
     BuildFacts,
+    Caveat,
     Declarations,
     Factor,
     Run,
@@ -52,6 +53,7 @@ _SUMMARIES = {
     "metric-missing": "A metric was missing from the output",
     "unsettled": "Post-write work had not finished",
 }
+_SLOW_JEMALLOC = "conda-forge's jemalloc is built without initial-exec TLS, so it is slower than upstream's."
 
 
 def migrate(run: Run) -> Run:
@@ -59,6 +61,11 @@ def migrate(run: Run) -> Run:
     caveats = [
         each.model_copy(update={"told": implied_told(each.kind), "summary": implied_summary(each.kind)})
         for each in run.info.notices
+    ]
+    caveats += [
+        Caveat(kind="fetched-jemalloc", text=_SLOW_JEMALLOC, told="early", variant=each.name)
+        for each in run.info.variants
+        if "conda-forge's libjemalloc" in each.facts.get("allocator", "")
     ]
     variants = [
         each.model_copy(update={"traits": _respelt(each.traits), "settings": _respelt(each.settings)})

@@ -30,10 +30,7 @@ _TRAITS = {
     "durability": ["fsync", "synchronous_commit"],
     "TLS": ["ssl"],
 }
-# No stock test has a query that is costly enough to be compiled.
-_NO_JIT = Caution(
-    "no-jit", "conda-forge's PostgreSQL has no JIT library, so jit = on compiles no query.", told="setup"
-)
+_NO_JIT = Caution("no-jit", "This build has no JIT library, so its settings for JIT have no effect.")
 
 
 class _Setting(NamedTuple):
@@ -62,11 +59,14 @@ def inspect(database: SqlDatabase) -> Inspection:
     traits["durability"] = "sync at commit" if durable else "no sync at commit"
     encrypted = database.query("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
     traits["TLS"] = "on" if encrypted == [["t"]] else "off"
+    # As in conda-forge's builds. No stock test has a query that is costly enough to be compiled.
+    wants_jit = "jit" in live and live["jit"].shown == "on"
+    lacks_jit = wants_jit and database.query("SELECT pg_jit_available()") == [["f"]]
     cache = live["shared_buffers"]
     return Inspection(
         facts=facts,
         checks=checks,
-        cautions=[_NO_JIT] if options.version and _lacks_jit(database, live) else [],
+        cautions=[_NO_JIT] if lacks_jit and any(name.startswith("jit") for name in options.settings) else [],
         settings={name: s.shown for name, s in live.items() if not is_instance_setting(name, s.shown)},
         asked=[
             *options.settings,
@@ -74,12 +74,6 @@ def inspect(database: SqlDatabase) -> Inspection:
         ],
         traits=traits,
         cache_mib=float(cache.number) * (_quantity(cache.unit) or 0) / 2**20,
-    )
-
-
-def _lacks_jit(database: SqlDatabase, live: Mapping[str, _Setting]) -> bool:
-    return (
-        "jit" in live and live["jit"].shown == "on" and database.query("SELECT pg_jit_available()") == [["f"]]
     )
 
 
