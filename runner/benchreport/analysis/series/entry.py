@@ -25,7 +25,6 @@ _HARDWARE = (
     "virtualization",
     "pinning",
     "filesystem",
-    "CPU quota",
 )
 
 
