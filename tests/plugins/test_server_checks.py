@@ -160,7 +160,9 @@ def test_tls_is_what_the_load_generators_own_connection_has(tmp_path):
         }.items():
             shutil.copy(f"{database.data_folder}/{theirs}.pem", tmp_path / f"{ours}.pem")
         wrapper = tmp_path / "sysbench"
-        wrapper.write_text(f'#!/bin/sh\ncp {tmp_path}/*.pem . && exec sysbench --mysql-ssl=on "$@"\n')
+        wrapper.write_text(
+            f'#!/bin/sh\ncp -- "$1" {tmp_path}; cd {tmp_path} && exec sysbench --mysql-ssl=on "$@"\n'
+        )
         wrapper.chmod(0o755)
         assert runner_on(bench).inspect(bench).traits == {"TLS": "off"}
         assert runner_on(bench, sysbench=str(wrapper)).inspect(bench).traits == {"TLS": "on"}
