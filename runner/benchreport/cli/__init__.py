@@ -42,8 +42,8 @@ def _fail(message: str, status: int) -> None:
 def _require_text(arguments: list[str]) -> None:
     """A file's name may be any bytes, but nothing says which letters those of a title stand for."""
     for argument in arguments:
-        is_path = any(map(os.path.exists, (argument, argument.partition("=")[2])))
-        if as_unicode(argument) != argument and not is_path:
+        paths = argument, argument.partition("=")[2]
+        if as_unicode(argument) != argument and not any(map(os.path.exists, paths)):
             raise InputError(f'"{as_unicode(argument)}" is not UTF-8, and names no file. Type it in UTF-8.')
 
 

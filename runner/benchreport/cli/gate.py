@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchreport.errors import InputError, printable
+from benchreport.errors import InputError
 
 if TYPE_CHECKING:
     from benchreport.analysis import Analysis
@@ -35,9 +35,10 @@ Limit = Annotated[
 
 def gate(analysis: "Analysis", limit: float) -> int:
     """Prints its reasons, and gives the exit status."""
+    from benchreport.report.comparison.as_text import printable
     from benchreport.report.comparison.gate import judge_gate
 
     status, lines = judge_gate(analysis, limit)
     for line in lines:
-        print(printable(" ".join(line.splitlines())), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
     return status

@@ -11,7 +11,6 @@ from benchreport_plugins.readers.tables.numbers import is_missing, looks_numeric
 
 EXAMPLE = "variant,test,threads,qps"
 TOP_ROWS = 120
-MOST_TABLE_MIB = 128
 LEGEND = re.compile(r"(col-\d{1,4}|relative to) ?: *(\S.*)", re.IGNORECASE)
 _VERSION = re.compile(r"\d{1,2}(\.\d{1,2})?")
 

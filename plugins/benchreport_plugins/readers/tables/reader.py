@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from benchreport.api import Reader, Reading, SourceFile
-from benchreport_plugins.readers.tables.header import EXAMPLE, MOST_TABLE_MIB, TOP_ROWS, Row, find_header
+from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header
 from benchreport_plugins.readers.tables.layout import lay_out
 from benchreport_plugins.readers.tables.rows import read_rows
 
 # A comma may also be part of a number, so in a tie it loses.
 _DELIMITERS = "\t;|, "
-_LONGEST_LINE = 200_000
+_MOST_MIB, _LONGEST_LINE = 128, 200_000
 _RULE = re.compile(r"[-=+|: \t]*")
 _EMPHASIS = re.compile(r"(\*\*|__|`|\*)(.+)\1")
 
@@ -37,8 +37,8 @@ def _lines(file: SourceFile) -> Iterator[str]:
             raise file.error(
                 number, f"a table's line can have {_LONGEST_LINE:,} letters at most. Shorten it."
             )
-        if letters > MOST_TABLE_MIB * 2**20:
-            raise file.error(number, f"the table passes the limit of {MOST_TABLE_MIB} MiB. Split it.")
+        if letters > _MOST_MIB * 2**20:
+            raise file.error(number, f"the table passes the limit of {_MOST_MIB} MiB. Split it.")
         yield line
 
 

@@ -16,16 +16,7 @@ from benchreport.results.model import LENGTHS, Better, RunInfo, VariantRecord
 from benchreport.results.writer import slug
 
 # Not the kernel or the distribution: both sides of a ratio share them, and they change every month.
-_HARDWARE = (
-    "cpu",
-    "architecture",
-    "cores",
-    "smt",
-    "memory",
-    "virtualization",
-    "pinning",
-    "filesystem",
-)
+_HARDWARE = ("cpu", "architecture", "cores", "smt", "memory", "virtualization", "pinning", "filesystem")
 
 
 class Ratio(NamedTuple):

@@ -69,13 +69,13 @@ def narrowed(
     if not asked or asked == cached:
         return packages
     if not (kept and f"{kept}.".startswith(f"{asked}.")):
-        kept = cached and (_newest(tuple(packages), system, say) or cached)
+        kept = cached and (_newest(packages, system, say) or cached)
     if kept in (None, cached):
         return packages
     return [re.sub(f"={re.escape(asked)}$", f"={kept}", package) for package in packages]
 
 
-def _newest(packages: tuple[str, ...], system: System | None, say: Callable[[str], None]) -> str:
+def _newest(packages: Sequence[str], system: System | None, say: Callable[[str], None]) -> str:
     """Empty if it is the one that was first fetched. The answer is kept in that release's COMPLETE file."""
     prefix = _prefix(packages, system)
     answer = prefix / COMPLETE

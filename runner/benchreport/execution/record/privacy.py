@@ -36,14 +36,9 @@ def scrubber_for(
     scrubber.add_secrets(passwords)
     public, private = public_form(experiment)
     shown = public_texts(experiment)
-    found = secret_values(_without(public, experiment.marks.public))
-    scrubber.add_secrets(
-        [
-            *experiment.marks.secret,
-            *(each for text in experiment.marks.secret for each in secret_values(text)),
-        ]
-    )
-    scrubber.add_secrets(found)
+    marks = experiment.marks
+    inside_marked = [each for text in marks.secret for each in secret_values(text)]
+    scrubber.add_secrets([*marks.secret, *inside_marked, *secret_values(_without(public, marks.public))])
     scrubber.add_secrets(withheld_variables(public, shown), "<private>")
     scrubber.add_inherited(os.environ, shown)
     # A program that can't reach a host names it bare.
@@ -58,7 +53,7 @@ def scrubber_for(
     # A message names the host alone, without the account and the port that it was given with.
     for address in filter(None, map(_ADDRESS.fullmatch, private)):
         scrubber.add({address["host"]: "<host>", address["user"] or "": "<user>"})
-    return scrubber, scrubber.clean_table(public, kept=experiment.marks.public)
+    return scrubber, scrubber.clean_table(public, kept=marks.public)
 
 
 def public_texts(experiment: Experiment) -> set[str]:

@@ -301,9 +301,13 @@ class _Overview:
         return amount(self.words, ends, base, in_order=self._lists_threads(groups))
 
     def _lists_threads(self, groups: Sequence[Group]) -> bool:
+        return len(groups) > 1 and not self._is_whole_group(groups)
+
+    def _is_whole_group(self, groups: Sequence[Group]) -> bool:
+        """One of several groups, at all its thread counts, so that its name says it all."""
         tests = self.analysis.tests
         every = len(groups) == len({test.threads for test in tests if test.group == groups[0].group})
-        return len(groups) > 1 and not (every and len({test.group for test in tests}) > 1)
+        return every and len({test.group for test in tests}) > 1
 
     def _rest(self) -> list[Text]:
         if not self.by_group:
@@ -353,7 +357,7 @@ class _Overview:
         name = groups[0].group
         threads = at_threads(self.analysis, [group.threads for group in groups])
         if len({test.group for test in tests}) > 1:
-            every = len(groups) == len({test.threads for test in tests if test.group == name})
+            every = self._is_whole_group(groups)
             return text(f"for {group_label(self.analysis, name or 'other tests')}", [] if every else threads)
         if threads:
             return text(threads[0].text.strip())
