@@ -1,8 +1,8 @@
 """What a budget buys, in real runs of the default experiment's six tests.
 
-python -m tests.benchmarks.budget identical postgres|mysql [RUNS]    every cell `same`, and how soon
-python -m tests.benchmarks.budget planted [RUNS]                     a loss of 4% in one test
-python -m tests.benchmarks.budget agreement postgres|mysql [ROUNDS]  chosen lengths against long ones
+python -m tests.benchmarks.budget identical postgres|mysql [RUNS [BUDGET]]  every cell `same`, and how soon
+python -m tests.benchmarks.budget planted [RUNS]                            a loss of 4% in one test
+python -m tests.benchmarks.budget agreement postgres|mysql [ROUNDS]         chosen lengths against long
 
 `identical` needs another release to measure against: RELEASE=/path/to/its/benchreport
 KEEP=folder keeps the runs. Exits with 1 if a target is missed.
@@ -85,11 +85,15 @@ def all_same(cells):
     return all(cell["verdict"] == "same" for cell in cells)
 
 
-def identical(site, engine, runs="10"):
+def identical(site, engine, runs="10", most="10 min"):
     versions = [SAME[engine]] * 2
-    outcomes = [run(site, experiment(engine, versions, seed=seed)) for seed in range(1, int(runs) + 1)]
+    tables = [experiment(engine, versions, seed=seed, budget=most) for seed in range(1, int(runs) + 1)]
+    outcomes = [run(site, table) for table in tables]
     same, ours = sum(all_same(cells) for cells, _ in outcomes), median(seconds for _, seconds in outcomes)
     print(f"{same} of {runs} runs end with every cell the same, in a median of {ours:.0f} s.", flush=True)
+    if same < 0.9 * int(runs):
+        # There is no time to settle that the other release's could be set against.
+        return False
 
     # If it is still unsettled after this long, the target is met.
     table = experiment(engine, versions, budget=10.5 * ours)
@@ -97,7 +101,7 @@ def identical(site, engine, runs="10"):
     cells, theirs = run(site, table, os.environ["RELEASE"])
     outcome = "needs" if all_same(cells) else "is unsettled after"
     print(f"The other release {outcome} {theirs / ours:.1f}× as long.")
-    return same >= 0.9 * int(runs) and (theirs >= 10 * ours or not all_same(cells))
+    return theirs >= 10 * ours or not all_same(cells)
 
 
 def with_spins(spins, **keys):
