@@ -30,6 +30,7 @@ PROGRAMS = {
     "mkfs.xfs": ["xfsprogs"],
     "dmsetup": ["dmsetup"],
     "depmod": ["kmod"],
+    "perf": ["linux-perf"],
     "db_bench": ["rocksdb-tools"],
 }
 RELEASES = [

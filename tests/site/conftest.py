@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import sync_playwright
+from tests.report.profiles import SERVER, profiled
 from tests.report.releases import release_run, store
 from tests.report.runs import builds, simulate, study
 from tests.site.awkward import awkward
@@ -12,6 +13,7 @@ from benchreport.report.publishing import update_series, write_post
 from benchreport.results.model import Failure, Retraction
 from benchreport.results.writer import RunWriter
 
+HOSTILE = "</text><script>alert(1)</script> {{< notes >}} *[a](b)* `HAHAHUGO`"
 NOTES = "The **author** wrote this about --threads.\n\n## Setup\n\nA [link](#results).\n"
 
 
@@ -23,6 +25,11 @@ def site(tmp_path_factory):
         "study": study(),
         "builds": builds(tests=12, threads=(1,)),
         "awkward": awkward(),
+        "profiled": profiled(
+            SERVER | {("backend", "main", "serve", "step_3", "retired"): 2},
+            SERVER | {("backend", "main", "serve", HOSTILE): 20},
+            rounds=6,
+        ),
         "failed": simulate(
             effect=lambda *_: None,
             status="partial",
@@ -34,6 +41,8 @@ def site(tmp_path_factory):
         (folder / "data" / name).mkdir(parents=True)
         writer = RunWriter(folder / "data" / name)
         writer.replace(run)
+        for profile in run.profiles:
+            writer.add_profile(run.info, profile)
         writer.add_raw("server.log", "Hugo must not read this.")
         write_post(folder, writer.folder)
     withdrawn = Retraction(date=datetime(2025, 6, 1, tzinfo=UTC), reason="The <fan> had stopped.")

@@ -45,6 +45,11 @@ class SqlDatabase(Database):
     def query(self, sql: str, timeout: float = 60) -> list[list[str]]:
         return self.parse_rows(self.execute(sql, timeout).check().stdout)
 
+    def rows_if_any(self, sql: str) -> list[list[str]]:
+        """For what a server may refuse, at no cost but the answer."""
+        outcome = self.shell.run(replace(self.client_command(inside=True), stdin=f"{sql};\n", any_core=True))
+        return self.parse_rows(outcome.stdout) if outcome.ok else []
+
     def ping(self) -> Outcome:
         return self.execute("SELECT 1", _PING_SECONDS, inside=False)
 

@@ -34,7 +34,7 @@ class Spread(NamedTuple):
     df: Floats
 
     def margin(self, level: Floats) -> Floats:
-        return np.asarray(_critical_t(self.df, level) * np.sqrt(self.variance))
+        return np.asarray(critical_t(self.df, level) * np.sqrt(self.variance))
 
 
 class Shift(NamedTuple):
@@ -44,10 +44,10 @@ class Shift(NamedTuple):
     df: float
 
     def margin(self, level: float) -> float:
-        return float(_critical_t(self.df, level) * math.sqrt(self.variance))
+        return float(critical_t(self.df, level) * math.sqrt(self.variance))
 
 
-def _critical_t(df: Floats | float, level: Floats | float) -> Floats:
+def critical_t(df: Floats | float, level: Floats | float) -> Floats:
     """What Student's |t| exceeds with the chance `level`."""
     from scipy.special import stdtrit
 

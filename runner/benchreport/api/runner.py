@@ -134,6 +134,14 @@ class Runner(Plugin[PluginOptions]):
         """Why this workload can't take turns, to follow "since"."""
         return None if self.paces else "this runner can't pause a test"
 
+    def profiles_in_turns(self) -> bool:
+        """Whether `pace` gives the CPU time of a test that waits for nothing else, as a profile needs."""
+        return not self.refuses_turns()
+
+    def example_statements(self, bench: Bench, test: Test) -> Sequence[str]:
+        """SQL that the test sends, with values filled in, for a profile's query plans."""
+        return ()
+
     def install(self, workspace: Workspace) -> Mapping[str, str]:
         """Put its files on the host, once for each variant, and give facts to record, such as a version."""
         return {}

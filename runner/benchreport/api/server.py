@@ -1,8 +1,8 @@
 """A server starts, settles and inspects a database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -71,6 +71,22 @@ class Database(ABC):
     @abstractmethod
     def trouble(self) -> MeasurementError | None:
         """What is wrong, if the server has died or stopped answering."""
+
+    def watch_threads(self) -> AbstractContextManager[Callable[[], Mapping[int, tuple[str, str | None]]]]:
+        """For a profile, a function that is called while a test works, about 50 times a second.
+
+        By the kernel's id for a thread, it gives its kind ("" for one that only serves this watch) and what
+        it waits for ("" for nothing, None to ask the kernel).
+        """
+        return nullcontext(dict)
+
+    def read_counters(self) -> Mapping[str, float]:
+        """For a profile: the server's own counts of its work, which only ever rise."""
+        return {}
+
+    def query_plan(self, statement: str) -> str:
+        """For a profile: its steps, one a line, without estimates or values. "" if it has none."""
+        return ""
 
 
 class Server(Plugin[PluginOptions]):

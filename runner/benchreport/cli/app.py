@@ -13,6 +13,7 @@ _COMMANDS = {
     "new": "new",
     "doctor": "doctor",
     "run": "run",
+    "profile": "profile",
     "import": "import_",
     "compare": "compare",
     "export": "export",

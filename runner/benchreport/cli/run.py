@@ -92,23 +92,18 @@ def command(
 def _load(
     site: Path, source: str | None, extend: str | None, overrides: list[str]
 ) -> "tuple[Experiment, Extension | None]":
-    from benchreport.errors import InputError
-    from benchreport.execution.record.extension import Extension
+    from benchreport.execution.record.extension import Extension, measured_here
     from benchreport.experiment.loader import load_experiment, stored_experiment
     from benchreport.registry import load_registry
-    from benchreport.results.store import find_run, read_info
 
     if extend is None:
         return load_experiment(source, load_registry(), overrides), None
-    folder = find_run(site, extend)
-    info = read_info(folder)
-    if folder.resolve() != (site / "data" / info.name).resolve():
-        raise InputError(f"{folder} is not in this site's data folder. Extend it from its own site.")
-    if not info.experiment:
-        raise InputError(f"data/{info.name} was imported, so there is no experiment to repeat.")
+    info = measured_here(site, extend)[1]
     if source:
         # A number of rounds would otherwise take the budget away, and with it the lengths that it chose.
-        kept = [f"budget={info.experiment['budget']}"] if "budget" in info.experiment else []
+        kept = (
+            [f"budget={info.experiment['budget']}"] if info.experiment and "budget" in info.experiment else []
+        )
         experiment = load_experiment(source, load_registry(), [*kept, *overrides])
     else:
         experiment = stored_experiment(info, load_registry(), overrides)

@@ -1,11 +1,16 @@
 """One run from end to end: look at what is known, choose what to measure, measure it, store it."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, ParamSpec
 
+from benchreport.errors import InputError
 from benchreport.execution import suspension
+from benchreport.execution.explaining import Explainer, aside
 from benchreport.execution.machines.boots import boot_request, still_awaited
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool, Taken
@@ -13,17 +18,26 @@ from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.rounds import Rounds
 from benchreport.execution.plan_text import publication_notice
 from benchreport.execution.progress import Progress
-from benchreport.execution.record.extension import Extension, extend
+from benchreport.execution.record.extension import Extension, extend, first_difference
 from benchreport.execution.record.privacy import scrubber_for, secrets_of
 from benchreport.execution.record.recorder import Recorder, new_info
-from benchreport.execution.record.resume import Attempt, Journal, journal_to_extend, open_journal
+from benchreport.execution.record.resume import Attempt, Journal, journal_of, journal_to_extend, open_journal
+from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.store import Store, StoreError
 from benchreport.execution.strategy import Strategy, strategy_for
+from benchreport.execution.strategy.explain import Profiling, left_to_explain
 from benchreport.experiment.plan import Plan, make_plan
-from benchreport.experiment.schema import Experiment
+from benchreport.experiment.schema import Experiment, Table
 from benchreport.results.model import Run, RunInfo
 from benchreport.results.store import INFO_FILE, read_run
 from benchreport.results.writer import locked
+
+if TYPE_CHECKING:
+    from benchreport.analysis.model import Cell
+
+_Arguments = ParamSpec("_Arguments")
+# Of the run's own time, for profiled rounds beyond the fewest.
+_PROFILING_SHARE = 0.16
 
 
 class Executor:
@@ -46,8 +60,7 @@ class Executor:
             stack.enter_context(suspension.watched())
             first = stack.enter_context(self._pool.connected())
             # Before a folder is claimed, since a password may be missing.
-            passwords = [secret for variant in experiment.variants for secret in secrets_of(variant)]
-            scrubber, public = scrubber_for(experiment, self._site, first.private, passwords)
+            scrubber, public = self._scrubber(first)
             if extension:
                 journal = journal_to_extend(self._site, experiment, extension.run)
             else:
@@ -73,7 +86,8 @@ class Executor:
             progress.expect(
                 left if left > 0 else plan.seconds_after(store.info), plan.machines, by_clock=left > 0
             )
-            work = partial(self._work, plan, self._strategy(plan), recorder, journal, [*journal.attempts])
+            dead, explain = [*journal.attempts], _once(partial(self._explain, plan, scrubber, folder))
+            work = partial(self._work, plan, self._strategy(plan), recorder, journal, dead, explain)
             try:
                 self._pool.work(work, recorder)
             except BaseException:
@@ -87,6 +101,62 @@ class Executor:
                 store.close("partial" if store.info.failures else "complete")
             return folder, store.info
 
+    def profile(self, folder: Path, cells: "Sequence[Cell]") -> int:
+        """Of a stored run, whose other files stay as they are. Gives how many cells got a profile."""
+        with ExitStack() as stack:
+            stack.enter_context(suspension.watched())
+            first = stack.enter_context(self._pool.connected())
+            stack.enter_context(locked(folder))
+            run, (scrubber, public) = read_run(folder), self._scrubber(first)
+            if changed := first_difference(run.info, public):
+                raise InputError(
+                    f"{self._experiment.source} has another {changed} than data/{run.info.name} was measured "
+                    "with. Undo the change, or name the right file with --experiment."
+                )
+            plan = make_plan(self._experiment, first.free_mib, run.info)
+            journal = journal_of(self._site, folder.name) or journal_to_extend(
+                self._site, plan.experiment, folder.name
+            )
+            recorder = stack.enter_context(aside(run, plan, scrubber, self._progress))
+            dead, how, stored = [*journal.attempts], Profiling(run, plan, cells, first.free_mib), []
+            self._progress.expect(plan.seconds, 1)
+
+            def work(machine: Machine) -> None:
+                with self._rounds(plan, recorder, journal, dead, machine) as rounds:
+                    explainer = Explainer(run, cells, how, rounds, self._progress)
+                    explainer.measure(math.inf)
+                    stored.append(explainer.store(folder, scrubber))
+
+            self._pool.work(_once(work), recorder)
+            return sum(stored)
+
+    def _scrubber(self, first: Machine) -> tuple[Scrubber, Table]:
+        passwords = [secret for variant in self._experiment.variants for secret in secrets_of(variant)]
+        return scrubber_for(self._experiment, self._site, first.private, passwords)
+
+    @contextmanager
+    def _rounds(
+        self, plan: Plan, recorder: Recorder, journal: Journal, dead: Sequence[Attempt], machine: Machine
+    ) -> Iterator[Rounds]:
+        """`dead` are the attempts of earlier processes."""
+        machine.clean_up_after(dead)
+        with machine.in_use(plan, recorder, partial(journal.enrol, self._site)):
+            yield Rounds(machine, plan, recorder, [attempt.owner for attempt in dead])
+
+    def _explain(
+        self, plan: Plan, scrubber: Scrubber, folder: Path, machine: Machine, rounds: Rounds
+    ) -> None:
+        run, mode = rounds.recorder.store.snapshot(), plan.experiment.keys.profile
+        if machine.awaiting or not (cells := left_to_explain(run, mode)):
+            return
+        with aside(run, plan, scrubber, self._progress) as recorder:
+            rounds.record_into(recorder)
+            explainer = Explainer(
+                run, cells, Profiling(run, plan, cells, machine.free_mib), rounds, self._progress
+            )
+            explainer.measure(math.inf if mode == "all" else _PROFILING_SHARE * (run.info.seconds or 0))
+            explainer.store(folder, scrubber)
+
     def _work(
         self,
         plan: Plan,
@@ -94,21 +164,33 @@ class Executor:
         recorder: Recorder,
         journal: Journal,
         dead: Sequence[Attempt],
+        explain: Callable[[Machine, Rounds], None],
         machine: Machine,
     ) -> None:
-        """One machine's share of the run. `dead` are the attempts of earlier processes."""
+        """One machine's share of the run."""
 
         def choose(taken: Taken) -> Batch | None:
             chosen = strategy.next(recorder.store.snapshot(), taken)
             recorder.store.info.stopped = chosen if isinstance(chosen, str) else None
             return chosen if isinstance(chosen, Batch) else None
 
-        machine.clean_up_after(dead)
-        with machine.in_use(plan, recorder, partial(journal.enrol, self._site)):
-            rounds = Rounds(machine, plan, recorder, [attempt.owner for attempt in dead])
+        with self._rounds(plan, recorder, journal, dead, machine) as rounds:
             # Before it takes a round, which a machine that is quicker to set up might have run.
             if isinstance(likely := strategy.next(recorder.store.snapshot(), {}), Batch):
                 rounds.prepare(likely)
             while rounds.can_go_on and (batch := self._pool.take(choose)):
                 with self._pool.running(batch.round):
                     rounds.measure(batch)
+            explain(machine, rounds)
+
+
+def _once(work: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
+    """For the first machine to get there. The others wait, since the first to end dismisses the pool."""
+    lock, waiting = threading.Lock(), [work]
+
+    def first_only(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> None:
+        with lock:
+            if waiting:
+                waiting.pop()(*arguments, **named)
+
+    return first_only

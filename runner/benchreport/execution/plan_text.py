@@ -49,6 +49,9 @@ def describe(experiment: Experiment, site: Path) -> str:
     lines += ["", f"Expected duration: {'at most' if keys.budget else 'about'} {duration(plan.seconds)}"]
     if downloads:
         lines[-1] += f", plus fetching {downloads}"
+    if keys.profile != "off" and len(experiment.variants) > 1:
+        which = "every result" if keys.profile == "all" else "the largest changes, if there are any"
+        lines.append(f"Then at least three short rounds profile {which}.")
     public = tomlkit.dumps(scrubber_for(experiment, site, {}, ())[1])
     lines += ["", f"The post will show this experiment, and what its programs print. {_MARKS}"]
     return "\n".join([*lines, textwrap.indent(public.rstrip(), "  ")])

@@ -27,7 +27,7 @@ class Progress:
     def __init__(self) -> None:
         self._total, self._machines, self._by_clock = 1.0, 1, False
         self._done = self._step_expected = 0.0
-        self._label = "Connecting"
+        self._label, self._estimated = "Connecting", True
         self._began = self._step_began = time.monotonic()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._live = sys.stderr.isatty() and not self._console.is_dumb_terminal
@@ -64,6 +64,12 @@ class Progress:
                 f"[{min(self._reached() / self._total, 0.99):4.0%}, {duration(self._left())} left] {label}"
             )
 
+    def extra(self, label: str) -> None:
+        """A step that follows the expected work, and has no estimate."""
+        self._label, self._estimated = label, False
+        if not self._live:
+            self.say(f"{label}.")
+
     def result(self, label: str, text: str) -> None:
         self.say(f"{label}: {text}" if self._live or label != self._label else f"    {text}")
 
@@ -95,7 +101,7 @@ class Progress:
         row = Table.grid(padding=(0, 1))
         row.add_row(
             ProgressBar(self._total, self._reached(), width=20),
-            Text(f"{duration(self._left())} left", no_wrap=True),
+            Text(f"{duration(self._left())} left" if self._estimated else "", no_wrap=True),
             Text(self._label, no_wrap=True, overflow="ellipsis"),
         )
         return row

@@ -60,7 +60,7 @@ def _build(document: Document, registry: Registry, overrides: Sequence[str]) -> 
         # Who asks for a number of rounds gets that many.
         document.data.pop("budget", None)
         document.data.pop("precision", None)
-    return _Builder(document, registry).experiment()
+    return replace(_Builder(document, registry).experiment(), overrides=tuple(overrides))
 
 
 def _open(source: str | None, registry: Registry) -> Document:

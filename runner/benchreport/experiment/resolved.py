@@ -49,6 +49,8 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
 
     table = dump(experiment.keys, exclude={"hosts", "workload", "training", "defaults", "matrix", "variant"})
     del table["draft"]  # a state of the post, which `publish` changes
+    if table["profile"] == "auto":
+        del table["profile"]  # so that a run from before there were profiles can resume
     table["base"] = experiment.bases if len(experiment.bases) > 1 else experiment.bases[0]
     declared = {
         name: dump(host.options) for name, host in experiment.hosts.items() if name in experiment.keys.hosts

@@ -33,6 +33,18 @@ def _obstacle_to_sharing(variants: Sequence[Variant]) -> str | None:
     """Why the variants can't all be up at once, as turns and duet need."""
     if refusal := next(filter(None, (variant.runner.refuses_turns() for variant in variants)), None):
         return refusal
+    return _lack_of_room(variants)
+
+
+def can_profile_in_turns(experiment: Experiment) -> bool:
+    """For tests that were measured in blocks, and turned out to wait for nothing but the CPU."""
+    variants = experiment.variants
+    paced = all(variant.runner.profiles_in_turns() for variant in variants)
+    boots = any(boots_on(experiment, name) for name in experiment.hosts)
+    return paced and not (boots or experiment.keys.schedule or _lack_of_room(variants))
+
+
+def _lack_of_room(variants: Sequence[Variant]) -> str | None:
     if len({variant.host for variant in variants}) > 1:
         return "the variants are on different hosts"
     for variant in variants:

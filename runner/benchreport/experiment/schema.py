@@ -67,6 +67,8 @@ class TopLevel(Options):
     """With a budget: a result also counts as settled once it is known to within this many percent."""
     schedule: Literal["blocks", "turns", "duet"] | None = None
     """How variants share a round. Default: the planner chooses."""
+    profile: Literal["auto", "all", "off"] = "auto"
+    """Which results to [profile](profiles.md) once they are measured. "auto" takes the largest changes."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     """Fixes the order of variants, the loaded data and the keys that tests draw."""
     host: Name = DEFAULT_HOST
@@ -138,6 +140,8 @@ class Experiment:
     hosts: dict[str, Host[Any]]
     variants: list[Variant]
     marks: Marks
+    # What --set changed in it.
+    overrides: tuple[str, ...] = ()
 
     @property
     def runner(self) -> Runner[Any]:

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchreport.api import Host, HostLost, MeasurementError, Problem, Shell
+from benchreport.api import Command, Host, HostLost, MeasurementError, Problem, Shell
 from benchreport.execution.machines import preflight, software
 from benchreport.execution.machines.scratch import scratch_parent
+from benchreport.execution.measure import perf
 from benchreport.experiment.schema import Experiment
 from benchreport.provision.hugo import examine_hugo, install_hugo
 from benchreport.provision.packages import install_line, install_packages, install_packages_on
@@ -24,6 +25,8 @@ class Diagnosis:
     # System packages to install: on this machine, and on others by name.
     packages: list[str] = field(default_factory=list)
     elsewhere: dict[str, tuple[Host[Any], list[str]]] = field(default_factory=dict)
+    # By label. A run can do without perf, so this is no fault.
+    without_perf: dict[str, Host[Any]] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
         lines = [f"missing: {text}" for text in dict.fromkeys(self.missing)]
@@ -31,6 +34,11 @@ class Diagnosis:
         if self.downloads:
             names = ", ".join(packages[0] for packages in self.downloads)
             lines.append(f"note: {names} will be fetched from conda-forge, by the run or by {_FIX}.")
+        for label, host in self.without_perf.items():
+            cure = (
+                "Ask its administrators for it." if host.packages_go == "nowhere" else f"{_FIX} installs it."
+            )
+            lines.append(f"note: {label} has no perf, so profiles will name no functions. {cure}")
         return lines if self.missing else [*lines, "Nothing is missing."]
 
     def lacks_here(self, problems: Sequence[Problem]) -> None:
@@ -51,6 +59,8 @@ def diagnose(experiment: Experiment) -> Diagnosis:
             try:
                 with machine.open() as shell:
                     _examine(found, preflight.missing(experiment, name, shell), label, machine, shell)
+                    if experiment.keys.profile != "off" and not shell.which(perf.PROGRAM):
+                        found.without_perf[label] = machine
             except HostLost as error:
                 found.missing.append(f"{label}: {error}")
     # Only now: a plugin may need a download for what it found a host to lack.
@@ -94,6 +104,8 @@ def fix(found: Diagnosis) -> bool:
     for label, (host, packages) in found.elsewhere.items():
         with attempt(), host.open() as shell:
             install_packages_on(label, shell, packages)
+    for label, host in found.without_perf.items():
+        _install_perf(label, host)
     with attempt():
         if examine_hugo():
             print("Fetching Hugo from conda-forge.", file=sys.stderr)
@@ -106,6 +118,20 @@ def fix(found: Diagnosis) -> bool:
     for failure in errors:
         print(f"error: {failure}", file=sys.stderr)
     return not errors
+
+
+def _install_perf(label: str, host: Host[Any]) -> None:
+    """If that fails, the next diagnosis still has its note."""
+    if host.packages_go == "nowhere":
+        return
+    with suppress(MeasurementError, HostLost), host.open() as shell:
+        # Ubuntu has one for each kernel.
+        is_ubuntu = shell.run(Command(["grep", "-qi", "ubuntu", "/etc/os-release"])).ok
+        packages = [f"linux-tools-{shell.output('uname', '-r')}" if is_ubuntu else "linux-perf"]
+        if host.packages_go == "here":
+            install_packages(packages)
+        else:
+            install_packages_on(label, shell, packages)
 
 
 def _packages(problems: Sequence[Problem], known: Sequence[str] = ()) -> list[str]:

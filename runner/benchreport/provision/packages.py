@@ -26,6 +26,7 @@ _NAMES = {
     "libmimalloc-dev": {"dnf": "mimalloc", "zypper": "mimalloc-devel", "pacman": "mimalloc"},
     "libc6-dev": {"dnf": "glibc-devel", "zypper": "glibc-devel", "pacman": "glibc"},
     "libclang-rt-dev": {"dnf": "compiler-rt", "zypper": "clang", "pacman": "compiler-rt"},
+    "linux-perf": {"dnf": "perf", "zypper": "perf", "pacman": "perf"},
     "qemu-system-x86": {"zypper": "qemu-x86"},
     "busybox-static": {"dnf": "busybox", "pacman": "busybox"},
     "libsnappy1v5": {"dnf": "snappy", "zypper": "libsnappy1", "pacman": "snappy"},

@@ -44,6 +44,17 @@ def format_value(value: float) -> str:
     return f"{value:,.{places}f}"
 
 
+def time_unit(microseconds: float) -> tuple[str, float]:
+    """The unit that suits this time, and its size."""
+    return ("s", 1e6) if microseconds >= 1e7 else ("ms", 1e3) if microseconds >= 1e3 else ("µs", 1)
+
+
+def format_time(microseconds: float) -> str:
+    """Its size, without a sign."""
+    unit, size = time_unit(abs(microseconds))
+    return f"{format_value(abs(microseconds) / size)} {unit}"
+
+
 def format_percent(share: float) -> str:
     """0.22 is 22%. Below 3% a decimal is kept, since the tolerance lies there."""
     percent = abs(share) * 100

@@ -20,7 +20,14 @@ from benchreport.report.generated import (
 )
 from benchreport.report.vega import provide_vega, vega_starting
 from benchreport.results.grouping import grouped
-from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, read_run, run_folders
+from benchreport.results.store import (
+    INFO_FILE,
+    MEASUREMENTS_FILE,
+    PROFILE_FILES,
+    TIMELINE_FILE,
+    read_run,
+    run_folders,
+)
 
 
 def publish(site: Path, folder: Path) -> Path:
@@ -71,7 +78,8 @@ def bundle_of(site: Path, folder: Path) -> Path:
 
 
 def _sources(folder: Path) -> list[str]:
-    return [f"{folder}/{name}" for name in (INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE)]
+    profiles = sorted(map(str, folder.glob(PROFILE_FILES)))
+    return [*(f"{folder}/{name}" for name in (INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE)), *profiles]
 
 
 def _source_digest(folder: Path) -> str:

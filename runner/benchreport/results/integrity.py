@@ -2,14 +2,38 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
-from benchreport.results.model import Measurement, RunInfo
+from benchreport.results.model import Measurement, Profile, RunInfo
+
+# perf gives at most 127 frames of the kernel and as many of the program.
+_DEEPEST = 300
 
 
 def contradiction(info: RunInfo) -> str | None:
     names = Counter(variant.name for variant in info.variants)
     twice = [name for name, count in names.items() if count > 1]
     return f'two variants are named "{twice[0]}"' if twice else None
+
+
+def uneven(profile: Profile) -> str | None:
+    lengths = set()
+    for side in (profile.before, profile.after):
+        tables = [side.tasks, side.functions, side.counters, *side.waits.values()]
+        columns = [
+            side.seconds,
+            side.ops,
+            side.cpu,
+            side.looks,
+            *(each for t in tables for each in t.values()),
+        ]
+        lengths.update(map(len, columns))
+    if len(lengths) > 1 or min(lengths) < 2:
+        return "its lists must all have a value for each of two rounds or more"
+    depths = [-1, *(frame.depth for frame in profile.frames)]
+    if any(depth > min(above + 1, _DEEPEST) for above, depth in pairwise(depths)):
+        return "a frame has no caller, or lies too deep"
+    return None
 
 
 def stray_row(info: RunInfo, rows: Sequence[Measurement]) -> str | None:

@@ -51,3 +51,8 @@ def known_metric(name: str) -> Metric | None:
 def primary_metric(present: Sequence[str]) -> str:
     """The metric to compare by when no runner has said."""
     return next((name for name in _PRIMARY if name in present), present[0])
+
+
+def is_about_time(unit: str) -> bool:
+    """Whether the cost of an operation can account for a change in a metric with this unit."""
+    return unit.endswith("/s") or unit in ("s", "ms")

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+)
 
 FORMAT = 2
 
@@ -22,6 +30,11 @@ IDENTICAL = "identical"  # two variants that were asked to differ don't
 APART = "apart"  # the variants' rounds were not interleaved
 # The keys of a workload that say how long its tests are, and not what they do.
 LENGTHS = ("seconds", "warmup")
+# In a profile, a name in brackets stands for many functions. The kernel's end as flamegraph.pl expects.
+KERNEL, OTHER_FUNCTIONS, IN_KERNEL = "[kernel]", "[other]", "_[k]"
+UNKNOWN, GENERATED = "[unknown]", "[generated code]"
+# Any other is a file that has no symbols.
+NO_FILE = (KERNEL, UNKNOWN, GENERATED, "[vdso]")
 
 
 class Measurement(NamedTuple):
@@ -256,6 +269,54 @@ class StoredFile(Record):
     path: str
 
 
+class Frame(NamedTuple):
+    """In a list of them, a frame's caller is the nearest one before it with a lesser depth."""
+
+    depth: NonNegativeInt  # 0 is a kind of process or thread
+    name: str
+    # Its own samples, over all rounds.
+    before: NonNegativeInt
+    after: NonNegativeInt
+
+
+class ProfileSide(Record):
+    """One variant's profiled rounds of a test. Each list has a value for each round."""
+
+    seconds: list[NonNegativeFloat]
+    ops: list[PositiveFloat]
+    # Seconds.
+    cpu: list[PositiveFloat]
+    # How often its threads' states were read.
+    looks: list[NonNegativeInt]
+    # CPU seconds, by kind of process or thread.
+    tasks: dict[str, list[NonNegativeFloat]] = {}
+    # Samples, without those of callees.
+    functions: dict[str, list[NonNegativeInt]] = {}
+    # By task and by what it waited for: the threads seen waiting, and the code that most often did.
+    waits: dict[str, dict[str, list[NonNegativeInt]]] = {}
+    sleeps: dict[str, dict[str, str]] = {}
+    counters: dict[str, list[NonNegativeFloat]] = {}
+    # By statement.
+    plans: dict[str, str] = {}
+
+
+class Profile(Record):
+    """One file of profiles/: a cell's base and variant, profiled side by side. Never a measurement."""
+
+    variant: str
+    base: str
+    test: str
+    threads: int | None = None
+    schedule: Schedule
+    # The base's CPU per operation when it was not being profiled.
+    usual_us: PositiveFloat | None = None
+    # What it lacks, and the cure.
+    lack: str = ""
+    before: ProfileSide
+    after: ProfileSide
+    frames: list[Frame] = []
+
+
 class Retraction(Record):
     date: AwareDatetime
     reason: str
@@ -326,3 +387,4 @@ class Run:
     measurements: list[Measurement]
     timeline: list[Sample] = field(default_factory=list)
     turns: list[Turns] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)

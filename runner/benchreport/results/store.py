@@ -1,20 +1,22 @@
 """Finding and reading the runs in a site's data folder."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from benchreport.errors import InputError, as_unicode, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
-from benchreport.results.integrity import contradiction, lost_rows, stray_row
+from benchreport.results.integrity import contradiction, lost_rows, stray_row, uneven
 from benchreport.results.migration import migrate
-from benchreport.results.model import FORMAT, Run, RunInfo, Turns
+from benchreport.results.model import FORMAT, Profile, Run, RunInfo, Turns
 
 INFO_FILE = "run.json"
 MEASUREMENTS_FILE = "measurements.csv"
 TIMELINE_FILE = "timeline.csv"
 TURNS_FILE = "turns.jsonl"
+PROFILE_FILES = "profiles/*.json"
 
 
 def run_folders(site: Path) -> list[Path]:
@@ -56,9 +58,7 @@ def read_info(folder: Path) -> RunInfo:
     except json.JSONDecodeError as error:
         raise _damaged(path, f"line {error.lineno}: {error.msg}") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise _damaged(path, f"{place}: {first['msg']}" if place else first["msg"]) from None
+        raise _damaged(path, _first_fault(error)) from None
     except ValueError as error:  # such as a number with thousands of digits
         raise _damaged(path, str(error).partition(":")[0]) from None
     if problem := contradiction(info):
@@ -91,7 +91,24 @@ def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) ->
         samples = parse_samples(_read_rows(timeline_path, info), str(timeline_path))
     turns = _read_turns(folder / TURNS_FILE, info) if timeline and (folder / TURNS_FILE).exists() else []
     run = Run(info, measurements, samples, turns)
-    return migrate(run) if info.format < FORMAT else run
+    profiles = list(map(_read_profile, sorted(folder.glob(PROFILE_FILES)))) if timeline else []
+    return replace(migrate(run) if info.format < FORMAT else run, profiles=profiles)
+
+
+def _read_profile(path: Path) -> Profile:
+    try:
+        profile = Profile.model_validate_json(_read_text(path))
+    except ValidationError as error:
+        raise _damaged(path, _first_fault(error)) from None
+    if problem := uneven(profile):
+        raise _damaged(path, problem)
+    return profile
+
+
+def _first_fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    return f"{place}: {first['msg']}" if place else first["msg"]
 
 
 def _read_turns(path: Path, info: RunInfo) -> list[Turns]:

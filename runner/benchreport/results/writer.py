@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, format_samples
-from benchreport.results.model import Measurement, Run, RunInfo, Sample, Turns
+from benchreport.results.model import Measurement, Profile, Run, RunInfo, Sample, Turns
 from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, TURNS_FILE, read_info
 
 
@@ -42,6 +42,8 @@ def claim_folder(site: Path, title: str, day: date) -> Path:
 def store_run(site: Path, run: Run) -> Path:
     """Store a run that is already whole, named after its title and date."""
     folder = claim_folder(site, run.info.title, run.info.date.date())
+    for profile in run.profiles:
+        RunWriter(folder).add_profile(run.info, profile)
     RunWriter(folder).replace(replace(run, info=run.info.model_copy(update={"name": folder.name})))
     return folder
 
@@ -132,6 +134,14 @@ class RunWriter:
     def add_file(self, name: str, text: str) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self.folder / name, text)
+
+    def add_profile(self, info: RunInfo, profile: Profile) -> None:
+        """In place of the cell's earlier one. Numbered, since two names may have one slug."""
+        variants = [each.name for each in info.variants]
+        test = [(each.name, each.threads) for each in info.tests].index((profile.test, profile.threads))
+        numbers = (variants.index(profile.variant), variants.index(profile.base), test)
+        name = "-".join([*(str(number + 1) for number in numbers), slug(profile.test)])
+        self.add_file(f"profiles/{name}.json", profile.model_dump_json() + "\n")
 
     def remove_files(self, folder: str) -> None:
         if (self.folder / folder).exists():

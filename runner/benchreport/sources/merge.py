@@ -73,6 +73,10 @@ def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
         [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.measurements],
         [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.timeline],
         [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.turns],
+        [
+            each.model_copy(update={"variant": named(each.variant), "base": named(each.base)})
+            for each in run.profiles
+        ],
     )
 
 
@@ -122,6 +126,7 @@ class _Whole:
         self.run.measurements.extend(run.measurements)
         self.run.timeline.extend(run.timeline)
         self.run.turns.extend(run.turns)
+        self.run.profiles.extend(run.profiles)
         self.keys.update(map(_KEY, run.measurements))
         self.values.update(map(_VALUE, run.measurements))
         for row in run.measurements:

@@ -48,6 +48,9 @@ class CommandRunner(Runner[CommandOptions]):
             return 'programs take turns only with workload.metric = "cpu_seconds"'
         return None
 
+    def profiles_in_turns(self) -> bool:
+        return not self.options.metrics
+
     def identity(self) -> str:
         return " ".join(map(content_hash, self._files().values()))
 

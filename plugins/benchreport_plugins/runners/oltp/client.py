@@ -73,12 +73,12 @@ class Client:
             raise MeasurementError("sysbench could not ask the server about its connection.", printed)
         return bool(found[1])
 
-    def paced(self, command: Command) -> Command:
-        """The same test, run only in the turns that it is given on its input."""
+    def wrapped(self, command: Command, wrapper: str) -> Command:
+        """The same test, inside one of lua/benchreport_*.lua."""
         program, script, *flags = command.argv
         # sysbench finds a stock script by its bare name, as Lua finds a module.
         script = f"./{Path(script).name}" if script.startswith("./") or script.endswith(".lua") else script
-        argv = [program, f"{self._ours}/benchreport_paced.lua", *flags]
+        argv = [program, f"{self._ours}/benchreport_{wrapper}.lua", *flags]
         return replace(command, argv=argv, env={**command.env, "BENCHREPORT_SCRIPT": script})
 
     def _connection_flags(self, connection: Connection) -> list[str]:

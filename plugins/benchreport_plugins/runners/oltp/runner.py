@@ -1,5 +1,6 @@
 """Loads the sysbench tables and measures the suite's tests."""
 
+import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -161,7 +162,7 @@ class OltpRunner(Runner[OltpOptions]):
         benchmark = self._benchmark(test)
         self._warm_for(test.warmup, bench, test)
         flags = [*self._latency_flags, *(_explain(benchmark) if test.flexible else [])]
-        command = self._client.paced(self._run_command(bench, test, benchmark, 0, flags))
+        command = self._client.wrapped(self._run_command(bench, test, benchmark, 0, flags), "paced")
         process = bench.workspace.shell.spawn(command)
         try:
             yield PacedSysbench(
@@ -175,6 +176,13 @@ class OltpRunner(Runner[OltpOptions]):
             )
         finally:
             process.kill()
+
+    def example_statements(self, bench: Bench, test: Test) -> Sequence[str]:
+        flags = ["--time=0", "--events=3", "--rand-seed=1"]
+        connection = _database(bench).connection
+        command = self._client.command(self._benchmark(test), connection, "run", flags, self._scan_timeout)
+        printed = bench.workspace.shell.run(self._client.wrapped(command, "statements")).stdout
+        return re.findall(r"(?im)^statement: *((?:select|insert|update|delete|replace|with) .*)", printed)
 
     def _benchmark(self, test: Test) -> Benchmark:
         return next(benchmark for benchmark in self.options.benchmarks() if benchmark.name == test.name)
@@ -206,7 +214,9 @@ class OltpRunner(Runner[OltpOptions]):
         command = self._client.command(benchmark, connection, "run", [*limits, *flags], timeout)
         if seconds % 1:
             # sysbench's own --time takes no fraction, so the test is given as one turn.
-            return replace(self._client.paced(command), stdin=orders(test.threads or 1, 0, 0, seconds))
+            return replace(
+                self._client.wrapped(command, "paced"), stdin=orders(test.threads or 1, 0, 0, seconds)
+            )
         return command
 
     def _check_tables(self, database: Database) -> list[Check]:

@@ -1,9 +1,13 @@
 """Talks to a running MySQL or MariaDB."""
 
 import re
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 
 from benchreport.api import Command, Inspection, Settled
 from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.mysql import profiling
 from benchreport_plugins.servers.mysql.inspection import inspect
 from benchreport_plugins.servers.mysql.settling import settle
 
@@ -44,6 +48,16 @@ class MysqlDatabase(SqlDatabase):
 
     def settle(self, timeout: float) -> Settled:
         return settle(self, timeout)
+
+    def watch_threads(self) -> AbstractContextManager[Callable[[], Mapping[int, tuple[str, str | None]]]]:
+        # Asked once, since each question would move the counters.
+        return nullcontext(cache(lambda: profiling.thread_names(self)))
+
+    def read_counters(self) -> Mapping[str, float]:
+        return profiling.read_counters(self)
+
+    def query_plan(self, statement: str) -> str:
+        return profiling.query_plan(self, statement)
 
     def size_mib(self) -> float:
         # The server's own figures are estimates, so they serve only where the files are out of reach.

@@ -1,9 +1,12 @@
 """Talks to a running PostgreSQL."""
 
 import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 
 from benchreport.api import Command, Inspection, Settled
 from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.postgres import profiling
 from benchreport_plugins.servers.postgres.inspection import inspect
 
 _FIELD, _RECORD = "\x1f", "\x1e"
@@ -35,6 +38,15 @@ class PostgresDatabase(SqlDatabase):
 
     def inspect(self) -> Inspection:
         return inspect(self)
+
+    def watch_threads(self) -> AbstractContextManager[Callable[[], Mapping[int, tuple[str, str | None]]]]:
+        return profiling.watch_threads(self)
+
+    def read_counters(self) -> Mapping[str, float]:
+        return profiling.read_counters(self)
+
+    def query_plan(self, statement: str) -> str:
+        return profiling.query_plan(self, statement)
 
     def size_mib(self) -> float:
         return (

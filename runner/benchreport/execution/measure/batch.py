@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchreport.api import Test
-from benchreport.execution.measure.participant import Instrument
+from benchreport.execution.measure.participant import Instruments
 from benchreport.experiment.schema import Variant
 
 
@@ -18,4 +18,4 @@ class Batch:
     # Each with its length.
     tests: Sequence[Test]
     # Beside the sampler, which every trial has.
-    instruments: Sequence[type[Instrument]] = ()
+    instruments: Instruments = ()

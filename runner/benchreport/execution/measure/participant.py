@@ -19,9 +19,17 @@ class Instrument:
 
     # When it next wants to `sample`, in the seconds that the participant has worked.
     due = math.inf
+    # Whether it slows the work. Such a one samples in the middle of turns, and not between them.
+    intrusive = False
 
     def __init__(self, subject: "Participant") -> None:
         self.subject = subject
+
+    def prepare(self) -> None:
+        """For an intrusive one: the measured process is known, and does no work."""
+
+    def start_together(self, trial: Sequence["Participant"]) -> None:
+        """Likewise, once all are prepared. Only the first participant's is called."""
 
     def start(self) -> None:
         """The warm-up is over."""
@@ -37,14 +45,13 @@ class Instrument:
 
 
 Kind = TypeVar("Kind", bound=Instrument)
+Instruments = Sequence[Callable[["Participant"], Instrument]]
 
 
 class Participant:
     """After an error it is out: the error is kept, and it is given no more steps."""
 
-    def __init__(
-        self, live: LiveVariant, test: Test, instruments: Sequence[type[Instrument]], stack: ExitStack
-    ) -> None:
+    def __init__(self, live: LiveVariant, test: Test, instruments: Instruments, stack: ExitStack) -> None:
         self.live, self.test, self.scope = live, test, replace(live.scope, test=test)
         self.shell, self.database = live.bench.workspace.shell, live.bench.database
         # Unwinds as the trial ends, however it ends.
@@ -62,6 +69,7 @@ class Participant:
         self.outcome: Outcome | None = None
         self.result: Result
         self.instruments = [kind(self) for kind in instruments]
+        self.intrusive = [each for each in self.instruments if each.intrusive]
 
     def instrument(self, kind: type[Kind]) -> Kind:
         return next(each for each in self.instruments if isinstance(each, kind))
@@ -110,6 +118,12 @@ class Participant:
         assert self.paced
         self.paced.go(seconds)
 
+    def look(self, after: float) -> None:
+        """While it works."""
+        for instrument in self.intrusive:
+            time.sleep(after)
+            instrument.sample()
+
     def wait(self) -> float:
         """Gives the length of the turn."""
         assert self.paced
@@ -119,7 +133,11 @@ class Participant:
 
     def sample(self) -> None:
         for instrument in self.instruments:
-            if self.worked >= instrument.due and not self.outcome:
+            if (
+                self.worked >= instrument.due
+                and not self.outcome
+                and not (self.paced and instrument.intrusive)
+            ):
                 instrument.sample()
 
     def stop(self) -> None:
@@ -162,8 +180,18 @@ class Participant:
         if database and not database.pid:
             return self.shell.run(command)
         self._attach(database.account if database else command.user)
+        if database and database.pid:
+            self.pid = database.pid
+            prepare_instruments([self])
         process = self.shell.spawn(command)
         self.stack.callback(process.kill)
+        if not database:
+            self.pid = process.pid
+            if self.intrusive:
+                self.outcome = None
+                self.pause()
+                prepare_instruments([self])
+                self.resume()
         process.send(command.stdin)
         process.close_input()
         deadline = time.monotonic() + command.timeout
@@ -173,7 +201,7 @@ class Participant:
             early += process.read(0.05)
             self.outcome = process.wait(0)
 
-        began, self.pid = time.monotonic(), (database.pid if database else None) or process.pid
+        began = time.monotonic()
         if started := not self.outcome:
             self.start()
         while not self.outcome:
@@ -195,6 +223,16 @@ def each(trial: Sequence[Participant], step: Callable[[Participant], object]) ->
     for participant in sound(trial):
         with participant.guarded():
             step(participant)
+
+
+def prepare_instruments(trial: Sequence[Participant]) -> None:
+    for participant in sound(trial):
+        with participant.guarded():
+            for instrument in participant.intrusive:
+                instrument.prepare()
+    for first in sound(trial)[:1]:
+        for instrument in first.intrusive:
+            instrument.start_together(trial)
 
 
 def as_failure(error: Exception) -> MeasurementError:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from importlib.resources import files
 
 from benchreport.api import WALK_TREE, Command, LiveProcess, Shell
-from benchreport.execution.measure.snapshot import Snapshot
+from benchreport.execution.measure.snapshot import Snapshot, Thread, read_threads
 
 _ANSWER_SECONDS = 10.0
 _READ = 'cd "/proc/$1" && readlink exe && cat maps && printf "\\0" && cat environ'
@@ -23,24 +23,35 @@ class ProcessTree:
         self.account = account
         # Of the tree that was last sampled, and the seconds of the quickest sample.
         self.processes, self.quickest = 0, math.inf
+        self.quickest_look = math.inf
         self.stuck = False
 
     def close(self) -> None:
         self._process.kill()
 
     def ask(self, request: str, pid: int) -> Snapshot:
+        asked = time.monotonic()
+        snapshot = Snapshot(self._answer(request, pid))
+        if snapshot.processes:
+            self.processes, self.quickest = snapshot.processes, min(self.quickest, time.monotonic() - asked)
+        return snapshot
+
+    def threads(self, pid: int) -> dict[int, Thread]:
+        asked = time.monotonic()
+        threads = read_threads(self._answer("states", pid))
+        self.quickest_look = min(self.quickest_look, time.monotonic() - asked)
+        return threads
+
+    def _answer(self, request: str, pid: int) -> str:
         self._process.send(f"{request} {pid}\n")
         answer, asked = "\n", time.monotonic()
         while not answer.endswith("\n.\n"):
             # A late answer would be taken for the next request's.
             self.stuck = self.stuck or time.monotonic() > asked + _ANSWER_SECONDS
             if self.stuck:
-                return Snapshot("")
+                return ""
             answer += self._process.read(1)
-        snapshot = Snapshot(answer[1:-2])
-        if snapshot.processes:
-            self.processes, self.quickest = snapshot.processes, min(self.quickest, time.monotonic() - asked)
-        return snapshot
+        return answer[1:-2]
 
     def counters(self, request: str, pid: int) -> Snapshot | None:
         for _ in range(50):

@@ -1,6 +1,7 @@
 # Answers requests, each a word and a process id, with lines from /proc and a lone dot.
 #   memory, counters, start   sample that process's tree
 #   threads                   the scheduler's counters for each of its threads
+#   states                    what each of its threads is doing
 #   pause, resume             stop the tree, and let it go on
 # Between requests it sleeps in read. A sample costs one grep, and a pause no new process at all.
 exec 2>/dev/null
@@ -23,6 +24,14 @@ sample() {
     [ "$before" = "$pids" ] || echo changed
 }
 
+states() {
+    files=
+    for pid in $pids; do
+        for file in stat wchan schedstat; do files="$files /proc/$pid/task/*/$file"; done
+    done
+    grep -Hsa . $files /dev/null
+}
+
 paused=
 while read -r request root; do
     pids=
@@ -33,6 +42,7 @@ while read -r request root; do
     case $request in
     pause) paused=${pids:-$root} && kill -STOP $paused ;;
     resume) kill -s CONT -- $paused "-$root"; paused= ;;
+    states) states ;;
     *) sample ;;
     esac
     echo .

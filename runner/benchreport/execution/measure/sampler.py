@@ -144,7 +144,7 @@ class Sampler(Instrument):
             # The host's own count would mix the variants. A pause wakes each idle thread twice.
             by_pausing = 2 * self.subject.pauses * self._server_threads
             values["cs_per_op"] = max(used.slices - by_pausing, 0) / ops
-        if cpu := self._cpu():
+        if cpu := self.cpu():
             user, system = (1e6 * seconds / ops for seconds in cpu)
             values |= {"cpu_us_per_op": user + system, "user_us_per_op": user, "system_us_per_op": system}
         for direction in ("read", "write"):
@@ -153,7 +153,7 @@ class Sampler(Instrument):
                 values[f"{direction}_kib_per_op"] = (last - first) / 1024 / ops
         return values
 
-    def _cpu(self) -> tuple[float, float] | None:
+    def cpu(self) -> tuple[float, float] | None:
         """The user and system seconds of what is measured."""
         if not self.subject.database and self.subject.outcome:
             return self.subject.outcome.cpu
@@ -165,7 +165,7 @@ class Sampler(Instrument):
     def _cpu_with_client(self) -> float | None:
         if not (outcome := self.subject.outcome):
             return used.running if (used := self.scheduled()) else None
-        server = self._cpu() if self.subject.database else (0, 0)
+        server = self.cpu() if self.subject.database else (0, 0)
         return sum(server) + sum(outcome.cpu) if server and outcome.cpu else None
 
 

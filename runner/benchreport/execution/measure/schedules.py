@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from benchreport.api import Caution, MeasurementError
-from benchreport.execution.measure.participant import Participant, each, sound
+from benchreport.execution.measure.participant import Participant, each, prepare_instruments, sound
 from benchreport.execution.measure.sampler import Sampler, window
 
 # More turns cancel more noise, but each begins with the core's caches cold.
@@ -76,6 +76,7 @@ def _together(trial: Sequence[Participant], share: Callable[[float], None], gene
     each(trial, Participant.connect)
     if trial[0].test.flexible:
         _warm_until_steady(trial, generator)
+    prepare_instruments(trial)
     each(trial, Participant.start)
     if lengths := [participant.paced.seconds for participant in sound(trial) if participant.paced]:
         share(lengths[0])
@@ -120,6 +121,7 @@ def _turn(participant: Participant, length: float) -> float:
     began = time.monotonic()
     with participant.resumed():
         participant.go(length)
+        participant.look(after=length * random.uniform(0.1, 0.6))
         worked = participant.wait()
     participant.sample()
     lost = time.monotonic() - began - worked - participant.lead_in

@@ -1,5 +1,6 @@
 """One answer from the sampler: a process tree and its host at a moment."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,6 +35,29 @@ class Scheduled(NamedTuple):
     running: float = 0
     queued: float = 0
     slices: float = 0
+
+
+class Thread(NamedTuple):
+    pid: int = 0
+    comm: str = ""
+    state: str = ""
+    # The kernel function that it sleeps in.
+    wchan: str = ""
+    # Its CPU seconds so far.
+    running: float = 0
+
+
+def read_threads(text: str) -> dict[int, Thread]:
+    """By id. One that ended while it was read is left out."""
+    files: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for pid, tid, file, content in re.findall(r"(?m)^/proc/(\d+)/task/(\d+)/(\w+):(.*)", text):
+        files[pid, tid][file] = content
+    threads = {}
+    for (pid, tid), own in files.items():
+        if (stat := re.match(r"\d+ \((.*)\) (\w) ", own.get("stat", ""))) and "schedstat" in own:
+            running = int(own["schedstat"].split()[0]) / 1e9
+            threads[int(tid)] = Thread(int(pid), stat[1], stat[2], own.get("wchan", ""), running)
+    return threads
 
 
 class Snapshot:

@@ -1,4 +1,4 @@
-"""The one way to measure: one test of the variants that are up together, checked and stored."""
+"""The one way to measure: one test of the variants that are up together, and checks its result."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from benchreport.api import MeasurementError, Result, Test, known_metric
-from benchreport.execution.measure.participant import Instrument, Participant, each
+from benchreport.execution.measure.participant import Instruments, Participant, each
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.suspension import Suspended, suspensions
@@ -20,9 +20,9 @@ def run_trial(
     test: Test,
     schedule: Callable[[Sequence[Participant], int], None],
     seed: int,
-    instruments: Sequence[type[Instrument]],
+    instruments: Instruments = (),
 ) -> list[Participant]:
-    """Each participant ends with its result stored, or else with an error."""
+    """Each participant ends with a result, or else with an error. The sampler joins the `instruments`."""
     with ExitStack() as stack:
         trial = [Participant(live, test, [Sampler, *instruments], stack) for live in variants]
         each(trial, Participant.settle)
@@ -34,7 +34,6 @@ def run_trial(
                 participant.error = Suspended()
         each(trial, _check)
         each(trial, lambda participant: _add_reports(participant, trial))
-    each(trial, _store)
     return trial
 
 
@@ -68,7 +67,7 @@ def _add_reports(participant: Participant, trial: Sequence[Participant]) -> None
     participant.result = result
 
 
-def _store(participant: Participant) -> None:
+def store_result(participant: Participant) -> None:
     result, recorder = participant.result, participant.live.recorder
     if (primary := recorder.store.info.metric) not in result.values:
         raise MeasurementError(f"The runner gave no value for {primary}.")

@@ -66,7 +66,7 @@ class LiveVariant:
 
 class InstalledVariant:
     def __init__(self, variant: Variant, machine: Machine, recorder: Recorder, seed: int) -> None:
-        self.variant, self._machine, self._recorder, self._seed = variant.anew(), machine, recorder, seed
+        self.variant, self._machine, self.recorder, self._seed = variant.anew(), machine, recorder, seed
         scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
         folder = f"{scratch.folder}/{position}"
         release = recorder.store.info.variants[position - 1].facts.get("version")
@@ -88,20 +88,20 @@ class InstalledVariant:
     def set_up(self, dead_owners: Sequence[str]) -> None:
         """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
         scope, variant = Scope(self.variant.name), self.variant
-        self._machine.boot(variant, scope, self._recorder)
+        self._machine.boot(variant, scope, self.recorder)
         self._workspace.shell.script('mkdir -m 711 -- "$@"', self._workspace.scratch, self._workspace.sockets)
         for treatment in variant.treatments.values():
             treatment.install(self._logging(scope), training(variant, self._logging(scope), self._seed))
         with self._treated(scope) as workspace:
             workspace.shell.script('mkdir -p -m 711 -- "$1"', workspace.setup.workdir)
-            self._recorder.enforce(scope, Inspection(facts=variant.runner.install(workspace)))
+            self.recorder.enforce(scope, Inspection(facts=variant.runner.install(workspace)))
             if variant.server and variant.engine:
-                self._recorder.engine(variant.name, variant.engine)
+                self.recorder.engine(variant.name, variant.engine)
                 variant.server.install(workspace)
                 for owner in dead_owners:
                     variant.server.remove_leftovers(workspace, owner)
             with self._served(workspace, scope, keep=True) as live:
-                self._recorder.enforce(scope, variant.runner.inspect(live.bench))
+                self.recorder.enforce(scope, variant.runner.inspect(live.bench))
                 if self._restorable:
                     self._load(live)
             workspace.shell.script(
@@ -111,7 +111,7 @@ class InstalledVariant:
     @contextmanager
     def up(self, round_: int) -> Iterator[LiveVariant]:
         scope = Scope(self.variant.name, round_)
-        self._machine.boot(self.variant, scope, self._recorder)
+        self._machine.boot(self.variant, scope, self.recorder)
         with self._treated(scope) as workspace, ExitStack() as stack:
             shell, workdir = workspace.shell, workspace.setup.workdir
             stack.callback(shell.script, 'rm -rf -- "$1"', workdir, timeout=_COPY_SECONDS)
@@ -125,7 +125,7 @@ class InstalledVariant:
             yield live
 
     def _logging(self, scope: Scope) -> Workspace:
-        return replace(self._workspace, log=partial(self._recorder.log, scope))
+        return replace(self._workspace, log=partial(self.recorder.log, scope))
 
     @contextmanager
     def _treated(self, scope: Scope) -> Iterator[Workspace]:
@@ -134,8 +134,8 @@ class InstalledVariant:
             for treatment in self.variant.treatments.values():
                 workspace = replace(workspace, setup=stack.enter_context(treatment.apply(workspace)))
                 if isinstance(treatment, SystemTreatment):
-                    self._recorder.enforce(scope, treatment.inspect(workspace))
-            self._recorder.withhold({workspace.setup.workdir: "<workdir>"})
+                    self.recorder.enforce(scope, treatment.inspect(workspace))
+            self.recorder.withhold({workspace.setup.workdir: "<workdir>"})
             yield workspace
 
     @contextmanager
@@ -145,10 +145,10 @@ class InstalledVariant:
             database = stack.enter_context(server.serve(workspace, keep=keep)) if server else None
             seed = zlib.crc32(f"{self._seed} {scope.round or 0}".encode()) >> 1
             bench = Bench(workspace, database, seed, unwatched(shell))
-            live = LiveVariant(self.variant, bench, scope, self._recorder, self._cores)
+            live = LiveVariant(self.variant, bench, scope, self.recorder, self._cores)
             try:
                 if database:
-                    self._recorder.enforce(scope, database.inspect())
+                    self.recorder.enforce(scope, database.inspect())
                 if database and live.needs_proof:
                     pid, variables = database.pid, workspace.setup.env
                     live.prove(read_process(shell, pid, database.account, variables) if pid else None)
@@ -162,10 +162,10 @@ class InstalledVariant:
         loaded = self.variant.runner.prepare(replace(live.bench, seed=self._seed))
         well_timed = suspensions() == before
         if loaded:
-            self._recorder.enforce(live.scope, Inspection(checks=loaded.checks))
+            self.recorder.enforce(live.scope, Inspection(checks=loaded.checks))
         live.settle(live.scope)
         if loaded and well_timed:
             size = database.size_mib() if database else None
-            self._recorder.loaded(
+            self.recorder.loaded(
                 self.variant.name, Load(rows=loaded.rows, seconds=loaded.seconds, disk_mib=size)
             )

@@ -1,16 +1,23 @@
-"""Adding rounds or variants to a stored run: what may change, and the rounds that go on record for it."""
+"""Measuring a stored run again: its experiment, what may change, and the rounds that go on record."""
 
+import json
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from benchreport.errors import InputError
+from benchreport.execution.record.resume import journal_of
+from benchreport.experiment.loader import load_experiment, stored_experiment
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.resolved import flattened
-from benchreport.experiment.schema import Table
+from benchreport.experiment.schema import Experiment, Table
+from benchreport.passwords import STAND_IN
+from benchreport.registry import load_registry
 from benchreport.results.model import AUTHOR, Caveat, RunInfo
+from benchreport.results.store import find_run, read_info
 
 # These say how much to measure or how to tell it, so old and new rounds stay repetitions.
-_FREE = ("rounds", "budget", "precision", "title", "series", "caveat")
+_FREE = ("rounds", "budget", "precision", "profile", "title", "series", "caveat")
 
 
 class Extension(NamedTuple):
@@ -20,9 +27,36 @@ class Extension(NamedTuple):
     seconds: float
 
 
+def measured_here(site: Path, name: str) -> tuple[Path, RunInfo]:
+    """A run of this site's that can be measured again."""
+    folder = find_run(site, name)
+    info = read_info(folder)
+    if folder.resolve() != (site / "data" / info.name).resolve():
+        raise InputError(f"{folder} is not in this site's data folder. Go to its own site.")
+    if not info.experiment:
+        raise InputError(f"data/{info.name} was imported, so there is no experiment to repeat.")
+    return site / "data" / info.name, info
+
+
+def experiment_of(site: Path, info: RunInfo, source: str | None) -> Experiment:
+    """For a profile. The stored form lacks private paths, so a run that has some is loaded from its file."""
+    journal, overrides = journal_of(site, info.name), []
+    if not source and not STAND_IN.search(json.dumps(info.experiment)):
+        return stored_experiment(info, load_registry(), [])
+    if journal and source in (None, journal.source):
+        source, overrides = journal.source.removeprefix("recipe "), journal.overrides
+    if not source:
+        raise InputError(f"data/{info.name} is stored without its private paths. Add --experiment FILE.")
+    return load_experiment(source, load_registry(), overrides)
+
+
 def extend(info: RunInfo, plan: Plan, public: Table, seconds: float) -> None:
     """`public` is the experiment as it would be stored now."""
-    _require_same_measurements(info, public)
+    if changed := first_difference(info, public):
+        raise InputError(
+            f"data/{info.name} can't be extended with another {changed}, since its rounds would no longer "
+            "repeat each other. Set only rounds, budget or precision, add variants, or start a new run."
+        )
     keys, bases = plan.experiment.keys, plan.experiment.bases
     info.experiment, info.title, info.series = public, keys.title, keys.series
     info.notices = [each for each in info.notices if each.kind != AUTHOR]
@@ -42,7 +76,8 @@ def extend(info: RunInfo, plan: Plan, public: Table, seconds: float) -> None:
     info.rounds = len(info.order)
 
 
-def _require_same_measurements(info: RunInfo, public: Table) -> None:
+def first_difference(info: RunInfo, public: Table) -> str | None:
+    """The key by which an experiment measures something other than the run did."""
     names = [variant.name for variant in info.variants]
 
     def decisive(experiment: Table) -> Table:
@@ -51,10 +86,5 @@ def _require_same_measurements(info: RunInfo, public: Table) -> None:
         return flattened(table | {"variant": {name: variants.get(name, {}) for name in names}})
 
     old, new = decisive(info.experiment or {}), decisive(public)
-    if changed := [
-        key for key in old | new if new.get(key) not in (old.get(key), old.get(key) and "<private>")
-    ]:
-        raise InputError(
-            f"data/{info.name} can't be extended with another {changed[0]}, since its rounds would no longer "
-            "repeat each other. Set only rounds, budget or precision, add variants, or start a new run."
-        )
+    changed = (key for key in old | new if new.get(key) not in (old.get(key), old.get(key) and "<private>"))
+    return next(changed, None)

@@ -225,6 +225,10 @@ class Recorder:
             self.progress.say(f"error: {scope}: {self._scrubber.without_secrets(str(error))}")
         self.log(scope, f"# Failed: {cause}\n{log}")
 
+    def warn(self, text: str) -> None:
+        """For the terminal alone."""
+        self.progress.say(f"warning: {self._scrubber.without_secrets(text)}")
+
     def not_run(self, block: Scope, tests: Sequence[Test], cause: str) -> None:
         with self.store.changing() as info:
             info.failures += [_failure(replace(block, test=test), cause) for test in tests]
@@ -276,8 +280,7 @@ class Recorder:
     def _warn_once(self, scope: Scope, kind: str, text: str) -> None:
         if (key := (scope.variant or text, kind)) not in self._said:
             self._said.add(key)
-            subject = f"{scope}: " if scope.variant else ""
-            self.progress.say(f"warning: {subject}{self._scrubber.without_secrets(text)}")
+            self.warn(f"{scope}: {text}" if scope.variant else text)
 
     def _cleaned(self, table: Mapping[str, str]) -> dict[str, str]:
         return {name: self._scrubber.clean(value) for name, value in table.items()}

@@ -43,6 +43,7 @@ class Journal(BaseModel):
     started: float
     # The experiment in its exact form.
     experiment: dict[str, Any]
+    overrides: list[str] = []
     attempts: list[Attempt] = []
 
     def enrol(self, site: Path, attempt: Attempt) -> list[str]:
@@ -59,16 +60,21 @@ class Journal(BaseModel):
         write_atomically(folder / f"{self.run}.json", json.dumps(self.model_dump(), indent=1))
 
 
+def journal_of(site: Path, run: str) -> Journal | None:
+    return next((journal for journal in _journals(site) if journal.run == run), None)
+
+
 def journal_to_extend(site: Path, experiment: Experiment, run: str) -> Journal:
     """It is saved once a machine enrols, so an extension that is refused changes nothing."""
-    attempts = [attempt for journal in _journals(site) if journal.run == run for attempt in journal.attempts]
+    attempts = earlier.attempts if (earlier := journal_of(site, run)) else []
     return _new_journal(experiment).model_copy(update={"run": run, "attempts": attempts})
 
 
 def _new_journal(experiment: Experiment) -> Journal:
     title, exact = experiment.keys.title, exact_form(experiment)
+    source, overrides = as_unicode(experiment.source), list(experiment.overrides)
     return Journal(
-        run="", source=as_unicode(experiment.source), title=title, started=time.time(), experiment=exact
+        run="", source=source, title=title, started=time.time(), experiment=exact, overrides=overrides
     )
 
 

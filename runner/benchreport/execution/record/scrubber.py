@@ -75,6 +75,10 @@ class Scrubber:
     def clean(self, text: str) -> str:
         return self._without(self._names, text)
 
+    def clean_symbol(self, name: str) -> str:
+        """A function's or a thread's. The word in `do_user_addr_fault` tells nothing of an account."""
+        return self._without_paths(_replaced(name, self._secrets))
+
     def clean_table(self, value: Any, key: str = "", kept: Collection[str] = ()) -> Any:
         """For an experiment, whose titles and declared names stay as they were typed, like what is `kept`."""
         if isinstance(value, dict):

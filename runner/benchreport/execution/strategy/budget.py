@@ -1,7 +1,7 @@
 """More rounds, of the tests that are still open, while the budget lasts."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import harmonic_mean
 
@@ -64,19 +64,22 @@ class Budget:
         return seconds - self._measuring(tests or self._plan.tests)
 
     def _for_open_tests(self, shares: Mapping[_Key, float], info: RunInfo, overhead: float) -> Iterator[Test]:
-        """The open tests, after the writes that they would have followed in a whole round."""
-        tests = self._plan.tests
-        last = max(place for place, test in enumerate(tests) if _key(test) in shares)
-        cost, settle = max(overhead, 0) / self._variants / self._cost / len(shares), False
-        for place, test in enumerate(tests[: last + 1]):
-            settle = settle or test.settle_first
+        cost = max(overhead, 0) / self._variants / self._cost / len(shares)
+        for test, is_needed in after_their_writes(self._plan.tests, shares):
             # A later test must find the same data in every round, so what comes before it keeps its length.
-            is_needed = test.changes_data is not False and place < last
-            if is_needed or _key(test) in shares:
-                grows = test.flexible and not is_needed
-                seconds = _best_length(test, shares[_key(test)], cost, info) if grows else None
-                yield replace(_lasting(test, seconds), settle_first=settle)
-                settle = False
+            grows = test.flexible and not is_needed
+            yield _lasting(test, _best_length(test, shares[_key(test)], cost, info) if grows else None)
+
+
+def after_their_writes(tests: Sequence[Test], wanted: Collection[_Key]) -> Iterator[tuple[Test, bool]]:
+    """The wanted tests, among the writes that they follow in a whole round. True marks such a write."""
+    last, settle = max(place for place, test in enumerate(tests) if _key(test) in wanted), False
+    for place, test in enumerate(tests[: last + 1]):
+        settle = settle or test.settle_first
+        is_needed = test.changes_data is not False and place < last
+        if is_needed or _key(test) in wanted:
+            yield replace(test, settle_first=settle), is_needed
+            settle = False
 
 
 def _open_tests(run: Run, fewest_rounds: int) -> dict[_Key, float]:

@@ -5,7 +5,10 @@ import json
 from benchreport.analysis import Analysis
 from benchreport.analysis.factors import FactorEffect
 from benchreport.analysis.model import Cell, Group
+from benchreport.analysis.profiles import Breakdown
+from benchreport.analysis.profiles.rows import Row
 from benchreport.report.topics import tldr
+from benchreport.report.topics.why.findings import find_causes, shown_name
 
 _FORMAT = 1
 _STATISTICS = ("geomean", "mean", "median", "min", "max", "stddev")
@@ -22,6 +25,7 @@ def as_json(analysis: Analysis) -> str:
             {"variant": each.variant, "base": each.base, "worst_loss": each.worst_loss}
             for each in analysis.comparisons
         ],
+        "profiles": [_profile(cause.found) for cause in find_causes(analysis)],
     }
     # One object a line: short enough to read, and it suits grep and diff.
     encode = json.JSONEncoder(allow_nan=False).encode
@@ -52,6 +56,22 @@ def _group(group: Group) -> dict[str, object]:
         "low": group.low,
         "high": group.high,
         "verdict": group.verdict,
+    }
+
+
+def _profile(found: Breakdown) -> dict[str, object]:
+    def figures(row: Row) -> dict[str, object]:
+        return {name: float(f"{getattr(row, name):.6g}") for name in Row._fields[1:]}
+
+    def rows(table: list[Row]) -> list[dict[str, object]]:
+        return [{"name": shown_name(row.name), **figures(row), "settled": row.settled} for row in table]
+
+    return {
+        **found.profile.model_dump(include={"variant", "base", "test", "threads"}),
+        "unit": "us/op",
+        "total": figures(found.total),
+        "tasks": rows(found.tasks),
+        "functions": rows(found.functions),
     }
 
 

@@ -21,6 +21,8 @@ _MERGES = (
     ("memory", "memory"),
     ("noise", "noise"),
     ("noise", "caveat"),
+    ("profile", "evidence"),
+    ("profile", "profile"),
     ("regression", "improvement"),
     ("regression", "regression"),
     ("summary", "summary"),

@@ -33,8 +33,10 @@ from benchreport.report.sentences import (
 from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.report.topics.changes import find_extremes
 from benchreport.report.topics.summary import find_openings
+from benchreport.report.topics.why.findings import find_causes
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
+from benchreport.results.metrics import is_about_time
 
 # Each cost, with the amount per operation below which it can't matter. Ratios of such amounts are only noise.
 NEGLIGIBLE = {
@@ -142,7 +144,7 @@ def find_evidence(analysis: Analysis) -> Evidence | None:
     comparisons = [each.comparisons[0] for each in openings if each.form == "overview"]
     comparisons += [each.comparisons[end] for each in openings if each.form == "ranking" for end in (0, -1)]
     metrics = [metric for metric in NEGLIGIBLE if study.grid.has(metric)]
-    if not metrics or not (analysis.unit.endswith("/s") or analysis.unit in ("s", "ms")):
+    if not metrics or not is_about_time(analysis.unit):
         return None
     subjects: list[tuple[Subject, tuple[int, ...]]] = []
     for comparison in comparisons:
@@ -163,6 +165,9 @@ def find_evidence(analysis: Analysis) -> Evidence | None:
         for subject, cells in subjects
         if (costs := _costs(study, subject, [cell % len(analysis.tests) for cell in cells], metrics))
     ]
+    # Where a profile has named the code, "more CPU" would only repeat it.
+    profiled = {cause.place for cause in find_causes(analysis) if cause.gist}
+    explained = [each for each in explained if profiled.isdisjoint(each.cells)]
     fresh = [each for each in explained if not any(_echoes(each, other) for other in explained)]
     told = sorted(fresh[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0]))
     return Evidence(tuple(told), len(explained) - len(told)) if told else None

@@ -4,13 +4,7 @@
 -- microseconds that it works unmeasured and then measured. It answers "turn MEASURED UNMEASURED BEGAN ENDED":
 -- two counts of events, and the times of the last part. At the end of its input it stops.
 -- Waiting happens between events, so no lock is held over it and no latency includes it.
-local script = os.getenv("BENCHREPORT_SCRIPT")
-if script:find("^%./") then
-   sysbench.cmdline.script_path = script
-   dofile(script)
-else
-   require(script)
-end
+dofile((sysbench.cmdline.script_path:gsub("[^/]*$", "benchreport_script.lua", 1)))
 
 -- Under names of our own, since the test may declare these too.
 local ffi = require("ffi")
@@ -66,7 +60,7 @@ local function wait_for_turn()
    end
 end
 
-local test_event = assert(event, script .. " defines no event function")
+local test_event = event
 
 local function end_turn()
    lead_in, deadline = nil, nil

@@ -1,0 +1,81 @@
+"""What PostgreSQL can tell a profile: its processes and their waits, its counters, and plans."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from benchreport.api import MeasurementError
+from benchreport_plugins.servers.database import SqlDatabase
+
+# A wait of the type Activity is a background process with nothing to do.
+_ACTIVITY = """
+PREPARE activity AS SELECT pid, CASE WHEN pid = pg_backend_pid() THEN '' ELSE backend_type END,
+    CASE WHEN wait_event_type <> 'Activity' THEN wait_event_type || ': ' || wait_event ELSE '' END
+FROM pg_stat_get_activity(NULL);
+"""
+_ANSWER_SECONDS = 30
+_VIEWS = {
+    "pg_stat_database": "WHERE datname = current_database()",
+    # Release 18 counts the log here too.
+    "pg_stat_io": "WHERE object <> 'wal'",
+    **dict.fromkeys(
+        (
+            "pg_stat_user_tables",
+            "pg_statio_user_tables",
+            "pg_stat_wal",
+            "pg_stat_bgwriter",
+            "pg_stat_checkpointer",
+        ),
+        "",
+    ),
+}
+# Levels and ids, and counts that our own reading of the catalogue moves.
+_NOT_WORK = re.compile(
+    r".*(id|_since_.*|n_live_tup|n_dead_tup|op_bytes|io\.hits|buffers_alloc)"
+    r"|pg_stat_database\.(?!xact_rollback|deadlocks|temp_).*"
+)
+
+
+@contextmanager
+def watch_threads(database: SqlDatabase) -> Iterator[Callable[[], Mapping[int, tuple[str, str | None]]]]:
+    """Through one session, since starting a backend would cost more than all the looks."""
+    client = database.shell.spawn(replace(database.client_command(inside=False), any_core=True))
+
+    def look() -> Mapping[int, tuple[str, str | None]]:
+        client.send("EXECUTE activity;\n")
+        answer, deadline = "", time.monotonic() + _ANSWER_SECONDS
+        while not answer.endswith("\n"):
+            answer += client.read(0.2)
+            if (not answer and client.wait(0)) or time.monotonic() > deadline:
+                raise MeasurementError(
+                    "The server did not say what its processes wait for.", client.kill().output
+                )
+        return {int(pid): (kind, wait) for pid, kind, wait in database.parse_rows(answer)}
+
+    try:
+        client.send(_ACTIVITY)
+        look()
+        yield look
+    finally:
+        client.kill()
+
+
+def read_counters(database: SqlDatabase) -> dict[str, float]:
+    present = {name for (name,) in database.query("SELECT relname FROM pg_class WHERE relname ~ '^pg_stat'")}
+    rows = " UNION ALL ".join(
+        f"SELECT '{view}', to_jsonb(v) FROM {view} v {where}"
+        for view, where in _VIEWS.items()
+        if view in present
+    )
+    summed = database.query(
+        f"SELECT name || '.' || key, sum(value::text::numeric) FROM ({rows}) r (name, fields), "
+        "jsonb_each(fields) WHERE jsonb_typeof(value) = 'number' GROUP BY 1"
+    )
+    return {name: float(value) for name, value in summed if not _NOT_WORK.fullmatch(name)}
+
+
+def query_plan(database: SqlDatabase, statement: str) -> str:
+    lines = [line for (line,) in database.rows_if_any(f"EXPLAIN (COSTS OFF) {statement}")]
+    return "\n".join([*lines[:1], *(line.replace("->  ", "") for line in lines[1:] if "->  " in line)])

@@ -1,0 +1,98 @@
+"""The system's perf, through a host's shell."""
+
+import tempfile
+import time
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchreport.api import Command, MeasurementError, Process, Workspace
+from benchreport.execution.measure.stacks import Samples, read_samples
+
+# Each sample copies this much of the stack, to be unwound without frame pointers. mysqld needs over 32 KiB.
+_STACK_BYTES = 49152
+PROGRAM = "perf"
+_SWITCHES_A_SECOND = 199
+_START_SECONDS, _DECODING_SECONDS = 120, 900
+_ENV = {"PERF_CONFIG": "/dev/null"}
+# perf starts this once it is recording, and stops when it ends.
+_UNTIL_TOLD = ("sh", "-c", "echo recording; read -r _; :")
+_DECODE = """
+"$0" script -i "$1" --no-inline --show-task-events -F comm,pid,tid,period,event,ip,sym,dso >"$1.txt"
+"""
+_MISSING = "perf is not installed on the host. To see functions, run `benchreport doctor --fix`"
+_FORBIDDEN = (
+    "The host doesn’t let this account use perf. To see functions, run as root or have "
+    "kernel.perf_event_paranoid set to 0"
+)
+_AGAIN = ", then `benchreport profile RUN`."
+
+
+class Recording:
+    """One for a whole trial, since each more would interrupt the work as often again."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        cores: Sequence[int],
+        pids: Collection[int],
+        frequency: int,
+        stack: ExitStack,
+    ) -> None:
+        self._shell, self._file = workspace.shell, f"{workspace.scratch}/perf.data"
+        self._process: Process | None = None
+        self._samples: Samples | None = None
+        # Why it has no samples, and the cure.
+        self.lack = ""
+        if not self._shell.which(PROGRAM):
+            self.lack = _MISSING + _AGAIN
+            return
+        stack.callback(self._shell.run, Command(["rm", "-f", "--", self._file, f"{self._file}.txt"]))
+        record = [PROGRAM, "record", "-o", self._file, "-B", "-N", "--no-bpf-event"]
+        record += ["--call-graph", f"dwarf,{_STACK_BYTES}", "-e", f"cpu-clock/freq={frequency}/I"]
+        switches = ["-e", f"context-switches/freq={_SWITCHES_A_SECOND}/"]
+        # A timer that follows a thread is set at every context switch, which can halve a VM's throughput.
+        by_core = ["-m", "8M", *(["-C", ",".join(map(str, cores))] if cores else ["-a"])]
+        by_process = ["-p", ",".join(map(str, pids))]
+        for target in ([*switches, *by_core], [*switches, *by_process], by_process):
+            command = Command([*record, *target, "--", *_UNTIL_TOLD], env=_ENV, cwd="/", any_core=True)
+            process = self._shell.spawn(command)
+            stack.callback(process.kill)
+            if _has_begun(process):
+                self._process = process
+                return
+        if "paranoid" in (said := process.kill().stderr):
+            self.lack = _FORBIDDEN + _AGAIN
+        else:
+            self.lack = f"perf could not record: {' '.join(said.split())[:200]}"
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.close_input()
+
+    def samples(self) -> Samples | None:
+        if process := self._process:
+            self.stop()
+            self._process = None
+            try:
+                (process.wait(_DECODING_SECONDS) or process.kill(timed_out=True)).check()
+                self._samples = self._decoded()
+            except MeasurementError as error:
+                self.lack = f"perf gave no samples: {error}"
+        return self._samples
+
+    def _decoded(self) -> Samples:
+        argv = ["sh", "-c", _DECODE, PROGRAM, self._file]
+        self._shell.run(Command(argv, _DECODING_SECONDS, _ENV, "/", any_core=True)).check()
+        with tempfile.TemporaryDirectory() as folder:
+            self._shell.get(f"{self._file}.txt", path := Path(folder, "samples"))
+            with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
+                return read_samples(lines)
+
+
+def _has_begun(process: Process) -> bool:
+    deadline = time.monotonic() + _START_SECONDS
+    while not process.read(0.05):
+        if process.wait(0) or time.monotonic() > deadline:
+            return False
+    return True

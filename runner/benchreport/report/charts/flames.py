@@ -1,0 +1,134 @@
+"""A differential flame graph: both sides' stacks in one picture, so that what is gone is drawn too."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from html import escape
+
+from benchreport.analysis.profiles import Breakdown
+from benchreport.report import markdown as md
+from benchreport.report.numbers import format_time
+from benchreport.results.model import IN_KERNEL
+
+_ROW = 20
+# Of the whole width.
+_NARROWEST = 0.002
+# A frame that hands this much of its time to one callee says nothing. A longer run of them is one row.
+_PASSES_ON, _LONGEST_RUN = 0.97, 2
+# For where there is no style sheet, as in an <img>.
+_FILLS = {"even": "#e4e7eb", "more": "#fbd9b8", "most": "#f5a65b", "less": "#cfe3f9", "least": "#8dbdf0"}
+
+
+@dataclass
+class _Node:
+    name: str
+    # Samples, before and after.
+    own: list[int] = field(default_factory=lambda: [0, 0])
+    whole: list[int] = field(default_factory=lambda: [0, 0])
+    callees: dict[str, "_Node"] = field(default_factory=dict)
+    # Its own time on the side that has more, and its callees' widths.
+    width: float = 0
+
+
+class Flames:
+    def __init__(self, found: Breakdown) -> None:
+        self._found, self._sides = found, (found.profile.base, found.profile.variant)
+        self._root = _tree(found, found.moves)
+        totals = (found.total.base, found.total.variant)
+        # The microseconds that a sample stands for.
+        self._weights = [total / max(count, 1) for total, count in zip(totals, self._root.whole, strict=True)]
+        self._measure(self._root)
+
+    def folded(self, side: int) -> str:
+        """Under the names that the side has itself."""
+
+        def lines(node: _Node, above: str) -> Iterator[str]:
+            for callee in node.callees.values():
+                path = above + md.one_line(callee.name).replace(";", ":")
+                if callee.own[side]:
+                    yield f"{path} {max(round(1000 * callee.own[side] * self._weights[side]), 1)}\n"
+                yield from lines(callee, f"{path};")
+
+        return "".join(lines(_tree(self._found, {}), ""))
+
+    def svg(self) -> str:
+        """Widths are percentages, so that it fits any screen with its text at one size."""
+        frames = list(self._frames(self._root, 0, 0))
+        height = _ROW * (max(depth for depth, _ in frames) + 1)
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{height}" font-size="12" '
+            'font-family="sans-serif">\n' + "\n".join(frame for _, frame in frames) + "\n</svg>\n"
+        )
+
+    def _measure(self, node: _Node) -> float:
+        own = max(count * weight for count, weight in zip(node.own, self._weights, strict=True))
+        node.width = own + sum(map(self._measure, node.callees.values()))
+        return node.width
+
+    def _frames(self, node: _Node, left: float, depth: int) -> Iterator[tuple[int, str]]:
+        run = [node]
+        while depth > 1 and self._colour(run[-1]) == self._colour(node):
+            widest = max(run[-1].callees.values(), key=lambda callee: callee.width, default=None)
+            if not widest or widest.width < _PASSES_ON * node.width:
+                break
+            run.append(widest)
+        if len(run) > _LONGEST_RUN + 1:
+            names = " → ".join(each.name.removesuffix(IN_KERNEL) for each in run[:-1])
+            yield depth, self._frame(node, f"… {len(run) - 1} frames: {names}", left, depth)
+            yield from self._frames(run[-1], left, depth + 1)
+            return
+        yield depth, self._frame(node, node.name.removesuffix(IN_KERNEL), left, depth)
+        for callee in sorted(node.callees.values(), key=lambda callee: (-callee.width, callee.name)):
+            if callee.width >= _NARROWEST * self._root.width:
+                yield from self._frames(callee, left, depth + 1)
+            left += callee.width
+
+    def _frame(self, node: _Node, label: str, left: float, depth: int) -> str:
+        x, width = (100 * each / (self._root.width or 1) for each in (left, node.width))
+        amounts = [
+            f"{format_time(time)} in {side}"
+            for time, side in zip(self._times(node), self._sides, strict=True)
+        ]
+        colour = self._colour(node)
+        outline = (
+            {0: " new", 1: " gone"}.get(node.whole.index(0), "")
+            if colour != "even" and 0 in node.whole
+            else ""
+        )
+        name, title = (escape(md.one_line(each)) for each in (label, f"{label}: {' → '.join(amounts)}"))
+        return (
+            f'<svg class="{colour}{outline}" x="{x:.3f}%" y="{depth * _ROW}" width="{width:.3f}%" '
+            f'height="{_ROW}"><title>{title}</title>'
+            f'<rect width="100%" height="100%" fill="{_FILLS[colour]}"/>'
+            f'<text x="4" y="14">{name}</text></svg>'
+        )
+
+    def _times(self, node: _Node) -> list[float]:
+        return [count * weight for count, weight in zip(node.whole, self._weights, strict=True)]
+
+    def _colour(self, node: _Node) -> str:
+        """None for a difference that counting samples could give."""
+        before, after = self._times(node)
+        chance = math.sqrt(
+            sum((n + 0.5) * weight**2 for n, weight in zip(node.whole, self._weights, strict=True))
+        )
+        if abs(after - before) < max(3 * chance, 0.02 * max(before, after)):
+            return "even"
+        return [["less", "least"], ["more", "most"]][after > before][
+            max(before, after) > 1.5 * min(before, after)
+        ]
+
+
+def _tree(found: Breakdown, moves: Mapping[str, str]) -> _Node:
+    path = [_Node("all")]
+    for frame in found.profile.frames:
+        del path[frame.depth + 1 :]
+        name, caller = moves.get(frame.name, frame.name), path[-1]
+        # What was split off or inlined is one frame with its caller.
+        joins = frame.depth and name == caller.name and name in moves.values()
+        path.append(caller if joins else caller.callees.setdefault(name, _Node(name)))
+        for side, count in enumerate((frame.before, frame.after)):
+            path[-1].own[side] += count
+            for node in {id(each): each for each in path}.values():
+                node.whole[side] += count
+    return path[0]

@@ -1,0 +1,164 @@
+"""What the profiles say of each change: a sentence, the rows that matter, and a flame graph."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from benchreport.analysis.profiles import Breakdown
+from benchreport.analysis.profiles.rows import Row
+from benchreport.report import markdown as md
+from benchreport.report.charts.flames import Flames
+from benchreport.report.matrix import parted_table
+from benchreport.report.numbers import format_percent, format_value, plural, time_unit
+from benchreport.report.page import Page
+from benchreport.report.sentences import plain
+from benchreport.report.topic import Topic
+from benchreport.report.topics.why.findings import (
+    Cause,
+    explain,
+    find_causes,
+    link_to,
+    operation,
+    shown_name,
+    tell,
+)
+from benchreport.results.model import IN_KERNEL, KERNEL, NO_FILE
+
+_MOST_TASKS, _MOST_FUNCTIONS, _FEWEST_FUNCTIONS, _MOST_WAITS, _MOST_COUNTERS = 4, 8, 5, 3, 6
+# The later ones are folded.
+_OPEN = 2
+_COMMAND = re.compile(r"(`benchreport [\w -]+`)")
+
+
+def write(page: Page) -> Iterator[str]:
+    if not (causes := find_causes(page.analysis)):
+        return
+    yield (
+        "These results were run again under a profiler, in rounds that count towards no verdict. "
+        "▼ marks more time and ▲ less. The range under a change is its 95% interval, "
+        "which allows for the number of rows that were compared."
+    )
+    for lack in dict.fromkeys(cause.found.profile.lack for cause in causes):
+        if lack:
+            # Our own advice has commands in it, and perf's complaints have anything.
+            parts = _COMMAND.split(lack)
+            yield md.aside("".join(part if _COMMAND.fullmatch(part) else md.escape(part) for part in parts))
+    for place, cause in enumerate(causes):
+        cell = cause.cell
+        title = f"{cell.variant} ÷ {cell.base} on {page.at(cell.test, cell.threads)}"
+        anchor = page.targets[link_to(cause)] = page.anchor("why", title)
+        yield md.heading(3, md.escape(title), anchor)
+        yield md.escape(plain(explain(page.analysis, cause)))
+        details = [
+            *_plans(cause),
+            *_times(page, cause),
+            *_counters(page, cause),
+            *_flames(page, cause, anchor),
+        ]
+        yield from details if place < _OPEN else [md.fold("The profile", *details)]
+
+
+def _plans(cause: Cause) -> Iterator[str]:
+    def steps(plan: str) -> str:
+        return md.escape(" ← ".join(line.strip() for line in plan.splitlines()))
+
+    headers = ["Statement", *(md.escape(f"Plan in {name}") for name in (cause.cell.base, cause.cell.variant))]
+    if cause.plans:
+        rows = [[md.escape(sql), steps(before), steps(after)] for sql, before, after in cause.plans]
+        yield md.table(headers, rows, text_columns=None)
+
+
+def _times(page: Page, cause: Cause) -> Iterator[str]:
+    found, cell = cause.found, cause.cell
+    whole = [found.total, *([found.elapsed] if found.is_waiting else [])]
+    unit, size = time_unit(max(max(row.base, row.variant) for row in whole))
+    settled = [row for row in found.functions if row.settled]
+    functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
+    tasks = [row for row in found.tasks if max(row.base, row.variant) > found.total.base / 100]
+    parts = {
+        "": whole,
+        f"Waits of {found.waiting_task}": found.waits[:_MOST_WAITS] if found.is_waiting else [],
+        "CPU by process or thread": tasks[:_MOST_TASKS] if len(tasks) > 1 else [],
+        "CPU by function, without its callees": functions,
+    }
+    headers = [
+        f"{unit} per {operation(page.analysis, found)}",
+        md.escape(cell.base),
+        md.escape(cell.variant),
+        "Change",
+    ]
+    yield parted_table(
+        headers, [(title, [_line(found, row, size) for row in rows]) for title, rows in parts.items() if rows]
+    )
+
+    profile = found.profile
+    notes = [f"From {plural(len(profile.before.ops), 'round')} in {profile.schedule}."]
+    if settled and found.total.settled:
+        share = sum(row.change for row in functions) / found.total.change
+        way = "of the change in CPU" if share >= 0 else "of the change in CPU, in the other direction"
+        notes.append(f"The functions shown add up to {format_percent(share)} {way}.")
+    if found.functions:
+        kernel = [row for row in found.functions if row.name == KERNEL or row.name.endswith(IN_KERNEL)]
+        before, after = (
+            sum(getattr(row, side) for row in kernel) / getattr(found.total, side)
+            for side in ("base", "variant")
+        )
+        if max(before, after) >= 0.05:
+            notes.append(f"The kernel’s share goes from {format_percent(before)} to {format_percent(after)}.")
+    for row in functions:
+        if row.name.startswith("[") and row.name not in NO_FILE:
+            notes.append(
+                f"{row.name[1:-1]} has no symbols: to see its functions, install its -dbgsym or -debuginfo "
+                "package, or build it without stripping."
+            )
+    if profile.before.plans and profile.after.plans and not found.changed_plans:
+        notes.append("The query plans are the same.")
+    yield md.aside(md.escape(" ".join(notes)))
+
+
+def _line(found: Breakdown, row: Row, size: float) -> list[str]:
+    name = md.escape(shown_name(row.name))
+    if row in found.functions and (
+        others := [shown_name(old) for old, new in found.moves.items() if new == row.name]
+    ):
+        name += f" (with {md.names(others)})"
+    elif row.name.endswith(IN_KERNEL):
+        name += " (kernel)"
+    return [name, format_value(row.base / size), format_value(row.variant / size), _change(row, size)]
+
+
+def _change(row: Row, size: float) -> str:
+    def signed(value: float) -> str:
+        return f"{'−' if value < 0 else '+'}{format_value(abs(value) / size)}"
+
+    symbol = "?" if not row.settled else "▼" if row.change > 0 else "▲"
+    return f"{signed(row.change)} {symbol} *{signed(row.low)} to {signed(row.high)}*"
+
+
+def _counters(page: Page, cause: Cause) -> Iterator[str]:
+    rows: Sequence[Row] = cause.found.counters[:_MOST_COUNTERS]
+    if rows:
+        title = f"The server’s counters, per {operation(page.analysis, cause.found)}"
+        lines = [[md.escape(row.name), format_value(row.base), format_value(row.variant)] for row in rows]
+        yield md.table([title, md.escape(cause.cell.base), md.escape(cause.cell.variant)], lines)
+
+
+def _flames(page: Page, cause: Cause, anchor: str) -> Iterator[str]:
+    found, (base, variant) = cause.found, (cause.cell.base, cause.cell.variant)
+    if not found.profile.frames:
+        return
+    flames = Flames(found)
+    page.files[f"profiles/{anchor}.flames.svg"] = flames.svg()
+    caption = (
+        f"CPU per {operation(page.analysis, found)}, before ({base}) and after ({variant}), with callers "
+        "above their callees. Orange frames take more time after, and blue ones less. A solid outline marks "
+        "a frame that is new, and a dashed one a frame that is gone."
+    )
+    yield f"![{md.escape(caption)}](profiles/{anchor}.flames.svg)"
+    links = []
+    for side, (when, name) in enumerate((("before", base), ("after", variant))):
+        page.files[path := f"profiles/{anchor}.{when}.folded"] = flames.folded(side)
+        links.append(md.link(md.escape(name), path))
+    yield md.aside(f"Folded stacks in nanoseconds, for speedscope or flamegraph.pl: {' and '.join(links)}.")
+
+
+TOPICS = [Topic(35, "why", "Why", write, tell)]

@@ -1,0 +1,191 @@
+"""Each profiled change, and the sentence that explains it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from benchreport.analysis import Analysis
+from benchreport.analysis.model import Cell, size
+from benchreport.analysis.profiles import Breakdown, break_down
+from benchreport.analysis.profiles.rows import Row
+from benchreport.report.numbers import format_percent, format_time
+from benchreport.report.sentences import SectionLink, Span, Text, cell_name, is_loss, listed, sentence, text
+from benchreport.report.topic import Place, Said, once_per_analysis
+from benchreport.results.grouping import grouped
+from benchreport.results.metrics import is_about_time
+from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN
+
+_MOST_TOLD, _MOST_NAMED = 3, 2
+# Shares of a change: the least that makes a task or some functions its cause, and that one is named for.
+_CAUSE, _WORTH_NAMING = 0.2, 0.05
+
+
+class Cause(NamedTuple):
+    place: int  # in Analysis.cells
+    cell: Cell
+    found: Breakdown
+    # +1 for a loss and -1 for a gain, as the time per operation should move. 0 where the verdict is neither.
+    sign: int
+    # Those that changed, where the variants have one engine.
+    plans: Sequence[tuple[str, str, str]]
+
+    def named(self, rows: Sequence[Row]) -> list[Row]:
+        """The first few that are settled, go with the change, and are more than a sliver of it."""
+        least = _WORTH_NAMING * abs(self.found.total.change)
+        return [row for row in rows if row.settled and row.change * self.sign > least][:_MOST_NAMED]
+
+    @property
+    def background(self) -> list[Row]:
+        """A task other than the busiest, which would only repeat the total."""
+        busiest = max(self.found.tasks, key=lambda row: min(row.base, row.variant), default=None)
+        others = self.named([row for row in self.found.tasks if row is not busiest])
+        return [row for row in others if abs(row.change) >= _CAUSE * abs(self.found.total.change)]
+
+    @property
+    def waits(self) -> bool:
+        return self.found.is_waiting and self.found.elapsed.change * self.sign > 0
+
+    @property
+    def shows_in_cpu(self) -> bool:
+        return self.found.total.settled and self.found.total.change * self.sign > 0
+
+    @property
+    def gist(self) -> tuple[object, ...]:
+        """What its sentence names. Empty where the profile adds nothing to the efficiency table."""
+        if not self.sign:
+            return ()
+        if self.plans:
+            return (self.plans[0],)
+        if self.waits:
+            return ("waits", *(row.name for row in self.named(self.found.waits)[:1]))
+        names = [row.name for row in self.background or self.named(self.found.functions)]
+        return (*names[:1],) or (("thinly",) if self.shows_in_cpu and self.found.functions else ())
+
+
+@once_per_analysis
+def find_causes(analysis: Analysis) -> list[Cause]:
+    """Losses first, then gains, each from the largest."""
+    profiles = {(each.variant, each.base, each.test, each.threads): each for each in analysis.run.profiles}
+    engines = {each.name: each.facts.get("engine") for each in analysis.run.info.variants}
+    about_time = analysis.metric == analysis.run.info.metric and is_about_time(analysis.unit)
+    causes = []
+    for index, cell in enumerate(analysis.cells if profiles else ()):
+        if profile := profiles.get((cell.variant, cell.base, cell.test, cell.threads)):
+            found, changed = break_down(profile), about_time and cell.verdict in ("better", "worse")
+            sign = (1 if is_loss(analysis, cell.ratio) else -1) if changed else 0
+            plans = found.changed_plans if engines[cell.variant] == engines[cell.base] else []
+            causes.append(Cause(index, cell, found, sign, plans))
+    return sorted(causes, key=lambda cause: ((1, -1, 0).index(cause.sign), -size(cause.cell)))
+
+
+def link_to(cause: Cause) -> SectionLink:
+    return SectionLink(f"why {cause.place}")
+
+
+def tell(analysis: Analysis) -> Said:
+    explained = [cause for cause in find_causes(analysis) if cause.gist]
+    alike = grouped(explained, lambda cause: (cause.cell.test, cause.cell.threads, cause.sign, cause.gist))
+    # Of variants that share a cause, the first is likely to have brought it.
+    groups = [sorted(same, key=lambda cause: cause.place) for same in alike.values()][:_MOST_TOLD]
+    for first, *rest in groups:
+        others = [Span(cause.cell.variant, link_to(cause)) for cause in rest]
+        likewise = text("The same goes for ", listed(others), ".") if others else ""
+        cells = (cause.place for cause in (first, *rest))
+        yield Place.EXPLANATION, sentence("profile", explain(analysis, first), likewise, cells=cells)
+
+
+def operation(analysis: Analysis, found: Breakdown) -> str:
+    if set(found.profile.before.ops) == {1}:
+        return "run"
+    return "query" if analysis.run.info.metric == "qps" else "operation"
+
+
+def shown_name(name: str) -> str:
+    return name.removesuffix(IN_KERNEL)
+
+
+def explain(analysis: Analysis, cause: Cause) -> Text:
+    cell, found, link = cause.cell, cause.found, link_to(cause)
+    per, test = f"per {operation(analysis, found)}", cell_name(analysis, cell)
+    if not cause.sign:
+        return _without_a_change(cause, per)
+    subject = f"{cell.variant}'s {'loss' if cause.sign > 0 else 'gain'} on {test}"
+    more = "more" if cause.sign > 0 else "less"
+    if cause.plans:
+        before, after = _first_difference(*cause.plans[0][1:])
+        plan = Span("another query plan", link)
+        return text(subject, " comes with ", plan, f": {after}, where {cell.base} has {before}.")
+    if cause.waits:
+        amount = Span(f"{format_time(found.off_cpu.change)} {more} waiting", link)
+        return text(subject, " is ", amount, f" {per}, and not CPU", _waited_for(cause), ".")
+
+    functions = cause.named(found.functions)
+    if not cause.shows_in_cpu:
+        if rows := cause.background or functions:
+            amounts = [
+                text(Span(f"{format_time(row.change)} {more}", link), f" in {_place(row)}") for row in rows
+            ]
+            return text(subject, " shows as ", listed(amounts), f", {per}.")
+        return text(f"The profiled rounds were too noisy, or too short, to show where {subject} comes from.")
+
+    def share(rows: Sequence[Row]) -> Text:
+        part = sum(row.change for row in rows) / found.total.change
+        return text(
+            "all" if part >= 0.95 else format_percent(part), " of it in ", listed([*map(_place, rows)])
+        )
+
+    opening = text(subject, " is ", Span(f"{format_time(found.total.change)} {more} CPU", link), f" {per}")
+    if cause.background:
+        return text(opening, ", ", share(cause.background), ", a background task.")
+    if sum(row.change for row in functions) / found.total.change >= _CAUSE:
+        return text(opening, ", ", share(functions), ".")
+    if not found.functions:
+        return text(opening, ".")
+    # Only an interval that rules a hot spot out can show that there is none.
+    if all(
+        max(row.low * cause.sign, row.high * cause.sign) < abs(found.total.change) / 2
+        for row in found.functions
+    ):
+        return text(
+            opening,
+            ", spread thinly over many functions",
+            text(", with ", share(functions)) if functions else "",
+            ".",
+        )
+    return text(opening, ", and no function stands out from the noise.")
+
+
+def _without_a_change(cause: Cause, per: str) -> Text:
+    rows = [row for row in cause.found.functions if row.settled][:_MOST_NAMED]
+    if not rows:
+        return text("No function’s time differs by more than the noise." if cause.found.functions else "")
+    amounts = [
+        f"{format_time(row.change)} {'more' if row.change > 0 else 'less'} in {_place(row)}" for row in rows
+    ]
+    return text(f"{cause.cell.variant} spends ", listed(amounts), f", {per}.")
+
+
+def _place(row: Row) -> str:
+    if row.name.endswith(IN_KERNEL):
+        return f"the kernel's {shown_name(row.name)}"
+    if row.name.startswith("["):
+        return {KERNEL: "the kernel", UNKNOWN: "code that has no name"}.get(row.name, row.name[1:-1])
+    return row.name
+
+
+def _waited_for(cause: Cause) -> str:
+    found = cause.found
+    if not (rows := cause.named(found.waits)):
+        return ""
+    slower = found.profile.after if cause.sign > 0 else found.profile.before
+    callers = slower.sleeps.get(found.waiting_task, {}).get(rows[0].name)
+    where = f", in {' called from '.join(callers.split(' < ')[:2])}" if callers else ""
+    return f": {found.waiting_task} waits {'longer' if cause.sign > 0 else 'less'} for {rows[0].name}{where}"
+
+
+def _first_difference(before: str, after: str) -> list[str]:
+    """Of each plan, the innermost step that the other lacks."""
+    steps = [[line.strip() for line in plan.splitlines()] for plan in (before, after)]
+    return [
+        next((step for step in reversed(own) if step not in other), " ← ".join(own))
+        for own, other in (steps, steps[::-1])
+    ]

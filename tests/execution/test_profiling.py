@@ -1,0 +1,206 @@
+"""Profiles of real programs and servers, with the real perf."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from tests.programs import LOCKED, WORK
+from tests.running import MYSQL, POSTGRES, command, leftovers, oltp, only_run, published_text
+
+from benchreport.execution.measure import perf
+from benchreport.results.store import read_run, run_folders
+from benchreport.testing import run_experiment
+
+pytestmark = pytest.mark.real
+
+# What a variant does follows from a setting that has no effect of its own here.
+SCRIPT = """
+require("oltp_common")
+local function marked(con) return con:query_row("%(ask)s") == "7" end
+sysbench.cmdline.commands.prepare = {function()
+   local con = sysbench.sql.driver():connect()
+   create_table(sysbench.sql.driver(), con, 1)
+   if marked(con) then con:query("%(drop)s") end
+end}
+function prepare_statements()
+   own = con:prepare("SELECT c FROM sbtest1 WHERE k = ?")
+   key = own:bind_create(sysbench.sql.type.INT)
+   own:bind_param(key)
+end
+function event()
+   key:set(sysbench.rand.uniform(1, sysbench.opt.table_size))
+   own:execute()
+end
+"""
+LOCKING = """
+require("oltp_common")
+function prepare_statements() slow = con:query_row("SHOW commit_siblings") == "7" end
+function event()
+   con:query(slow and "SELECT pg_advisory_xact_lock(1), pg_sleep(0.002)" or "SELECT 1")
+end
+"""
+
+
+def compiled(site, source, *flags):
+    (site / "app.c").write_text(source)
+    subprocess.run(
+        ["gcc", "-O2", "-fomit-frame-pointer", "-pthread", *flags, "app.c", "-o", "app"], cwd=site, check=True
+    )
+
+
+def programs(site, argv, levels, top="", rounds=3):
+    variants = {name: f"factors.level = {level}" for name, level in zip("ab", levels, strict=True)}
+    # A result that takes over twice as long is settled by three rounds, even on a busy host.
+    toml = top + "\n" + command({"t": ["./app", *argv, "{level}"]}, variants, rounds=rounds)
+    (site / "benchreport.toml").write_text(toml)
+    return toml
+
+
+def compared(benchreport, site):
+    return json.loads(benchreport("compare", only_run(site).info.name, "--format", "json").stdout)
+
+
+def why(result):
+    return " ".join(finding["text"] for finding in result["findings"] if finding["kind"] == "profile")
+
+
+def post(site):
+    return next(site.glob("content/posts/*/index.md")).read_text()
+
+
+def test_a_run_names_the_function_and_keeps_whole_stacks(tmp_path, scratch, benchreport):
+    compiled(tmp_path, WORK)
+    programs(tmp_path, ["8000"], [0, 400], rounds=5)
+    done = benchreport("run")
+    assert done.returncode == 0, done.stderr
+    run, result = only_run(tmp_path), compared(benchreport, tmp_path)
+    assert {row.round for row in run.measurements} == {1, 2, 3, 4, 5}
+    assert (run.info.rounds, len(run.info.order), len(run.info.finished)) == (5, 5, 10)
+
+    (profile,) = result["profiles"]
+    assert list(profile) == ["variant", "base", "test", "threads", "unit", "total", "tasks", "functions"]
+    first = profile["functions"][0]
+    assert (first["name"], first["settled"]) == ("parse", True)
+    assert first["low"] < first["change"] == pytest.approx(first["variant"] - first["base"], rel=1e-4)
+    assert first["change"] / profile["total"]["change"] > 0.8
+    assert [task["name"] for task in profile["tasks"]][:1] == ["app"]
+    assert "more CPU per run" in why(result)
+    assert "in parse" in why(result)
+
+    (stacks,) = tmp_path.glob("content/posts/*/profiles/*.after.folded")
+    heaviest = max(stacks.read_text().splitlines(), key=lambda line: int(line.rpartition(" ")[2]))
+    assert heaviest.startswith("app;_start;")
+    assert heaviest.rpartition(" ")[0].endswith(";main;serve;parse")
+    assert str(scratch) not in published_text(tmp_path)
+    assert leftovers(tmp_path, scratch) == []
+
+
+def test_profile_adds_to_a_stored_run_and_changes_nothing_else(tmp_path, scratch, benchreport):
+    compiled(tmp_path, WORK, "-s")
+    programs(tmp_path, ["8000"], [0, 400], 'profile = "off"', rounds=2)
+    assert benchreport("run").returncode == 0
+    (folder,) = run_folders(tmp_path)
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    assert "## Why {" not in post(tmp_path)
+
+    wrong = benchreport("profile", folder.name, "--test", "tt")
+    assert (wrong.returncode, wrong.stderr) == (
+        2,
+        f'error: data/{folder.name} has no test "tt". Did you mean "t"?\n',
+    )
+    done = benchreport("profile", f"content/posts/{folder.name}/index.md", "--variant", "b")
+    assert (done.returncode, done.stdout) == (0, f"content/posts/{folder.name}/index.md\n"), done.stderr
+    (added,) = {path for path in folder.rglob("*") if path.is_file()} - before.keys()
+    assert added.parent.name == "profiles"
+    assert {path: path.read_bytes() for path in before} == before
+    assert "app has no symbols" in post(tmp_path)
+    assert leftovers(tmp_path, scratch) == []
+
+    written = post(tmp_path)
+    shutil.rmtree(tmp_path / "content")
+    assert benchreport("post", env={"PATH": "/nowhere"}).returncode == 0
+    assert post(tmp_path) == written
+
+
+def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport):
+    compiled(tmp_path, LOCKED)
+    programs(tmp_path, [], [0, 2000], rounds=5)
+    assert benchreport("run").returncode == 0
+    said = why(compared(benchreport, tmp_path))
+    assert "more waiting per run, and not CPU" in said
+    assert "for a lock or a condition, in update_ledger" in said
+
+
+def test_a_wait_on_a_database_lock_is_named(tmp_path, scratch, benchreport):
+    (tmp_path / "locking.lua").write_text(LOCKING)
+    servers = {"a": POSTGRES, "b": POSTGRES.replace("}", ", settings.commit_siblings = 7}")}
+    run_experiment(tmp_path, oltp(servers, rounds=4, tests=None, scripts=["locking.lua"], threads=[4]))
+    said = why(compared(benchreport, tmp_path))
+    assert "more waiting per query, and not CPU" in said
+    assert "client backend waits longer for Lock: advisory" in said
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("server", "setting", "ask", "drop", "scan", "counter", "task"),
+    [
+        (
+            POSTGRES,
+            "commit_siblings",
+            "SHOW {}",
+            "DROP INDEX k_1",
+            "Seq Scan on sbtest1",
+            "seq_tup_read",
+            "client backend",
+        ),
+        (
+            MYSQL,
+            "net_retry_count",
+            "SELECT @@{}",
+            "DROP INDEX k_1 ON sbtest1",
+            "full scan of sbtest1",
+            "Handler_read_rnd_next",
+            "connection",
+        ),
+    ],
+    ids=["postgres", "mysql"],
+)
+def test_a_dropped_index_is_a_changed_plan(
+    server, setting, ask, drop, scan, counter, task, tmp_path, scratch, benchreport
+):
+    (tmp_path / "by_k.lua").write_text(SCRIPT % {"ask": ask.format(setting), "drop": drop})
+    servers = {"a": server, "b": server.replace("}", f", settings.{setting} = 7}}")}
+    toml = oltp(servers, rounds=3, tests=None, rows=30_000, top='schedule = "turns"')
+    toml = toml.replace("[workload]", '[workload]\nscripts = [{path = "by_k.lua", prepare = true}]')
+    (tmp_path / "benchreport.toml").write_text(toml)
+    done = benchreport("run")
+    assert done.returncode == 0, done.stderr
+    result = compared(benchreport, tmp_path)
+    assert f"comes with another query plan: {scan}, where a has " in why(result)
+    assert result["profiles"][0]["tasks"][0]["name"] == task
+    assert counter in post(tmp_path)
+    (stored,) = tmp_path.glob("data/*/profiles/*.json")
+    assert stored.stat().st_size <= 200_000
+
+
+@pytest.mark.parametrize(
+    ("fault", "advice"), [("missing", "doctor --fix"), ("forbidden", "perf_event_paranoid")]
+)
+def test_without_perf_a_run_succeeds_and_says_how_to_get_more(fault, advice, tmp_path, scratch, monkeypatch):
+    # This machine's own setting must stay as it is, so the refusal is a stand-in for Debian's.
+    refusing = tmp_path / "refusing"
+    refusing.write_text(
+        "#!/bin/sh\necho 'Consider adjusting /proc/sys/kernel/perf_event_paranoid' >&2; exit 255\n"
+    )
+    refusing.chmod(0o755)
+    monkeypatch.setattr(perf, "PROGRAM", str(refusing) if fault == "forbidden" else "no-such-perf")
+    servers = {"a": POSTGRES, "b": POSTGRES}
+    run = run_experiment(tmp_path, oltp(servers, top='profile = "all"', tests=["update-index"]))
+    assert run.info.status == "complete"
+    (profile,) = read_run(run_folders(tmp_path)[0]).profiles
+    assert advice in profile.lack
+    assert (profile.frames, profile.after.functions) == ([], {})
+    assert min(profile.after.tasks["client backend"]) > 0
+    updates = profile.after.counters["pg_stat_user_tables.n_tup_upd"]
+    assert updates == pytest.approx(profile.after.ops, rel=0.02)
