@@ -31,6 +31,7 @@ PROGRAMS = {
     "dmsetup": ["dmsetup"],
     "depmod": ["kmod"],
     "perf": ["linux-perf"],
+    "ccache": ["ccache"],
     "db_bench": ["rocksdb-tools"],
 }
 RELEASES = [

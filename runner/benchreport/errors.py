@@ -29,6 +29,12 @@ class MeasurementError(BenchreportError):
         self.kind = kind
 
 
+class Hopeless(BenchreportError):
+    """A variant fails that the whole job depends on."""
+
+    exit_status = 3
+
+
 class HostLost(BenchreportError):
     """A host can no longer be reached, so nothing more can be measured on it."""
 

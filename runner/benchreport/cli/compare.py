@@ -2,13 +2,16 @@ import gc
 import os
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchreport.cli.gate import Limit, gate
 from benchreport.cli.reading import reads_files
 from benchreport.hints import Hints
+
+if TYPE_CHECKING:
+    from benchreport.analysis import Analysis
 
 Sources = Annotated[
     list[str],
@@ -63,6 +66,12 @@ def command(
     from benchreport.sources import load
 
     analysis = analyse(load(sources, warn, hints), bases=base or (), within=within or (), metric=metric)
+    print_analysis(analysis, form)
+    if limit is not None:
+        raise typer.Exit(gate(analysis, limit))
+
+
+def print_analysis(analysis: "Analysis", form: Format) -> None:
     if form is Format.json:
         from benchreport.report.comparison.as_json import as_json
 
@@ -71,5 +80,3 @@ def command(
         from benchreport.report.comparison.as_text import as_text
 
         print(as_text(analysis, markdown=form is Format.markdown))
-    if limit is not None:
-        raise typer.Exit(gate(analysis, limit))

@@ -1,4 +1,6 @@
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,16 +9,39 @@ import typer
 from benchreport.cli.gate import Limit, gate
 
 if TYPE_CHECKING:
+    from benchreport.execution.progress import Progress
     from benchreport.execution.record.extension import Extension
     from benchreport.experiment.schema import Experiment
 
 _RESUME = "Repeat the command with --resume to finish."
 
 
+ExperimentName = Annotated[
+    str | None, typer.Argument(help="A file or a recipe's name. Default: benchreport.toml.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Such as rounds=5 or variant.NAME.server.version=18."),
+]
+
+
+@contextmanager
+def resumable() -> "Iterator[Progress]":
+    """For a command that takes up its unfinished run by itself."""
+    from benchreport.execution.interrupts import interruptible
+    from benchreport.execution.progress import Progress
+
+    progress = Progress()
+    try:
+        with interruptible(), progress.shown():
+            yield progress
+    except KeyboardInterrupt:
+        progress.say("Interrupted. What was measured is kept. Repeat the command to finish.")
+        raise typer.Exit(130) from None
+
+
 def command(
-    experiment: Annotated[
-        str | None, typer.Argument(help="A file or a recipe's name. Default: benchreport.toml.")
-    ] = None,
+    experiment: ExperimentName = None,
     dry_run: Annotated[
         bool,
         typer.Option("--dry-run", help="Print the plan, its duration and what it will publish, and stop."),
@@ -28,12 +53,7 @@ def command(
             "--extend", metavar="RUN", help="Add rounds, time or a variant to a stored run, as --set says."
         ),
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Such as rounds=5 or variant.NAME.server.version=18."
-        ),
-    ] = None,
+    overrides: Overrides = None,
     limit: Limit = None,
 ) -> None:
     """Measure, store the data and write the post."""

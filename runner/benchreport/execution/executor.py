@@ -1,14 +1,15 @@
 """One run from end to end: look at what is known, choose what to measure, measure it, store it."""
 
 import math
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec
 
-from benchreport.errors import InputError
+from benchreport.errors import Hopeless, InputError
 from benchreport.execution import suspension
 from benchreport.execution.explaining import Explainer, aside
 from benchreport.execution.machines.boots import boot_request, still_awaited
@@ -29,11 +30,12 @@ from benchreport.execution.strategy.explain import Profiling, left_to_explain
 from benchreport.experiment.plan import Plan, make_plan
 from benchreport.experiment.schema import Experiment, Table
 from benchreport.results.model import Run, RunInfo
-from benchreport.results.store import INFO_FILE, read_run
+from benchreport.results.store import INFO_FILE, SEARCH_FOLDER, read_run
 from benchreport.results.writer import locked
 
 if TYPE_CHECKING:
     from benchreport.analysis.model import Cell
+    from benchreport.execution.searching import Quest, Searcher
 
 _Arguments = ParamSpec("_Arguments")
 # Of the run's own time, for profiled rounds beyond the fewest.
@@ -49,10 +51,14 @@ class Executor:
         experiment: Experiment,
         progress: Progress,
         strategy: Callable[[Plan], Strategy] = strategy_for,
+        quest: "Quest | None" = None,
     ) -> None:
         self._site, self._experiment, self._progress, self._strategy = site, experiment, progress, strategy
         self._pool = Pool(experiment, progress)
+        self._quest = quest
+        self._search: Searcher | None = None
         self.folder: Path | None = None
+        self.free_mib: float | None = None
 
     def run(self, *, resume: bool = False, extension: Extension | None = None) -> tuple[Path, RunInfo]:
         experiment, progress = self._experiment, self._progress
@@ -75,6 +81,7 @@ class Executor:
                 return folder, earlier.info
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
+            plan, self.free_mib = self._quest.narrowed(plan) if self._quest else plan, first.free_mib
             if earlier and extension:
                 extend(earlier.info, plan, public, extension.seconds)
             store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []), progress.say)
@@ -86,13 +93,23 @@ class Executor:
             progress.expect(
                 left if left > 0 else plan.seconds_after(store.info), plan.machines, by_clock=left > 0
             )
-            dead, explain = [*journal.attempts], _once(partial(self._explain, plan, scrubber, folder))
-            work = partial(self._work, plan, self._strategy(plan), recorder, journal, dead, explain)
+            if self._quest and not self._quest.follows:
+                progress.open_ended()
+            dead, explain = (
+                [*journal.attempts],
+                _once(partial(self._explain, plan, scrubber, folder, recorder)),
+            )
+            begin_search = cache(partial(self._begin_search, recorder, plan, folder, scrubber))
+            work = partial(
+                self._work, plan, self._strategy(plan), recorder, journal, dead, begin_search, explain
+            )
             try:
                 self._pool.work(work, recorder)
-            except BaseException:
+            except BaseException as error:
                 with suppress(StoreError):
                     store.close("interrupted")
+                if isinstance(error, Hopeless) and not store.snapshot().measurements:
+                    shutil.rmtree(folder)
                 raise
             if awaited := still_awaited(first.awaiting, store.info):
                 store.close("interrupted")
@@ -118,8 +135,11 @@ class Executor:
                 self._site, plan.experiment, folder.name
             )
             recorder = stack.enter_context(aside(run, plan, scrubber, self._progress))
-            dead, how, stored = [*journal.attempts], Profiling(run, plan, cells, first.free_mib), []
-            self._progress.expect(plan.seconds, 1)
+            dead, how, stored = (
+                [*journal.attempts],
+                Profiling(run, plan, cells, plan.experiment.variants, first.free_mib),
+                [],
+            )
 
             def work(machine: Machine) -> None:
                 with self._rounds(plan, recorder, journal, dead, machine) as rounds:
@@ -143,18 +163,39 @@ class Executor:
         with machine.in_use(plan, recorder, partial(journal.enrol, self._site)):
             yield Rounds(machine, plan, recorder, [attempt.owner for attempt in dead])
 
-    def _explain(
-        self, plan: Plan, scrubber: Scrubber, folder: Path, machine: Machine, rounds: Rounds
-    ) -> None:
-        run, mode = rounds.recorder.store.snapshot(), plan.experiment.keys.profile
-        if machine.awaiting or not (cells := left_to_explain(run, mode)):
-            return
-        with aside(run, plan, scrubber, self._progress) as recorder:
-            rounds.record_into(recorder)
-            explainer = Explainer(
-                run, cells, Profiling(run, plan, cells, machine.free_mib), rounds, self._progress
+    def _begin_search(
+        self, recorder: Recorder, plan: Plan, folder: Path, scrubber: Scrubber
+    ) -> "Searcher | None":
+        if self._quest:
+            self._search = self._quest.begin(
+                recorder.store.snapshot(), plan, folder, scrubber, self._progress
             )
-            explainer.measure(math.inf if mode == "all" else _PROFILING_SHARE * (run.info.seconds or 0))
+        return self._search
+
+    def _explain(
+        self,
+        plan: Plan,
+        scrubber: Scrubber,
+        folder: Path,
+        recorder: Recorder,
+        machine: Machine,
+        rounds: Rounds,
+    ) -> None:
+        run, mode = recorder.store.snapshot(), plan.experiment.keys.profile
+        seconds = math.inf if mode == "all" else _PROFILING_SHARE * (run.info.seconds or 0)
+        searched, cells, variants = self._search.finish() if self._search else (run, [], [])
+        if cells:
+            run, folder = searched, folder / SEARCH_FOLDER
+        else:
+            cells, variants = left_to_explain(run, mode), plan.experiment.variants
+        if machine.awaiting or mode == "off" or not cells:
+            return
+        with aside(run, plan, scrubber, self._progress) as copy:
+            rounds.record_into(copy)
+            explainer = Explainer(
+                run, cells, Profiling(run, plan, cells, variants, machine.free_mib), rounds, self._progress
+            )
+            explainer.measure(seconds)
             explainer.store(folder, scrubber)
 
     def _work(
@@ -164,15 +205,22 @@ class Executor:
         recorder: Recorder,
         journal: Journal,
         dead: Sequence[Attempt],
+        begin_search: "Callable[[], Searcher | None]",
         explain: Callable[[Machine, Rounds], None],
         machine: Machine,
     ) -> None:
         """One machine's share of the run."""
 
         def choose(taken: Taken) -> Batch | None:
-            chosen = strategy.next(recorder.store.snapshot(), taken)
-            recorder.store.info.stopped = chosen if isinstance(chosen, str) else None
-            return chosen if isinstance(chosen, Batch) else None
+            if not self._search and not (run := recorder.store.snapshot()).search:
+                chosen = strategy.next(run, taken)
+                recorder.store.info.stopped = chosen if isinstance(chosen, str) else None
+                if isinstance(chosen, Batch) or None in taken.values():
+                    return chosen if isinstance(chosen, Batch) else None
+            if not (search := begin_search()):
+                return None
+            rounds.record_into(search.recorder)
+            return search.next(taken)
 
         with self._rounds(plan, recorder, journal, dead, machine) as rounds:
             # Before it takes a round, which a machine that is quicker to set up might have run.

@@ -54,12 +54,13 @@ class Explainer:
     def measure(self, seconds: float) -> None:
         """The fewest rounds, and more while they fit into this time."""
         began = time.monotonic()
+        self._progress.open_ended()
         for done in range(_MOST_ROUNDS):
             if done >= _FEWEST_ROUNDS and (time.monotonic() - began) * (done + 1) / done > seconds:
                 return
             number = self._run.info.rounds + done + 1
             ready = [variant for variant in self._how.variants(number) if self._rounds.set_up(variant)]
-            self._progress.extra(f"Profiling, round {done + 1}")
+            self._progress.step(f"Profiling, round {done + 1}", 0)
             for variants in [ready] if self._how.schedule == "turns" else [[each] for each in ready]:
                 try:
                     self._together(variants, number, plans=not done)

@@ -49,7 +49,7 @@ class Progress:
 
         A budget is spent `by_clock`, whatever the steps were expected to take.
         """
-        self._by_clock = by_clock
+        self._by_clock, self._estimated, self._done = by_clock, True, 0
         self._total, self._machines, self._began = max(seconds, 1e-9), machines, time.monotonic()
 
     def step(self, label: str, expected: float) -> None:
@@ -60,15 +60,12 @@ class Progress:
             time.monotonic(),
         )
         if not self._live:
-            self.say(
-                f"[{min(self._reached() / self._total, 0.99):4.0%}, {duration(self._left())} left] {label}"
-            )
+            left = f"[{min(self._reached() / self._total, 0.99):4.0%}, {duration(self._left())} left] "
+            self.say(left * self._estimated + label)
 
-    def extra(self, label: str) -> None:
-        """A step that follows the expected work, and has no estimate."""
-        self._label, self._estimated = label, False
-        if not self._live:
-            self.say(f"{label}.")
+    def open_ended(self) -> None:
+        """What follows the expected work has no estimate."""
+        self._estimated = False
 
     def result(self, label: str, text: str) -> None:
         self.say(f"{label}: {text}" if self._live or label != self._label else f"    {text}")

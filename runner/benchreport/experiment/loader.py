@@ -27,7 +27,7 @@ DEFAULT_RECIPE = "oltp"
 
 
 def load_experiment(source: str | None, registry: Registry, overrides: Sequence[str] = ()) -> Experiment:
-    return _build(_open(source, registry), registry, overrides)
+    return build_experiment(open_document(source, registry), registry, overrides)
 
 
 def stored_experiment(info: RunInfo, registry: Registry, overrides: Sequence[str]) -> Experiment:
@@ -44,10 +44,10 @@ def stored_experiment(info: RunInfo, registry: Registry, overrides: Sequence[str
     # It is stored with its defaults merged in, and a new variant must get them too.
     shared = reduce(_shared, table["variant"])
     table["defaults"] = deepcopy({key: shared[key] for key in shared.keys() - {"name", "factors"}})
-    return _build(Document(label, Path.cwd(), table), registry, overrides)
+    return build_experiment(Document(label, Path.cwd(), table), registry, overrides)
 
 
-def _build(document: Document, registry: Registry, overrides: Sequence[str]) -> Experiment:
+def build_experiment(document: Document, registry: Registry, overrides: Sequence[str]) -> Experiment:
     automatic = document.data.get("rounds") == "auto"
     for assignment in overrides:
         apply_override(document, assignment)
@@ -63,7 +63,7 @@ def _build(document: Document, registry: Registry, overrides: Sequence[str]) -> 
     return replace(_Builder(document, registry).experiment(), overrides=tuple(overrides))
 
 
-def _open(source: str | None, registry: Registry) -> Document:
+def open_document(source: str | None, registry: Registry) -> Document:
     path = Path(source or DEFAULT_FILE)
     if path.exists() and not path.is_dir():
         return read_document(path, str(path), path.absolute().parent)
@@ -163,7 +163,7 @@ class _Builder:
         hosts: list[str],
     ) -> Variant | None:
         locate = self._locator(origin, fallback="defaults")
-        table = _merge(self._spelt_out(top.defaults), self._spelt_out(own))
+        table = merged(spelt_out(top.defaults, self.registry), spelt_out(own, self.registry))
         treatments = {
             name: self._treatment(name, table.pop(name), locate)
             for name in self.registry.treatments
@@ -209,16 +209,6 @@ class _Builder:
         builders = [name for name, treatment in treatments.items() if "prefix" in treatment.changes]
         if len(builders) > 1:
             self.mistakes.add(locate((builders[1],)), f"{builders[0]} provides the program too. Keep one.")
-
-    def _spelt_out(self, table: Table) -> Table:
-        """With `malloc = "x"` as a table, so that it merges with `malloc.env` from the defaults."""
-        treatments = self.registry.treatments
-        return {
-            key: {treatments[key].shorthand: value}
-            if key in treatments and not isinstance(value, dict)
-            else value
-            for key, value in table.items()
-        }
 
     def _treatment(self, name: str, table: Table, locate: Locate) -> Treatment[Any] | None:
         treatment_class = self.registry.treatments[name]
@@ -283,12 +273,23 @@ def _shared(one: Table, other: Table) -> Table:
     }
 
 
-def _merge(defaults: Table, own: Table) -> Table:
-    merged = dict(defaults)
+def spelt_out(table: Table, registry: Registry) -> Table:
+    """With `malloc = "x"` as a table, so that it merges with `malloc.env` from the defaults."""
+    treatments = registry.treatments
+    return {
+        key: {treatments[key].shorthand: value}
+        if key in treatments and not isinstance(value, dict)
+        else value
+        for key, value in table.items()
+    }
+
+
+def merged(defaults: Table, own: Table) -> Table:
+    table = dict(defaults)
     for key, value in own.items():
         both_tables = isinstance(value, dict) and isinstance(defaults.get(key), dict)
-        merged[key] = _merge(defaults[key], value) if both_tables else value
-    return merged
+        table[key] = merged(defaults[key], value) if both_tables else value
+    return table
 
 
 def _with_implied_factors(variants: list[Variant]) -> list[Variant]:

@@ -24,6 +24,7 @@ from benchreport.results.store import (
     INFO_FILE,
     MEASUREMENTS_FILE,
     PROFILE_FILES,
+    SEARCH_FOLDER,
     TIMELINE_FILE,
     read_run,
     run_folders,
@@ -79,6 +80,8 @@ def bundle_of(site: Path, folder: Path) -> Path:
 
 def _sources(folder: Path) -> list[str]:
     profiles = sorted(map(str, folder.glob(PROFILE_FILES)))
+    if (search := folder / SEARCH_FOLDER).is_dir():
+        profiles += _sources(search)
     return [*(f"{folder}/{name}" for name in (INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE)), *profiles]
 
 

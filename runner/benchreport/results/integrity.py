@@ -1,7 +1,7 @@
 """Whether a stored run agrees with itself. A bad merge or a hand's edit must not pass for a measurement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import pairwise
 
 from benchreport.results.model import Measurement, Profile, RunInfo
@@ -13,14 +13,18 @@ _DEEPEST = 300
 def contradiction(info: RunInfo) -> str | None:
     names = Counter(variant.name for variant in info.variants)
     twice = [name for name, count in names.items() if count > 1]
+    if found := info.bisection:
+        stepped = (name for step in found.steps for name in (step.before, step.after))
+        if strangers := {found.good, found.bad, *found.line, *stepped} - names.keys():
+            return f'the search names "{min(strangers)}", which is not a variant'
     return f'two variants are named "{twice[0]}"' if twice else None
 
 
 def uneven(profile: Profile) -> str | None:
-    lengths = set()
+    lengths: set[int] = set()
     for side in (profile.before, profile.after):
-        tables = [side.tasks, side.functions, side.counters, *side.waits.values()]
-        columns = [
+        tables: list[Mapping[str, Sized]] = [side.tasks, side.functions, side.counters, *side.waits.values()]
+        columns: list[Sized] = [
             side.seconds,
             side.ops,
             side.cpu,

@@ -20,6 +20,11 @@ Better = Literal["higher", "lower"]
 Schedule = Literal["blocks", "turns", "duet", "unpaired"]
 Status = Literal["running", "complete", "partial", "interrupted"]
 Stop = Literal["settled", "budget"]
+Kind = Literal["commit", "release", "setting"]
+Outcome = Literal["found", "no-change", "gradual", "unsettled"]
+Layout = Literal["untried", "holds", "vanishes"]
+# The seconds that a search may take, unless its experiment has a budget.
+SEARCH_BUDGET = 8 * 3600
 # Where a caveat is told: straight after the tl;dr's first bullet and in the byline, since it bends every
 # number; after the summary, since it puts the comparison in doubt; at the end; or only under Setup.
 Told = Literal["first", "early", "last", "setup"]
@@ -126,6 +131,8 @@ class BuildFacts:
     flags: str = ""
     # The workload of profile-guided optimisation.
     training: str = ""
+    # Not a name: the SHA-256 of all that the build installed, where that was taken.
+    installed: str = ""
 
 
 class Record(BaseModel):
@@ -317,6 +324,47 @@ class Profile(Record):
     frames: list[Frame] = []
 
 
+class Change(Record):
+    """A commit, a release or a setting."""
+
+    at: str
+    subject: str = ""
+    date: str = ""
+    # The first few.
+    files: list[str] = []
+    file_count: NonNegativeInt = 0
+
+
+class Step(Record):
+    """Two variants that differ, with none between them that works."""
+
+    before: str
+    after: str
+    # What `after` has and `before` lacks.
+    changes: Annotated[list[Change], Field(min_length=1)]
+    merged_by: str = ""
+    # What becomes of the difference when both are built with another alignment.
+    layout: Layout = "untried"
+
+
+class Bisection(Record):
+    """What a search has found so far."""
+
+    kind: Kind
+    good: str
+    bad: str
+    test: TestRecord
+    outcome: Outcome = "unsettled"
+    # False if it ran out of time, or gave up.
+    finished: bool = False
+    # The changes from `good` to `bad`, and the place among them of each variant that was tried.
+    length: NonNegativeInt = 0
+    line: dict[str, NonNegativeInt] = {}
+    steps: list[Step] = []
+    # Where it was looking when it stopped.
+    suspects: list[str] = []
+
+
 class Retraction(Record):
     date: AwareDatetime
     reason: str
@@ -374,6 +422,8 @@ class RunInfo(Record):
     settlings: list[Settling] = []
     finished: list[Block] = []
     files: list[StoredFile] = []
+    # Only in a search's own run.
+    bisection: Bisection | None = None
 
     @property
     def looked(self) -> bool:
@@ -388,3 +438,5 @@ class Run:
     timeline: list[Sample] = field(default_factory=list)
     turns: list[Turns] = field(default_factory=list)
     profiles: list[Profile] = field(default_factory=list)
+    # The rounds of a bisection that followed this run's own.
+    search: "Run | None" = None

@@ -16,6 +16,7 @@ INFO_FILE = "run.json"
 MEASUREMENTS_FILE = "measurements.csv"
 TIMELINE_FILE = "timeline.csv"
 TURNS_FILE = "turns.jsonl"
+SEARCH_FOLDER = "search"
 PROFILE_FILES = "profiles/*.json"
 
 
@@ -92,7 +93,9 @@ def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) ->
     turns = _read_turns(folder / TURNS_FILE, info) if timeline and (folder / TURNS_FILE).exists() else []
     run = Run(info, measurements, samples, turns)
     profiles = list(map(_read_profile, sorted(folder.glob(PROFILE_FILES)))) if timeline else []
-    return replace(migrate(run) if info.format < FORMAT else run, profiles=profiles)
+    searched = timeline and not info.bisection and (folder / SEARCH_FOLDER / INFO_FILE).exists()
+    search = read_run(folder / SEARCH_FOLDER, to_finish=to_finish) if searched else None
+    return replace(migrate(run) if info.format < FORMAT else run, profiles=profiles, search=search)
 
 
 def _read_profile(path: Path) -> Profile:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -34,6 +34,8 @@ class BuildOptions(Options):
     """-march=native."""
     pgo: bool = False
     """Profile-guided optimisation, trained on the experiment's workload."""
+    align: Literal[16, 32, 64, 128] | None = None
+    """Aligns functions and loops to this many bytes, which moves the code without changing it."""
     timeout: Count = 4 * 3600
     """Seconds that one build may take."""
 

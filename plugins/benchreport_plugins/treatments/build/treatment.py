@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.resources import files
 
 from benchreport.api import (
     Check,
@@ -29,6 +30,7 @@ from benchreport_plugins.treatments.build.sources import Source, stage_source
 from benchreport_plugins.treatments.build.toolchain import Toolchain
 
 _LOG_LINES = 40
+_HASH_TREE = 'cd -- "$1" && find . -type f -exec sha256sum {} + | sort | sha256sum'
 _FRESH_TREE = """
 rm -rf -- "$2/source" "$2/prefix" && mkdir -- "$2/prefix" &&
     cp -a -- "$1/." "$2/source" && chmod -R u+w "$2/source"
@@ -56,6 +58,7 @@ class BuildTreatment(Treatment[BuildOptions]):
             "compiler": options.compiler or "gcc",
             "opt": options.level or "default",
             "flags": re.sub(r"(?<!\S)-O\w*\s*", "", options.flags).strip() or "none",
+            "align": str(options.align or "default"),
             **{switch: as_text(getattr(options, switch)) for switch in ("lto", "native", "pgo")},
         }
 
@@ -75,6 +78,7 @@ class BuildTreatment(Treatment[BuildOptions]):
             raise MeasurementError(f"{problem.text} `benchreport doctor --fix` installs it.")
         source = stage_source(shell, cache, options, workspace.scratch)
         inputs = [source.identity, options.commands, toolchain.identity(), toolchain.env()]
+        inputs += [str(options.align)] if options.align else []
         self._key = digest([*inputs, training.identity if options.pgo else None])
         with cache.entry(f"builds/{self._key}") as entry:
             self._prefix = f"{entry.folder}/prefix"
@@ -83,10 +87,21 @@ class BuildTreatment(Treatment[BuildOptions]):
             elif options.pgo:
                 entry.finish(self._build_with_profile(workspace, toolchain, source, entry.folder, training))
             else:
-                self._build(workspace, source, entry.folder, toolchain.env())
+                self._build(
+                    workspace,
+                    source,
+                    entry.folder,
+                    toolchain.env() | self._reusing(shell, cache, entry.folder),
+                )
                 entry.finish("")
             shell.script('rm -rf -- "$1/source"', entry.folder, timeout=options.timeout)
             self._checks = [Check("profile", "passed", entry.note())] if options.pgo else []
+        if not entry.complete:
+            cache.trim()
+        # For a bisection, in which two commits that build the same files can't differ.
+        self._installed = (
+            shell.script(_HASH_TREE, self._prefix, timeout=options.timeout)[:64] if options.revision else ""
+        )
         self._facts = {
             "source": source.description,
             "flags": " ".join(toolchain.flags()) or "the project's own",
@@ -102,7 +117,16 @@ class BuildTreatment(Treatment[BuildOptions]):
         found = inspect_binaries(
             workspace.shell, process, self.options, self._prefix, self._key, workspace.scratch
         )
-        return replace(found, facts={**self._facts, **found.facts}, checks=[*found.checks, *self._checks])
+        facts, checks = {**self._facts, **found.facts}, [*found.checks, *self._checks]
+        build = found.build and replace(found.build, installed=self._installed)
+        return replace(found, facts=facts, checks=checks, build=build)
+
+    def _reusing(self, shell: Shell, cache: Cache, folder: str) -> dict[str, str]:
+        """Revisions of one repository share most of their objects."""
+        if not (self.options.revision and shell.which("ccache")):
+            return {}
+        own = {"DIR": cache.compiled_objects, "BASEDIR": folder, "NOHASHDIR": "1", "MAXSIZE": "5G"}
+        return {f"CCACHE_{name}": value for name, value in own.items()}
 
     def _build_with_profile(
         self, workspace: Workspace, toolchain: Toolchain, source: Source, folder: str, training: Training
@@ -121,8 +145,12 @@ class BuildTreatment(Treatment[BuildOptions]):
         shell, timeout = workspace.shell, self.options.timeout
         shell.script(_FRESH_TREE, source.folder, folder, timeout=timeout)
         jobs = shell.run(Command(["nproc"], any_core=True)).stdout.strip() or "1"
-        script = "\n".join(["exec 2>&1; set -e; umask 022", *self.options.commands])
         env = env | {"PREFIX": self._prefix, "JOBS": jobs}
+        env |= {"ALIGN": str(self.options.align)} if self.options.align else {}
+        wrapping = [files(__package__).joinpath("wrap_compilers.sh").read_text()] * bool(
+            {"ALIGN", "CCACHE_DIR"} & env.keys()
+        )
+        script = "\n".join(["exec 2>&1; set -e; umask 022", *wrapping, *self.options.commands])
         outcome = shell.run(Command(["sh", "-c", script], timeout, env, f"{folder}/source", any_core=True))
         settings = [f"# {name}={value}" for name, value in env.items()]
         workspace.log(

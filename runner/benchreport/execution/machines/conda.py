@@ -2,6 +2,7 @@
 
     fetch CACHE PREFIX SUBDIR GLIBC PACKAGE...    with an empty SUBDIR, for this machine
     solve CACHE PREFIX SUBDIR GLIBC PACKAGE...    prints the release of the first that `fetch` would take
+    list CACHE PREFIX SUBDIR GLIBC PACKAGE        prints all its releases for this machine
     relocate CACHE PREFIX ORIGINAL DESTINATION    what ORIGINAL holds, made to run in DESTINATION
 
 On failure, the cause is on stdout and the details are on stderr.
@@ -12,6 +13,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import rattler
 
@@ -37,7 +39,9 @@ async def _fetch(
             raise
         print(error, file=sys.stderr)
         place = f"on {subdir} with glibc {glibc}" if subdir else "here"
-        versions = await _versions(gateway, platform, packages[0])
+        # A series is a version without its last number: 17 for 17.6, and 8.0 for 8.0.33.
+        newest = {each.rpartition(".")[0]: each for each in await _versions(gateway, platform, packages[0])}
+        versions = ", ".join(newest.values()) or "none"
         return (
             f"conda-forge has no {packages[0]} that installs {place}. The newest of each series: {versions}."
         )
@@ -59,18 +63,20 @@ async def _relocate(cache: Path, prefix: Path, original: str, destination: str) 
     )
 
 
-async def _versions(gateway: rattler.Gateway, platform: rattler.Subdir, package: str) -> str:
+async def _versions(gateway: rattler.Gateway, platform: rattler.Subdir, package: str) -> list[str]:
     name = package.partition("=")[0]
     found = await gateway.query(_CHANNELS, [platform], [name], recursive=False)
     records = sorted((record for records in found for record in records), key=lambda record: record.version)
-    # A series is a version without its last number: 17 for 17.6, and 8.0 for 8.0.33.
-    newest = {str(record.version).rpartition(".")[0]: record for record in records}
-    return ", ".join(str(record.version) for record in newest.values()) or "none"
+    return [str(record.version) for record in records]
+
+
+async def _list(cache: Path, prefix: Path, subdir: str, glibc: str, package: str) -> None:
+    print(*await _versions(rattler.Gateway(cache_dir=cache / "index"), rattler.Subdir.current(), package))
 
 
 def main() -> None:
     verb, cache, prefix, *rest = sys.argv[1:]
-    work = _relocate if verb == "relocate" else partial(_fetch, verb == "fetch")
+    work: Any = {"relocate": _relocate, "list": _list}.get(verb) or partial(_fetch, verb == "fetch")
     try:
         problem = asyncio.run(work(Path(cache), Path(prefix), *rest))
     except Exception as error:

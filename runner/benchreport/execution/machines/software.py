@@ -55,6 +55,10 @@ def fetch(packages: Sequence[str], system: System | None = None) -> Path:
     return prefix
 
 
+def versions(package: str) -> list[str]:
+    return _conda(package, "list", Path(), ["", "", package], seconds=_ASKING_SECONDS).split()
+
+
 def narrowed(
     packages: Sequence[str], system: System | None, kept: str | None, say: Callable[[str], None]
 ) -> Sequence[str]:

@@ -15,7 +15,7 @@ from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.resolved import exact_form
 from benchreport.experiment.schema import Experiment
 from benchreport.results.model import RunInfo
-from benchreport.results.store import INFO_FILE, read_info
+from benchreport.results.store import INFO_FILE, SEARCH_FOLDER, read_info
 from benchreport.results.writer import claim_folder, write_atomically
 
 # The kind of caveat that outlives the attempt it is about.
@@ -91,6 +91,18 @@ def open_journal(site: Path, experiment: Experiment, say: Callable[[str], None],
     return new
 
 
+def is_unfinished(site: Path, experiment: Experiment) -> bool:
+    """Whether the newest run of this very experiment was cut short."""
+    exact = exact_form(experiment)
+    own = [
+        each
+        for each in _journals(site)
+        if each.experiment == exact and (site / "data" / each.run / INFO_FILE).exists()
+    ]
+    newest = max(own, key=lambda journal: journal.started, default=None)
+    return bool(newest and read_info(site / "data" / newest.run).status in ("running", "interrupted"))
+
+
 def take_up_host(info: RunInfo, name: str, now: dict[str, str], *, pooled: bool) -> None:
     """Put a host's facts in place of those that an earlier attempt found."""
     before = info.hosts.get(name, now)
@@ -131,7 +143,9 @@ def _resumable(site: Path, wanted: Journal) -> Journal | None:
             continue
         if journal.experiment == wanted.experiment:
             return journal
-        related = journal.source == wanted.source or journal.title == wanted.title
+        # One file may be the source of many searches, which have titles of their own.
+        searches = (folder / SEARCH_FOLDER).exists()
+        related = journal.title == wanted.title or (journal.source == wanted.source and not searches)
         if related and (folder / INFO_FILE).exists() and read_info(folder).status != "complete":
             raise InputError(
                 f"{wanted.source} is not the experiment that data/{journal.run} began with: "

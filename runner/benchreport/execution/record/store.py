@@ -50,7 +50,9 @@ class Store:
         """What is known now. It stays as it is while the run goes on."""
         with self.lock:
             run, info = self._run, self.info.model_copy(update={"seconds": self._seconds()}, deep=True)
-            return model.Run(info, [*run.measurements], [*run.timeline], [*run.turns], run.profiles)
+            return model.Run(
+                info, [*run.measurements], [*run.timeline], [*run.turns], run.profiles, run.search
+            )
 
     @contextmanager
     def changing(self) -> Iterator[model.RunInfo]:
@@ -130,6 +132,7 @@ class Store:
                 [row for row in run.timeline if (row.variant, row.round) not in gone],
                 [row for row in run.turns if (row.variant, row.round) not in gone],
                 run.profiles,
+                run.search,
             )
             if self._run != run:
                 self.rewrite()

@@ -1,6 +1,7 @@
 """Which cells to profile, and how: the schedule, the tests' lengths and the rate of sampling."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -24,8 +25,8 @@ _MOST_TESTS = _MOST_VARIANTS = 3
 _SECONDS = {"turns": (0.35, 2.0), "blocks": (1, 5)}
 # Each sample takes 48 KiB of the scratch folder until it is decoded.
 _MOST_SAMPLES, _LOWEST_FREQUENCY, _HIGHEST_FREQUENCY = 8000, 7, 2999
-# CPU ÷ wall time, above which a program has no waits that turns could hide.
-_CPU_BOUND = 0.9
+# The share of its time that a program may be off the CPU and still take turns, beyond what its start takes.
+_MOST_WAITING, _START_SECONDS = 0.1, 0.005
 
 
 def comparable_cells(run: Run) -> "list[Cell]":
@@ -94,35 +95,57 @@ def _largest(cells: "Sequence[Cell]") -> "list[Cell]":
     return chosen
 
 
+def waits_only_for_cpu(run: Run, at_once: int, free_mib: float | None) -> bool:
+    """Programs take blocks since their waits and memory are unknown. A run in blocks has measured both."""
+    trials = grouped(run.measurements, lambda row: (row.test, row.threads, row.variant, row.round))
+    waiting: dict[tuple[str, int | None], dict[str, float]] = defaultdict(dict)
+    for (test, threads, variant, _), rows in trials.items():
+        values = {row.metric: row.value for row in rows}
+        share = 1 - (values.get("cpu_seconds", 0) + _START_SECONDS) / values.get("seconds", math.inf)
+        # The least, since other work on the host only ever adds to it.
+        waiting[test, threads][variant] = min(max(share, 0), waiting[test, threads].get(variant, 1))
+    shares = [(min(each.values()), max(each.values())) for each in waiting.values()]
+    busy = all(most <= _MOST_WAITING and most - least < run.info.tolerance for least, most in shares)
+    peak = max((row.value for row in run.measurements if row.metric == "peak_rss_mib"), default=math.inf)
+    return (busy or run.info.metric == "cpu_seconds") and at_once * peak < (free_mib or 0) / 2
+
+
 class Profiling:
     """How some cells of a run are profiled."""
 
-    def __init__(self, run: Run, plan: Plan, cells: "Sequence[Cell]", free_mib: float | None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        plan: Plan,
+        cells: "Sequence[Cell]",
+        variants: Sequence[Variant],
+        free_mib: float | None,
+    ) -> None:
         self._plan, self._info = plan, run.info
         self._wanted = {(cell.test, cell.threads) for cell in cells}
-        self._names = {name for cell in cells for name in (cell.variant, cell.base)}
-        rows = grouped(run.measurements, lambda row: (row.variant, row.test, row.threads))
+        names = {name for cell in cells for name in (cell.variant, cell.base)}
+        self._variants = [variant for variant in variants if variant.name in names]
+        rows = [
+            row
+            for row in run.measurements
+            if row.variant in names and (row.test, row.threads) in self._wanted
+        ]
         self._usual = {
             key: {
                 metric: median(row.value for row in same)
                 for metric, same in grouped(own, attrgetter("metric")).items()
             }
-            for key, own in rows.items()
-            if key[0] in self._names and key[1:] in self._wanted
+            for key, own in grouped(rows, lambda row: (row.variant, row.test, row.threads)).items()
         }
-        self.schedule: Schedule = (
-            "turns" if plan.schedule != "blocks" or self._may_share(free_mib) else "blocks"
+        shares = plan.schedule != "blocks" or (
+            can_profile_in_turns(plan.experiment)
+            and waits_only_for_cpu(Run(run.info, rows), len(names), free_mib)
         )
-
-    def _may_share(self, free_mib: float | None) -> bool:
-        """Programs take blocks since their waits and memory are unknown. By now both have been measured."""
-        usual = self._usual.values()
-        busy = all(each.get("cpu_seconds", 0) >= _CPU_BOUND * each.get("seconds", math.inf) for each in usual)
-        needed = len(self._names) * max(each.get("peak_rss_mib", math.inf) for each in usual)
-        return busy and needed < (free_mib or 0) / 2 and can_profile_in_turns(self._plan.experiment)
+        self.schedule: Schedule = "turns" if shares else "blocks"
 
     def variants(self, round_: int) -> list[Variant]:
-        return [variant for variant in self._plan.order_in(round_) if variant.name in self._names]
+        first = round_ % len(self._variants)
+        return [*self._variants[first:], *self._variants[:first]]
 
     def wants(self, test: Test) -> bool:
         return (test.name, test.threads) in self._wanted

@@ -7,13 +7,15 @@ from unicodedata import combining, east_asian_width
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
-from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_value
+from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_time, format_value
 from benchreport.report.sentences import cell_name, metric_label, tolerance
 from benchreport.report.topics import tldr
+from benchreport.report.topics.why.findings import Cause, find_causes, shown_name
 from benchreport.results.grouping import grouped
 
 # With more variants than this a table has no room for intervals.
 _MOST_WITH_INTERVALS = 4
+_MOST_FUNCTIONS = 5
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#!{}]|(?<![^\W_])_|_(?![^\W_])")
 _LIST_START = re.compile(r"^(\d+(?=[.)] )|(?=[-+] ))")
@@ -38,7 +40,7 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
             continue
         sides = ["left"] * names + [_alignment(rows, column) for column in range(names, len(headers))]
         lines = [list(map(safe, line)) for line in (headers, *rows)]
-        table = _piped(lines, sides) if markdown else _columns(lines, sides)
+        table = _piped(lines, sides) if markdown else columns(lines, sides)
         blocks += [f"### {safe(title)}" if markdown else safe(title), table]
     if legend := _legend(analysis):
         blocks.append(legend)
@@ -51,16 +53,16 @@ def _piped(lines: list[list[str]], sides: list[str]) -> str:
     return tabulate(lines[1:], lines[0], tablefmt="pipe", disable_numparse=True, colalign=sides)
 
 
-def _columns(lines: list[list[str]], sides: list[str]) -> str:
+def columns(lines: list[list[str]], sides: list[str]) -> str:
     """As tabulate's "simple" format, which would take a third as long as the analysis."""
-    columns = []
+    laid = []
     for cells, side in zip(zip(*lines, strict=True), sides, strict=True):
         widths = {cell: _width(cell) for cell in set(cells)}
         widest = max(widths.values())
         gaps = {cell: " " * (widest - width) for cell, width in widths.items()}
         header, *rest = (cell + gaps[cell] if side == "left" else gaps[cell] + cell for cell in cells)
-        columns.append([header, "-" * widest, *rest])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+        laid.append([header, "-" * widest, *rest])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*laid, strict=True))
 
 
 def _width(text: str) -> int:
@@ -87,6 +89,22 @@ def _tables(analysis: Analysis) -> Iterator[tuple[str, _Table]]:
     if len(analysis.tests) > 1:
         yield "Summary statistics of the ratios", _summaries(analysis)
     yield "Factors, from pairs that differ in nothing else", _factors(analysis)
+    for cause in find_causes(analysis):
+        yield f"CPU by function: {cause.cell.variant} on {cell_name(analysis, cause.cell)}", _functions(cause)
+
+
+def _functions(cause: Cause) -> _Table:
+    rows = [
+        [
+            shown_name(row.name),
+            format_time(row.base),
+            format_time(row.variant),
+            "+-"[row.change < 0] + format_time(row.change),
+        ]
+        for row in cause.found.functions
+        if row.settled
+    ]
+    return ["function", cause.cell.base, cause.cell.variant, "change"], rows[:_MOST_FUNCTIONS], 1
 
 
 def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) -> _Table:
@@ -109,12 +127,12 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
         )
     unit = f" ({analysis.unit})" if analysis.unit and analysis.absolute else ""
     headers = ["test", *(TestKey._fields[index] for index in shown), base + unit]
-    columns = [*headers, *(each.variant for each in comparisons)]
+    titles = [*headers, *(each.variant for each in comparisons)]
     if len(comparisons) > max(_MOST_WITH_INTERVALS, len(rows)):
         # Many variants on few tests read better one to a row.
-        turned = [list(line) for line in zip(columns, *rows, strict=True)][len(headers) - 1 :]
+        turned = [list(line) for line in zip(titles, *rows, strict=True)][len(headers) - 1 :]
         return ["variant", *(cell_name(analysis, analysis.cells[i]) for i in comparisons[0].cells)], turned, 1
-    return columns, rows, len(headers) - 1
+    return titles, rows, len(headers) - 1
 
 
 def _result(result: Cell | Group, interval: bool) -> str:

@@ -16,6 +16,7 @@ from benchreport.results.grouping import grouped
 _MOST_BULLETS = 7
 # While there are too many bullets, the last of the second kind joins one of the first kind before it.
 _MERGES = (
+    ("culprit", "culprit"),
     ("summary", "arrival"),
     ("factor", "factor"),
     ("memory", "memory"),

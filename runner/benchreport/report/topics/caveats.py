@@ -184,7 +184,12 @@ def _cure(analysis: Analysis, finding: Unsettled, them: str) -> Text:
     info, minutes = analysis.study.info, finding.minutes
     if finding.rounded:
         return text(f"More rounds would not settle {them}, since the values have too few digits.")
-    if info.origin == "imported" or not info.experiment or APART in _summarised(analysis):
+    if (
+        info.origin == "imported"
+        or not info.experiment
+        or analysis.run.search
+        or APART in _summarised(analysis)
+    ):
         return text(f"More repetitions may settle {them}.")
     if not minutes:
         return text(f"A night's measuring would not settle {them}; try a quieter host.")

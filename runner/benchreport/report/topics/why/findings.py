@@ -1,6 +1,6 @@
 """Each profiled change, and the sentence that explains it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
@@ -10,9 +10,10 @@ from benchreport.analysis.profiles.rows import Row
 from benchreport.report.numbers import format_percent, format_time
 from benchreport.report.sentences import SectionLink, Span, Text, cell_name, is_loss, listed, sentence, text
 from benchreport.report.topic import Place, Said, once_per_analysis
+from benchreport.report.topics.culprits import find_culprits
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import is_about_time
-from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN
+from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN, Run
 
 _MOST_TOLD, _MOST_NAMED = 3, 2
 # Shares of a change: the least that makes a task or some functions its cause, and that one is named for.
@@ -20,7 +21,7 @@ _CAUSE, _WORTH_NAMING = 0.2, 0.05
 
 
 class Cause(NamedTuple):
-    place: int  # in Analysis.cells
+    place: int | None  # in Analysis.cells. None for a step that a search found
     cell: Cell
     found: Breakdown
     # +1 for a loss and -1 for a gain, as the time per operation should move. 0 where the verdict is neither.
@@ -64,32 +65,38 @@ class Cause(NamedTuple):
 @once_per_analysis
 def find_causes(analysis: Analysis) -> list[Cause]:
     """Losses first, then gains, each from the largest."""
-    profiles = {(each.variant, each.base, each.test, each.threads): each for each in analysis.run.profiles}
-    engines = {each.name: each.facts.get("engine") for each in analysis.run.info.variants}
-    about_time = analysis.metric == analysis.run.info.metric and is_about_time(analysis.unit)
-    causes = []
-    for index, cell in enumerate(analysis.cells if profiles else ()):
+    run = analysis.run
+    causes = [*_causes(analysis, run, enumerate(analysis.cells if run.profiles else ()))]
+    if run.search:
+        causes += _causes(analysis, run.search, ((None, cell) for _, cell in find_culprits(run)))
+    return sorted(causes, key=lambda cause: ((1, -1, 0).index(cause.sign), -size(cause.cell)))
+
+
+def _causes(analysis: Analysis, run: Run, cells: Iterable[tuple[int | None, Cell]]) -> Iterator[Cause]:
+    profiles = {(each.variant, each.base, each.test, each.threads): each for each in run.profiles}
+    engines = {each.name: each.facts.get("engine") for each in run.info.variants}
+    about_time = analysis.metric == run.info.metric and is_about_time(analysis.unit)
+    for place, cell in cells:
         if profile := profiles.get((cell.variant, cell.base, cell.test, cell.threads)):
             found, changed = break_down(profile), about_time and cell.verdict in ("better", "worse")
             sign = (1 if is_loss(analysis, cell.ratio) else -1) if changed else 0
             plans = found.changed_plans if engines[cell.variant] == engines[cell.base] else []
-            causes.append(Cause(index, cell, found, sign, plans))
-    return sorted(causes, key=lambda cause: ((1, -1, 0).index(cause.sign), -size(cause.cell)))
+            yield Cause(place, cell, found, sign, plans)
 
 
 def link_to(cause: Cause) -> SectionLink:
-    return SectionLink(f"why {cause.place}")
+    return SectionLink(f"why {cause.cell[:5]}")
 
 
 def tell(analysis: Analysis) -> Said:
     explained = [cause for cause in find_causes(analysis) if cause.gist]
     alike = grouped(explained, lambda cause: (cause.cell.test, cause.cell.threads, cause.sign, cause.gist))
     # Of variants that share a cause, the first is likely to have brought it.
-    groups = [sorted(same, key=lambda cause: cause.place) for same in alike.values()][:_MOST_TOLD]
+    groups = [sorted(same, key=lambda cause: cause.place or 0) for same in alike.values()][:_MOST_TOLD]
     for first, *rest in groups:
         others = [Span(cause.cell.variant, link_to(cause)) for cause in rest]
         likewise = text("The same goes for ", listed(others), ".") if others else ""
-        cells = (cause.place for cause in (first, *rest))
+        cells = (cause.place for cause in (first, *rest) if cause.place is not None)
         yield Place.EXPLANATION, sentence("profile", explain(analysis, first), likewise, cells=cells)
 
 

@@ -1,0 +1,105 @@
+"""What a search's rounds say: the level of each point on a line, where the steps are, and a pair's ratio."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean, median, variance
+from typing import NamedTuple
+
+import numpy as np
+
+from benchreport.analysis import analyse
+from benchreport.analysis.model import Cell
+from benchreport.results.model import Run
+
+# What two builds of nearly the same code differ by, in every round.
+_LAYOUT_NOISE = 0.004
+# Two rounds may agree by luck, so this much noise counts as one more.
+_ASSUMED_NOISE = 0.015
+
+
+class Level(NamedTuple):
+    """As a logarithm, against the line's first point."""
+
+    place: int
+    log: float
+    variance: float
+    rounds: int
+
+
+def between(run: Run, base: str, variant: str, *, alone: bool = False) -> Run:
+    """These two variants. `alone`: only from rounds that had no other, which no search has chosen them by."""
+    names = {base, variant}
+    rounds = {n for n, order in enumerate(run.info.order, 1) if not alone or set(order) == names}
+    info = run.info.model_copy(
+        update={
+            "variants": [each for each in run.info.variants if each.name in names],
+            "failures": [each for each in run.info.failures if each.variant in names],
+            "bases": [base],
+            "within": [],
+        }
+    )
+    rows = [row for row in run.measurements if row.variant in names and row.round in rounds]
+    return replace(run, info=info, measurements=rows, search=None)
+
+
+def confirmation(search: Run, before: str, after: str) -> Cell | None:
+    """From fresh rounds of the two alone."""
+    assert search.info.bisection
+    pair, test = between(search, before, after, alone=True), search.info.bisection.test
+    rows = [row for row in pair.measurements if (row.test, row.threads) == (test.name, test.threads)]
+    if len({row.variant for row in rows}) < 2:
+        return None
+    (cell,) = analyse(Run(pair.info.model_copy(update={"tests": [test]}), rows)).cells
+    return cell if cell.ratio else None
+
+
+def levels(search: Run, line: Sequence[str]) -> list[Level]:
+    """Of the points that were measured beside both ends, which take the host's drift out of them."""
+    assert search.info.bisection
+    test = search.info.bisection.test
+    rounds: dict[int, dict[str, float]] = defaultdict(dict)
+    for row in search.measurements:
+        if (row.test, row.threads, row.metric) == (test.name, test.threads, search.info.metric) and row.value:
+            rounds[row.round][row.variant] = math.log(row.value)
+    anchored = [logs for logs in rounds.values() if line[0] in logs and line[-1] in logs]
+    if len(totals := [logs[line[-1]] - logs[line[0]] for logs in anchored]) < 2:
+        return []
+    total, count = fmean(totals), len(totals)
+    noise = ((count - 1) * variance(totals) / 2 + _ASSUMED_NOISE**2) / count
+    found = [Level(place, log, noise / count, count) for place, log in ((0, 0.0), (len(line) - 1, total))]
+    for place, name in enumerate(line[1:-1], 1):
+        if own := [
+            logs[name] - (logs[line[0]] + logs[line[-1]] - total) / 2 for logs in anchored if name in logs
+        ]:
+            # Once a point has been measured again, one wild round no longer counts.
+            found.append(Level(place, median(own), 1.5 * noise / len(own), len(own)))
+    return sorted(each._replace(variance=each.variance + _LAYOUT_NOISE**2) for each in found)
+
+
+def believed_steps(found: Sequence[Level], odds: Sequence[float]) -> list[tuple[float, float]]:
+    """For each gap between neighbours: the chance that the level changes there, and the change to expect.
+
+    Every way to cut the line into level stretches is weighed by its fit, and by the gaps' prior `odds`.
+    """
+    count = len(found)
+    logs, weights = np.array([each.log for each in found]), 1 / np.array([each.variance for each in found])
+    width = max(2 * float(np.ptp(logs)), 0.1)
+    starts = np.log([1, *np.maximum(odds, 1e-300)])
+    fit, means = np.full((count, count), -np.inf), np.zeros((count, count))
+    for first in range(count):
+        for last in range(first, count):
+            x, w = logs[first : last + 1], weights[first : last + 1]
+            means[first, last] = mean = w @ x / w.sum()
+            spread = math.sqrt(2 * math.pi / w.sum())
+            fit[first, last] = starts[first] - w @ (x - mean) ** 2 / 2 + math.log(spread / width)
+    before, after = np.zeros(count + 1), np.zeros(count + 1)
+    for done in range(1, count + 1):
+        before[done] = np.logaddexp.reduce(before[:done] + fit[:done, done - 1])
+        after[count - done] = np.logaddexp.reduce(
+            fit[count - done, count - done :] + after[count - done + 1 :]
+        )
+    chance = np.exp(before[:-1, None] + fit + after[None, 1:] - before[-1])
+    expected = [(chance * means)[: point + 1, point:].sum() for point in range(count)]
+    return list(zip(chance.sum(axis=1)[1:].tolist(), np.diff(expected).tolist(), strict=True))

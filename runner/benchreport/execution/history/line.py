@@ -1,0 +1,47 @@
+"""What a search needs to know of any kind of history."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from benchreport.experiment.schema import Table
+from benchreport.results.model import Change, Kind, RunInfo
+
+
+@dataclass(frozen=True)
+class Point:
+    # Of its variant.
+    name: str
+    # What it adds to the point before it: a commit's hash, a release, or a setting's name.
+    at: str
+    # Its variant's keys, beside the defaults.
+    keys: Table = field(compare=False)
+
+    @property
+    def table(self) -> Table:
+        return self.keys | {"name": self.name}
+
+
+class History(ABC):
+    kind: ClassVar[Kind]
+    good: Point
+    bad: Point
+
+    @abstractmethod
+    def points(self, info: RunInfo) -> Sequence[Point]:
+        """From `good` to `bad`. `info` has what is known of the variants that were tried."""
+
+    def describe(self, point: Point, info: RunInfo) -> Change:
+        return Change(at=point.at)
+
+    def first_try(self, info: RunInfo) -> Point | None:
+        """One that must have been tried before `points` can be trusted."""
+        return None
+
+    def branches(self, before: Point, after: Point) -> Sequence[Sequence[Point]]:
+        """The lines that `after` merges in."""
+        return ()
+
+    def in_another_layout(self, point: Point) -> Point | None:
+        return None
