@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from tests.report.profiles import SERVER, profile, profiled
@@ -6,6 +7,7 @@ from tests.report.profiles import SERVER, profile, profiled
 from benchreport.analysis import analyse
 from benchreport.analysis.profiles import break_down
 from benchreport.errors import InputError
+from benchreport.report.charts.flames import Flames
 from benchreport.report.post import compose
 from benchreport.report.topics import tldr
 from benchreport.results.store import read_run
@@ -107,3 +109,13 @@ def test_a_damaged_profile_is_refused_by_name(damage, message, tmp_path):
     path.write_text(json.dumps(stored))
     with pytest.raises(InputError, match=f"{path.name}: .*{message}"):
         read_run(folder)
+
+
+def test_a_frame_that_only_wraps_a_call_does_not_split_the_graph():
+    wrapped = {(*stack[:2], "launch", "start_backend", *stack[2:]): time for stack, time in SERVER.items()}
+    logged = {(*stack[:2], "launch", "start_backend", "serve", "audit", "step_1"): 10 for stack in SERVER}
+    graph = Flames(break_down(profile(SERVER, wrapped | logged, rounds=6))).svg()
+    assert re.findall(r'class="\w+ (new|gone)".*<text.*>(.*)</text>', graph) == [
+        ("new", "audit"),
+        ("new", "step_1"),
+    ]

@@ -28,6 +28,8 @@ class Progress:
         self._total, self._machines, self._by_clock = 1.0, 1, False
         self._done = self._step_expected = 0.0
         self._label, self._estimated = "Connecting", True
+        # The subjects and kinds of the warnings so far, each of which is given once.
+        self.warned: set[tuple[str, str]] = set()
         self._began = self._step_began = time.monotonic()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._live = sys.stderr.isatty() and not self._console.is_dumb_terminal

@@ -7,9 +7,11 @@ import numpy as np
 
 from benchreport.analysis.grid import Floats
 from benchreport.analysis.profiles.moves import find_moves
-from benchreport.analysis.profiles.rows import Row, Series, plain_row, pooled_rows
+from benchreport.analysis.profiles.rows import Row, Series, largest_first, plain_row, pooled_rows
 from benchreport.results.model import OTHER_FUNCTIONS, Profile, ProfileSide
 
+# Of all the CPU.
+_LEAST_TASK = 0.01
 # A counter is shown if it moves by this factor, and if a side has this many, in each round and per operation.
 _COUNTER_MOVES, _FEWEST_COUNTS, _LEAST_PER_OP = 1.1, 30, 0.005
 
@@ -19,8 +21,6 @@ class Breakdown:
     """Rows come largest change first."""
 
     profile: Profile
-    # Takes the cost of profiling out of CPU times. The same for both sides.
-    scale: float
     total: Row
     tasks: list[Row]
     functions: list[Row]
@@ -38,16 +38,22 @@ class Breakdown:
 
     @property
     def is_waiting(self) -> bool:
-        """Whether most of the change in time is not a change in CPU."""
-        return (
-            self.elapsed.settled and self.off_cpu.settled and self.off_cpu.change / self.elapsed.change > 0.5
-        )
+        """Whether most of the change in time is not CPU, and threads were seen to sleep for it.
+
+        On a busy host, more CPU also means more time in the queue for a core.
+        """
+        if not (self.elapsed.settled and self.off_cpu.settled):
+            return False
+        slept = sum(row.change for row in self.waits)
+        return min(self.off_cpu.change / self.elapsed.change, slept / self.off_cpu.change) > 0.5
 
 
 def break_down(profile: Profile) -> Breakdown:
     sides = profile.before, profile.after
     cpu, wall = _per_op(sides, [side.cpu for side in sides]), _per_op(sides, [side.seconds for side in sides])
-    scale = (profile.usual_us or cpu[0].mean()) / cpu[0].mean()
+    # Takes the cost of profiling, and the host's speed in each round, out of both sides alike.
+    steady = cpu.mean() / cpu.mean(axis=0)
+    scale = steady * (profile.usual_us or cpu[0].mean()) / (steady * cpu[0]).mean()
     total = Series(scale * cpu)
     # Where the quicker side keeps several cores busy, CPU time passes that much faster than the clock.
     cores = max(1, *(cpu.mean(axis=1) / np.maximum(wall.mean(axis=1), 1e-9)))
@@ -56,6 +62,8 @@ def break_down(profile: Profile) -> Breakdown:
     tasks = {name: Series(scale * _per_op(sides, each)) for name, each in seconds.items()}
     # A program that has another name is still the same task.
     tasks = _merged(tasks, find_moves(tasks, {}))
+    least = _LEAST_TASK * total.values.mean()
+    tasks = {name: each for name, each in tasks.items() if each.values.mean(axis=1).max() >= least}
 
     counts = _tables([side.functions for side in sides])
     weight = total.values / np.maximum(sum(counts.values(), np.zeros_like(cpu)), 1)
@@ -68,9 +76,8 @@ def break_down(profile: Profile) -> Breakdown:
     seen = _tables([side.waits.get(task, {}) for side in sides])
     return Breakdown(
         profile=profile,
-        scale=float(scale),
         total=plain_row("CPU", total.values),
-        tasks=pooled_rows(tasks, total),
+        tasks=largest_first(plain_row(name, each.values, among=len(tasks)) for name, each in tasks.items()),
         functions=pooled_rows(_merged(sampled, moves), total),
         moves=moves,
         elapsed=plain_row("Elapsed", wall),

@@ -1,7 +1,7 @@
 """A difference between two sides that were profiled in the same rounds, and its interval."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -82,9 +82,10 @@ def pooled_rows(series: Mapping[str, Series], total: Series | None) -> list[Row]
         + (critical_t(1e3, level) * _LASTING_NOISE * sizes) ** 2
         + shared**2
     )
-    rows = (
-        _row(name, each, float(margin)) for name, each, margin in zip(series, values, margins, strict=True)
-    )
+    return largest_first(map(_row, series, values, margins.tolist()))
+
+
+def largest_first(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: (-abs(row.change), row.name))
 
 

@@ -58,8 +58,10 @@ class Profiler(Instrument):
         subject = self.subject
         if database := subject.database:
             with subject.resumed() if subject.paced else nullcontext():
-                self._ask_server = subject.stack.enter_context(database.watch_threads())
                 self._counters = database.read_counters()
+                self._ask_server = subject.stack.enter_context(database.watch_threads())
+                # Until the process that answered has gone. A paused server could not bury it.
+                subject.tree.counters("counters", subject.pid)
             self._first = self._threads()
         else:
             self._threads()
@@ -93,8 +95,8 @@ class Profiler(Instrument):
             self._recording.stop()
 
     def report(self, result: Result, trial: Sequence[Participant]) -> Result:
-        subject, split = self.subject, self.subject.instrument(Sampler).cpu()
-        if not self._recording or not split:
+        subject, split = self.subject, self.subject.instrument(Sampler).cpu() or (0, 0)
+        if not self._recording:
             return Result({})
         reading = self.reading = Reading(subject.worked, self._looks)
         if database := subject.database:
@@ -134,7 +136,9 @@ class Profiler(Instrument):
             shares = (
                 {kind: seconds / seen for kind, seconds in reading.tasks.items()} if seen else {"program": 1}
             )
-            reading.tasks = defaultdict(float, {kind: share * whole for kind, share in shares.items()})
+            reading.tasks = defaultdict(
+                float, {kind: share * (whole or seen) for kind, share in shares.items()}
+            )
 
     def _add_samples(self, reading: Reading, samples: Samples, in_kernel: float) -> None:
         ours = samples.family({thread.pid for thread in self._last.values()})

@@ -57,7 +57,6 @@ class Recorder:
         self._runner, self._pooled = plan.experiment.runner, plan.machines > 1
         self._public = public_texts(plan.experiment)
         self._set_up: set[str] = set()
-        self._said: set[tuple[str, str]] = set()
         self._fingerprints: dict[tuple[str, str], tuple[str, str]] = {}
         self.enlist(plan.experiment.variants, plan.tests)
 
@@ -278,8 +277,8 @@ class Recorder:
             self._warn_once(Scope(variant), check.name, f"{check.name}: {check.detail}")
 
     def _warn_once(self, scope: Scope, kind: str, text: str) -> None:
-        if (key := (scope.variant or text, kind)) not in self._said:
-            self._said.add(key)
+        if (key := (scope.variant or text, kind)) not in self.progress.warned:
+            self.progress.warned.add(key)
             self.warn(f"{scope}: {text}" if scope.variant else text)
 
     def _cleaned(self, table: Mapping[str, str]) -> dict[str, str]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _MOST_TESTS = _MOST_VARIANTS = 3
 # The shortest and the longest test. In between, one is as long as its share of starting the variant.
-_SECONDS = {"turns": (0.35, 2.0), "blocks": (1, 5)}
+_SECONDS = {"turns": (0.28, 2.0), "blocks": (1, 5)}
 # Each sample takes 48 KiB of the scratch folder until it is decoded.
 _MOST_SAMPLES, _LOWEST_FREQUENCY, _HIGHEST_FREQUENCY = 8000, 7, 2999
 # The share of its time that a program may be off the CPU and still take turns, beyond what its start takes.

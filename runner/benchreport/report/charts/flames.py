@@ -1,6 +1,7 @@
 """A differential flame graph: both sides' stacks in one picture, so that what is gone is drawn too."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from html import escape
@@ -15,6 +16,8 @@ _ROW = 20
 _NARROWEST = 0.002
 # A frame that hands this much of its time to one callee says nothing. A longer run of them is one row.
 _PASSES_ON, _LONGEST_RUN = 0.97, 2
+# How many frames deep two sides are searched for the same callee, and the samples that make that worth it.
+_WRAPPERS, _FEWEST_TO_ALIGN = 2, 5
 # For where there is no style sheet, as in an <img>.
 _FILLS = {"even": "#e4e7eb", "more": "#fbd9b8", "most": "#f5a65b", "less": "#cfe3f9", "least": "#8dbdf0"}
 
@@ -37,6 +40,7 @@ class Flames:
         totals = (found.total.base, found.total.variant)
         # The microseconds that a sample stands for.
         self._weights = [total / max(count, 1) for total, count in zip(totals, self._root.whole, strict=True)]
+        self._align(self._root)
         self._measure(self._root)
 
     def folded(self, side: int) -> str:
@@ -59,6 +63,37 @@ class Flames:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{height}" font-size="12" '
             'font-family="sans-serif">\n' + "\n".join(frame for _, frame in frames) + "\n</svg>\n"
         )
+
+    def _align(self, node: _Node) -> None:
+        """A frame that only one side wraps around a call would make all below it look new and gone."""
+        while wrapper := next((each for each in node.callees.values() if self._only_wraps(each, node)), None):
+            callees, wrapper.callees, wrapper.whole = wrapper.callees, {}, [*wrapper.own]
+            for callee in callees.values():
+                _merge(callee, node)
+        for callee in node.callees.values():
+            self._align(callee)
+
+    def _only_wraps(self, frame: _Node, caller: _Node) -> bool:
+        """Whether most of its time goes to what its caller reaches without it on the other side."""
+        if not frame.callees or all(frame.whole) or sum(frame.whole) < _FEWEST_TO_ALIGN:
+            return False
+        side = int(bool(frame.whole[1]))
+        missing: dict[str, float] = defaultdict(float)
+        for sibling in caller.callees.values():
+            for each in (
+                _nearby(sibling, 0 if sibling.whole[side] else _WRAPPERS) if sibling is not frame else ()
+            ):
+                times = self._times(each)
+                missing[each.name] += max(times[1 - side] - times[side], 0)
+
+        def matched(node: _Node, levels: int) -> float:
+            own = min(self._times(node)[side], missing[node.name])
+            return max(
+                own, sum(matched(callee, levels - 1) for callee in node.callees.values()) if levels else 0
+            )
+
+        below = sum(matched(callee, _WRAPPERS) for callee in frame.callees.values())
+        return missing[frame.name] < self._times(frame)[side] / 2 < below
 
     def _measure(self, node: _Node) -> float:
         own = max(count * weight for count, weight in zip(node.own, self._weights, strict=True))
@@ -117,6 +152,21 @@ class Flames:
         return [["less", "least"], ["more", "most"]][after > before][
             max(before, after) > 1.5 * min(before, after)
         ]
+
+
+def _nearby(node: _Node, levels: int) -> Iterator[_Node]:
+    yield node
+    for callee in node.callees.values() if levels else ():
+        yield from _nearby(callee, levels - 1)
+
+
+def _merge(node: _Node, caller: _Node) -> None:
+    twin = caller.callees.setdefault(node.name, _Node(node.name))
+    for side in (0, 1):
+        twin.own[side] += node.own[side]
+        twin.whole[side] += node.whole[side]
+    for callee in node.callees.values():
+        _merge(callee, twin)
 
 
 def _tree(found: Breakdown, moves: Mapping[str, str]) -> _Node:

@@ -73,11 +73,10 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     unit, size = time_unit(max(max(row.base, row.variant) for row in whole))
     settled = [row for row in found.functions if row.settled]
     functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
-    tasks = [row for row in found.tasks if max(row.base, row.variant) > found.total.base / 100]
     parts = {
         "": whole,
         f"Waits of {found.waiting_task}": found.waits[:_MOST_WAITS] if found.is_waiting else [],
-        "CPU by process or thread": tasks[:_MOST_TASKS] if len(tasks) > 1 else [],
+        "CPU by process or thread": found.tasks[:_MOST_TASKS] if len(found.tasks) > 1 else [],
         "CPU by function, without its callees": functions,
     }
     headers = [
@@ -103,7 +102,8 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
             for side in ("base", "variant")
         )
         if max(before, after) >= 0.05:
-            notes.append(f"The kernel’s share goes from {format_percent(before)} to {format_percent(after)}.")
+            shares = " and then ".join(dict.fromkeys(map(format_percent, (before, after))))
+            notes.append(f"The kernel’s share is {shares}.")
     for row in functions:
         if row.name.startswith("[") and row.name not in NO_FILE:
             notes.append(

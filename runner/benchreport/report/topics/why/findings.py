@@ -90,14 +90,26 @@ def link_to(cause: Cause) -> SectionLink:
 
 def tell(analysis: Analysis) -> Said:
     explained = [cause for cause in find_causes(analysis) if cause.gist]
-    alike = grouped(explained, lambda cause: (cause.cell.test, cause.cell.threads, cause.sign, cause.gist))
-    # Of variants that share a cause, the first is likely to have brought it.
-    groups = [sorted(same, key=lambda cause: cause.place or 0) for same in alike.values()][:_MOST_TOLD]
-    for first, *rest in groups:
-        others = [Span(cause.cell.variant, link_to(cause)) for cause in rest]
-        likewise = text("The same goes for ", listed(others), ".") if others else ""
-        cells = (cause.place for cause in (first, *rest) if cause.place is not None)
-        yield Place.EXPLANATION, sentence("profile", explain(analysis, first), likewise, cells=cells)
+    for same in [*grouped(explained, lambda cause: (cause.sign, cause.gist)).values()][:_MOST_TOLD]:
+        # Of variants that share a cause, the first is likely to have brought it.
+        first, *rest = sorted(same, key=lambda cause: (cause.place or 0) // len(analysis.tests))
+        cells = (cause.place for cause in same if cause.place is not None)
+        said = explain(analysis, first), _likewise(analysis, first, rest)
+        yield Place.EXPLANATION, sentence("profile", *said, cells=cells)
+
+
+def _likewise(analysis: Analysis, first: Cause, rest: Sequence[Cause]) -> Text:
+    variants = {cause.cell.variant: cause for cause in rest if cause.cell.variant != first.cell.variant}
+    tests = {
+        cell_name(analysis, cause.cell): cause
+        for cause in reversed(rest)
+        if cause.cell[2:5] != first.cell[2:5]
+    }
+    named = tests | variants
+    if len(rest) + 1 < (len(variants) + 1) * (len(tests) + 1):
+        named = {f"{cause.cell.variant} on {cell_name(analysis, cause.cell)}": cause for cause in rest}
+    links = [text("for ", Span(name, link_to(cause))) for name, cause in named.items()]
+    return text("The cause is the same ", listed(links), ".") if links else []
 
 
 def operation(analysis: Analysis, found: Breakdown) -> str:
