@@ -113,10 +113,10 @@ def test_mistakes_are_told_before_anything_is_measured(tmp_path, benchreport):
 
 
 def test_a_server_setting_is_found_among_others(tmp_path, benchreport):
-    settings = "work_mem = '9MB', enable_indexscan = false, jit = false, enable_bitmapscan = true"
+    settings = "work_mem = '9MB', enable_indexscan = false, enable_bitmapscan = false"
     old = POSTGRES.replace("}", ", settings.enable_bitmapscan = false}")
-    new = POSTGRES.replace("}", f", settings = {{{settings.replace('true', 'false')}}}}}")
-    toml = oltp({"old": old, "new": new}, rounds=3, top='tolerance = 30\nprofile = "off"', rows=20_000)
+    new = POSTGRES.replace("}", f", settings = {{{settings}}}}}")
+    toml = oltp({"old": old, "new": new}, rounds=3, top='tolerance = 30\nprofile = "off"', rows=5000)
     (tmp_path / "benchreport.toml").write_text(toml)
     result = bisect(benchreport, "old", "new")
     assert [culprit["at"] for culprit in result["culprits"]] == [["enable_indexscan"]]
@@ -184,3 +184,12 @@ def test_revisions_share_objects_and_old_builds_leave_the_cache(tmp_path, benchr
     assert benchreport("check", "--base", "main~1", "--head", "main").returncode == 0
     kept = set(cache.glob("builds/*/complete"))
     assert (len(old), len(kept), len(old & kept)) == (2, 2, 1)
+
+
+def test_a_servers_releases_are_listed_for_watch_and_checked_for_bisect(benchreport):
+    listed = benchreport("watch", "releases", "--dry-run", "--set", 'matrix.server.version=["17.2"]').stdout
+    assert listed.startswith("17.3, beside 17.2\n17.4, beside 17.3 and 17.2\n")
+    assert "\n18.0, beside 17." in listed
+    for good, bad, message in (("17.2", "17.99", "Choose from: 17.2, 17.3"), ("18.0", "17.2", "Swap them")):
+        done = benchreport("bisect", "releases", "--good", good, "--bad", bad)
+        assert (done.returncode, message in done.stderr) == (2, True), done.stderr

@@ -8,6 +8,7 @@ import pytest
 from tests.report.runs import simulate
 
 from benchreport.execution.history.line import History, Point
+from benchreport.execution.history.settings import Settings
 from benchreport.execution.strategy.bisect import Search, Unmeasured
 from benchreport.results import model
 
@@ -118,3 +119,27 @@ def test_identical_files_are_never_a_culprit():
 def test_a_step_that_another_alignment_removes_is_marked(realigned, layout):
     (step,) = search(lambda n: 1.1 ** (n >= 5), count=9, realigned=realigned)[1]
     assert step.layout == layout
+
+
+def test_changed_defaults_are_held_until_their_turn_but_for_those_that_cannot_be_set():
+    old = {"name": "old", "server": {"version": "16", "settings": {"work_mem": "8MB"}}}
+    history = Settings(old, {"name": "new", "server": {"version": "17"}})
+    live = {
+        "old": {"work_mem": "8MB", "server_version": "16.4", "io_depth": "1", "jit": "on"},
+        "new": {"work_mem": "4MB", "server_version": "17.2", "io_depth": "16", "jit": "on"},
+    }
+    info = simulate(
+        variants=[model.VariantRecord(name=name, settings=own) for name, own in live.items()]
+    ).info
+    trial = history.first_try(info)
+    assert trial.keys == {
+        "server": {"version": "17", "settings": {"server_version": "16.4", "io_depth": "1"}}
+    }
+    info.failures.append(
+        model.Failure(variant=trial.name, cause='parameter "server_version" cannot be changed')
+    )
+    _, version, asked, default = history.points(info)
+    assert [point.at for point in (version, asked, default)] == ["server.version", "work_mem", "io_depth"]
+    assert version.keys == {"server": {"version": "17", "settings": {"work_mem": "8MB", "io_depth": "1"}}}
+    assert asked.keys == {"server": {"version": "17", "settings": {"io_depth": "1"}}}
+    assert history.describe(default, info).subject == "from 1 to 16"

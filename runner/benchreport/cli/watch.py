@@ -19,7 +19,7 @@ def command(
     from benchreport.analysis import analyse
     from benchreport.analysis.history import between
     from benchreport.cli.run import resumable
-    from benchreport.execution.revisions import unwatched
+    from benchreport.execution.watching import unwatched
     from benchreport.experiment.template import Template
     from benchreport.report.publishing import publish
     from benchreport.results.store import read_run

@@ -42,10 +42,9 @@ def aside(run: Run, plan: Plan, scrubber: Scrubber, progress: Progress) -> Itera
 
 
 class Explainer:
-    def __init__(
-        self, run: Run, cells: "Sequence[Cell]", how: Profiling, rounds: Rounds, progress: Progress
-    ) -> None:
-        self._run, self._cells, self._how, self._rounds, self._progress = run, cells, how, rounds, progress
+    def __init__(self, run: Run, cells: "Sequence[Cell]", how: Profiling, rounds: Rounds) -> None:
+        self._run, self._cells, self._how, self._rounds = run, cells, how, rounds
+        self._progress = rounds.recorder.progress
         # By variant, test and threads, and then by round.
         self._readings: dict[tuple[str, str, int | None], dict[int, Reading]] = defaultdict(dict)
         self._tests: list[Test] = []

@@ -6,9 +6,12 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from tests import daemons
+from tests.histories import REPORTED, make_history
+from tests.programs import WORK
 from tests.running import (
     MARIADB,
     POSTGRES,
@@ -100,6 +103,37 @@ def test_programs_take_turns(tmp_path, sshd, benchreport):
     cpu = {key[0]: value for key, value in values(only_run(tmp_path), "cpu_seconds").items()}
     assert cpu == pytest.approx({"a": 0.3, "b": 0.6}, abs=0.08)
     assert not leftovers(tmp_path, sshd.scratch)
+
+
+@pytest.mark.real
+def test_an_ordinary_account_there_gets_a_profile(tmp_path, sshd, benchreport):
+    (tmp_path / "app.c").write_text(WORK)
+    subprocess.run(["gcc", "-O2", "app.c", "-o", "app"], cwd=tmp_path, check=True)
+    variants = {"a": "factors.planted = 0", "b": "factors.planted = 100"}
+    experiment = command({"t": ["./app", "15000", "{planted}"]}, variants)
+    (tmp_path / "benchreport.toml").write_text('profile = "all"\n' + on(tmp_path, sshd) + experiment)
+    done = benchreport("run")
+    assert done.returncode == 0, done.stderr
+    (profile,) = only_run(tmp_path).profiles
+    allowed = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    assert ("perf_event_paranoid" in profile.lack, "parse" in profile.after.functions) == (
+        allowed > 1,
+        allowed < 3,
+    )
+    assert not leftovers(tmp_path, sshd.scratch)
+
+
+@pytest.mark.real
+def test_a_pool_searches_side_by_side(tmp_path, sshd, benchreport):
+    with daemons.sshd("lab-beta") as second:
+        top = on(tmp_path, sshd, second)
+        commits, _ = make_history(
+            tmp_path, 12, lambda n: 1.2 ** (n >= 7), steps=40_000_000, top=top, workload=REPORTED
+        )
+        done = benchreport("bisect", "--good", commits[0], "--bad", "main", "--format", "json")
+        assert done.returncode == 0, done.stderr
+        assert [culprit["at"] for culprit in json.loads(done.stdout)["culprits"]] == [[commits[7]]]
+        assert set(only_run(tmp_path).search.info.machines.values()) == {"far-1", "far-2"}
 
 
 @pytest.mark.real

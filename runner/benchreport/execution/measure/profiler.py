@@ -106,7 +106,8 @@ class Profiler(Instrument):
             }
             reading.plans = self._plans() if self._wants_plans else {}
         used = {
-            tid: each.running - self._first.get(tid, Thread()).running for tid, each in self._last.items()
+            tid: max(each.running - self._first.get(tid, Thread()).running, 0)
+            for tid, each in self._last.items()
         }
         for tid, seconds in used.items():
             if kind := self._kind(tid, self._last[tid].comm):

@@ -1,0 +1,96 @@
+"""Which releases have no post yet, and the job that gives each of them one."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchreport.analysis.series.naming import series_name
+from benchreport.api import as_text
+from benchreport.errors import InputError
+from benchreport.execution.history.commits import Commits, repository_of, revision
+from benchreport.execution.history.line import History, Point
+from benchreport.execution.history.releases import release, releases_from
+from benchreport.execution.record.recorder import new_info
+from benchreport.execution.revisions import Job
+from benchreport.experiment.plan import make_plan
+from benchreport.experiment.template import Template
+from benchreport.results.model import VariantRecord
+from benchreport.results.store import read_info, run_folders
+
+_UNRELEASED = re.compile(r"(?i)(?<![a-z])(?:alpha|beta|rc|pre|dev|nightly)(?![a-z])")
+
+
+def unwatched(template: Template, site: Path) -> Iterator[Job]:
+    """A job for each release that has no post, the oldest first. Each is made once the one before has run."""
+    template, points, history_of = _watched(template)
+    if len(points) < 2:
+        return
+    title = str(template.document.data.get("title", ""))
+    series = _series(template, points[:2], title)
+    keys = {"title": title if "{variants}" in title else template.title("{variants}"), "series": series}
+    names, failed = _posted(site, series)
+    for place, point in enumerate(points[1:], 1):
+        if point.name not in names:
+            before = next(
+                each for each in reversed(points[:place]) if each.name not in failed or each is points[0]
+            )
+            bases = list(dict.fromkeys([points[0], before]))
+            tables, base = [each.table for each in (*bases, point)], [each.name for each in bases]
+            yield Job(template, tables, keys | {"base": base}, history_of(before, point), follows=True)
+            failed = _posted(site, series)[1]
+
+
+def _series(template: Template, points: Sequence[Point], title: str) -> str | bool:
+    """Named outright in each run, so that it doesn't hang on how the releases are spelt."""
+    experiment = template.experiment([each.table for each in points], title=title)
+    info = new_info(make_plan(experiment), "", {})
+    info.variants = [VariantRecord(name=each.name) for each in experiment.variants]
+    return series_name(info) or False
+
+
+def _posted(site: Path, series: str | bool) -> tuple[set[str], set[str]]:
+    """The releases that the series has, and those of them that could not be set up."""
+    ended = [info for info in map(read_info, run_folders(site)) if info.status in ("complete", "partial")]
+    ours = [info for info in ended if (series_name(info) or False) == series and not info.retraction]
+    variants = [variant for info in ours for variant in info.variants]
+    names = {name for each in variants for name in (each.name, each.facts.get("version", ""))}
+    return names, {each.variant for info in ours for each in info.failures if each.round is None}
+
+
+def _watched(template: Template) -> tuple[Template, list[Point], Callable[[Point, Point], History | None]]:
+    """From the fixed base on: the base or the first variant, else the default, else the oldest tag."""
+    own, named = template.variants(), template.document.data.get("base")
+    named = named[0] if isinstance(named, list) and named else named
+    name = str(as_text(named)) if named else next(iter(own), "")
+    table = own.get(name, template.defaults)
+    if not template.default("build"):
+        base = str(as_text(table.get("server", {}).get("version", name)))
+        if not (base and template.default("server").get("engine")):
+            raise InputError(
+                f"{template.document.label} has nothing to watch. Add [defaults.build] for tags, or "
+                'defaults.server.engine and the release to start from, as in base = "17.0".'
+            )
+        return template, list(map(release, releases_from(template, base))), lambda before, after: None
+
+    repository, template = repository_of(template)
+    tags = [tag for tag in repository.tags() if re.fullmatch(r"\w[\w./+-]*", tag) and re.search(r"\d", tag)]
+    base = str(as_text(table.get("build", {}).get("revision", "" if name in own else name)))
+    base = base or next((tag for tag in tags if not _UNRELEASED.search(tag)), "")
+    if not base:
+        raise InputError(f"{repository.label} has no tag with a number in it. Tag a release first.")
+    start = revision(repository, base)
+    if base in tags:
+        family = re.split(r"\d", base)[0]
+        later = [tag for tag in tags[tags.index(base) + 1 :] if re.split(r"\d", tag)[0] == family]
+    else:
+        later = [tag for tag in tags if repository.path(start.at, repository.commit(tag))[1:]]
+
+    def commits(before: Point, after: Point) -> History | None:
+        connected = not repository.is_shallow() and repository.path(before.at, after.at)[1:]
+        return Commits(repository, before, after) if connected else None
+
+    return (
+        template,
+        [start, *(revision(repository, tag) for tag in later if not _UNRELEASED.search(tag))],
+        commits,
+    )
