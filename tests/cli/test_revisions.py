@@ -37,7 +37,7 @@ def first_finding(benchreport, run):
     return json.loads(benchreport("compare", run, "--format", "json").stdout)["findings"][0]
 
 
-@pytest.mark.long
+@pytest.mark.quiet
 def test_a_culprit_in_a_merge_leads_the_post_and_is_profiled(tmp_path, scratch, benchreport):
     commits, side = make_history(
         tmp_path,
@@ -112,6 +112,7 @@ def test_mistakes_are_told_before_anything_is_measured(tmp_path, benchreport):
         )
 
 
+@pytest.mark.long
 def test_a_server_setting_is_found_among_others(tmp_path, benchreport):
     settings = "work_mem = '9MB', enable_indexscan = false, enable_bitmapscan = false"
     old = POSTGRES.replace("}", ", settings.enable_bitmapscan = false}")

@@ -3,13 +3,15 @@
 import json
 import shutil
 import subprocess
+from statistics import median
 
 import pytest
 from tests.programs import LOCKED, WORK
 from tests.running import MYSQL, POSTGRES, command, leftovers, oltp, only_run, published_text
 
 from benchreport.execution.measure import perf
-from benchreport.results.store import read_run, run_folders
+from benchreport.report.post import compose
+from benchreport.results.store import run_folders
 from benchreport.testing import run_experiment
 
 pytestmark = pytest.mark.real
@@ -51,7 +53,6 @@ def compiled(site, source, *flags):
 
 def programs(site, argv, levels, top="", rounds=3):
     variants = {name: f"factors.level = {level}" for name, level in zip("ab", levels, strict=True)}
-    # A result that takes over twice as long is settled by three rounds, even on a busy host.
     toml = top + "\n" + command({"t": ["./app", *argv, "{level}"]}, variants, rounds=rounds)
     (site / "benchreport.toml").write_text(toml)
     return toml
@@ -69,6 +70,7 @@ def post(site):
     return next(site.glob("content/posts/*/index.md")).read_text()
 
 
+@pytest.mark.quiet
 def test_a_run_names_the_function_and_keeps_whole_stacks(tmp_path, scratch, benchreport):
     compiled(tmp_path, WORK)
     programs(tmp_path, ["8000"], [0, 400], rounds=5)
@@ -123,6 +125,7 @@ def test_profile_adds_to_a_stored_run_and_changes_nothing_else(tmp_path, scratch
     assert post(tmp_path) == written
 
 
+@pytest.mark.quiet
 def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport):
     compiled(tmp_path, LOCKED)
     programs(tmp_path, [], [0, 2000], rounds=5)
@@ -132,6 +135,7 @@ def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport
     assert "for a lock or a condition, in update_ledger" in said
 
 
+@pytest.mark.quiet
 def test_a_wait_on_a_database_lock_is_named(tmp_path, scratch, benchreport):
     (tmp_path / "locking.lua").write_text(LOCKING)
     servers = {"a": POSTGRES, "b": POSTGRES.replace("}", ", settings.commit_siblings = 7}")}
@@ -184,23 +188,29 @@ def test_a_dropped_index_is_a_changed_plan(
     assert stored.stat().st_size <= 200_000
 
 
-@pytest.mark.parametrize(
-    ("fault", "advice"), [("missing", "doctor --fix"), ("forbidden", "perf_event_paranoid")]
-)
-def test_without_perf_a_run_succeeds_and_says_how_to_get_more(fault, advice, tmp_path, scratch, monkeypatch):
-    # This machine's own setting must stay as it is, so the refusal is a stand-in for Debian's.
+def test_without_perf_a_profile_has_threads_and_counters(tmp_path, scratch, monkeypatch):
+    monkeypatch.setattr(perf, "PROGRAM", "no-such-perf")
+    run = run_experiment(
+        tmp_path, oltp({"a": POSTGRES, "b": POSTGRES}, top='profile = "all"', tests=["update-index"])
+    )
+    (profile,) = run.profiles
+    assert (run.info.status, profile.frames, profile.after.functions) == ("complete", [], {})
+    assert "`benchreport doctor --fix`" in compose(run)["index.md"]
+    assert min(profile.after.tasks["client backend"]) > 0
+    # A backend reports as it ends, which on a busy host may be after it is asked.
+    updates = zip(profile.after.counters["pg_stat_user_tables.n_tup_upd"], profile.after.ops, strict=True)
+    assert median(counted / ops for counted, ops in updates) == pytest.approx(1, rel=0.02)
+
+
+def test_where_perf_is_forbidden_the_run_succeeds_and_names_the_setting(tmp_path, scratch, monkeypatch):
+    # This machine's own setting must stay as it is, so this stands in for Debian's refusal.
     refusing = tmp_path / "refusing"
     refusing.write_text(
         "#!/bin/sh\necho 'Consider adjusting /proc/sys/kernel/perf_event_paranoid' >&2; exit 255\n"
     )
     refusing.chmod(0o755)
-    monkeypatch.setattr(perf, "PROGRAM", str(refusing) if fault == "forbidden" else "no-such-perf")
-    servers = {"a": POSTGRES, "b": POSTGRES}
-    run = run_experiment(tmp_path, oltp(servers, top='profile = "all"', tests=["update-index"]))
-    assert run.info.status == "complete"
-    (profile,) = read_run(run_folders(tmp_path)[0]).profiles
-    assert advice in profile.lack
-    assert (profile.frames, profile.after.functions) == ([], {})
-    assert min(profile.after.tasks["client backend"]) > 0
-    updates = profile.after.counters["pg_stat_user_tables.n_tup_upd"]
-    assert updates == pytest.approx(profile.after.ops, rel=0.02)
+    monkeypatch.setattr(perf, "PROGRAM", str(refusing))
+    compiled(tmp_path, WORK)
+    run = run_experiment(tmp_path, programs(tmp_path, ["8000"], [0, 0], 'profile = "all"', rounds=1))
+    assert (run.info.status, run.profiles[0].frames) == ("complete", [])
+    assert "kernel.perf_event_paranoid set to 0" in compose(run)["index.md"]

@@ -166,7 +166,10 @@ def find_evidence(analysis: Analysis) -> Evidence | None:
         if (costs := _costs(study, subject, [cell % len(analysis.tests) for cell in cells], metrics))
     ]
     # Where a profile has named the code, "more CPU" would only repeat it.
-    profiled = {cause.place for cause in find_causes(analysis) if cause.gist}
+    causes = [cause for cause in find_causes(analysis) if cause.gist]
+    stepped = {cause.cell[2:5] for cause in causes if cause.place is None}
+    profiled = {index for index, cell in enumerate(analysis.cells if stepped else ()) if cell[2:5] in stepped}
+    profiled |= {cause.place for cause in causes if cause.place is not None}
     explained = [each for each in explained if profiled.isdisjoint(each.cells)]
     fresh = [each for each in explained if not any(_echoes(each, other) for other in explained)]
     told = sorted(fresh[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0]))
