@@ -34,7 +34,7 @@ __attribute__((noinline)) void update_ledger(void) {
 }
 void *worker(void *unused) {
     for (int n = 0; n < 150; n++) {
-        for (volatile int spin = 0; spin < 100000; spin++);
+        for (volatile int spin = 0; spin < 400000; spin++);
         update_ledger();
     }
     return unused;

@@ -211,6 +211,7 @@ def test_where_perf_is_forbidden_the_run_succeeds_and_names_the_setting(tmp_path
     refusing.chmod(0o755)
     monkeypatch.setattr(perf, "PROGRAM", str(refusing))
     compiled(tmp_path, WORK)
-    run = run_experiment(tmp_path, programs(tmp_path, ["8000"], [0, 0], 'profile = "all"', rounds=1))
+    # So brief that it ends before it can be sampled.
+    run = run_experiment(tmp_path, programs(tmp_path, ["100"], [0, 0], 'profile = "all"', rounds=1))
     assert (run.info.status, run.profiles[0].frames) == ("complete", [])
     assert "kernel.perf_event_paranoid set to 0" in compose(run)["index.md"]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from benchreport.analysis.model import Cell
 
 _MOST_TESTS = _MOST_VARIANTS = 3
+# Any of these shows that a process was ours to see. A brief program has only its CPU time.
+_SEEN = ("peak_rss_mib", "cpu_seconds")
 # The shortest and the longest test. In between, one is as long as its share of starting the variant.
 _SECONDS = {"turns": (0.28, 2.0), "blocks": (1, 5)}
 # Each sample takes 48 KiB of the scratch folder until it is decoded.
@@ -33,7 +35,7 @@ def comparable_cells(run: Run) -> "list[Cell]":
     """Those against the first base whose processes benchreport can see."""
     from benchreport.analysis import analyse
 
-    seen = {(row.variant, row.test, row.threads) for row in run.measurements if row.metric == "peak_rss_mib"}
+    seen = {(row.variant, row.test, row.threads) for row in run.measurements if row.metric in _SEEN}
     analysis = analyse(run)
     cells = (analysis.cells[index] for each in analysis.comparisons if not each.rank for index in each.cells)
     return [
