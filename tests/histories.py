@@ -18,11 +18,13 @@ name = "count"
 argv = ["count"]
 """
 # For tests that run beside others: the program reports its cost, so there is no noise but the planted.
-REPORTED = """metrics.cost = { pattern = 'cost (\\d+)', unit = "steps", better = "lower" }"""
+_REPORTED = """metrics.cost = { pattern = 'cost (\\d+)', unit = "steps", better = "lower" }"""
+QUICK = {"steps": 1_000_000, "workload": _REPORTED}
 MAIN = """\
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 #include "main.h"
 #include "side.h"
 __attribute__((noinline)) unsigned long count(unsigned long x, long steps) {
@@ -32,6 +34,8 @@ __attribute__((noinline)) unsigned long count(unsigned long x, long steps) {
 int main(void) {
     long steps = (long)(%d * MAIN_WORK * SIDE_WORK);
     struct timespec now;
+    /* With little work it must still last long enough for its build to be proved. */
+    if (steps < 10000000) usleep(350000);
     clock_gettime(CLOCK_MONOTONIC, &now);
     long noise = steps / 1000 * (now.tv_nsec %% 7);
     printf("cost %%ld, %%lu\\n", steps + noise, count(main_start() + side_start(), steps));

@@ -38,6 +38,8 @@ def test_every_example_is_a_valid_experiment(tmp_path, example):
             + REST["defaults"]
             + REST["variant"] * (not {"variant", "matrix"} & set(keys))
         )
+    elif "build" in keys.get("defaults", {}) and not {"variant", "matrix"} & set(keys):
+        example += REST["variant"]  # as `bisect` would
     for script in re.findall(r"\w+\.lua", example):
         (tmp_path / script).touch()
     (tmp_path / "e.toml").write_text(example)

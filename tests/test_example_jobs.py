@@ -7,13 +7,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.histories import REPORTED, git, make_history
+from tests.histories import QUICK, git, make_history
 from tests.site.built import hugo
 
 pytestmark = pytest.mark.real
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-QUICK = {"steps": 40_000_000, "workload": REPORTED}
 # Stands in for GitHub, and keeps one comment in a file.
 GH = """#!/bin/sh
 case $* in

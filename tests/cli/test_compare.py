@@ -33,6 +33,7 @@ def test_json_has_the_promised_shape_and_nothing_is_written(benchreport, tmp_pat
         "factors",
         "findings",
         "comparisons",
+        "profiles",
     ]
     lookup, insert = result["cells"]
     who = {"variant": "18.10", "base": "17", "threads": 1}

@@ -7,14 +7,12 @@ import subprocess
 import sys
 
 import pytest
-from tests.histories import REPORTED, git, make_history
+from tests.histories import QUICK, git, make_history
 from tests.running import POSTGRES, leftovers, oltp, only_run, published_text, wait_for
 
 from benchreport.results.store import run_folders
 
 pytestmark = pytest.mark.real
-
-QUICK = {"steps": 40_000_000, "workload": REPORTED}
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +42,6 @@ def test_a_culprit_in_a_merge_leads_the_post_and_is_profiled(tmp_path, scratch, 
         6,
         lambda n: 1,
         merge=(1, 4, [1, 1, 2, 2]),
-        steps=40_000_000,
         workload='metric = "cpu_seconds"',
         top="tolerance = 10",
     )

@@ -58,7 +58,7 @@ def test_the_recipe_builds_with_both_compilers_and_the_tldr_names_the_o0_loss(tm
     (tmp_path / "benchreport.toml").write_text(recipe)
     # In blocks even CPU time moves by a fifth with the host's speed. Turns cancel that.
     steady = ("--set", "schedule=turns", "--set", "workload.metric=cpu_seconds")
-    done = benchreport("run", "--set", "rounds=3", *steady)
+    done = benchreport("run", "--set", "rounds=3", "--set", "profile=off", *steady)
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
     assert {name: compiler.split()[0] for name, compiler in facts(run, "compiler").items()} == {

@@ -22,7 +22,7 @@ _DECODE = """
 """
 _MISSING = "perf is not installed on the host. To see functions, run `benchreport doctor --fix`"
 _FORBIDDEN = (
-    "The host doesn’t let this account use perf. To see functions, run as root or have "
+    "The host doesn’t let this account use perf. To see functions, be the superuser or have "
     "kernel.perf_event_paranoid set to 0"
 )
 _AGAIN = ", then `benchreport profile RUN`."
@@ -49,12 +49,13 @@ class Recording:
             return
         stack.callback(self._shell.run, Command(["rm", "-f", "--", self._file, f"{self._file}.txt"]))
         record = [PROGRAM, "record", "-o", self._file, "-B", "-N", "--no-bpf-event"]
-        record += ["--call-graph", f"dwarf,{_STACK_BYTES}", "-e", f"cpu-clock/freq={frequency}/I"]
-        switches = ["-e", f"context-switches/freq={_SWITCHES_A_SECOND}/"]
+        record += ["--call-graph", f"dwarf,{_STACK_BYTES}"]
+        events = ["-e", f"cpu-clock/freq={frequency}/I", "-e", f"context-switches/freq={_SWITCHES_A_SECOND}/"]
+        outside_the_kernel = ["--user-callchains", "-e", f"cpu-clock/freq={frequency}/uI"]
         # A timer that follows a thread is set at every context switch, which can halve a VM's throughput.
         by_core = ["-m", "8M", *(["-C", ",".join(map(str, cores))] if cores else ["-a"])]
         by_process = ["-p", ",".join(map(str, pids))]
-        for target in ([*switches, *by_core], [*switches, *by_process], by_process):
+        for target in ([*events, *by_core], [*events, *by_process], [*outside_the_kernel, *by_process]):
             command = Command([*record, *target, "--", *_UNTIL_TOLD], env=_ENV, cwd="/", any_core=True)
             process = self._shell.spawn(command)
             stack.callback(process.kill)

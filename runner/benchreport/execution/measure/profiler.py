@@ -32,8 +32,8 @@ _WAITS = {
 _SYSTEM_FRAME = re.compile(r"_|pthread_|futex|lll_|sem_|std::|\[|(?:syscall|flock|u?sleep|e?poll\w*)$")
 _LITERAL = re.compile(r"'(?:[^']|'')*'|(?<![\w$])-?\d[\d.]*")
 _USER_ONLY = (
-    "perf may not look into the kernel here, so the kernel’s time is one row. To divide it, run as root or "
-    "have kernel.perf_event_paranoid set to 0."
+    "perf may not look into the kernel here, so the kernel’s time is one row. To divide it, be the superuser "
+    "or have kernel.perf_event_paranoid set to 0."
 )
 
 
