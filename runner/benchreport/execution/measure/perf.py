@@ -76,7 +76,10 @@ class Recording:
             self.stop()
             self._process = None
             try:
-                (process.wait(_DECODING_SECONDS) or process.kill(timed_out=True)).check()
+                ended = process.wait(_DECODING_SECONDS) or process.kill(timed_out=True)
+                # Once the processes that it follows have ended, perf writes its file and then kills itself.
+                if "Captured and wrote" not in ended.stderr:
+                    ended.check()
                 self._samples = self._decoded()
             except MeasurementError as error:
                 self.lack = f"perf gave no samples: {error}"

@@ -17,7 +17,9 @@ from benchreport.report.sentences import (
     Span,
     Text,
     amount,
+    closed,
     listed,
+    plain,
     sentence,
     text,
     wording,
@@ -169,8 +171,15 @@ def write(page: Page) -> Iterator[str]:
     run = page.run
     if not (run.search and (found := run.search.info.bisection)) or found.outcome == "no-change":
         return
-    for step, cell in find_culprits(run):
-        yield from _culprit(run.search, found, step, cell)
+    if culprits := find_culprits(run):
+        steps = [
+            [md.escape(f"{step.after} ÷ {step.before}"), ShownRatio.of(cell).markdown]
+            for step, cell in culprits
+        ]
+        yield md.table(["Step", md.escape(_test(run, found))], steps, styles=["ratios"])
+        yield md.bullets(
+            md.escape(line) for step, _ in culprits for line in _details(run.search, found, step)
+        )
     if len(rows := history_rows(run)) > 2:
         labels, ratios = zip(*rows, strict=True)
         matrix = Matrix(
@@ -197,30 +206,15 @@ def write(page: Page) -> Iterator[str]:
         )
 
 
-def _culprit(search: Run, found: Bisection, step: Step, cell: Cell) -> Iterator[str]:
-    rows = [[f"{found.test.name} ÷ {step.before}", ShownRatio.of(cell).markdown]]
-    yield md.table(
-        [md.escape(step.after), "Ratio"],
-        [[md.escape(name), ratio] for name, ratio in rows],
-        styles=["ratios"],
-    )
-    lines = []
+def _details(search: Run, found: Bisection, step: Step) -> Iterator[str]:
     for change in step.changes[:_MOST_SUSPECTS] if found.kind != "release" else ():
-        files = (
-            f" Files: {''.join(span.text for span in _files(change, len(change.files) + 1))}."
-            if change.files
-            else ""
-        )
-        lines.append(
-            md.escape(
-                f"{', '.join(filter(None, [change.at, change.date]))}: {change.subject.rstrip('.')}.{files}"
-            )
-        )
+        files = f" Files: {plain(_files(change, len(change.files) + 1))}." if change.files else ""
+        yield f"{', '.join(filter(None, [change.at, change.date]))}: {closed(change.subject)}{files}"
     if more := step.changes[_MOST_SUSPECTS:]:
-        lines.append(f"And {len(more):,} more.")
+        yield f"And {len(more):,} more."
     merge = f"It came in with the merge {step.merged_by}." if step.merged_by else ""
-    lines += map(md.escape, filter(None, [merge, _LAYOUTS[step.layout], _other_compiler(search, step)]))
-    yield md.bullets(lines)
+    if remarks := " ".join(filter(None, [merge, _LAYOUTS[step.layout], _other_compiler(search, step)])):
+        yield f"{step.after}: {remarks}"
 
 
 TOPICS = [Topic(5, "since-when", "Since when", write, tell, lambda page: TOP if page.run.search else None)]
