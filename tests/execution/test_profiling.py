@@ -215,3 +215,11 @@ def test_where_perf_is_forbidden_the_run_succeeds_and_names_the_setting(tmp_path
     run = run_experiment(tmp_path, programs(tmp_path, ["100"], [0, 0], 'profile = "all"', rounds=1))
     assert (run.info.status, run.profiles[0].frames) == ("complete", [])
     assert "kernel.perf_event_paranoid set to 0" in compose(run)["index.md"]
+
+
+def test_a_sleep_at_the_very_start_is_seen_whole(tmp_path, scratch):
+    variants = {"a": "factors.nap = 0.1", "b": "factors.nap = 0.4"}
+    run = run_experiment(tmp_path, 'profile = "all"\n' + command({"t": ["sleep", "{nap}"]}, variants))
+    (profile,) = run.profiles
+    assert min(profile.after.seconds) > 0.35
+    assert sum(profile.after.waits["sleep"]["a timer"]) > 0

@@ -75,7 +75,9 @@ def pooled_rows(series: Mapping[str, Series], total: Series | None) -> list[Row]
 
     # Satterthwaite's rule, where only the estimated part is uncertain.
     behind_it = (rounds - 1) * sizes.sum() ** 2 / (sizes**2).sum()
-    df = np.minimum(behind_it * ((chance + estimated) / np.maximum(estimated, 1e-300)).clip(1, 1e3) ** 2, 1e3)
+    df = np.minimum(
+        behind_it * ((chance + estimated) / (estimated + 1e-3 * chance + 1e-30)).clip(1) ** 2, 1e3
+    )
     level = _ALPHA / len(series)
     margins = np.sqrt(
         critical_t(df, level) ** 2 * variance / rounds

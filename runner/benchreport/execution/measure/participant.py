@@ -13,6 +13,9 @@ from benchreport.errors import BenchreportError, MeasurementError
 from benchreport.execution.measure.process_tree import ProcessTree
 from benchreport.execution.measure.variant import LiveVariant
 
+# Starts a program at a line of input. If it were only paused, its first sleep would pass unseen.
+_HELD = ("sh", "-c", 'read -r _ && exec "$@"', "sh")
+
 
 class Instrument:
     """Watches one participant. A runner that measures nothing that we can see never starts it."""
@@ -183,16 +186,15 @@ class Participant:
         if database and database.pid:
             self.pid = database.pid
             prepare_instruments([self])
-        process = self.shell.spawn(command)
+        held = bool(self.intrusive) and not database
+        process = self.shell.spawn(
+            replace(command, launcher=[*_HELD, *command.launcher]) if held else command
+        )
         self.stack.callback(process.kill)
         if not database:
             self.pid = process.pid
-            if self.intrusive:
-                self.outcome = None
-                self.pause()
-                prepare_instruments([self])
-                self.resume()
-        process.send(command.stdin)
+            prepare_instruments([self])
+        process.send("\n" * held + command.stdin)
         process.close_input()
         deadline = time.monotonic() + command.timeout
 
