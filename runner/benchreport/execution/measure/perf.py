@@ -1,5 +1,6 @@
 """The system's perf, through a host's shell."""
 
+import math
 import tempfile
 import time
 from collections.abc import Collection, Sequence
@@ -14,6 +15,8 @@ _STACK_BYTES = 49152
 PROGRAM = "perf"
 _SWITCHES_A_SECOND = 199
 _START_SECONDS, _DECODING_SECONDS = 120, 900
+# The CPU seconds that perf takes to start, at most, on real hardware.
+_USUAL_START = 0.04
 _ENV = {"PERF_CONFIG": "/dev/null"}
 # perf starts this once it is recording, and stops when it ends.
 _UNTIL_TOLD = ("sh", "-c", "echo recording; read -r _; :")
@@ -47,10 +50,14 @@ class Recording:
         if not self._shell.which(PROGRAM):
             self.lack = _MISSING + _AGAIN
             return
+        # An emulated machine would do nothing but take samples.
+        start = sum(self._shell.run(Command([PROGRAM, "version"], _START_SECONDS)).cpu or ())
+        slowness = max(start / _USUAL_START, 1)
+        frequency, switches = (math.ceil(each / slowness) for each in (frequency, _SWITCHES_A_SECOND))
         stack.callback(self._shell.run, Command(["rm", "-f", "--", self._file, f"{self._file}.txt"]))
         record = [PROGRAM, "record", "-o", self._file, "-B", "-N", "--no-bpf-event"]
         record += ["--call-graph", f"dwarf,{_STACK_BYTES}"]
-        events = ["-e", f"cpu-clock/freq={frequency}/I", "-e", f"context-switches/freq={_SWITCHES_A_SECOND}/"]
+        events = ["-e", f"cpu-clock/freq={frequency}/I", "-e", f"context-switches/freq={switches}/"]
         outside_the_kernel = ["--user-callchains", "-e", f"cpu-clock/freq={frequency}/uI"]
         # A timer that follows a thread is set at every context switch, which can halve a VM's throughput.
         by_core = ["-m", "8M", *(["-C", ",".join(map(str, cores))] if cores else ["-a"])]
