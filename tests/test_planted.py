@@ -14,7 +14,8 @@ pytestmark = pytest.mark.real
 def test_the_performance_schema_comes_out_worse_with_cpu_as_its_evidence(tmp_path, scratch, benchreport):
     servers = {"off": MARIADB, "on": INSTRUMENTED}
     tests = ["point-query", "hot-points", "random-points_range=10"]
-    top = 'budget = "2 min"\nprecision = 8\nhosts.local.cores = 1'
+    # A profile that names a function would take the place of this evidence.
+    top = 'profile = "off"\nbudget = "2 min"\nprecision = 8\nhosts.local.cores = 1'
     experiment = oltp(servers, top=top, tests=tests, rows=20_000, seconds=None, warmup=None)
     run = run_experiment(tmp_path, experiment)
     result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
