@@ -228,10 +228,11 @@ def each(trial: Sequence[Participant], step: Callable[[Participant], object]) ->
 
 
 def prepare_instruments(trial: Sequence[Participant]) -> None:
-    for participant in sound(trial):
-        with participant.guarded():
-            for instrument in participant.intrusive:
-                instrument.prepare()
+    def prepare(participant: Participant) -> None:
+        for instrument in participant.intrusive:
+            instrument.prepare()
+
+    each(trial, prepare)
     for first in sound(trial)[:1]:
         for instrument in first.intrusive:
             instrument.start_together(trial)

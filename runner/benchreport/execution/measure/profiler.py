@@ -109,10 +109,11 @@ class Profiler(Instrument):
             tid: max(each.running - self._first.get(tid, Thread()).running, 0)
             for tid, each in self._last.items()
         }
+        busiest = max(used.values(), default=0)
         for tid, seconds in used.items():
             if kind := self._kind(tid, self._last[tid].comm):
                 reading.tasks[kind] += seconds
-                if seconds >= _BUSY * max(used.values()):
+                if seconds >= _BUSY * busiest:
                     reading.waits.update({(kind, wait): count for wait, count in self._waits[tid].items()})
         self._add_unseen(reading, sum(split), sum(used.values()))
         if samples := self._recording.samples():
