@@ -21,7 +21,9 @@ function event() con:query("SELECT pg_sleep(current_setting('commit_delay')::flo
 
 
 def is_paused(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+    """On a busy machine, one that was told to stop may wait for a core, but runs no more of its code."""
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return status["State"].split()[0] == "T" or bool(int(status["ShdPnd"], 16) & 1 << signal.SIGSTOP - 1)
 
 
 def napping(seconds):
