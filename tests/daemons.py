@@ -43,8 +43,9 @@ def unpack():
 class Sshd:
     """Under root it runs as nobody, who can reach neither our cache nor our files."""
 
-    def __init__(self, stack, name):
-        self.name, self.port = name, free_port()
+    def __init__(self, stack, name, inside=(), address="127.0.0.1"):
+        """`inside` is the command that enters its network namespace, if it has one."""
+        self.name, self.address, self.port = name, address, free_port()
         self.folder = folder = _folder(stack)
         self.home, self.scratch = folder / "home of $(x)", folder / "scratch"
         account = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
@@ -58,7 +59,7 @@ class Sshd:
         (folder / "passwd").write_text(f"{self.user}:x:{ids}::{self.home}:/bin/sh\n")
         (folder / "known_hosts").write_text(f"{name} {(folder / 'host_key.pub').read_text()}")
         (folder / "sshd_config").write_text(
-            f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host_key\nPidFile none\n"
+            f"ListenAddress {address}:{self.port}\nHostKey {folder}/host_key\nPidFile none\n"
             f"AuthorizedKeysFile {folder}/key.pub\nStrictModes no\nPasswordAuthentication no\n"
             f"KbdInteractiveAuthentication no\nSetEnv TMPDIR={self.scratch}\n"
         )
@@ -70,14 +71,17 @@ class Sshd:
         env |= {"NSS_WRAPPER_PASSWD": f"{folder}/passwd", "NSS_WRAPPER_GROUP": "/etc/group"}
         switch = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
         argv = [folder / "sshd", "-D", "-e", "-f", folder / "sshd_config"]
+        if inside:
+            argv, switch = [*inside, f"--setuid={account.pw_uid}", f"--setgid={account.pw_gid}", *argv], {}
         self.process = stack.enter_context(_running(argv, folder, env, **switch if os.geteuid() == 0 else {}))
-        _await_port(self.port, self.process, folder)
+        wait_for(lambda: self.process.poll() is not None or "listening" in (folder / "log").read_text(), 30)
+        assert self.process.poll() is None, (folder / "log").read_text()
 
     @property
     def config(self):
         """Its entry for ssh's config."""
         return (
-            f"Host {self.name}\n HostName 127.0.0.1\n Port {self.port}\n User {self.user}\n"
+            f"Host {self.name}\n HostName {self.address}\n Port {self.port}\n User {self.user}\n"
             f" IdentityFile {self.folder}/key\n IdentitiesOnly yes\n IdentityAgent none\n"
             f" HostKeyAlias {self.name}\n UserKnownHostsFile {self.folder}/known_hosts\n"
         )
@@ -101,9 +105,33 @@ class Sshd:
 
 
 @contextmanager
-def sshd(name):
+def sshd(name, *where):
     with ExitStack() as stack:
-        yield Sshd(stack, name)
+        yield Sshd(stack, name, *where)
+
+
+class Wire:
+    """Two network namespaces and a cable between them. This machine's own network is not touched."""
+
+    NEAR, FAR = "192.0.2.1", "192.0.2.2"
+
+    def __init__(self, stack):
+        assert os.geteuid() == 0, "only root can make network namespaces and switch accounts in them"
+        ends = [self._namespace(stack) for _ in range(2)]
+        self.near, self.far = ([shutil.which("nsenter"), f"--net=/proc/{pid}/ns/net"] for pid in ends)
+        self._ip(self.near, f"link add cable type veth peer name cable netns {ends[1]}")
+        for inside, address in ((self.near, self.NEAR), (self.far, self.FAR)):
+            for words in (f"address add {address}/24 dev cable", "link set cable up", "link set lo up"):
+                self._ip(inside, words)
+
+    def _namespace(self, stack):
+        argv = ["unshare", "--net", "sh", "-c", "echo && read _"]
+        holder = stack.enter_context(subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        assert holder.stdout.readline()
+        return holder.pid
+
+    def _ip(self, inside, words):
+        subprocess.run([*inside, shutil.which("ip") or "/usr/sbin/ip", *words.split()], check=True)
 
 
 class Cluster:

@@ -22,6 +22,7 @@ PROGRAMS = {
     "chromium": ["chromium", "fonts-liberation"],
     "git": ["git"],
     "ssh": ["openssh-client"],
+    "ip": ["iproute2"],
     "time": ["time"],
     "gcc": ["gcc", "libc6-dev"],
     "qemu-system-x86_64": ["qemu-system-x86"],

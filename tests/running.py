@@ -32,6 +32,11 @@ def oltp(servers, *, rounds=1, top="", **workload):
     return "\n".join(lines) + "\n"
 
 
+def pgbench(servers, *, rounds=1, top="", **workload):
+    workload = {"tests": ["select-only"], "rows": None, "seconds": 1} | workload
+    return oltp(servers, rounds=rounds, top=top, **workload).replace("sysbench-oltp", "pgbench")
+
+
 def only_run(site):
     (folder,) = run_folders(site)
     return read_run(folder)
@@ -87,10 +92,10 @@ def leftovers(site, scratch):
 
 
 class Background:
-    def __init__(self, site, scratch, arguments, **options):
+    def __init__(self, site, scratch, arguments, inside=(), **options):
         self.site, self.scratch = site, scratch
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        argv = [sys.executable, "-m", "benchreport", "run", *arguments]
+        argv = [*inside, sys.executable, "-m", "benchreport", "run", *arguments]
         self.process = subprocess.Popen(argv, cwd=site, stdout=self._log, stderr=self._log, **options)
 
     @property

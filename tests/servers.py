@@ -47,7 +47,7 @@ def sampled(shell, command, begins_at="", server=None, ops=None):
         outcomes.append(bench.watch(command, begins_at=begins_at))
         return Result({}, ops)
 
-    variant = SimpleNamespace(runner=SimpleNamespace(measure=measure), treatments={})
+    variant = SimpleNamespace(runner=SimpleNamespace(measure=measure, metrics=dict), treatments={})
     live = LiveVariant(variant, Bench(SimpleNamespace(shell=shell), server, 1, None), Scope(), None)
     with ExitStack() as stack:
         participant = Participant(live, Test("sampled"), [Sampler], stack)

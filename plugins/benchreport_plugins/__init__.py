@@ -15,9 +15,11 @@ def benchreport_runners(register: RegisterRunner) -> None:
     from benchreport_plugins.runners.command.runner import CommandRunner
     from benchreport_plugins.runners.fileio.runner import FileioRunner
     from benchreport_plugins.runners.oltp.runner import OltpRunner
+    from benchreport_plugins.runners.pgbench.runner import PgbenchRunner
 
     register("sysbench-oltp", OltpRunner)
     register("sysbench-fileio", FileioRunner)
+    register("pgbench", PgbenchRunner)
     register("command", CommandRunner)
 
 

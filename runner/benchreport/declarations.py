@@ -20,6 +20,8 @@ def declarations(
         return TestRole(
             usual.changes_data if test.changes_data is None else test.changes_data,
             usual.twin if test.twin is None else test.twin,
+            test.rate,
+            test.curve,
         )
 
     return implied | Declarations(

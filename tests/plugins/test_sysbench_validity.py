@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.servers import measure, runner_on, serving
 
 from benchreport.api import Command, MeasurementError, Outcome
+from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.results import to_result
 from benchreport_plugins.runners.oltp.suite import matching
 from benchreport_plugins.sysbench.output import parse_report
@@ -19,7 +20,7 @@ RECORDED = {path.stem: path.read_text() for path in (Path(__file__).parent / "sy
 
 def result_of(text, status=0):
     report = require_summary(Outcome(Command(["sysbench"]), status, text, "", 3))
-    return to_result(report, matching("read-write_range=10")[0], 3, 1000, text)
+    return to_result(report, matching("read-write_range=10")[0], 3, None, OltpOptions(rows=1000), text)
 
 
 def line_with(text, label):
@@ -118,8 +119,10 @@ def test_both_layouts_give_the_rates_that_sysbench_printed(version):
     for metric, label in (("qps", "queries: "), ("tps", "transactions:")):
         printed = float(line_with(text, label).split("(")[1].split()[0])
         assert result.values[metric] == pytest.approx(printed, rel=1e-3)
-    for metric, label in (("latency_p95_ms", "95th percentile"), ("latency_avg_ms", "avg:")):
-        assert result.values[metric] == pytest.approx(float(line_with(text, label).split()[-1]), abs=0.0051)
+    p95, average = (float(line_with(text, label).split()[-1]) for label in ("95th percentile", "avg:"))
+    assert result.values["latency_avg_ms"] == pytest.approx(average, abs=0.0051)
+    # sysbench prints the middle of the bucket, and we give the place within it.
+    assert abs(result.values["latency_p95_ms"] - p95) <= 0.009 * p95 + 0.0051
     assert [second for second, _, _ in result.timeline][:2] == [1, 2]
     assert result.cautions == []
 
@@ -138,10 +141,9 @@ def test_a_silent_crash_fails():
 @pytest.mark.parametrize("percentile", ["0.00", "100000.00"])
 def test_an_unresolved_percentile_is_dropped(percentile):
     text = RECORDED["1.0"]
-    values = result_of(
-        text.replace(line_with(text, "95th percentile"), f"   95th percentile: {percentile}")
-    ).values
-    assert set(result_of(text).values) - set(values) == {"latency_p95_ms"}
+    spoilt = text.replace(line_with(text, "95th percentile"), f"   95th percentile: {percentile}")
+    whole, rest = (parse_report(each.splitlines()).latencies() for each in (text, spoilt))
+    assert set(whole) - set(rest) == {"latency_p95_ms"}
 
 
 def test_an_interval_from_a_wrapped_counter_is_dropped():

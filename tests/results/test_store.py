@@ -59,6 +59,8 @@ def test_format_2_opens_whole():
     folder = FORMAT_1.with_name("format-2")
     run, stored = read_run(folder), json.loads((folder / "run.json").read_text())
     assert stored["format"] == 2
+    for role in stored["declared"]["tests"].values():
+        role |= {"rate": None, "curve": ""}
     assert run.info.model_dump(mode="json", exclude_unset=True) == stored | {
         "name": folder.name,
         "format": FORMAT,

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from benchreport.api import Command, Host, HostOptions, MeasurementError, Process, Shell
+from benchreport.api import Command, Host, HostOptions, MeasurementError, Process, Route, Shell
 from benchreport_plugins.hosts.child import Child
 
 ALWAYS_PASSED = ("PATH", "HOME", "TMPDIR", "XDG_CACHE_HOME", "LD_LIBRARY_PATH")
@@ -56,6 +56,9 @@ class LocalHost(Host[HostOptions]):
     @contextmanager
     def open(self) -> Iterator[Shell]:
         yield LocalShell()
+
+    def route(self) -> Route:
+        return Route("127.0.0.1", "127.0.0.1")
 
 
 def _account(user: str | None) -> dict[str, Any]:

@@ -8,7 +8,20 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, field_validator
 
-from benchreport.api import Boot, Count, FilePath, Host, HostLost, HostOptions, Many, Private, Problem, Shell
+from benchreport.api import (
+    Boot,
+    Command,
+    Count,
+    FilePath,
+    Host,
+    HostLost,
+    HostOptions,
+    Many,
+    Private,
+    Problem,
+    Route,
+    Shell,
+)
 from benchreport_plugins.hosts.reboots.rebooter import Method, Rebooter
 from benchreport_plugins.hosts.remote.channel import program_channel
 from benchreport_plugins.hosts.remote.shell import RemoteShell
@@ -98,6 +111,12 @@ class SshHost(Host[SshOptions]):
             yield self._shell
         finally:
             self._shell.disconnect()
+
+    def route(self) -> Route | None:
+        ends = self._shell.run(
+            Command(["sh", "-c", 'echo "$SSH_CONNECTION"'], inherit_env=True)
+        ).stdout.split()
+        return Route(ends[0], ends[2]) if len(ends) == 4 else None
 
     def refuses(self, boot: Boot) -> str | None:
         if not self.options.allow_reboot:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import TypeVar
 
 from benchreport.api import Command, MeasurementError, Outcome, Problem, Server, Shell, Workspace
@@ -10,6 +11,7 @@ from benchreport_plugins.servers.daemon import Daemon, complaint
 from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.options import ServerOptions
 
+CLIENT_ACCOUNT = "sbtest"
 AnyServerOptions = TypeVar("AnyServerOptions", bound=ServerOptions)
 # Where a program's pages lie in memory is worth some tenths of a percent, and would be so in every round.
 _REREAD = 'dd if="$1" iflag=nocache count=0 2>/dev/null; cat -- "$1" >/dev/null 2>&1; :'
@@ -31,6 +33,10 @@ class SqlServer(Server[AnyServerOptions]):
 
     @abstractmethod
     def stop(self, workspace: Workspace, daemon: Daemon, *, cleanly: bool) -> Outcome: ...
+
+    @abstractmethod
+    def admit(self, database: SqlDatabase, password: str) -> None:
+        """Let CLIENT_ACCOUNT in over TCP with this password, and nobody else."""
 
     def started(self, workspace: Workspace, database: SqlDatabase) -> None:
         """Called once a private server answers."""
@@ -96,6 +102,11 @@ class SqlServer(Server[AnyServerOptions]):
         shell, data = workspace.shell, f"{workspace.setup.workdir}/data"
         shell.script('chmod 700 -- "$@"', workspace.setup.workdir, workspace.sockets)
         fresh = not shell.run(Command(["test", "-d", data])).ok
+        if fresh and workspace.listen:
+            # A new server has accounts with no password, so its port stays shut until they are gone.
+            with self._host(replace(workspace, listen=None), keep=True) as closed:
+                self.admit(closed, workspace.listen.password)
+            fresh = False
         if fresh and not (made := self.initialise(workspace, data)).ok:
             raise MeasurementError(
                 f"The server could not be initialised: {complaint(made.output)}", made.output
@@ -109,6 +120,9 @@ class SqlServer(Server[AnyServerOptions]):
         try:
             database.daemon, database.data_folder = daemon, data
             database.pid, database.account = daemon.pid, command.user
+            if listen := workspace.listen:
+                through = replace(database.connection, socket=None, host=listen.address, port=listen.port)
+                database.for_client = replace(through, user=CLIENT_ACCOUNT, password=listen.password)
             daemon.wait_until(database.ping)
             self.started(workspace, database)
             if fresh:

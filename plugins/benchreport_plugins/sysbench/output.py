@@ -1,6 +1,7 @@
 """Reads the report of one sysbench run, 0.4 to 1.1. Its lines tell the version; its banner may not."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +20,8 @@ _FILE_INTERVAL = re.compile(rf"{_SECOND}reads: {_NUMBER} Mi?B/s writes: {_NUMBER
 # 1.1's form of 1.0's "reads/s:", "read, MiB/s:" and so on.
 _IOPS = re.compile(rf"(read|write|fsync):\s+IOPS={_NUMBER}(?: {_NUMBER} MiB/s)?")
 _HISTOGRAM_ROW = re.compile(rf"{_NUMBER} \|\** *(\d{{1,30}})$")
+_OWN_BUCKETS = re.compile(r"latencies(?: \d{1,4}:\d{1,18})+")
+_OWN_LAG = re.compile(rf"lag {_NUMBER}")
 _AMOUNT = rf"{_NUMBER}([KMGT]?)i?[bB]"
 # Lines with no label before their number, by the label that they are kept under. Every M is 2**20.
 _UNLABELLED = {
@@ -52,6 +55,9 @@ class Report:
     percentile: tuple[float, float] | None = None
     # (milliseconds, events)
     histogram: list[tuple[float, int]] = field(default_factory=list)
+    # What our own Lua prints: its events by bucket, and at a rate, each thread's least lag in seconds.
+    buckets: Counter[int] = field(default_factory=Counter)
+    lags: list[float] = field(default_factory=list)
     # (second, queries a second)
     intervals: list[tuple[float, float]] = field(default_factory=list)
     # (second, transactions a second), from 0.4 and 0.5, which print no query rate.
@@ -105,7 +111,11 @@ class Report:
             return True
         if line.startswith("["):
             return self._add_interval(line)
-        if found := _HISTOGRAM_ROW.match(line):
+        if _OWN_BUCKETS.fullmatch(line):
+            self.buckets.update({int(n): int(count) for n, count in re.findall(r"(\d+):(\d+)", line)})
+        elif found := _OWN_LAG.fullmatch(line):
+            self.lags.append(float(found[1]))
+        elif found := _HISTOGRAM_ROW.match(line):
             self.histogram.append((float(found[1]), int(found[2])))
         elif found := _PERCENTILE.match(line):
             # An old line that has lost its unit may have lost digits too.

@@ -9,6 +9,7 @@ from benchreport.analysis.comparisons import Comparer, pair_up
 from benchreport.analysis.factors import FactorEffect, contrast_factors
 from benchreport.analysis.grid import Grid
 from benchreport.analysis.intervals import answer_together
+from benchreport.analysis.latency import judge_percentiles, other_percentiles, with_percentiles
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
 from benchreport.analysis.scaling import Curve, find_curves, past_peak
 from benchreport.analysis.stopping import level_of_intervals, settled, share_of_look
@@ -29,6 +30,8 @@ _AFTER_WRITES_WEIGHT = 0.1
 # Memory's part of the chance of a false claim.
 _MEMORY_SHARE = 0.05
 _MEMORY_SHARE_AS_THE_POINT = 0.5
+# The part of the percentiles that are not the compared metric.
+_LATENCY_SHARE = 0.05
 PEAK_RSS = "peak_rss_mib"
 
 
@@ -54,6 +57,7 @@ class Analysis:
     curves: list[Curve]
     after_writes: list[AfterWrites]
     memory_alpha: float  # the chance of a false claim that is left for peak memory
+    percentiles: dict[str, list[Cell]]  # by metric, for those that are not the compared one
 
     @property
     def groups(self) -> list[Group]:
@@ -64,6 +68,7 @@ def analyse(
     run: Run, *, bases: Sequence[str] = (), within: Sequence[str] = (), metric: str | None = None
 ) -> Analysis:
     """What is not given comes from the run."""
+    run = with_percentiles(run, metric or run.info.metric)
     info = _with_metric(run.info, metric or run.info.metric)
     bases, within = list(bases or info.bases), list(dict.fromkeys(within or info.within))
     pairs = pair_up(info.variants, bases, within)
@@ -93,10 +98,10 @@ def analyse(
         if len(factor.pairs) > 1 or factor.pairs[0][:2] not in compared
     }
     few_blocks = len(grid.rounds) <= 3 and any("blocks" in each for each in grid.schedules.values())
-    share = _memory_share(study)
+    share, latency_share = _memory_share(study), _LATENCY_SHARE * bool(other_percentiles(study))
     answer_together(
         [*questions, *asked.values(), *(twin.question for twin in twins)],
-        look * (1 - share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
+        look * (1 - share - latency_share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
         level_of_intervals(info),
     )
 
@@ -130,6 +135,9 @@ def analyse(
         curves=curves,
         after_writes=[result for twin in twins for result in twin.results()],
         memory_alpha=look * share * _ALPHA,
+        percentiles=judge_percentiles(
+            study, comparisons, look * latency_share * _ALPHA, level_of_intervals(info)
+        ),
     )
 
 

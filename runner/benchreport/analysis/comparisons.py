@@ -14,9 +14,11 @@ from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import factor_names
 from benchreport.results.grouping import grouped
+from benchreport.results.metrics import is_latency
 from benchreport.results.model import VariantRecord
 
 BROKEN = "the duet did not hold"
+FELL_BEHIND = "behind the rate"
 NO_SHARED_ROUND = "missing a shared round"
 # How a comparison divides its chance of a false claim. With few tests, their mean is the best hope.
 _GROUPS_WEIGHT = 0.15
@@ -131,6 +133,8 @@ class Comparer:
         if any(grid.withheld[grid.variant_index[name], row] for name in self._pair[:2]):
             return BROKEN
         for name, whose in ((self._pair.variant, ""), (self._pair.base, " base")):
+            if is_latency(grid.metric) and grid.behind[grid.variant_index[name], row]:
+                return FELL_BEHIND
             value = grid.typical[grid.variant_index[name], row]
             if value == 0:
                 return f"zero{whose}"

@@ -1,5 +1,6 @@
 """A run's measurements as arrays of variant × test × round."""
 
+import math
 from collections import defaultdict
 from functools import cached_property
 from operator import attrgetter
@@ -11,6 +12,8 @@ from benchreport.analysis.model import TestKey
 from benchreport.errors import InputError
 from benchreport.limits import MOST_CELLS, MOST_PLACES, MOST_VARIANTS
 from benchreport.results.grouping import grouped
+from benchreport.results.histogram import COARSE_GROWTH, percentile_of
+from benchreport.results.metrics import BEHIND, is_latency
 from benchreport.results.model import Measurement, Run, RunInfo, Schedule
 
 Floats = NDArray[np.float64]
@@ -38,6 +41,11 @@ class Grid:
             if variant in self.variant_index:
                 rows = [test.name == name and threads in (None, test.threads) for test in self.tests]
                 self.withheld[self.variant_index[variant], rows] = True
+        # Variant × test. Behind a queue that never empties, a latency says only how long the test was.
+        self.behind: Flags = np.zeros_like(self.withheld)
+        if self.has(BEHIND):
+            self.behind = mean(np.sign(self.of(BEHIND))) >= 0.5
+        self._growth = max((each.growth for each in run.latencies), default=COARSE_GROWTH)
 
     def has(self, metric: str) -> bool:
         return bool(self._rows.get(metric))
@@ -52,6 +60,8 @@ class Grid:
                 if test is not None and row.round in rounds:
                     values[self.variant_index[row.variant], test, rounds[row.round]] = row.value
             values[self.withheld] = np.nan
+            if is_latency(metric):
+                values[self.behind] = np.nan
             self._arrays[metric] = values
         return self._arrays[metric]
 
@@ -89,12 +99,17 @@ class Grid:
 
     @cached_property
     def rounding(self) -> Floats:
+        return self.rounding_of(self.metric)
+
+    def rounding_of(self, metric: str) -> Floats:
         """Variant × test: how far, as a share, writing the values down may have moved them."""
-        values = np.nan_to_num(self.of(self.metric))
+        values, typical = np.nan_to_num(self.of(metric)), np.exp(mean(logarithm(self.of(metric))))
         step = np.zeros(values.shape[:2])
         for places in (3, 2, 1, 0):
             step[(np.round(values, places) == values).all(axis=2)] = 10.0**-places
-        return np.asarray(step / 2 / np.where(self.typical > 0, self.typical, np.inf))
+        # A percentile may lie anywhere in its histogram's bucket.
+        half_bucket = math.log(self._growth) / 2 + 1e-9 if percentile_of(metric) else 0
+        return np.asarray(step / 2 / np.where(typical > 0, typical, np.inf) + half_bucket)
 
     @cached_property
     def schedules(self) -> dict[str, set[Schedule]]:

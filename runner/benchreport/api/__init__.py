@@ -9,9 +9,9 @@ from benchreport.api.hooks import (
     RegisterTreatment,
     hookimpl,
 )
-from benchreport.api.host import Host, HostOptions
+from benchreport.api.host import Host, HostOptions, Route
 from benchreport.api.options import Count, FilePath, HostPath, Many, Options, Private, Text, as_text
-from benchreport.api.plugin import Caution, Check, Problem, Setup, Workspace
+from benchreport.api.plugin import Caution, Check, Listen, Problem, Setup, Workspace
 from benchreport.api.reader import Reader, Reading, SourceFile, Trial, Usage
 from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
@@ -22,6 +22,7 @@ from benchreport.hints import Hints
 from benchreport.limits import MOST_VALUES
 from benchreport.passwords import SECRET_WORD
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
+from benchreport.results.histogram import Histogram, events_needed, percentile_metric, percentile_of
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import Better, BuildFacts, Factor, Measurement, Metric, Schedule, TestGroup
 
@@ -44,12 +45,14 @@ __all__ = [
     "Factor",
     "FilePath",
     "Hints",
+    "Histogram",
     "Host",
     "HostLost",
     "HostOptions",
     "HostPath",
     "InputError",
     "Inspection",
+    "Listen",
     "LiveProcess",
     "Loaded",
     "Many",
@@ -70,6 +73,7 @@ __all__ = [
     "RegisterServer",
     "RegisterTreatment",
     "Result",
+    "Route",
     "Runner",
     "Schedule",
     "Server",
@@ -87,8 +91,11 @@ __all__ = [
     "Usage",
     "Workspace",
     "as_text",
+    "events_needed",
     "hookimpl",
     "known_metric",
+    "percentile_metric",
+    "percentile_of",
     "primary_metric",
     "split_command_line",
     "suggest",

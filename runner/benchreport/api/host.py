@@ -2,14 +2,31 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Literal, TypeVar
+from contextlib import AbstractContextManager, suppress
+from ipaddress import ip_address
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
+
+from pydantic import AfterValidator, Field
 
 from benchreport.api.boot import Boot
-from benchreport.api.options import Count, HostPath, Options
+from benchreport.api.options import Count, HostPath, Options, Private
 from benchreport.api.plugin import Plugin, Problem
 from benchreport.api.server import Inspection
 from benchreport.api.shell import Shell
+
+
+def _one_address(text: str) -> str:
+    with suppress(ValueError):
+        if not ip_address(text).is_unspecified:
+            return text
+    raise ValueError("this takes one IP address of the host, such as 10.0.0.5.")
+
+
+class Route(NamedTuple):
+    """The IP addresses at the two ends of the connection to a host, as that host sees them."""
+
+    here: str
+    there: str
 
 
 class HostOptions(Options):
@@ -19,6 +36,12 @@ class HostOptions(Options):
     """The folder for databases and test files, on the storage to measure. Default: $TMPDIR, else /var/tmp."""
     cores: Count | None = None
     """Keep the server and its clients together on this many cores. Default: all."""
+    client_cores: Count | None = None
+    """Give the load generator this many cores of its own. `cores` is then for the server alone."""
+    listen: Annotated[Private, AfterValidator(_one_address)] | None = None
+    """The IP address at which a `client_host` reaches this host. Default: the one that SSH uses."""
+    listen_port: Annotated[Count, Field(lt=65_000)] | None = None
+    """The first of the ports to use for that, one for each server that is up. Default: a random one."""
     reboot_by_hand: bool = False
     """You boot each variant's kernel yourself, and `--resume` measures the variants that match the boot."""
 
@@ -48,6 +71,10 @@ class Host(Plugin[AnyHostOptions]):
     def machines(self) -> Sequence["Host[Any]"]:
         """A pool gives a host for each of its machines, and they run rounds side by side."""
         return [self]
+
+    def route(self) -> Route | None:
+        """For finding the address at which a client reaches a server. Called while it is open."""
+        return None
 
     def inspect(self) -> Inspection:
         """The facts and cautions that its shell can't tell. Called while it is open."""

@@ -59,6 +59,15 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Listen:
+    """The one address at which a server admits a client, and only with this password."""
+
+    address: str
+    port: int
+    password: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Workspace:
     """One variant's place on a host. Everything in it is removed when the run ends."""
 
@@ -76,6 +85,8 @@ class Workspace:
     log: Callable[[str], None]
     variant: str = ""
     factors: Mapping[str, str] = field(default_factory=dict)
+    # For a server whose client has a host of its own. Without it, a server opens no port.
+    listen: Listen | None = None
 
 
 class Plugin(ABC, Generic[PluginOptions]):

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
-from benchreport.api.server import Database, Inspection
+from benchreport.api.server import Connection, Database, Inspection
 from benchreport.api.shell import Command, Outcome
+from benchreport.results.histogram import Histogram
 from benchreport.results.model import Metric, TestGroup
 
 
@@ -33,6 +34,10 @@ class Test:
     flexible: bool = False
     # Whether it may sleep or read the clock, which would go on between its turns.
     follows_clock: bool = False
+    # The events a second that arrive whether or not the server keeps up.
+    rate: float | None = None
+    # The name that it shares with the same test at other rates.
+    curve: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Result:
     turns: Sequence[tuple[float, float]] = ()
     # Text to keep beside the numbers, such as a query plan, by file name.
     files: Mapping[str, str] = field(default_factory=dict)
+    # Of its measured events. With it, any percentile can be compared later.
+    latencies: Histogram | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class Loaded:
 
 class Watch(Protocol):
     def __call__(self, command: Command, *, begins_at: str = "") -> Outcome:
-        """Run the measured command, sampling from when it prints `begins_at` until it ends."""
+        """Run it on the client's host, sampling from when it prints `begins_at` until it ends."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +79,25 @@ class Bench:
     # The same for every variant within a round.
     seed: int
     watch: Watch
+    # The load generator's place, where that is not the server's.
+    apart: Workspace | None = None
+
+    @property
+    def client(self) -> Workspace:
+        """Where the load generator runs."""
+        return self.apart or self.workspace
+
+    @property
+    def connection(self) -> Connection:
+        """How the load generator reaches the database."""
+        assert self.database, "only a variant with a server has a connection"
+        return self.database.for_client or self.database.connection
 
 
 class Paced(ABC):
     """A test that is warm and connected, and works only when told to."""
 
-    # The load generator's process on the host, which lives until `finish`.
+    # The load generator's process on its host, which lives until `finish`.
     pid: int
     # How long it should work in all. math.inf for a program that is itself measured, and works until it ends.
     seconds: float
@@ -105,6 +125,11 @@ class Paced(ABC):
 
 class Runner(Plugin[PluginOptions]):
     needs_server: ClassVar[bool] = False
+    # Whether a variant may have a server even so.
+    allows_server: ClassVar[bool] = False
+    # Whether it keeps to `Bench.client` and `Bench.connection`, and so can drive a server from elsewhere.
+    # `examine` and `install` are then given the client's host.
+    works_apart: ClassVar[bool] = False
     # The options that a variant may set for itself, which become factors. None may change the list of tests.
     per_variant: ClassVar[Sequence[str]] = ()
     # Whether it has `pace`, which the turns and duet schedules use in place of `measure`.

@@ -50,6 +50,8 @@ class Database(ABC):
     """A running server, and a database on it that belongs to this run."""
 
     connection: Connection
+    # Through the port that `Workspace.listen` asks for.
+    for_client: Connection | None = None
     # The server's top process on the host and the account it runs as, if it can be sampled.
     pid: int | None = None
     account: str | None = None

@@ -72,7 +72,11 @@ def _commands_and_variables(value: Any, key: str = "") -> Iterator[str]:
     elif isinstance(value, list) and not all(isinstance(item, str) for item in value):
         for item in value:
             yield from _commands_and_variables(item, key)
-    elif value and key in ("argv", "prepare", "commands", "flags") and isinstance(value, list | str):
+    elif (
+        value
+        and key in ("argv", "prepare", "before", "after", "commands", "flags")
+        and isinstance(value, list | str)
+    ):
         yield value if isinstance(value, str) else " ".join(value)
 
 

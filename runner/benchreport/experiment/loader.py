@@ -100,6 +100,8 @@ class _Builder:
         )
         hosts = {name: self._host(name, keys.hosts.get(name, {})) for name in [DEFAULT_HOST, *keys.hosts]}
         self.mistakes.is_known(("host",), "host", keys.host, hosts)
+        if keys.client_host:
+            self.mistakes.is_known(("client_host",), "host", keys.client_host, hosts)
         tables: list[tuple[KeyPath, Table]] = [
             (("variant", n), table) for n, table in enumerate(keys.variant)
         ]
@@ -116,7 +118,8 @@ class _Builder:
         variants = _with_implied_factors([variant for variant in drafts if variant])
         self._cross_check(keys, variants, [origin for origin, _ in tables])
         self.mistakes.raise_any()
-        used = {name: host for name, host in hosts.items() if host and any(v.host == name for v in variants)}
+        wanted = {keys.client_host, *(variant.host for variant in variants)}
+        used = {name: host for name, host in hosts.items() if host and name in wanted}
         keys = keys.model_copy(
             update={"title": keys.title.replace("{variants}", _listed([v.name for v in variants]))}
         )
@@ -220,7 +223,7 @@ class _Builder:
     def _server(
         self, table: Table | None, runner: Runner[Any], runner_name: str, locate: Locate
     ) -> tuple[str | None, Server[Any] | None]:
-        if not runner.needs_server:
+        if not (runner.needs_server or (runner.allows_server and table)):
             if table:
                 self.mistakes.add(locate(("server",)), f"the {runner_name} runner uses no server. Remove it.")
             return None, None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from benchreport.experiment.booting import boots_on, is_booted_by_hand
 from benchreport.experiment.schema import Experiment, Variant
+from benchreport.results.metrics import is_latency
 from benchreport.results.model import Schedule
 
 # What a server takes beyond its cache, and the share of free memory that all of them may take.
@@ -23,8 +24,19 @@ def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield "schedule", 'a duet is for tests against a server. Use "turns" or "blocks".'
     elif keys.schedule == "duet" and (reason := next(filter(None, map(_exceeds_cache, variants)), None)):
         yield "schedule", f'a duet is for tests that wait only for the CPU, and {reason}. Use "blocks".'
+    elif keys.schedule == "duet" and any(map(experiment.client_is_apart, variants)):
+        yield "schedule", 'in a duet the servers and their clients share one core. Use "turns" or "blocks".'
+    elif keys.schedule == "duet" and is_latency(next(iter(experiment.runner.metrics()))):
+        yield "schedule", 'a latency in a duet is mostly the wait for the other variants. Use "turns".'
+    key, runner = "client_host" if keys.client_host else "hosts", experiment.runner
+    if any(not (each.server and runner.works_apart) for each in filter(experiment.client_is_apart, variants)):
+        what = "client_host" if keys.client_host else "client_cores"
+        lack = "a variant has no server" if runner.works_apart else f"the {keys.runner} runner has no client"
+        yield key, f"{lack} that can run apart. Remove {what}."
     pools = [name for name, host in experiment.hosts.items() if len(host.machines()) > 1]
-    if pools and len(experiment.hosts) > 1:
+    if pools and keys.client_host:
+        yield key, f"{pools[0]} has several machines, and a client host serves one. Give it one machine."
+    elif pools and len(experiment.hosts) > 1:
         fix = f'Put every variant on it with host = "{pools[0]}", or give it one machine.'
         yield "hosts", f"{pools[0]} has several machines, and a round keeps all its variants on one. {fix}"
 

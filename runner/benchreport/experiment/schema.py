@@ -73,6 +73,8 @@ class TopLevel(Options):
     """Fixes the order of variants, the loaded data and the keys that tests draw."""
     host: Name = DEFAULT_HOST
     """The host of variants that name none."""
+    client_host: Name | None = None
+    """The host that runs the [load generator](clients.md#a-client-host). Default: each server's own."""
     hosts: dict[str, Table] = {}
     """Hosts by name."""
     workload: Table = {}
@@ -146,6 +148,13 @@ class Experiment:
     @property
     def runner(self) -> Runner[Any]:
         return self.variants[0].runner
+
+    def client_is_apart(self, variant: Variant) -> bool:
+        return bool(self.keys.client_host or self.hosts[variant.host].options.client_cores)
+
+    def runs_on(self, host: str) -> bool:
+        """Whether the runner's own program does."""
+        return self.keys.client_host in (None, host)
 
     @property
     def bases(self) -> list[str]:

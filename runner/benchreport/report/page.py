@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, TestKey
 from benchreport.report import markdown as md
-from benchreport.report.charts import COLOURS, Points
+from benchreport.report.charts import COLOURS, Across, Points
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.sentences import Link, Sentence, group_label, metric_label
@@ -127,11 +127,11 @@ class Page:
         panels: Sequence[tuple[str, Mapping[str, Points]]],
         variants: Sequence[str],
         unit: str,
-        over_time: bool = False,
+        across: Across = "threads",
     ) -> str:
         from benchreport.report.charts.lines import LineChart
 
-        return self._chart(self.anchor(name), LineChart(panels, variants, unit, over_time), caption)
+        return self._chart(self.anchor(name), LineChart(panels, variants, unit, across), caption)
 
     def ratio_chart(self, matrix: Matrix, anchor: str, subject: str) -> str:
         """A dot plot, or a heat map when the columns are too many for a colour each."""

@@ -126,7 +126,7 @@ def _byline(page: Page) -> list[str]:
 
 def _warnings(page: Page) -> Iterator[str]:
     details = md.link("What is missing", "#missing")
-    if not page.analysis.values:
+    if not (page.analysis.values or page.analysis.study.grid.behind.any()):
         yield md.warning("This run has no results", f"Nothing was measured. {details} says why.")
     elif page.info.status in ("running", "interrupted"):
         yield md.warning("This run did not finish", f"The post covers what was measured. See {details}.")

@@ -1,13 +1,15 @@
 """Whether a stored run agrees with itself. A bad merge or a hand's edit must not pass for a measurement."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Sized
 from itertools import pairwise
 
-from benchreport.results.model import Measurement, Profile, RunInfo
+from benchreport.results.model import Latencies, Measurement, Profile, RunInfo
 
 # perf gives at most 127 frames of the kernel and as many of the program.
 _DEEPEST = 300
+_MOST_DECADES = 20
 
 
 def contradiction(info: RunInfo) -> str | None:
@@ -60,6 +62,16 @@ def stray_row(info: RunInfo, rows: Sequence[Measurement]) -> str | None:
         if row.value < 0:
             return f'"{row.variant}" has a negative {row.metric} for {row.test} in round {row.round}'
         seen.add(key)
+    return None
+
+
+def stray_histogram(info: RunInfo, rows: Sequence[Latencies]) -> str | None:
+    variants = {each.name for each in info.variants}
+    for number, row in enumerate(rows, 1):
+        if row.variant not in variants:
+            return f'line {number}: the variant "{row.variant}" is not in run.json'
+        if len(row.counts) * math.log10(row.growth) > _MOST_DECADES:
+            return f"line {number}: no event can have taken that long"
     return None
 
 

@@ -9,6 +9,10 @@ from benchreport.results.model import Metric
 UNKNOWN_UNIT = "unknown"
 # The standard error of a test's rate that the differences between its neighbouring turns predict.
 TURN_NOISE = "turn_noise_pct"
+# At a fixed rate: the share of it that a variant which fell behind for good did not serve. Else 0.
+BEHIND = "behind_pct"
+# Of a client that has a host or cores of its own: its use of the cores that it can use, and its distance.
+CLIENT_CPU, ROUND_TRIP = "client_cpu_pct", "round_trip_ms"
 
 _KNOWN = {
     "qps": Metric("queries/s", "higher"),
@@ -39,13 +43,21 @@ _KNOWN = {
     "steal_pct": Metric("%", "lower"),
     "foreign_cpu_pct": Metric("%", "lower"),
     TURN_NOISE: Metric("%", "lower"),
+    BEHIND: Metric("%", "lower"),
+    CLIENT_CPU: Metric("%", "lower"),
+    ROUND_TRIP: Metric("ms", "lower"),
+    "retries_s": Metric("retries/s", "lower"),
 }
 _LATENCY = re.compile(r"latency_(p\d+(\.\d+)?|avg|min|max)_ms")
 _PRIMARY = ("qps", "tps", "mib_s", "ops_s")
 
 
 def known_metric(name: str) -> Metric | None:
-    return Metric("ms", "lower") if _LATENCY.fullmatch(name) else _KNOWN.get(name)
+    return Metric("ms", "lower") if is_latency(name) else _KNOWN.get(name)
+
+
+def is_latency(metric: str) -> bool:
+    return bool(_LATENCY.fullmatch(metric))
 
 
 def primary_metric(present: Sequence[str]) -> str:

@@ -1,8 +1,8 @@
 """What a run holds. `docs/data.md` describes the same on disk."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import (
     AwareDatetime,
@@ -13,6 +13,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
 )
+
+from benchreport.results.histogram import Histogram
 
 FORMAT = 2
 
@@ -80,6 +82,22 @@ class Turns(NamedTuple):
     ops: list[float]
 
 
+class Latencies(NamedTuple):
+    """One line of latencies.jsonl: how long a test's events took, as a `Histogram`."""
+
+    variant: str
+    test: str
+    threads: int | None
+    round: int
+    least_ms: Annotated[float, Field(gt=1e-9, lt=1e12)]
+    growth: Annotated[float, Field(gt=1, le=2)]
+    counts: list[NonNegativeInt]
+
+    @property
+    def histogram(self) -> Histogram:
+        return Histogram(self.least_ms, self.growth, self.counts)
+
+
 class Metric(NamedTuple):
     unit: str
     better: Better
@@ -93,6 +111,8 @@ class TestRole:
 
     changes_data: bool = False
     twin: str = ""
+    rate: float | None = None
+    curve: str = ""
 
 
 @dataclass(frozen=True)
@@ -431,6 +451,9 @@ class RunInfo(Record):
         return self.budget_seconds is not None or self.precision is not None or bool(self.extended)
 
 
+_Row = TypeVar("_Row", Measurement, Sample, Turns, Latencies)
+
+
 @dataclass(frozen=True)
 class Run:
     info: RunInfo
@@ -440,3 +463,24 @@ class Run:
     profiles: list[Profile] = field(default_factory=list)
     # The rounds of a bisection that followed this run's own.
     search: "Run | None" = None
+    latencies: list[Latencies] = field(default_factory=list)
+
+    def extend(self, more: "Run") -> None:
+        self.measurements.extend(more.measurements)
+        self.timeline.extend(more.timeline)
+        self.turns.extend(more.turns)
+        self.latencies.extend(more.latencies)
+
+    def without(self, blocks: Collection[tuple[str, int]] = ()) -> "Run":
+        """With rows of its own, less those of these variants and rounds."""
+
+        def kept(rows: list[_Row]) -> list[_Row]:
+            return [row for row in rows if not blocks or (row.variant, row.round) not in blocks]
+
+        return replace(
+            self,
+            measurements=kept(self.measurements),
+            timeline=kept(self.timeline),
+            turns=kept(self.turns),
+            latencies=kept(self.latencies),
+        )

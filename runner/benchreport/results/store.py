@@ -3,21 +3,24 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from benchreport.errors import InputError, as_unicode, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
-from benchreport.results.integrity import contradiction, lost_rows, stray_row, uneven
+from benchreport.results.integrity import contradiction, lost_rows, stray_histogram, stray_row, uneven
 from benchreport.results.migration import migrate
-from benchreport.results.model import FORMAT, Profile, Run, RunInfo, Turns
+from benchreport.results.model import FORMAT, Latencies, Profile, Run, RunInfo, Turns
 
 INFO_FILE = "run.json"
 MEASUREMENTS_FILE = "measurements.csv"
 TIMELINE_FILE = "timeline.csv"
 TURNS_FILE = "turns.jsonl"
+LATENCIES_FILE = "latencies.jsonl"
 SEARCH_FOLDER = "search"
 PROFILE_FILES = "profiles/*.json"
+_Line = TypeVar("_Line", Turns, Latencies)
 
 
 def run_folders(site: Path) -> list[Path]:
@@ -90,8 +93,11 @@ def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) ->
     samples = []
     if timeline and timeline_path.exists():
         samples = parse_samples(_read_rows(timeline_path, info), str(timeline_path))
-    turns = _read_turns(folder / TURNS_FILE, info) if timeline and (folder / TURNS_FILE).exists() else []
-    run = Run(info, measurements, samples, turns)
+    turns = _read_lines(folder / TURNS_FILE, info, Turns) if timeline else []
+    latencies = _read_lines(folder / LATENCIES_FILE, info, Latencies)
+    if problem := stray_histogram(info, latencies):
+        raise _damaged(folder / LATENCIES_FILE, problem)
+    run = Run(info, measurements, samples, turns, latencies=latencies)
     profiles = list(map(_read_profile, sorted(folder.glob(PROFILE_FILES)))) if timeline else []
     searched = timeline and not info.bisection and (folder / SEARCH_FOLDER / INFO_FILE).exists()
     search = read_run(folder / SEARCH_FOLDER, to_finish=to_finish) if searched else None
@@ -114,14 +120,16 @@ def _first_fault(error: ValidationError) -> str:
     return f"{place}: {first['msg']}" if place else first["msg"]
 
 
-def _read_turns(path: Path, info: RunInfo) -> list[Turns]:
-    reader, turns = TypeAdapter(Turns), []
+def _read_lines(path: Path, info: RunInfo, kind: type[_Line]) -> list[_Line]:
+    if not path.exists():
+        return []
+    reader, lines = TypeAdapter(kind), []
     for number, line in enumerate(_read_rows(path, info).splitlines(), 1):
         try:
-            turns.append(reader.validate_json(line))
+            lines.append(reader.validate_json(line))
         except ValidationError as error:
             raise _damaged(path, f"line {number}: {error.errors()[0]['msg']}") from None
-    return turns
+    return lines
 
 
 def _read_rows(path: Path, info: RunInfo) -> str:

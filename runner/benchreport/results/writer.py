@@ -15,8 +15,15 @@ from pathlib import Path
 
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, format_samples
-from benchreport.results.model import Measurement, Profile, Run, RunInfo, Sample, Turns
-from benchreport.results.store import INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, TURNS_FILE, read_info
+from benchreport.results.model import Latencies, Profile, Run, RunInfo, Turns
+from benchreport.results.store import (
+    INFO_FILE,
+    LATENCIES_FILE,
+    MEASUREMENTS_FILE,
+    TIMELINE_FILE,
+    TURNS_FILE,
+    read_info,
+)
 
 
 def slug(text: str, limit: int = 60) -> str:
@@ -102,7 +109,11 @@ class RunWriter:
             self.folder / MEASUREMENTS_FILE, format_measurements(run.measurements, run.info.variants)
         )
         timeline = format_samples(run.timeline) if run.timeline else ""
-        for name, text in ((TIMELINE_FILE, timeline), (TURNS_FILE, _format_turns(run.turns))):
+        for name, text in (
+            (TIMELINE_FILE, timeline),
+            (TURNS_FILE, _as_lines(run.turns)),
+            (LATENCIES_FILE, _as_lines(run.latencies)),
+        ):
             if text:
                 write_atomically(self.folder / name, text)
             else:
@@ -115,21 +126,16 @@ class RunWriter:
     def save_info(self, info: RunInfo) -> None:
         write_atomically(self.folder / INFO_FILE, info.model_dump_json(indent=1) + "\n")
 
-    def add(
-        self,
-        info: RunInfo,
-        measurements: Sequence[Measurement],
-        samples: Sequence[Sample],
-        turns: Sequence[Turns] = (),
-    ) -> None:
-        if turns:
-            _append(self.folder / TURNS_FILE, _format_turns(turns))
-        if samples:
+    def add(self, more: Run) -> None:
+        """The measurements go last, so that no number lacks what stands behind it."""
+        for name, text in ((TURNS_FILE, _as_lines(more.turns)), (LATENCIES_FILE, _as_lines(more.latencies))):
+            if text:
+                _append(self.folder / name, text)
+        if more.timeline:
             path = self.folder / TIMELINE_FILE
-            _append(path, format_samples(samples, header=not path.exists() or not path.stat().st_size))
-        _append(
-            self.folder / MEASUREMENTS_FILE, format_measurements(measurements, info.variants, header=False)
-        )
+            _append(path, format_samples(more.timeline, header=not path.exists() or not path.stat().st_size))
+        rows = format_measurements(more.measurements, more.info.variants, header=False)
+        _append(self.folder / MEASUREMENTS_FILE, rows)
 
     def add_file(self, name: str, text: str) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -158,8 +164,8 @@ class RunWriter:
             path.replace(path.with_suffix(".earlier.log"))
 
 
-def _format_turns(turns: Sequence[Turns]) -> str:
-    return "".join(json.dumps(each._asdict(), separators=(",", ":")) + "\n" for each in turns)
+def _as_lines(rows: Sequence[Turns | Latencies]) -> str:
+    return "".join(json.dumps(each._asdict(), separators=(",", ":")) + "\n" for each in rows)
 
 
 def _append(path: Path, text: str) -> None:

@@ -77,6 +77,9 @@ def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
             each.model_copy(update={"variant": named(each.variant), "base": named(each.base)})
             for each in run.profiles
         ],
+        latencies=[
+            row._replace(variant=named(row.variant), round=row.round + offset) for row in run.latencies
+        ],
     )
 
 
@@ -123,9 +126,7 @@ class _Whole:
         self._add_rows(first)
 
     def _add_rows(self, run: Run) -> None:
-        self.run.measurements.extend(run.measurements)
-        self.run.timeline.extend(run.timeline)
-        self.run.turns.extend(run.turns)
+        self.run.extend(run)
         self.run.profiles.extend(run.profiles)
         self.keys.update(map(_KEY, run.measurements))
         self.values.update(map(_VALUE, run.measurements))

@@ -25,7 +25,13 @@ def _existing(path: str) -> str:
     return path
 
 
+def _one_or_several(value: Any) -> Any:
+    is_one = isinstance(value, str) or (isinstance(value, list) and value and not isinstance(value[0], list))
+    return [value] if is_one else value
+
+
 Argv = Annotated[list[Text], Field(min_length=1), BeforeValidator(_not_one_string)]
+Commands = Annotated[list[Argv], BeforeValidator(_one_or_several)]
 
 
 class CommandTest(Options):
@@ -39,6 +45,8 @@ class CommandTest(Options):
     """How many threads it uses, for the post and for `{threads}`."""
     seconds: Annotated[float, Field(gt=0)] = 1
     """Roughly how long it takes, for the time left."""
+    before: Commands = []
+    after: Commands = []
 
 
 class OutputMetric(Options):
@@ -66,6 +74,10 @@ class CommandOptions(Options):
     """The commands to measure, one `[[workload.tests]]` table each."""
     prepare: list[Argv] = []
     """Commands run once for each variant. What they leave in the work folder is restored for each round."""
+    before: Commands = []
+    """Commands run before every run of every test, and not timed."""
+    after: Commands = []
+    """The same, after it."""
     files: Many[Annotated[FilePath, AfterValidator(_existing)]] = []
     """Files and folders to copy into the work folder. A file named in an argv is copied anyway."""
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Text] = {}

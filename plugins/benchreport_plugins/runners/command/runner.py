@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from benchreport.api import (
     Bench,
     Caution,
     Command,
+    Connection,
     MeasurementError,
     Metric,
     Outcome,
@@ -20,10 +22,14 @@ from benchreport.api import (
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.memory_kills import MemoryKills
-from benchreport_plugins.runners.command.options import CommandOptions
+from benchreport_plugins.runners.command.options import CommandOptions, CommandTest
 from benchreport_plugins.runners.command.paced import PacedProgram
+from benchreport_plugins.servers.environment import client_environment
 
 _LOG_LINES = 200
+# Inherited from the user, these would send PostgreSQL's clients to another server.
+_OWN_SERVER_ONLY = ("sh", "-c", 'unset PGSERVICE PGHOSTADDR PGSSLMODE; exec "$@"', "sh")
+_STOPPED = ("sh", "-c", 'kill -s STOP $$ && exec "$@"', "sh")
 _NUMBER = re.compile(
     r"(\d+|[1-9]\d{0,2}(,\d{3}){2,}|[1-9]\d{0,2}(,\d{3})+(?=\.))(\.\d*)?([eE][-+]?\d{1,2})?|\.\d+"
 )
@@ -32,7 +38,7 @@ _NUMBER = re.compile(
 class CommandRunner(Runner[CommandOptions]):
     """Any program: wall time, CPU, peak RSS, and numbers from its output."""
 
-    paces = True
+    allows_server = works_apart = paces = True
 
     def metrics(self) -> Mapping[str, Metric]:
         return self.options.definitions()
@@ -55,21 +61,19 @@ class CommandRunner(Runner[CommandOptions]):
         return " ".join(map(content_hash, self._files().values()))
 
     def prepare(self, bench: Bench) -> None:
-        workspace = bench.workspace
+        workspace = bench.client
         for relative, path in self._files().items():
             target = PurePosixPath(workspace.setup.workdir, relative)
             workspace.shell.output("mkdir", "-p", str(target.parent))
             workspace.shell.put(path, str(target))
-        for argv in self.options.prepare:
-            _logged(workspace, workspace.shell.run(self._command(workspace, argv, None, {}))).check()
+        self._untimed(bench, self.options.prepare, None)
 
     def measure(self, bench: Bench, test: Test) -> Result:
-        workspace, kills = bench.workspace, MemoryKills(bench.workspace.shell)
-        command = self._warmed_up(workspace, test, kills)
-        outcome = _require_success(_logged(workspace, bench.watch(command)), kills)
+        kills = MemoryKills(bench.client.shell)
+        outcome = self._ended(bench, test, bench.watch(self._ready(bench, test, kills)), kills)
 
         values, cautions = {"seconds": outcome.seconds}, []
-        if outcome.cpu:
+        if outcome.cpu and not bench.database:
             values["cpu_seconds"] = sum(outcome.cpu)
         for name, metric in self.options.metrics.items():
             if (value := _extract(name, metric.pattern, outcome.output)) is not None:
@@ -83,40 +87,64 @@ class CommandRunner(Runner[CommandOptions]):
                 cautions.append(
                     Caution("metric-missing", text, summary="A metric was missing from the output")
                 )
-        return Result(values, cautions=cautions)
+        headline, metric_kind = next(iter(self.metrics().items()))
+        ops = round(values[headline] * outcome.seconds) if metric_kind.unit.endswith("/s") else 1
+        return Result(values, ops if bench.database else None, cautions=cautions)
 
     @contextmanager
     def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
-        workspace, kills = bench.workspace, MemoryKills(bench.workspace.shell)
+        kills = MemoryKills(bench.client.shell)
 
         def conclude(outcome: Outcome) -> Result:
             # No wall time: its sleeps and its IO went on while it was stopped.
-            cpu = _require_success(_logged(workspace, outcome), kills).cpu
+            cpu = self._ended(bench, test, outcome, kills).cpu
+            if bench.database:
+                return Result({}, ops=1)
             if not cpu:
                 raise MeasurementError("This host doesn't say how much CPU time a program took. Use blocks.")
             return Result({"cpu_seconds": sum(cpu)})
 
-        process = workspace.shell.spawn(self._warmed_up(workspace, test, kills))
+        command = self._ready(bench, test, kills)
+        # A server's costs count from the first turn, so its client must not start before that.
+        process = bench.client.shell.spawn(
+            replace(command, launcher=[*_STOPPED * bool(bench.database), *command.launcher])
+        )
         try:
             process.close_input()
             yield PacedProgram(process, self.options.timeout, conclude)
         finally:
             process.kill()
 
-    def _warmed_up(self, workspace: Workspace, test: Test, kills: MemoryKills) -> Command:
-        argv = next(
-            own.argv for own in self.options.tests if (own.name, own.threads) == (test.name, test.threads)
-        )
-        command = self._command(workspace, argv, test.threads, workspace.setup.env)
-        for _ in range(self.options.warmup):
-            _require_success(workspace.shell.run(command), kills)
+    def _ready(self, bench: Bench, test: Test, kills: MemoryKills) -> Command:
+        """The command to measure, once all that comes before it is done."""
+        own = self._own(test)
+        command = self._command(bench, own.argv, test.threads)
+        if not bench.database:
+            command = replace(command, env={**command.env, **bench.workspace.setup.env})
+        for left in reversed(range(self.options.warmup + 1)):
+            self._untimed(bench, [*self.options.before, *own.before], test.threads)
+            if left:
+                _require_success(bench.client.shell.run(command), kills)
+                self._untimed(bench, [*own.after, *self.options.after], test.threads)
         return command
 
-    def _command(
-        self, workspace: Workspace, argv: Sequence[str], threads: int | None, treated: Mapping[str, str]
-    ) -> Command:
+    def _ended(self, bench: Bench, test: Test, outcome: Outcome, kills: MemoryKills) -> Outcome:
+        _require_success(_logged(bench.workspace, outcome), kills)
+        self._untimed(bench, [*self._own(test).after, *self.options.after], test.threads)
+        return outcome
+
+    def _own(self, test: Test) -> CommandTest:
+        return next(own for own in self.options.tests if (own.name, own.threads) == (test.name, test.threads))
+
+    def _untimed(self, bench: Bench, commands: Sequence[Sequence[str]], threads: int | None) -> None:
+        for argv in commands:
+            _logged(bench.workspace, bench.client.shell.run(self._command(bench, argv, threads))).check()
+
+    def _command(self, bench: Bench, argv: Sequence[str], threads: int | None) -> Command:
+        workspace = bench.client
         setup = workspace.setup
-        names = {**workspace.factors, "variant": workspace.variant, "workdir": setup.workdir}
+        names = _where_is(bench.connection) if bench.database else {}
+        names |= {**workspace.factors, "variant": workspace.variant, "workdir": setup.workdir}
         names |= {"prefix": setup.prefix} if setup.prefix else {}
         names |= {"threads": str(threads)} if threads else {}
 
@@ -125,7 +153,9 @@ class CommandRunner(Runner[CommandOptions]):
             return re.sub(r"\{([\w-]+)\}", lambda found: names.get(found[1], found[0]), text)
 
         env = {name: filled(value) for name, value in self.options.env.items()}
-        if setup.prefix:
+        if bench.database:
+            env |= client_environment(bench.connection)
+        elif setup.prefix:
             path = env.get("PATH") or workspace.shell.script('echo "$PATH"')
             libraries = env.get("LD_LIBRARY_PATH") or workspace.shell.script('echo "$LD_LIBRARY_PATH"')
             env["PATH"] = f"{setup.prefix}/bin:{path}"
@@ -133,9 +163,10 @@ class CommandRunner(Runner[CommandOptions]):
         return Command(
             list(map(filled, argv)),
             self.options.timeout,
-            env | dict(treated),
+            env,
             setup.workdir,
             inherit_env=True,
+            launcher=_OWN_SERVER_ONLY if bench.database else (),
             metered=True,
         )
 
@@ -143,13 +174,25 @@ class CommandRunner(Runner[CommandOptions]):
         """By their path in the work folder."""
         options = self.options
         found = {Path(path).name: Path(path) for path in options.files}
-        for argv in [*options.prepare, *(test.argv for test in options.tests)]:
+        around = [
+            *options.before,
+            *options.after,
+            *(argv for t in options.tests for argv in (*t.before, *t.after)),
+        ]
+        for argv in [*options.prepare, *around, *(test.argv for test in options.tests)]:
             # A bare first word is looked up on PATH, not here.
             for word in argv if "/" in argv[0] else argv[1:]:
                 inside = re.fullmatch(r"[^/\n]{1,255}(/[^/\n]{1,255})*", word) and ".." not in word.split("/")
                 if inside and len(word.encode()) < 255 and (path := Path(options.folder, word)).is_file():
                     found[word] = path
         return found
+
+
+def _where_is(connection: Connection) -> dict[str, str]:
+    # To PostgreSQL's clients the socket's folder is a host, and to MySQL's "localhost" means the socket.
+    host = connection.host or (connection.dialect == "postgres" and connection.socket) or "localhost"
+    names = {"host": host, "port": str(connection.port), "socket": connection.socket or ""}
+    return names | {"user": connection.user, "database": connection.database}
 
 
 def _require_success(outcome: Outcome, kills: MemoryKills) -> Outcome:

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from benchreport.api import Count, HostPath, Many, Options, Text, as_text
+from benchreport.api import Count, HostPath, Many, Text, as_text
+from benchreport_plugins.latency import LatencyOptions
 from benchreport_plugins.runners.fileio.cases import (
     MODES,
     Case,
@@ -22,7 +23,9 @@ Size = Annotated[Text, AfterValidator(lambda size: format_size(parse_size(size))
 BlockSize = Annotated[Text, AfterValidator(lambda size: format_size(parse_block_size(size)))]
 
 
-class FileioOptions(Options):
+class FileioOptions(LatencyOptions):
+    throughputs = ("mib_s", "iops")
+
     modes: Many[Annotated[Text, AfterValidator(known_mode)]] = []
     """Test modes, each run at every block size. With no modes or tests: all six."""
     block_sizes: Annotated[Many[BlockSize], Field(min_length=1)] = ["16K"]
@@ -47,8 +50,6 @@ class FileioOptions(Options):
     """Measured time for each variant, test and round, in whole seconds. Without it, a budget chooses."""
     warmup: Annotated[int, Field(ge=0)] | None = None
     """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30."""
-    percentile: Annotated[int, Field(ge=1, le=100)] = 95
-    """The latency percentile to store."""
     grace: Count = 60
     """Seconds that a test may overrun before it counts as hung. Buffered writes get more, by `size`."""
     sysbench: HostPath | None = None

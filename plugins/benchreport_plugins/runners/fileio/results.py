@@ -5,6 +5,7 @@ import re
 from benchreport.api import Caution, MeasurementError, Outcome, Result
 from benchreport_plugins.runners.fileio.cases import Case
 from benchreport_plugins.runners.fileio.options import FileioOptions
+from benchreport_plugins.sysbench.latencies import histogram_of, latencies_of
 from benchreport_plugins.sysbench.output import FileRates, Report
 from benchreport_plugins.sysbench.validity import require_success, without_histogram
 
@@ -32,7 +33,7 @@ def to_result(outcome: Outcome, options: FileioOptions, case: Case, threads: int
     iops, block_mib = rates.reads + rates.writes, case.block / 2**20
     seconds = report.seconds or elapsed(report, rates, options, case, threads)
     # sysbench's own MiB/s has two decimals, which on a slow disk is one or two digits.
-    values = {"mib_s": iops * block_mib, "iops": round(iops, 2), **report.latencies()}
+    values = {"mib_s": iops * block_mib, "iops": round(iops, 2), **latencies_of(report, options.percentiles)}
     if case.writes:
         values["syncs_s"] = rates.syncs
 
@@ -49,7 +50,7 @@ def to_result(outcome: Outcome, options: FileioOptions, case: Case, threads: int
     if seconds < _SHORTEST_SECONDS:
         cautions.append(Caution("short-test", "The files were full in under half a second."))
     timeline = [(second, "mib_s", round(rate, 2)) for second, rate in report.file_intervals]
-    return Result(values, round(iops * seconds), timeline, cautions)
+    return Result(values, round(iops * seconds), timeline, cautions, latencies=histogram_of(report))
 
 
 def elapsed(report: Report, rates: FileRates, options: FileioOptions, case: Case, threads: int) -> float:

@@ -16,7 +16,6 @@ from benchreport.api import (
     Test,
     TestGroup,
     Workspace,
-    known_metric,
 )
 from benchreport_plugins.runners.fileio import files
 from benchreport_plugins.runners.fileio.cases import Case, format_size
@@ -42,10 +41,8 @@ class FileioRunner(Runner[FileioOptions]):
     }
 
     def metrics(self) -> Mapping[str, Metric]:
-        latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
-        names = ["mib_s", "read_mib_s", "write_mib_s", "iops", "syncs_s", *latencies]
-        names += ["read_kib_per_op", "write_kib_per_op"]
-        return {name: metric for name in names if (metric := known_metric(name))}
+        others = ("read_mib_s", "write_mib_s", "syncs_s", "read_kib_per_op", "write_kib_per_op")
+        return self.options.definitions(*others)
 
     def tests(self) -> Sequence[Test]:
         return self._tests(self.options.seconds, flexible=False)
@@ -122,7 +119,6 @@ class FileioRunner(Runner[FileioOptions]):
             f"--events={self._events_to_fill(case) if case.mode == 'seqwr' else 0}",
             f"--rand-seed={seed}",
             "--report-interval=1",
-            f"--percentile={options.percentile}",
             "--histogram=on",
             "run",
         ]

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from benchreport.api import Count, FilePath, HostPath, Many, Options, Text
+from benchreport_plugins.latency import Length, RateOptions, Seconds
+from benchreport_plugins.runners.oltp.clock import has_rate
 from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
 from benchreport_plugins.sysbench.options import ThreadCounts
 
@@ -19,17 +21,6 @@ def _existing(path: str) -> str:
     if not Path(path).is_file():
         raise ValueError(f"there is no file {path}. Give its path from the experiment's folder.")
     return path
-
-
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("this takes a number of seconds, not true or false.")
-    return value
-
-
-_AS_TYPED = PlainSerializer(lambda seconds: float(seconds) if seconds % 1 else int(seconds))
-Seconds = Annotated[float, Field(ge=0, lt=2**31), BeforeValidator(_not_a_switch), _AS_TYPED]
-Length = Annotated[float, Field(ge=0.05, lt=2**31), BeforeValidator(_not_a_switch), _AS_TYPED]
 
 
 class Script(Options):
@@ -49,7 +40,9 @@ class Script(Options):
         return self.name or Path(self.path).stem
 
 
-class OltpOptions(Options):
+class OltpOptions(RateOptions):
+    throughputs = ("qps", "tps")
+
     suite: Literal["quick", "full"] | None = None
     """10 tests, or all 42. With no suite, tests or scripts: quick."""
     tests: Many[Annotated[Text, AfterValidator(_known_test)]] = []
@@ -64,8 +57,6 @@ class OltpOptions(Options):
     """Rows in each table."""
     threads: ThreadCounts = [1]
     """Client counts. Each test runs at every count before the next starts."""
-    seconds: Length = 10
-    """Measured time for each variant, test and round. If you leave it out, a run with a budget chooses."""
     read_seconds: Length | None = None
     """The same for read tests alone, and for `write-only`."""
     write_seconds: Length | None = None
@@ -74,8 +65,6 @@ class OltpOptions(Options):
     """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30, or until steady."""
     prepared: bool = True
     """Whether to use prepared statements. `insert` and `scan` never do."""
-    percentile: Annotated[int, Field(ge=1, le=100)] = 95
-    """The latency percentile to store."""
     load_threads: Count = 1
     """Tables loaded at a time."""
     settle_seconds: Count | None = None
@@ -97,6 +86,8 @@ class OltpOptions(Options):
         names = [benchmark.name for benchmark in self.benchmarks()]
         if not names:
             raise ValueError("no test is left to run. Name some in `tests`, or set `suite`.")
+        if self.rate and any(has_rate(script.flags) for script in self.scripts):
+            raise ValueError("a script has a --rate of its own. Remove that, or `rate`.")
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f'two tests are named "{name}". Give the script another `name`.')
@@ -108,6 +99,9 @@ class OltpOptions(Options):
         own = [Benchmark(s.test_name, s.group, s.path, tuple(s.flags), users=True) for s in self.scripts]
         last = [benchmark for benchmark in chosen if benchmark.stem in ("delete", "insert")]
         return [*chosen[: len(chosen) - len(last)], *own, *last]
+
+    def lengths(self) -> list[float]:
+        return [self.asked_seconds(each) or self.seconds for each in self.benchmarks()] or [self.seconds]
 
     def asked_seconds(self, benchmark: Benchmark) -> float | None:
         # The published suite runs write-only for the read duration.

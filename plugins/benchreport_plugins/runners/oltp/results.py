@@ -1,7 +1,10 @@
 """From a sysbench report to a test's values and warnings."""
 
 from benchreport.api import Caution, MeasurementError, Result
+from benchreport_plugins.latency import behind, latency_values
+from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.suite import Benchmark
+from benchreport_plugins.sysbench.latencies import histogram_of, latencies_of
 from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED
 
@@ -10,7 +13,9 @@ _SPOILING_PCT = 20
 _OVERRUN_FACTOR = 1.25
 
 
-def to_result(report: Report, benchmark: Benchmark, seconds: float, rows: int, log: str) -> Result:
+def to_result(
+    report: Report, benchmark: Benchmark, seconds: float, rate: float | None, options: OltpOptions, log: str
+) -> Result:
     fields, elapsed = report.fields, report.seconds
     if not (queries := fields.get("queries")):
         raise MeasurementError("sysbench sent no query.", log)
@@ -18,7 +23,12 @@ def to_result(report: Report, benchmark: Benchmark, seconds: float, rows: int, l
         raise MeasurementError("sysbench lost its connection during the test.", log)
     errors = fields.get("ignored errors", 0)
     values = {"qps": queries / elapsed, "tps": report.events / elapsed, "errors_s": errors / elapsed}
-    values |= report.latencies()
+    values |= latencies_of(report, options.percentiles)
+    histogram = histogram_of(report)
+    if rate and histogram:
+        # sysbench's own figures include the sleep until an event was due, and not the wait after that.
+        values |= latency_values(histogram, options.percentiles)
+        values |= behind(rate, values["tps"], seconds, min(report.lags, default=0))
 
     cautions = []
     if errors:
@@ -42,8 +52,10 @@ def to_result(report: Report, benchmark: Benchmark, seconds: float, rows: int, l
 
     if benchmark.script == "scan.lua":
         # One scan can outlast the test, so neither its length nor a second without one says anything.
-        return Result(values | {"rows_s": values["qps"] * rows}, int(queries), cautions=cautions)
-    if elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
+        values["rows_s"] = values["qps"] * options.rows
+        return Result(values, int(queries), cautions=cautions, latencies=histogram)
+    if not rate and elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
         text = f"A {seconds:g} s test lasted {elapsed:.1f} s, waiting for a statement."
         cautions.append(Caution("overrun", text, summary="Measuring ran over its time"))
-    return Result(values, int(queries), [(second, "qps", qps) for second, qps in report.intervals], cautions)
+    timeline = [(second, "qps", qps) for second, qps in report.intervals]
+    return Result(values, int(queries), timeline, cautions, latencies=histogram)

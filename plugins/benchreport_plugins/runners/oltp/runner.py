@@ -24,7 +24,6 @@ from benchreport.api import (
     Test,
     TestGroup,
     Workspace,
-    known_metric,
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.runners.oltp.client import Client
@@ -47,8 +46,7 @@ _ROW_BYTES = 270
 class OltpRunner(Runner[OltpOptions]):
     """sysbench OLTP: 42 microbenchmarks of point queries, range queries and writes, or your own Lua."""
 
-    needs_server = True
-    paces = True
+    needs_server = works_apart = paces = True
     # The writes run first, but the reads are told first.
     declared_groups = {
         "point": TestGroup("point queries", rank=0),
@@ -57,9 +55,7 @@ class OltpRunner(Runner[OltpOptions]):
     }
 
     def metrics(self) -> Mapping[str, Metric]:
-        latencies = [f"latency_{kind}_ms" for kind in ("avg", f"p{self.options.percentile}", "max")]
-        names = ["qps", "tps", "rows_s", *latencies, "errors_s", "unchanged_pct"]
-        return {name: metric for name in names if (metric := known_metric(name))}
+        return self.options.definitions("rows_s", "errors_s", "unchanged_pct", "behind_pct")
 
     def tests(self) -> Sequence[Test]:
         return self._tests(None)
@@ -79,15 +75,16 @@ class OltpRunner(Runner[OltpOptions]):
             writes = is_write or (None if benchmark.users else False)
             test = Test(benchmark.name, benchmark.group, None, seconds + warmup, False, warmup, writes)
             test = replace(test, follows_clock=benchmark.users and follows_clock(Path(benchmark.script)))
-            for threads in options.threads:
-                settle, twin = written and not is_write, benchmark.twin
-                tests.append(
-                    replace(test, threads=threads, settle_first=settle, twin=twin, flexible=flexible)
-                )
-                written = is_write
+            test = replace(test, twin=benchmark.twin, flexible=flexible)
+            for each in options.at_each_rate(test):
+                for threads in options.threads:
+                    tests.append(replace(each, threads=threads, settle_first=written and not is_write))
+                    written = is_write
         return tests
 
     def refuses_turns(self) -> str | None:
+        if self.options.rate:
+            return "the tests have a fixed arrival rate, which would go on between turns"
         for script in self.options.scripts:
             if has_rate(script.flags):
                 return f"{script.test_name} has a fixed arrival rate, which would go on between its turns"
@@ -116,7 +113,7 @@ class OltpRunner(Runner[OltpOptions]):
 
     def inspect(self, bench: Bench) -> Inspection:
         # For PostgreSQL, the server's own client has the same library, and has told already.
-        if (connection := _database(bench).connection).dialect == "postgres":
+        if (connection := bench.connection).dialect == "postgres":
             return Inspection()
         return Inspection(traits={"TLS": "on" if self._client.encrypts(connection) else "off"})
 
@@ -126,8 +123,8 @@ class OltpRunner(Runner[OltpOptions]):
         timeout = 300 + self._total_rows / _SLOWEST_LOAD
 
         def load(benchmark: Benchmark) -> Outcome:
-            command = self._client.command(benchmark, database.connection, "prepare", flags, timeout)
-            outcome = logged(bench.workspace, bench.workspace.shell.run(command))
+            command = self._client.command(benchmark, bench.connection, "prepare", flags, timeout)
+            outcome = logged(bench.workspace, bench.client.shell.run(command))
             require_success(outcome)
             return outcome
 
@@ -152,7 +149,7 @@ class OltpRunner(Runner[OltpOptions]):
         usual = default_warmup(seconds) if test.flexible and self.options.warmup is None else 0
         self._warm_for(test.warmup or usual, bench, test)
         command = self._run_command(
-            bench, test, benchmark, seconds, ["--report-interval=1", *self._latency_flags]
+            bench, test, benchmark, seconds, ["--report-interval=1", "--histogram=on"]
         )
         outcome = logged(bench.workspace, bench.watch(command, begins_at="Threads started!"))
         return self._result(test, require_summary(outcome), outcome)
@@ -161,9 +158,9 @@ class OltpRunner(Runner[OltpOptions]):
     def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
         benchmark = self._benchmark(test)
         self._warm_for(test.warmup, bench, test)
-        flags = [*self._latency_flags, *(_explain(benchmark) if test.flexible else [])]
-        command = self._client.wrapped(self._run_command(bench, test, benchmark, 0, flags), "paced")
-        process = bench.workspace.shell.spawn(command)
+        flags = ["--histogram=on", *(_explain(benchmark) if test.flexible else [])]
+        command = self._run_command(bench, test, benchmark, 0, flags)
+        process = bench.client.shell.spawn(command)
         try:
             yield PacedSysbench(
                 process,
@@ -179,45 +176,49 @@ class OltpRunner(Runner[OltpOptions]):
 
     def example_statements(self, bench: Bench, test: Test) -> Sequence[str]:
         flags = ["--time=0", "--events=3", "--rand-seed=1"]
-        connection = _database(bench).connection
-        command = self._client.command(self._benchmark(test), connection, "run", flags, self._scan_timeout)
-        printed = bench.workspace.shell.run(self._client.wrapped(command, "statements")).stdout
+        benchmark, timeout = self._benchmark(test), self._scan_timeout
+        command = self._client.command(benchmark, bench.connection, "run", flags, timeout)
+        printed = bench.client.shell.run(self._client.wrapped(command, "statements")).stdout
         return re.findall(r"(?im)^statement: *((?:select|insert|update|delete|replace|with) .*)", printed)
 
     def _benchmark(self, test: Test) -> Benchmark:
-        return next(benchmark for benchmark in self.options.benchmarks() if benchmark.name == test.name)
+        return next(each for each in self.options.benchmarks() if each.name == (test.curve or test.name))
 
     def _warm_for(self, seconds: float, bench: Bench, test: Test) -> None:
         if seconds:
             warmer = _warmer(self._benchmark(test))
             command = self._run_command(bench, test, warmer, seconds, _explain(warmer))
-            outcome = bench.workspace.shell.run(command)
+            outcome = bench.client.shell.run(command)
             plan = [line for line in outcome.stdout.splitlines() if line.startswith("plan: ")]
             bench.workspace.log("\n".join([f"# Warm-up of {seconds:g} s", *plan]))
-            require_summary(outcome)
+            # At a low rate, it may have no event.
+            require_success(outcome)
 
     def _result(self, test: Test, report: Report, outcome: Outcome) -> Result:
         log = without_histogram(outcome.output)
-        return to_result(report, self._benchmark(test), _measured_seconds(test), self.options.rows, log)
+        return to_result(report, self._benchmark(test), _measured_seconds(test), test.rate, self.options, log)
 
     def _run_command(
         self, bench: Bench, test: Test, benchmark: Benchmark, seconds: float, flags: list[str]
     ) -> Command:
+        """With no `seconds`, it works in the turns that it is given."""
         # Variants draw the same keys, but no test replays another's, or its own warm-up's.
         seed = zlib.crc32(f"{bench.seed} {test.name} {test.threads} {flags}".encode()) % 2**30 + 1
-        whole = 0 if seconds % 1 else int(seconds)
+        whole = 0 if seconds % 1 or test.rate else int(seconds)
         limits = [f"--threads={test.threads}", f"--time={whole}", "--events=0", f"--rand-seed={seed}"]
-        timeout = seconds + self.options.grace
+        # At a rate, the queue gets a tenth more time to empty.
+        timeout = seconds * (1.1 if test.rate else 1) + self.options.grace
         if benchmark.script == "scan.lua":
             timeout += self.options.rows * (test.threads or 1) / _SLOWEST_SCAN
-        connection = _database(bench).connection
-        command = self._client.command(benchmark, connection, "run", [*limits, *flags], timeout)
-        if seconds % 1:
-            # sysbench's own --time takes no fraction, so the test is given as one turn.
-            return replace(
-                self._client.wrapped(command, "paced"), stdin=orders(test.threads or 1, 0, 0, seconds)
-            )
-        return command
+        command = self._client.command(benchmark, bench.connection, "run", [*limits, *flags], timeout)
+        if test.rate:
+            pace = {"BENCHREPORT_RATE": str(test.rate), "BENCHREPORT_SECONDS": str(seconds)}
+            return self._client.wrapped(replace(command, env={**command.env, **pace}), "timed")
+        if whole:
+            return self._client.wrapped(command, "timed")
+        # sysbench's own --time takes no fraction, so such a test is given as one turn.
+        turn = orders(test.threads or 1, 0, 0, seconds) if seconds else ""
+        return replace(self._client.wrapped(command, "paced"), stdin=turn)
 
     def _check_tables(self, database: Database) -> list[Check]:
         rows, wrong = self.options.rows, []
@@ -232,10 +233,6 @@ class OltpRunner(Runner[OltpOptions]):
             detail = f"Asked for {wanted}; the tables use {engines}."
             checks.append(Check.that("table engine", engines.lower() == wanted.lower(), detail))
         return checks
-
-    @property
-    def _latency_flags(self) -> list[str]:
-        return [f"--percentile={self.options.percentile}", "--histogram=on"]
 
     @property
     def _uses_stock_tables(self) -> bool:

@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 
 from pydantic import field_validator
 
-from benchreport.api import Command, Connection, Outcome, Problem, Shell, Workspace
+from benchreport.api import Command, Connection, Listen, Outcome, Problem, Shell, Workspace
 from benchreport_plugins.binaries import compiler_of
 from benchreport_plugins.servers.checks import as_switch
 from benchreport_plugins.servers.daemon import START_SECONDS, STOP_SECONDS, Daemon
@@ -16,7 +16,7 @@ from benchreport_plugins.servers.mysql.database import MysqlDatabase
 from benchreport_plugins.servers.mysql.inspection import asked_cache_mib
 from benchreport_plugins.servers.mysql.rocksdb_plugin import missing_libraries, rocksdb_flags
 from benchreport_plugins.servers.options import ServerOptions
-from benchreport_plugins.servers.sql_server import SqlServer
+from benchreport_plugins.servers.sql_server import CLIENT_ACCOUNT, SqlServer
 
 _PORT = 3306
 _MARIADB_PACKAGES = ("mariadb-server-core", "mariadb-client-core")
@@ -134,7 +134,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
             *self._folders(workspace, data),
             f"--socket={workspace.sockets}/mysql.sock",
             f"--pid-file={workspace.sockets}/mysql.pid",
-            "--skip-networking",
+            *(_listening(workspace.listen) if workspace.listen else ["--skip-networking"]),
             *([] if "MariaDB" in self._banner else ["--loose-mysqlx=OFF"]),
             # 5.7 won't write a binlog without one.
             "--server-id=1",
@@ -144,6 +144,14 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
             *(_flag(name, value) for name, value in self.options.settings.items()),
         ]
         return Command(argv, STOP_SECONDS, workspace.setup.env)
+
+    def admit(self, database: SqlDatabase, password: str) -> None:
+        others = (
+            "SELECT CONCAT(QUOTE(user), '@', QUOTE(host)) FROM mysql.user WHERE host NOT IN ('localhost', '')"
+        )
+        statements = [f"DROP USER {account}" for (account,) in database.query(others)]
+        statements.append(f"CREATE USER {CLIENT_ACCOUNT} IDENTIFIED BY '{password}'")
+        database.query("; ".join([*statements, f"GRANT ALL ON *.* TO {CLIENT_ACCOUNT}"]))
 
     def stop(self, workspace: Workspace, daemon: Daemon, *, cleanly: bool) -> Outcome:
         ended = daemon.stop(signal.SIGTERM, STOP_SECONDS) if cleanly else daemon.stop(signal.SIGKILL, 30)
@@ -234,6 +242,11 @@ class MyrocksServer(_MysqlFamily[MariadbOptions]):
         super().install(workspace)
         if self._server:
             self._engine_flags = rocksdb_flags(workspace, self._server, self._prefix, self.options.settings)
+
+
+def _listening(listen: Listen) -> list[str]:
+    """With names resolved, a client on the loopback address would pass for root@localhost."""
+    return [f"--bind-address={listen.address}", f"--port={listen.port}", "--skip-name-resolve"]
 
 
 def _flag(name: str, value: str) -> str:

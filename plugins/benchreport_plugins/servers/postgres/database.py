@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 
 from benchreport.api import Command, Inspection, Settled
 from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.environment import client_environment
 from benchreport_plugins.servers.postgres import profiling
 from benchreport_plugins.servers.postgres.inspection import inspect
 
@@ -17,15 +18,8 @@ _VISIBLE_ENOUGH = 0.99
 
 class PostgresDatabase(SqlDatabase):
     def client_command(self, *, inside: bool) -> Command:
-        connection = self.connection
-        env = {
-            "PGHOST": connection.socket or connection.host or "",
-            "PGPORT": str(connection.port),
-            "PGUSER": connection.user,
-            "PGPASSWORD": connection.password,
-            "PGDATABASE": connection.database if inside else "postgres",
-            "PGCLIENTENCODING": "UTF8",
-        }
+        env = client_environment(self.connection) | {"PGCLIENTENCODING": "UTF8"}
+        env |= {} if inside else {"PGDATABASE": "postgres"}
         return Command([self.client, "-XwqAt", "-F", _FIELD, "-R", _RECORD, "-v", "ON_ERROR_STOP=1"], env=env)
 
     def parse_rows(self, printed: str) -> list[list[str]]:

@@ -13,10 +13,12 @@ from benchreport_plugins.servers.options import ServerOptions
 from benchreport_plugins.servers.postgres.account import ACCOUNT_FOR_ROOT, reachable_prefix
 from benchreport_plugins.servers.postgres.database import PostgresDatabase
 from benchreport_plugins.servers.postgres.inspection import asked_cache_mib
-from benchreport_plugins.servers.sql_server import SqlServer
+from benchreport_plugins.servers.sql_server import CLIENT_ACCOUNT, SqlServer
 
 _PORT = 5432
-_SUPERUSER = "sbtest"
+_SUPERUSER = CLIENT_ACCOUNT
+# "md5" also takes a password that is stored for SCRAM.
+_ADMITTED = f"local all all trust\nhost all {CLIENT_ACCOUNT} all md5\n"
 _INSTALLED = """
 {
     readlink -f "$(command -v postgres)"
@@ -82,7 +84,7 @@ class PostgresServer(SqlServer[PostgresOptions]):
         socket = None if host else self.users_socket(workspace.shell) or workspace.sockets
         if socket and (file := re.fullmatch(r"(.*)/\.s\.PGSQL\.(\d+)", socket)):
             socket, port = file[1], int(file[2])
-        user = options.user or _SUPERUSER
+        user, port = options.user or _SUPERUSER, workspace.listen.port if workspace.listen else port
         connection = Connection("postgres", name, user, options.password(), socket, host, port or _PORT)
         return PostgresDatabase(workspace.shell, self._client, connection, options)
 
@@ -106,12 +108,14 @@ class PostgresServer(SqlServer[PostgresOptions]):
         return self._run(shell, *argv)
 
     def start_command(self, workspace: Workspace, data: str) -> Command:
+        listen = workspace.listen
         settings = {
             # A crash must end the test, not pause it.
             "restart_after_crash": "off",
             **self.options.settings,
-            "listen_addresses": "",
-            "port": str(_PORT),
+            "listen_addresses": listen.address if listen else "",
+            "port": str(listen.port if listen else _PORT),
+            **({"hba_file": f"{data}/pg_hba.conf"} if listen else {}),
             "unix_socket_directories": workspace.sockets,
             # Marks the process as this run's, where its environment can't be read.
             "benchreport.owner": workspace.owner,
@@ -120,6 +124,10 @@ class PostgresServer(SqlServer[PostgresOptions]):
         flags = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
         argv = [f"{self._bin}/postgres", "-D", data, *flags]
         return Command(argv, STOP_SECONDS, workspace.setup.env, "/", user=self._account)
+
+    def admit(self, database: SqlDatabase, password: str) -> None:
+        database.query(f"ALTER ROLE {CLIENT_ACCOUNT} PASSWORD '{password}'")
+        database.shell.script('printf %s "$2" >"$1/pg_hba.conf"', database.data_folder, _ADMITTED)
 
     def started(self, workspace: Workspace, database: SqlDatabase) -> None:
         finder = Command(["sh", "-c", _SHARED_FILES, "sh", str(database.pid)], cwd="/", user=self._account)

@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from benchreport.api import Boot, Caution, Host, InputError, Shell
+from benchreport.api import Boot, Caution, Host, InputError, Listen, Shell
 from benchreport.execution.machines.boots import BY_HAND, awaiting_other_boots, enter_boot, returning
 from benchreport.execution.machines.facts import read_host_facts, throttling, without_boot
+from benchreport.execution.machines.network import address_for, free_port
 from benchreport.execution.machines.preflight import BUSY, free_memory_mib
 from benchreport.execution.machines.scratch import (
     Scratch,
@@ -32,7 +33,8 @@ class Machine:
 
     def __init__(self, experiment: Experiment, hosts: dict[str, Host[Any]], name: str | None = None) -> None:
         self.name, self._hosts = name, hosts
-        self._runner = experiment.variants[0].anew().runner
+        self._experiment, self._runner = experiment, experiment.variants[0].anew().runner
+        self._password = secrets.token_hex(16)
         self._boots = {host: boots for host in hosts if (boots := boots_on(experiment, host))}
         self._shells: dict[str, Shell] = {}
         # The variants that need a boot by hand other than the present one.
@@ -48,13 +50,14 @@ class Machine:
             for name, host in self._hosts.items():
                 shell = self._shells[name] = wrap(stack.enter_context(host.open()))
                 # Without its runner no variant has a chance, so there is nothing to record.
-                for problem in self._runner.examine(shell):
+                for problem in self._runner.examine(shell) if self._experiment.runs_on(name) else ():
                     cure = problem.cure or "`benchreport doctor --fix` installs it."
                     raise InputError(f"{problem.text} {cure}")
                 if name in self._boots and host.options.reboot_by_hand:
                     self.awaiting |= awaiting_other_boots(shell, self._boots[name], name)
                 self.private |= private_names(shell)
-                self.free_mib = free_memory_mib(shell)
+                if any(variant.host == name for variant in self._experiment.variants):
+                    self.free_mib = free_memory_mib(shell)
             yield
 
     def clean_up_after(self, dead: Sequence[Attempt]) -> None:
@@ -85,12 +88,30 @@ class Machine:
                     tidy = partial(clean_up_after, shell, owner, folders)
                     stack.enter_context(returning(host, label, recorder.progress, tidy))
                 cores = 1 if plan.schedule == "duet" else host.options.cores
-                self.scratch[name] = stack.enter_context(make_scratch(shell, owner, folders, cores))
+                made = make_scratch(shell, owner, folders, cores, host.options.client_cores)
+                self.scratch[name] = stack.enter_context(made)
                 self._describe(name, cores, recorder)
                 if busy:
                     summary = "The host was busy with other work"
                     recorder.caution(Scope(), Caution("busy-host", BUSY, summary=summary))
             yield
+
+    def client_scratch(self, variant: Variant) -> Scratch | None:
+        """None where the load generator shares its server's cores."""
+        apart = self._experiment.client_is_apart(variant)
+        return self.scratch[self._experiment.keys.client_host or variant.host] if apart else None
+
+    def listen(self, variant: Variant, recorder: Recorder) -> Listen | None:
+        """For a server of ours that is about to start."""
+        client, host = self._experiment.keys.client_host, self._hosts[variant.host]
+        if not (client and variant.server and variant.server.restorable):
+            return None
+        address = address_for(self._hosts[client], host, variant.host)
+        recorder.withhold({address: "<host>"})
+        recorder.withhold_password(self._password)
+        return Listen(
+            address, free_port(self._shells[variant.host], host.options.listen_port), self._password
+        )
 
     def boot(self, variant: Variant, scope: Scope, recorder: Recorder) -> None:
         if (name := variant.host) in self._boots:
@@ -102,8 +123,12 @@ class Machine:
         host = self._hosts[name]
         said = host.inspect()
         facts = read_host_facts(self._shells[name], self.scratch[name].folder) | dict(said.facts)
-        if cores:
-            facts["pinning"] = f"server and clients share {cores} core{'s' * (cores > 1)}"
+        own = f"{(count := len(self.scratch[name].cores))} core{'s' * (count > 1)}"
+        if host.options.client_cores:
+            facts["pinning"] = f"{own} for the server, and {host.options.client_cores} for its clients"
+        elif cores:
+            alone = self._experiment.keys.client_host and len(self._hosts) > 1
+            facts["pinning"] = own if alone else f"server and clients share {own}"
         if name in self._boots:
             facts = without_boot(facts, recorder.store.info.hosts.get(name, {}))
             if host.options.reboot_by_hand:

@@ -30,7 +30,8 @@ def missing(experiment: Experiment, host: str, shell: Shell) -> list[Problem]:
         # A server that is yet to be built can't be missing.
         built = any("prefix" in treatment.changes for treatment in variant.treatments.values())
         for plugin in variant.plugins:
-            if variant.host == host and not (built and plugin is variant.server):
+            where = (experiment.keys.client_host if plugin is variant.runner else None) or variant.host
+            if where == host and not (built and plugin is variant.server):
                 problems += plugin.examine(shell)
     return problems
 

@@ -44,6 +44,9 @@ class Scratch:
     across_boot: Callable[[], AbstractContextManager[None]]
     # The numbers of those that the run's processes may use. A boot can change them.
     cores: Sequence[int]
+    # The same for a load generator, which may have cores of its own.
+    client_shell: Shell
+    client_cores: Sequence[int]
 
 
 def scratch_parent(shell: Shell, chosen: str | None) -> str:
@@ -56,8 +59,10 @@ def scratch_folders(parent: str, owner: str) -> list[str]:
 
 
 @contextmanager
-def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | None) -> Iterator[Scratch]:
-    chosen = _choose(shell, cores)
+def make_scratch(
+    shell: Shell, owner: str, folders: Sequence[str], cores: int | None, client_cores: int | None = None
+) -> Iterator[Scratch]:
+    chosen, for_client = _choose(shell, cores, client_cores)
     janitor = shell.spawn(_janitor(owner, folders))
 
     @contextmanager
@@ -72,7 +77,7 @@ def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | 
             with suppress(HostLost):
                 janitor = shell.spawn(_janitor(owner, folders))
                 shell.script(_UNPARK, folders[0], folders[-1])
-                chosen[:] = _choose(shell, cores)
+                chosen[:], for_client[:] = _choose(shell, cores, client_cores)
 
     try:
         try:
@@ -81,8 +86,11 @@ def make_scratch(shell: Shell, owner: str, folders: Sequence[str], cores: int | 
             raise MeasurementError(
                 f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
             ) from None
-        owned = OwnedShell(shell, owner, chosen if cores else [], lambda pid: janitor.send(f"{pid}\n"))
-        yield Scratch(owned, owner, folders[0], folders[-1], across_boot, chosen)
+        owned, client = (
+            OwnedShell(shell, owner, own if cores or client_cores else [], lambda p: janitor.send(f"{p}\n"))
+            for own in (chosen, for_client)
+        )
+        yield Scratch(owned, owner, folders[0], folders[-1], across_boot, chosen, client, for_client)
     finally:
         # On a host that was lost, the janitor has set to work by itself.
         with uninterrupted(), suppress(HostLost):
@@ -106,12 +114,17 @@ def _janitor(owner: str, folders: Sequence[str]) -> Command:
     return Command(["sh", "-c", script, _JANITOR, owner, *folders], _CLEANING_SECONDS, cwd="/")
 
 
-def _choose(shell: Shell, count: int | None) -> list[int]:
+def _choose(shell: Shell, count: int | None, for_client: int | None) -> tuple[list[int], list[int]]:
+    """The server's cores, and its client's."""
     cores = Cores(shell)
-    if not count:
-        return cores.allowed
-    if count > len(cores.allowed):
-        raise InputError(f"hosts.NAME.cores is {count}, but the host offers {len(cores.allowed)}. Lower it.")
+    offered = len(cores.allowed)
+    if not count and not for_client:
+        return cores.allowed, [*cores.allowed]
+    if (count or 1) + (for_client or 0) > offered:
+        asked = f"cores is {count}" if not for_client else f"client_cores is {for_client}"
+        beside = f" beside the server's {count or 1}" if for_client else ""
+        raise InputError(f"hosts.NAME.{asked}{beside}, but the host offers {offered}. Lower it.")
     if not shell.which("taskset"):
         raise InputError("hosts.NAME.cores needs taskset on the host. Install util-linux, or remove the key.")
-    return cores.best(count)
+    own = cores.best(count or offered - (for_client or 0))
+    return own, sorted({*cores.best(len(own) + for_client)} - {*own}) if for_client else [*own]

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from benchreport.api import Command, Outcome, Paced, Result, Test
@@ -57,8 +58,11 @@ class Participant:
     def __init__(self, live: LiveVariant, test: Test, instruments: Instruments, stack: ExitStack) -> None:
         self.live, self.test, self.scope = live, test, replace(live.scope, test=test)
         self.shell, self.database = live.bench.workspace.shell, live.bench.database
+        self.client_shell = live.bench.client.shell
         # Unwinds as the trial ends, however it ends.
         self.stack = stack
+        # Last of all, since a paused process is resumed through its tree.
+        self._closing = stack.enter_context(ExitStack())
         self.error: MeasurementError | None = None
         # Seconds of measured work, and those that benchreport spent between its turns.
         self.worked = self.changing_over = 0.0
@@ -73,6 +77,15 @@ class Participant:
         self.result: Result
         self.instruments = [kind(self) for kind in instruments]
         self.intrusive = [each for each in self.instruments if each.intrusive]
+
+    @cached_property
+    def client_tree(self) -> ProcessTree:
+        """For the processes of a paced load generator."""
+        if not self.database:
+            return self.tree
+        tree = ProcessTree(self.client_shell, None)
+        self._closing.callback(tree.close)
+        return tree
 
     def instrument(self, kind: type[Kind]) -> Kind:
         return next(each for each in self.instruments if isinstance(each, kind))
@@ -144,6 +157,9 @@ class Participant:
                 instrument.sample()
 
     def stop(self) -> None:
+        if self.outcome:
+            # A paused server could not bury the processes that served its client.
+            self.resume()
         for instrument in self.instruments:
             instrument.stop()
 
@@ -162,32 +178,40 @@ class Participant:
             self.pause()
 
     def pause(self) -> None:
-        if self.outcome:
+        if self.outcome and not self.database:
             return
         self._paused, self.pauses = True, self.pauses + 1
-        self.tree.ask("pause", self.pid)
-        if self.tree.stuck:
-            raise MeasurementError("The process could not be paused for the other variants' turns.")
+        for tree, pid in self._pausable():
+            tree.ask("pause", pid)
+            if tree.stuck:
+                raise MeasurementError("The process could not be paused for the other variants' turns.")
 
     def resume(self) -> None:
         if self._paused:
-            self.tree.ask("resume", self.pid)
+            for tree, pid in reversed(self._pausable()):
+                tree.ask("resume", pid)
             self._paused = False
+
+    def _pausable(self) -> list[tuple[ProcessTree, int]]:
+        """A server's client that takes no orders would work on in the other variants' turns."""
+        own, paced = [(self.tree, self.pid)], self.paced
+        is_program = self.database and paced and paced.seconds == math.inf and not self.outcome
+        return [(self.client_tree, paced.pid), *own] if paced and is_program else own
 
     def _attach(self, account: str | None) -> None:
         self.tree = ProcessTree(self.shell, account)
-        self.stack.callback(self.tree.close)
+        self._closing.callback(self.tree.close)
 
     def _watch(self, command: Command, *, begins_at: str = "") -> Outcome:
         database = self.database
         if database and not database.pid:
-            return self.shell.run(command)
+            return self.client_shell.run(command)
         self._attach(database.account if database else command.user)
         if database and database.pid:
             self.pid = database.pid
             prepare_instruments([self])
         held = bool(self.intrusive) and not database
-        process = self.shell.spawn(
+        process = self.client_shell.spawn(
             replace(command, launcher=[*_HELD, *command.launcher]) if held else command
         )
         self.stack.callback(process.kill)

@@ -7,6 +7,7 @@ from operator import sub
 from statistics import fmean
 
 from benchreport.api import Caution, LiveProcess, Result
+from benchreport.execution.measure.client import client_report
 from benchreport.execution.measure.participant import Instrument, Participant, sound
 from benchreport.execution.measure.process_tree import read_process
 from benchreport.execution.measure.snapshot import Memory, Scheduled, Snapshot
@@ -54,11 +55,13 @@ class Sampler(Instrument):
         # The threads of a server and its paced client, at the start and at the end.
         self._threads: list[dict[str, Scheduled]] = []
         self._server_threads = 0
+        # The CPU seconds so far of a paced client that runs apart, likewise.
+        self._client_seconds: list[float] = []
         # The CPU seconds that the run's cores had during the test.
         self._capacity = 0.0
 
     def start(self) -> None:
-        self._threads, self._memory, self.last = [], [], None
+        self._threads, self._client_seconds, self._memory, self.last = [], [], [], None
         self._read_threads()
         self.first = self.subject.tree.counters("start", self.subject.pid)
         self.due, *self._moments = _SERVER_MOMENTS if self.subject.database else _COMMAND_MOMENTS
@@ -88,7 +91,15 @@ class Sampler(Instrument):
             self.subject.live.prove(self._process)
         values = self._peaks() | self._costs(result.ops, trial) | _turn_noise(result.turns)
         rss = [(round(at, 2), "rss_mib", round(reading.rss_mib, 1)) for at, reading in self._memory]
-        return Result(values, timeline=rss, cautions=disturbances(values, self._capacity))
+        cautions = disturbances(values, self._capacity)
+        if (apart := self.subject.live.apart) and self.subject.worked:
+            threads, cpu = self.subject.test.threads, self._client_cpu()
+            beside = client_report(apart, threads, self.subject.worked, cpu, result.ops)
+            values, cautions = {**values, **beside.values}, [*cautions, *beside.cautions]
+        # A runner may leave it to us, since it can't see its server.
+        if "cpu_seconds" in self.subject.live.variant.runner.metrics() and (used := self._server_cpu()):
+            values["cpu_seconds"] = used
+        return Result(values, timeline=rss, cautions=cautions)
 
     def scheduled(self) -> Scheduled | None:
         """A server's and its paced client's threads together, during the test."""
@@ -100,10 +111,21 @@ class Sampler(Instrument):
 
     def _read_threads(self) -> None:
         subject, tree = self.subject, self.subject.tree
-        if subject.paced:
-            server, client = (tree.ask("threads", pid).threads for pid in (subject.pid, subject.paced.pid))
-            self._threads.append(server | client)
-            self._server_threads = len(server)
+        if not subject.paced:
+            return
+        server = tree.ask("threads", subject.pid).threads
+        client = subject.client_tree.ask("threads", subject.paced.pid).threads
+        self._threads.append(server if subject.live.apart else server | client)
+        self._client_seconds.append(sum(thread.running for thread in client.values()))
+        self._server_threads = len(server)
+
+    def _client_cpu(self) -> float | None:
+        if outcome := self.subject.outcome:
+            return outcome.cpu and sum(outcome.cpu)
+        return max(self._client_seconds[-1] - self._client_seconds[0], 0) if self._client_seconds else None
+
+    def _server_cpu(self) -> float | None:
+        return sum(cpu) if self.subject.database and (cpu := self.cpu()) else None
 
     def _least_pause(self) -> float:
         quickest = self.subject.tree.quickest
@@ -165,6 +187,8 @@ class Sampler(Instrument):
     def _cpu_with_client(self) -> float | None:
         if not (outcome := self.subject.outcome):
             return used.running if (used := self.scheduled()) else None
+        if self.subject.live.apart:
+            return self._server_cpu()
         server = self.cpu() if self.subject.database else (0, 0)
         return sum(server) + sum(outcome.cpu) if server and outcome.cpu else None
 

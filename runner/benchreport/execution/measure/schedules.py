@@ -62,7 +62,7 @@ def duet(trial: Sequence[Participant], seed: int) -> None:
         values = {
             name: value for name, value in participant.result.values.items() if not name.startswith("latency")
         }
-        participant.result = replace(participant.result, values=values, timeline=(), turns=())
+        participant.result = replace(participant.result, values=values, timeline=(), turns=(), latencies=None)
         if flaw:
             cause = f"The duet didn't hold: {flaw}. Use the turns or blocks schedule for this test."
             participant.error = MeasurementError(cause, kind="check")

@@ -17,6 +17,7 @@ from benchreport.api import (
     Workspace,
 )
 from benchreport.execution.machines.machine import Machine
+from benchreport.execution.machines.network import round_trip_ms
 from benchreport.execution.machines.releases import provide
 from benchreport.execution.measure.process_tree import read_process
 from benchreport.execution.measure.training import training, unwatched
@@ -31,6 +32,12 @@ _COPY_SECONDS = 6 * 3600
 
 
 @dataclass(frozen=True)
+class Apart:
+    cores: Sequence[int]
+    round_trip_ms: float | None
+
+
+@dataclass(frozen=True)
 class LiveVariant:
     """A variant that is up and checked."""
 
@@ -40,6 +47,8 @@ class LiveVariant:
     recorder: Recorder
     # Those of the host's that it runs on. None are listed where that is unknown.
     cores: Sequence[int] = ()
+    # Where its load generator has a host or cores of its own.
+    apart: Apart | None = None
 
     @property
     def needs_proof(self) -> bool:
@@ -71,7 +80,6 @@ class InstalledVariant:
         folder = f"{scratch.folder}/{position}"
         release = recorder.store.info.variants[position - 1].facts.get("version")
         self._cores = scratch.cores
-        self._template = f"{folder}/loaded"
         self._workspace = Workspace(
             scratch.shell,
             Setup(f"{folder}/work"),
@@ -83,18 +91,36 @@ class InstalledVariant:
             variant=variant.name,
             factors=variant.factors,
         )
+        self._client_scratch = client = machine.client_scratch(variant)
+        self._client = client and replace(self._workspace, shell=client.client_shell)
+        # The places that have a work folder to load once and to restore for each round.
+        self._places = [self._workspace]
+        if client and client is not scratch:
+            folder = f"{client.folder}/{position}"
+            self._client = replace(
+                self._workspace,
+                shell=client.client_shell,
+                setup=Setup(f"{folder}/work"),
+                scratch=folder,
+                sockets=f"{client.sockets}/s{position}",
+                owner=client.owner,
+                fetch=partial(provide, client.shell, client.folder, say=recorder.progress.say),
+            )
+            self._places.append(self._client)
         self._restorable = variant.server.restorable if variant.server else True
 
     def set_up(self, dead_owners: Sequence[str]) -> None:
         """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
         scope, variant = Scope(self.variant.name), self.variant
         self._machine.boot(variant, scope, self.recorder)
-        self._workspace.shell.script('mkdir -m 711 -- "$@"', self._workspace.scratch, self._workspace.sockets)
+        for place in self._places:
+            place.shell.script('mkdir -m 711 -- "$@"', place.scratch, place.sockets)
         for treatment in variant.treatments.values():
             treatment.install(self._logging(scope), training(variant, self._logging(scope), self._seed))
         with self._treated(scope) as workspace:
-            workspace.shell.script('mkdir -p -m 711 -- "$1"', workspace.setup.workdir)
-            self.recorder.enforce(scope, Inspection(facts=variant.runner.install(workspace)))
+            self._on_work_folders(workspace, 'mkdir -p -m 711 -- "$1"')
+            facts = variant.runner.install(self._beside(workspace) or workspace)
+            self.recorder.enforce(scope, Inspection(facts=facts))
             if variant.server and variant.engine:
                 self.recorder.engine(variant.name, variant.engine)
                 variant.server.install(workspace)
@@ -104,25 +130,33 @@ class InstalledVariant:
                 self.recorder.enforce(scope, variant.runner.inspect(live.bench))
                 if self._restorable:
                     self._load(live)
-            workspace.shell.script(
-                'mv -- "$1" "$2"', workspace.setup.workdir, self._template, timeout=_COPY_SECONDS
-            )
+            self._on_work_folders(workspace, 'mv -- "$1" "$2"')
 
     @contextmanager
     def up(self, round_: int) -> Iterator[LiveVariant]:
         scope = Scope(self.variant.name, round_)
         self._machine.boot(self.variant, scope, self.recorder)
         with self._treated(scope) as workspace, ExitStack() as stack:
-            shell, workdir = workspace.shell, workspace.setup.workdir
-            stack.callback(shell.script, 'rm -rf -- "$1"', workdir, timeout=_COPY_SECONDS)
+            stack.callback(self._on_work_folders, workspace, 'rm -rf -- "$1"')
             # Written out now, the copy's dirty pages can't land in a test.
-            restore = 'cp -a -- "$1" "$2" && { sync -f "$2" 2>/dev/null || sync; }'
-            shell.script(restore, self._template, workdir, timeout=_COPY_SECONDS)
+            self._on_work_folders(workspace, 'cp -a -- "$2" "$1" && { sync -f "$1" 2>/dev/null || sync; }')
             live = stack.enter_context(self._served(workspace, scope, keep=False))
             if not self._restorable:
                 self._load(live)
             self.variant.runner.warm_up(live.bench)
             yield live
+
+    def _on_work_folders(self, workspace: Workspace, script: str) -> None:
+        """The script gets the work folder, and the place of its freshly loaded copy."""
+        for place in [workspace, *self._places[1:]]:
+            place.shell.script(script, place.setup.workdir, f"{place.scratch}/loaded", timeout=_COPY_SECONDS)
+
+    def _beside(self, workspace: Workspace) -> Workspace | None:
+        """The load generator's own place. On the server's host they share a work folder, wherever that is."""
+        if not self._client:
+            return None
+        setup = self._client.setup if len(self._places) > 1 else workspace.setup
+        return replace(self._client, setup=setup, log=workspace.log)
 
     def _logging(self, scope: Scope) -> Workspace:
         return replace(self._workspace, log=partial(self.recorder.log, scope))
@@ -142,11 +176,13 @@ class InstalledVariant:
     def _served(self, workspace: Workspace, scope: Scope, *, keep: bool) -> Iterator[LiveVariant]:
         with ExitStack() as stack:
             server, shell = self.variant.server, workspace.shell
+            workspace = replace(workspace, listen=self._machine.listen(self.variant, self.recorder))
             database = stack.enter_context(server.serve(workspace, keep=keep)) if server else None
             seed = zlib.crc32(f"{self._seed} {scope.round or 0}".encode()) >> 1
-            bench = Bench(workspace, database, seed, unwatched(shell))
-            live = LiveVariant(self.variant, bench, scope, self.recorder, self._cores)
+            client = self._beside(workspace)
+            bench = Bench(workspace, database, seed, unwatched((client or workspace).shell), client)
             try:
+                live = LiveVariant(self.variant, bench, scope, self.recorder, self._cores, self._apart(bench))
                 if database:
                     self.recorder.enforce(scope, database.inspect())
                 if database and live.needs_proof:
@@ -156,6 +192,15 @@ class InstalledVariant:
             except MeasurementError as error:
                 # A client's complaint about a dead server says less than the server's death does.
                 raise (database and database.trouble()) or error from None
+
+    def _apart(self, bench: Bench) -> Apart | None:
+        if not self._client_scratch:
+            return None
+        if bench.workspace.listen and bench.database and not bench.database.for_client:
+            raise MeasurementError(f"The {self.variant.engine} server can't open a port. Remove client_host.")
+        if len(self._places) > 1 and bench.connection.socket:
+            raise MeasurementError("A client on another host can't use server.socket. Give server.address.")
+        return Apart(self._client_scratch.client_cores, round_trip_ms(bench.client.shell, bench.connection))
 
     def _load(self, live: LiveVariant) -> None:
         database, before = live.bench.database, suspensions()

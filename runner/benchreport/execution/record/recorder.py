@@ -84,6 +84,10 @@ class Recorder:
         with self.store.lock:
             self._scrubber.add(stand_ins)
 
+    def withhold_password(self, password: str) -> None:
+        with self.store.lock:
+            self._scrubber.add_secrets([password])
+
     def withhold_inherited(self, environment: Mapping[str, str]) -> None:
         with self.store.lock:
             self._scrubber.add_inherited(environment, self._public)
@@ -196,7 +200,9 @@ class Recorder:
         ]
         seconds, ops = [round(length, 6) for length, _ in result.turns], [ops for _, ops in result.turns]
         turns = [model.Turns(variant, test.name, test.threads, round_, seconds, ops)] if ops else []
-        self.store.add(rows, samples, turns)
+        timed = filter(None, [result.latencies])
+        latencies = [model.Latencies(variant, test.name, test.threads, round_, *each) for each in timed]
+        self.store.add(model.Run(info, rows, samples, turns, latencies=latencies))
 
     def caution(self, scope: Scope, caution: Caution) -> None:
         clean = self._scrubber.clean

@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchreport.api import Test
@@ -49,10 +49,8 @@ class Store:
     def snapshot(self) -> model.Run:
         """What is known now. It stays as it is while the run goes on."""
         with self.lock:
-            run, info = self._run, self.info.model_copy(update={"seconds": self._seconds()}, deep=True)
-            return model.Run(
-                info, [*run.measurements], [*run.timeline], [*run.turns], run.profiles, run.search
-            )
+            info = self.info.model_copy(update={"seconds": self._seconds()}, deep=True)
+            return replace(self._run.without(), info=info)
 
     @contextmanager
     def changing(self) -> Iterator[model.RunInfo]:
@@ -78,17 +76,10 @@ class Store:
     def position(self, variant: str) -> int:
         return [record.name for record in self.info.variants].index(variant) + 1
 
-    def add(
-        self,
-        measurements: Sequence[model.Measurement],
-        samples: Sequence[model.Sample],
-        turns: Sequence[model.Turns],
-    ) -> None:
+    def add(self, more: model.Run) -> None:
         with self._writing():
-            self._writer.add(self.info, measurements, samples, turns)
-            self._run.measurements.extend(measurements)
-            self._run.timeline.extend(samples)
-            self._run.turns.extend(turns)
+            self._writer.add(more)
+            self._run.extend(more)
 
     def add_log(self, scope: Scope, text: str) -> None:
         with self._writing():
@@ -126,14 +117,7 @@ class Store:
         with self._writing():
             for variant in variants:
                 self._writer.remove_files(self._round_folder(Scope(variant, round_)))
-            self._run = model.Run(
-                self.info,
-                [row for row in run.measurements if (row.variant, row.round) not in gone],
-                [row for row in run.timeline if (row.variant, row.round) not in gone],
-                [row for row in run.turns if (row.variant, row.round) not in gone],
-                run.profiles,
-                run.search,
-            )
+            self._run = run.without(gone)
             if self._run != run:
                 self.rewrite()
 

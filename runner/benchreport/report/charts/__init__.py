@@ -4,8 +4,10 @@ Channels are spelled out, as in `alt.X("x:Q")`: Altair takes milliseconds to res
 """
 
 from collections.abc import Sequence
+from typing import Literal
 
 # Each has 3:1 contrast on the light and the dark page, and a shape of its own for colour-blind readers.
 COLOURS = ("#2f7fd1", "#d4700c", "#0f9d84", "#c8609f", "#858585")
 SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 Points = Sequence[tuple[float, float]]
+Across = Literal["threads", "time", "percentile", "rate"]

@@ -1,11 +1,12 @@
-"""A value against threads or time: a small panel a test, a line a variant, every axis from zero."""
+"""A value against threads, time, percentile or load: a small panel a test, and a line a variant."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 
-from benchreport.report.charts import COLOURS, SHAPES, Points
+from benchreport.report.charts import COLOURS, SHAPES, Across, Points
 from benchreport.report.charts.drawing import TAP_TARGET, Drawn, Layout, brief, series_legend
 from benchreport.report.charts.labels import wrap
 from benchreport.report.markdown import one_line
@@ -13,6 +14,7 @@ from benchreport.report.numbers import format_value
 
 _AXIS_WIDTH = 62
 _MOST_DOTS = 30
+_TITLES = {"threads": "Threads", "time": "Seconds", "percentile": "Percentile", "rate": "Events a second"}
 
 
 @dataclass(frozen=True)
@@ -20,22 +22,31 @@ class LineChart:
     panels: Sequence[tuple[str, Mapping[str, Points]]]  # a title, and each variant's points
     variants: Sequence[str]  # when colours run out, the first ones get them
     unit: str
-    over_time: bool = False
+    across: Across = "threads"
 
     def __call__(self, layout: Layout) -> Drawn:
-        columns = 1 if layout.narrow or self.over_time else min(3, len(self.panels))
+        columns = 1 if layout.narrow or self.across == "time" else min(3, len(self.panels))
         width = layout.width // columns - _AXIS_WIDTH - 12
         names = list(self.variants)
         if len(names) > len(COLOURS):
             names[len(COLOURS) - 1 :] = [f"the other {len(names) - len(COLOURS) + 1}"]
         series = list(range(len(names)))
         legend, series_names = series_legend(names, layout)
+        latency = self.across in ("percentile", "rate")
         lines = alt.Chart().encode(
             x=self._across(),
             y=alt.Y(
                 "value:Q",
-                scale=alt.Scale(zero=True, nice=4),
-                axis=alt.Axis(title=None, tickCount=4, labelPadding=5, minExtent=40),
+                scale=alt.Scale(type="log", nice=False, padding=8)
+                if latency
+                else alt.Scale(zero=True, nice=4),
+                axis=alt.Axis(
+                    title=None,
+                    tickCount=4,
+                    labelPadding=5,
+                    minExtent=40,
+                    **self._log_ticks() if latency else {},
+                ),
             ),
             color=alt.Color(
                 "series:N", scale=alt.Scale(domain=series, range=COLOURS[: len(names)]), legend=legend
@@ -50,7 +61,7 @@ class LineChart:
                 lines.transform_filter("datum.marked")
                 .mark_point(
                     filled=True,
-                    size=22 if self.over_time else 45,
+                    size=22 if self.across == "time" else 45,
                     opacity=1,
                     fillOpacity=alt.ExprRef("datum.crowd ? 0 : 1"),
                     **TAP_TARGET,
@@ -59,7 +70,9 @@ class LineChart:
                     shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=SHAPES[: len(names)])),
                     tooltip=[
                         alt.Tooltip("variant:N", title="Variant"),
-                        alt.Tooltip("x:Q", title=self._x_title),
+                        alt.Tooltip(
+                            "at:Q" if self.across == "percentile" else "x:Q", title=_TITLES[self.across]
+                        ),
                         alt.Tooltip("result:N", title="Result"),
                     ],
                 ),
@@ -83,15 +96,28 @@ class LineChart:
         )
         return Drawn(chart, {"points": self._points()})
 
-    @property
-    def _x_title(self) -> str:
-        return "Seconds" if self.over_time else "Threads"
+    def _log_ticks(self) -> dict[str, Any]:
+        """At 1, 2 and 5 times a power of ten, or over a wide range at the powers alone."""
+        values = [value for _, lines in self.panels for points in lines.values() for _, value in points]
+        steps = (1,) if max(values) > 300 * min(values) else (1, 2, 5)
+        ticks = [float(f"{step}e{power}") for power in range(-3, 7) for step in steps]
+        return {"values": ticks, "labelExpr": "format(datum.value, ',')"}
 
     def _across(self) -> alt.X:
-        axis = alt.Axis(title=self._x_title, grid=False, labelPadding=5, labelOverlap="greedy")
-        if self.over_time:
+        axis = alt.Axis(title=_TITLES[self.across], grid=False, labelPadding=5, labelOverlap="greedy")
+        if self.across == "time":
             return alt.X("x:Q", axis=axis, scale=alt.Scale(nice=False, zero=True))
+        if self.across == "percentile":
+            # Each further nine takes the same width.
+            axis.values, axis.labelExpr = (
+                [2, 10, 100, 1000, 10_000],
+                "format(100 - 100 / datum.value, '.4~g')",
+            )
+            return alt.X("x:Q", axis=axis, scale=alt.Scale(type="log", nice=False, padding=10))
         counts = sorted({x for _, lines in self.panels for points in lines.values() for x, _ in points})
+        if self.across == "rate":
+            axis.values = counts
+            return alt.X("x:Q", axis=axis, scale=alt.Scale(nice=False, zero=True, padding=10))
         axis.values, axis.format = counts, "d"
         return alt.X("x:Q", axis=axis, scale=alt.Scale(type="log", nice=False, padding=10))
 
@@ -108,7 +134,8 @@ class LineChart:
                         "series": min(order[variant], len(COLOURS) - 1),
                         "crowd": len(order) > len(COLOURS) and order[variant] >= len(COLOURS) - 1,
                         "variant": one_line(variant),
-                        "x": brief(x),
+                        "x": brief(100 / (100 - x) if self.across == "percentile" else x),
+                        **({"at": x} if self.across == "percentile" else {}),
                         "value": brief(value),
                         "result": f"{format_value(value)} {one_line(self.unit)}",
                         "marked": index % stride == 0 or value == lowest,

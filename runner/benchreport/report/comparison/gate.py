@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
+from benchreport.analysis.comparisons import FELL_BEHIND
 from benchreport.analysis.model import Cell, Group, Verdict
 from benchreport.report.numbers import plural
 from benchreport.report.sentences import cell_name, listed, plain, subject_name
 from benchreport.report.topic import distinct
+from benchreport.report.topics.latency import find_overloads, find_tail_losses
 from benchreport.report.topics.missing import find_missing, say_missing
 
 _MOST_LISTED = 10
@@ -45,7 +47,7 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
 
     tripped, stopped = (
         past_limit([*cells, *means], "worse", "single-run"),
-        _stopped(analysis, cells + excused),
+        _stopped(analysis, cells + excused) + _fell_behind(analysis, cells + excused),
     )
     lines = stopped[:_MOST_LISTED] + _listed(
         analysis, "regression", tripped, f"past the limit of {percent:g}%"
@@ -63,6 +65,12 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
         lines += _listed(
             analysis, "warning", beyond, "but the base is past its peak, so that is no regression"
         )
+
+    lines += [
+        f"warning: {cell.variant} has {cell.ratio or 1:.2f} times the {metric} of {cell.base} on "
+        f"{cell_name(analysis, cell)}. Gate on that with --metric {metric}."
+        for metric, cell in find_tail_losses(analysis)[:_MOST_LISTED]
+    ]
 
     info, unseen = analysis.study.info, list(_unseen(analysis))
     failed = info.status != "complete" or bool(info.failures)
@@ -88,11 +96,22 @@ def _stopped(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
     return lines
 
 
+def _fell_behind(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
+    behind = {(each.variant, *each.test) for each in find_overloads(analysis)}
+    return [
+        f"regression: {cell.variant} can't keep the rate on {cell_name(analysis, cell)}, and {cell.base} can."
+        for cell in cells
+        if (cell.variant, *cell[2:5]) in behind and cell[1:5] not in behind
+    ]
+
+
 def _unseen(analysis: Analysis) -> Iterator[str]:
     """Sentences on what was not compared."""
     info = analysis.study.info
     if gaps := find_missing(analysis):
         yield say_missing(analysis, gaps).text
+    if analysis.cells and all(cell.reason == FELL_BEHIND for cell in analysis.cells):
+        yield "No test has a variant and a base that both kept their rate."
     if killed := distinct(failure.variant for failure in info.failures if failure.kind == "memory"):
         yield f"The kernel killed {plain(listed(killed, 3))} for lack of memory."
     compared = {(test.name, test.threads) for test in analysis.tests}

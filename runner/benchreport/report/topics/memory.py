@@ -329,7 +329,7 @@ def _over_time(page: Page) -> Iterator[str]:
     by_size = sorted(points, key=lambda variant: max(value for _, value in points[variant]))
     variants = page.notable_first([by_size[-1], by_size[0]])
     caption = "RSS (MiB) over time, in the test and round where it was highest."
-    yield page.line_chart("memory chart", caption, [(title, points)], variants, "MiB", over_time=True)
+    yield page.line_chart("memory chart", caption, [(title, points)], variants, "MiB", "time")
 
 
 def _moves(page: Page) -> str | None:

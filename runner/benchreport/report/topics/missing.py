@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.comparisons import BROKEN, NO_SHARED_ROUND
+from benchreport.analysis.comparisons import BROKEN, FELL_BEHIND, NO_SHARED_ROUND
 from benchreport.analysis.grid import Flags
 from benchreport.analysis.model import TestKey
 from benchreport.report import markdown as md
@@ -28,6 +28,7 @@ from benchreport.report.sentences import (
 )
 from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
+from benchreport.results.metrics import is_latency
 from benchreport.results.model import Failure, RunInfo, Status
 
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
@@ -76,7 +77,9 @@ def find_missing(analysis: Analysis) -> Missing | None:
         causes = [each.cause for each in failures if each not in broken] + [each.cause for each in broken]
         if variant in killed and not causes and not (values <= 0).any():
             continue
-        rounds = (~np.isnan(values)).sum(axis=1)
+        # A rate that was not kept is a finding, which has its own topic.
+        behind = grid.behind[grid.variant_index[variant]]
+        rounds = np.where(behind, len(grid.rounds), (~np.isnan(values)).sum(axis=1))
         # Imported repetitions come in any number; only a plan can be fallen short of.
         has_plan = bool(causes) or info.status in ("running", "interrupted")
         planned = has_plan * np.array([_planned_rounds(info, variant, test) for test in grid.tests])
@@ -91,7 +94,9 @@ def find_missing(analysis: Analysis) -> Missing | None:
         )
         if gap.nothing or gap.absent or gap.short or gap.zero or gap.cause:
             gaps.append(gap)
-    cells = tuple(index for index, cell in enumerate(analysis.cells) if cell.verdict == "unavailable")
+    cells = tuple(
+        index for index, cell in enumerate(analysis.cells) if cell.reason not in (None, FELL_BEHIND)
+    )
     gaps.sort(key=lambda gap: (not gap.cause, not gap.nothing))
     unfinished = info.status in ("running", "interrupted")
     unexplained = not killed and (cells or info.status == "partial")
@@ -212,6 +217,8 @@ def _gaps(page: Page) -> Iterator[list[str]]:
             planned = _planned_rounds(page.info, variant, test)
             if key in withheld and key not in analysis.values:
                 problem = f"No ratio: {BROKEN}"
+            elif key not in analysis.values and values and is_latency(analysis.metric):
+                problem = f"No latency: {FELL_BEHIND}"
             elif not values:
                 problem = "No result"
             elif zeros := values.count(0):

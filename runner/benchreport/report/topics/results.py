@@ -20,14 +20,16 @@ from benchreport.report.page import Page, Panel
 from benchreport.report.sentences import CellLink, GroupLink, SectionLink
 from benchreport.report.topic import Place, Said, Topic, by_base
 from benchreport.report.topics.efficiency import find_efficiency
+from benchreport.report.topics.latency import find_overloads
 from benchreport.report.topics.summary import opening, overviews
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import TURN_NOISE
+from benchreport.results.metrics import BEHIND, CLIENT_CPU, ROUND_TRIP, TURN_NOISE, is_latency
 
 # A group with no more rows than this keeps all its thread counts in one table.
 _FEW_ROWS = 12
 # These have a section or a warning of their own.
-_SHOWN_ELSEWHERE = ("peak_rss_mib", "peak_vsz_mib", "disk_mib", "steal_pct", "foreign_cpu_pct", TURN_NOISE)
+_SHOWN_ELSEWHERE = {"peak_rss_mib", "peak_vsz_mib", "disk_mib", "steal_pct", "foreign_cpu_pct", TURN_NOISE}
+_SHOWN_ELSEWHERE |= {BEHIND, CLIENT_CPU, ROUND_TRIP}
 
 
 class _Block(NamedTuple):
@@ -170,8 +172,11 @@ def values_table(page: Page, metric: str) -> str:
     measured = dict.fromkeys(key[1:] for key in values)
     tests = dict.fromkeys([*(test for test in planned if test in measured), *measured])
 
+    overloads = find_overloads(page.analysis) if is_latency(metric) else []
+    behind = {(each.variant, each.test.name, each.test.threads) for each in overloads}
+
     def cell(variant: str, test: str, threads: int | None) -> str:
-        if not (rounds := values.get((variant, test, threads))):
+        if not (rounds := values.get((variant, test, threads))) or (variant, test, threads) in behind:
             return NO_VALUE
         compared = page.analysis.values if metric == page.analysis.metric else {}
         return with_range(compared.get((variant, test, threads), _mean(rounds)), min(rounds), max(rounds))

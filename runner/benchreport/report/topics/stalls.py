@@ -75,9 +75,7 @@ def write(page: Page) -> Iterator[str]:
     if analysis.absolute and all(lines for _, lines in panels):
         variants = page.notable_first([stall.variant for stall in worst])
         caption = f"Over time: {page.with_unit(page.metric_label)}, in the rounds with the worst stalls."
-        yield page.line_chart(
-            "stalls chart", md.escape(caption), panels, variants, analysis.unit, over_time=True
-        )
+        yield page.line_chart("stalls chart", md.escape(caption), panels, variants, analysis.unit, "time")
     rows = [
         [
             md.escape(page.at(stall.test, stall.threads)),

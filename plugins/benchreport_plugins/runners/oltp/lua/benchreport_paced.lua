@@ -4,30 +4,16 @@
 -- microseconds that it works unmeasured and then measured. It answers "turn MEASURED UNMEASURED BEGAN ENDED":
 -- two counts of events, and the times of the last part. At the end of its input it stops.
 -- Waiting happens between events, so no lock is held over it and no latency includes it.
-dofile((sysbench.cmdline.script_path:gsub("[^/]*$", "benchreport_script.lua", 1)))
+local timing = dofile((sysbench.cmdline.script_path:gsub("[^/]*$", "benchreport_timing.lua", 1)))
+local now, say, record = timing.now, timing.say, timing.record
 
--- Under names of our own, since the test may declare these too.
+-- Under a name of our own, since the test may declare it too.
 local ffi = require("ffi")
-ffi.cdef([[
-   typedef struct { long seconds, nanoseconds; } benchreport_time;
-   int benchreport_clock(int, benchreport_time *) asm("clock_gettime");
-   long benchreport_read(int, void *, size_t) asm("read");
-   long benchreport_write(int, const char *, size_t) asm("write");
-]])
+ffi.cdef([[ long benchreport_read(int, void *, size_t) asm("read"); ]])
 
-local CLOCK_MONOTONIC, EINTR, ORDER_BYTES = 1, 4, 32
-local time, order = ffi.new("benchreport_time"), ffi.new("char[?]", ORDER_BYTES)
-local turn, lead_in, length, began, deadline, events, unmeasured
-
-local function now()
-   ffi.C.benchreport_clock(CLOCK_MONOTONIC, time)
-   return tonumber(time.seconds) + tonumber(time.nanoseconds) / 1e9
-end
-
--- One write, so that threads' lines don't mix.
-local function say(line)
-   ffi.C.benchreport_write(1, line .. "\n", #line + 1)
-end
+local EINTR, ORDER_BYTES = 4, 32
+local order = ffi.new("char[?]", ORDER_BYTES)
+local turn, lead_in, length, began, deadline, events, unmeasured, event_began
 
 local function read_order()
    local filled = 0
@@ -60,7 +46,7 @@ local function wait_for_turn()
    end
 end
 
-local test_event = event
+local test_event = assert(event, os.getenv("BENCHREPORT_SCRIPT") .. " defines no event function")
 
 local function end_turn()
    lead_in, deadline = nil, nil
@@ -87,9 +73,15 @@ function event(thread_id)
          end_turn()
       end
    end
+   event_began = event_began or now()
    local stop = test_event(thread_id)
-   events = events + 1
-   if now() >= deadline then
+   local ended = now()
+   -- With sysbench's own --rate, only sysbench knows how long an event was queued.
+   if sysbench.opt.rate == 0 then
+      record(ended - event_began)
+   end
+   events, event_began = events + 1, nil
+   if ended >= deadline then
       end_turn()
    end
    return stop

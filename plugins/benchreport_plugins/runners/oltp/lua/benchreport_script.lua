@@ -6,4 +6,3 @@ if script:find("^%./") then
 else
    require(script)
 end
-assert(event, script .. " defines no event function")
