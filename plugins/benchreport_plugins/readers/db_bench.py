@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial
-from benchreport_plugins.readers.commands import (
+from benchreport_plugins.command_lines import (
     RATE_LIMITED,
     CommandLine,
     find_command,

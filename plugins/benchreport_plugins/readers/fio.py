@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from benchreport.api import Metric, Reader, Reading, SourceFile, Trial
-from benchreport_plugins.readers.commands import RATE_LIMITED, CommandLine
+from benchreport_plugins.command_lines import RATE_LIMITED, CommandLine
 
 _START = '"fio version"'
 _DIRECTIONS = ("read", "write", "trim", "mixed")

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from benchreport.api import Metric, Reader, Reading, SourceFile, Trial
-from benchreport_plugins.readers.commands import RATE_LIMITED, joined
-from benchreport_plugins.readers.pgbench_output import FAILED, Report, script_name, split_reports
+from benchreport_plugins.command_lines import RATE_LIMITED, joined
+from benchreport_plugins.pgbench_output import FAILED, Report, script_name, split_reports
 
 # What the report shows by itself, and what changes only the report.
 _NO_SETTING = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from benchreport_plugins.readers.commands import CommandLine, find_command, joined
+from benchreport_plugins.command_lines import CommandLine, find_command, joined
 from benchreport_plugins.readers.sysbench.preamble import read_setting
 from benchreport_plugins.sysbench.output import Report
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from benchreport.api import Caution, Trial
-from benchreport_plugins.readers.commands import RATE_LIMITED, CommandLine, without_passwords
+from benchreport_plugins.command_lines import RATE_LIMITED, CommandLine, without_passwords
 from benchreport_plugins.readers.groups import suite_group, suite_name
 from benchreport_plugins.readers.sysbench.split import LoggedRun
 from benchreport_plugins.readers.sysbench.values import values_of

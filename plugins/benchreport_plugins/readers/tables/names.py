@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from benchreport.api import Measurement, known_metric, unguard_text
-from benchreport_plugins.readers.commands import without_passwords
+from benchreport_plugins.command_lines import without_passwords
 
 # These stand in only where the column is not there under its own name.
 _ALIASES = {

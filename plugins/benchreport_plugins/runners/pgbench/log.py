@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchreport.api import Command, Histogram, MeasurementError, Outcome, Shell
 from benchreport_plugins.latency import own_histogram
-from benchreport_plugins.readers.pgbench_output import Report, split_reports
+from benchreport_plugins.pgbench_output import Report, split_reports
 
 _CONDENSE = 'awk -v "rated=$2" "$1" - "$3".*; status=$?; rm -f -- "$3".*; exit $status'
 

@@ -28,7 +28,7 @@ from benchreport.api import (
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.latency import behind, latency_values
-from benchreport_plugins.readers.pgbench_output import FAILED
+from benchreport_plugins.pgbench_output import FAILED
 from benchreport_plugins.runners.pgbench.log import Turn, read_log, require_report
 from benchreport_plugins.runners.pgbench.options import BUILT_IN, PgbenchOptions, name_of
 from benchreport_plugins.runners.pgbench.paced import PacedPgbench

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from benchreport.api import Caution
-from benchreport_plugins.readers.commands import CommandLine, find_command, without_passwords
+from benchreport_plugins.command_lines import CommandLine, find_command, without_passwords
 
 FAILED = Caution("failed-transactions", "Some transactions failed, and TPS leaves them out.")
 _NUMBER = r"(\d{1,30}(?:\.\d{1,30})?)"
