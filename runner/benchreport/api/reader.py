@@ -88,6 +88,10 @@ class Trial:
     # The command, without passwords, and the lines that the values came from. `import` stores them.
     command: str = ""
     excerpt: Sequence[str] = ()
+    # The metric to compare it by. Default: its first of qps, tps, mib_s and ops_s, or else its first value.
+    metric: str = ""
+    # The variant, where the log names it. Default: the file's.
+    variant: str = ""
 
 
 @dataclass

@@ -415,6 +415,8 @@ class RunInfo(Record):
     tolerance: Annotated[float, Field(gt=0, le=0.5)] = 0.02
     metric: str
     metrics: dict[str, MetricRecord]
+    # In an import, by test: the metric that suits it, which need not be the run's.
+    test_metrics: dict[str, str] = {}
 
     schedule: Schedule
     schedule_reason: str = ""

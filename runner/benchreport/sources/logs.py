@@ -6,7 +6,7 @@ from typing import NamedTuple
 from benchreport.api.reader import Reading, SourceFile, Trial
 from benchreport.declarations import as_caveat
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import known_metric
+from benchreport.results.metrics import known_metric, primary_metric
 from benchreport.results.model import Caveat, Failure, Measurement, Metric, Run, Sample, TestRecord
 from benchreport.sources.files import as_run
 from benchreport.sources.locate import Located
@@ -56,6 +56,8 @@ def as_one_run(logs: Sequence[Log], warn: Callable[[str], None]) -> tuple[Run | 
     info = as_run(
         logs[0].located.stem, Reading(rows, {placed.variant: {} for placed in trials}, _facts(good))
     ).info
+    own = {placed.test: placed.trial.metric or primary_metric(list(placed.trial.values)) for placed in good}
+    info.metric, info.test_metrics = primary_metric(list(own.values())), own
     info.notices = [*_cautions(good), *unlike_settings(good)]
     for notice in info.notices:
         if notice.kind == "settings":
@@ -109,8 +111,15 @@ def _placed_trials(log: Log) -> Iterator[PlacedTrial]:
         file.warn(f"{file.place(trial.line)}: {trial.fault} {trial.test or 'This run'} was left out.")
     if failed[_MOST_WARNINGS:]:
         file.warn(f"{file.name}: {len(failed) - _MOST_WARNINGS} more failed runs were left out.")
+    given, several = located.variant or located.subfolder, len({each.variant for each in trials}) > 1
+
+    def variant_of(trial: Trial) -> str:
+        if given and several and trial.variant:
+            return f"{given}/{trial.variant}"
+        return given or trial.variant or file.variant
+
     for trial in trials:
-        yield PlacedTrial(located, file, trial, file.variant, trial.test, _threads(log, trial))
+        yield PlacedTrial(located, file, trial, variant_of(trial), trial.test, _threads(log, trial))
 
 
 def _threads(log: Log, trial: Trial) -> int | None:
