@@ -1,11 +1,11 @@
-"""Logs of RocksDB's db_bench."""
+"""Logs of RocksDB's and LevelDB's db_bench."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial
+from benchreport.api import Caution, Reader, Reading, SourceFile, Trial
 from benchreport_plugins.command_lines import (
     RATE_LIMITED,
     CommandLine,
@@ -13,11 +13,12 @@ from benchreport_plugins.command_lines import (
     joined,
     without_passwords,
 )
+from benchreport_plugins.readers.common import TIME_PER_OP
 
 _NUMBER = r"(\d{1,30}(?:\.\d{1,30})?)"
 _RESULT = (
-    rf"(?:^|\s)([A-Za-z]\w{{0,60}}) *: +{_NUMBER} micros/op {_NUMBER} ops/sec"
-    rf"(?: {_NUMBER} seconds (\d{{1,30}}) operations)?;(?: +{_NUMBER} MB/s)?"
+    rf"(?:^|\s)([A-Za-z]\w{{0,60}}) *: +{_NUMBER} micros/op(?: {_NUMBER} ops/sec"
+    rf"(?: {_NUMBER} seconds (\d{{1,30}}) operations)?)?;(?: +{_NUMBER} MB/s)?"
 )
 _HEADER = (
     r"(Keys|Values|Entries|Prefix|Keys per prefix|Write rate|Read rate|Compression|Memtablerep): +(\w{1,30})"
@@ -36,9 +37,14 @@ _FLAGS = {
 _NO_SETTING = ("benchmarks", "threads", "duration", "seed", "histogram", "statistics", "report-file")
 _READS = {
     "point": ("readrandom", "multireadrandom", "readmissing", "readhot"),
-    "range": ("seek", "readseq", "readrev"),
+    "range": ("seek", "readseq", "readrev", "fwdrange", "revrange"),
 }
 _WRITES = ("fill", "overwrite", "delete", "update", "merge", "append")
+_FOUND = (
+    r"\((?P<found>\d{1,30}) of (?P<sought>\d{1,30}) found\)",
+    r"\( ?(?:reads|updates):(?P<sought>\d{1,30}) [\w: ]{0,100}?found:(?P<found>\d{1,30})\)",
+)
+_ENOUGH_FOUND = 0.9
 
 
 @dataclass
@@ -60,13 +66,15 @@ class DbBenchReader(Reader):
     def recognises(self, head: str) -> bool:
         return (
             (" micros/op " in head and " ops/sec" in head)
+            or " micros/op;" in head
+            or "LevelDB:    version" in head
             or "Initializing RocksDB Options" in head
             or "RocksDB:    version" in head
         )
 
     def read(self, file: SourceFile) -> Reading:
         trials = [trial for invocation in _split(file) for trial in _finish(invocation)]
-        return Reading(trials=trials, metrics={"us_per_op": Metric("µs/op", "lower")})
+        return Reading(trials=trials, metrics=TIME_PER_OP)
 
 
 def _split(file: SourceFile) -> Iterator[_Invocation]:
@@ -76,7 +84,7 @@ def _split(file: SourceFile) -> Iterator[_Invocation]:
         command = find_command(line, "db_bench")
         command = command if command and command.options else None
         setting = header.match(line)
-        version = re.match(r"RocksDB: +version ([\d.]{1,20})", line)
+        version = re.match(r"(?:Rocks|Level)DB: +version ([\d.]{1,20})", line)
         if command or (version and this.trials) or (setting and (setting[1] in this.header or this.trials)):
             yield this
             this, warming, last = _Invocation(command or this.command, version=this.version), False, None
@@ -89,8 +97,13 @@ def _split(file: SourceFile) -> Iterator[_Invocation]:
             # A line cut short may have lost its MB/s.
             if not found or re.fullmatch(r" +[\d.]+( M|( MB/?)?)", line[found.end() :]):
                 this.waiting = number
+            elif line.endswith(" failure)"):
+                this.trials.append(
+                    Trial(number, found[1], fault="The compression library is missing or failed.")
+                )
             elif not warming:
                 this.trials.append(last := _trial(number, found, this))
+                last.cautions += _missed_keys(last.test, line)
         elif line.startswith("DB path: "):
             this.waiting = number
         elif line.startswith(("Warming up benchmark", "Running benchmark for")):
@@ -124,12 +137,13 @@ def _trial(line: int, found: re.Match[str], this: _Invocation) -> Trial:
     trial = Trial(line, name, excerpt=[found[0].strip()], partial=not this.header and not command)
     trial.threads = int(threads) if re.fullmatch(r"[1-9][0-9]{0,8}", threads) else None
     trial.facts = {"version": this.version} if this.version else {}
-    # The rate is printed as a whole number, which for compact is 0.
-    coarse = float(rate) < 100 and seconds and float(seconds) >= 0.1
-    trial.values = {
-        "ops_s": float(operations) / float(seconds) if coarse else float(rate),
-        "us_per_op": float(micros),
-    }
+    if rate:
+        # It is printed as a whole number, which for compact is 0.
+        coarse = float(rate) < 100 and seconds and float(seconds) >= 0.1
+        trial.values["ops_s"] = float(operations) / float(seconds) if coarse else float(rate)
+    trial.values["us_per_op"] = float(micros)
+    # MB/s has one decimal, and only some benchmarks print it. LevelDB prints no rate.
+    trial.metric = "ops_s" if rate else "us_per_op"
     if mib:
         trial.values["mib_s"] = float(mib)
     trial.seconds, trial.events = float(seconds or 0) or None, float(operations or 0) or None
@@ -141,11 +155,7 @@ def _trial(line: int, found: re.Match[str], this: _Invocation) -> Trial:
         }
         trial.partial = command.varies(_NO_SETTING)
     trial.settings |= {_FLAGS.get(k, k.casefold().replace(" ", "-")): v for k, v in this.header.items()}
-    reads = next((group for group, starts in _READS.items() if name.startswith(starts)), "")
-    if "while" in name or "write" in name.removeprefix("overwrite") or "merge" in name[1:]:
-        trial.group = "mixed"
-    else:
-        trial.group = reads or ("write" if name.startswith(_WRITES) else "")
+    trial.group = group_of(name)
     if trial.group in _READS:
         trial.settings["after"] = this.after or "opening"
     else:
@@ -158,11 +168,31 @@ def _trial(line: int, found: re.Match[str], this: _Invocation) -> Trial:
     return trial
 
 
+def group_of(name: str) -> str:
+    if "while" in name or "write" in name.removeprefix("overwrite") or "merge" in name[1:]:
+        return "mixed"
+    reads = next((group for group, starts in _READS.items() if name.startswith(starts)), "")
+    return reads or ("write" if name.startswith(_WRITES) else "")
+
+
+def _missed_keys(name: str, line: str) -> Iterator[Caution]:
+    for pattern in _FOUND:
+        counts = re.search(pattern, line)
+        if counts and name != "readmissing" and int(counts["found"]) < _ENOUGH_FOUND * int(counts["sought"]):
+            yield Caution(
+                "not-found",
+                f"{name} found {counts['found']} of {counts['sought']} keys, and a miss is unlike a hit. "
+                "Load the database with fillseq and the same --num.",
+                told="early",
+                summary="Many keys were not found",
+            )
+
+
 def _finish(this: _Invocation) -> Iterator[Trial]:
     # Threads are never printed, but they show in how much time is spent in each second.
     busy: dict[str, float] = defaultdict(float)
     for trial in this.trials:
-        if trial.values:
+        if "ops_s" in trial.values:
             busy[trial.test] = max(busy[trial.test], trial.values["us_per_op"] * trial.values["ops_s"] / 1e6)
     for trial in this.trials:
         if trial.threads is None and trial.values.get("ops_s", 0) >= 100:
