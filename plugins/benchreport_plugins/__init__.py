@@ -64,8 +64,15 @@ def benchreport_hosts(register: RegisterHost) -> None:
 def benchreport_readers(register: RegisterReader) -> None:
     from benchreport_plugins.readers.db_bench import DbBenchReader
     from benchreport_plugins.readers.fio import FioReader
+    from benchreport_plugins.readers.go_bench import GoBenchReader
+    from benchreport_plugins.readers.google_benchmark import GoogleBenchmarkReader
+    from benchreport_plugins.readers.hyperfine import HyperfineReader
     from benchreport_plugins.readers.iostat import IostatReader
+    from benchreport_plugins.readers.mimalloc_bench import MimallocBenchReader
+    from benchreport_plugins.readers.o_met import OMetReader
     from benchreport_plugins.readers.pgbench import PgbenchReader
+    from benchreport_plugins.readers.redis_benchmark import RedisBenchmarkReader
+    from benchreport_plugins.readers.rocksdb_report import RocksdbReportReader
     from benchreport_plugins.readers.sysbench import SysbenchReader
     from benchreport_plugins.readers.tables.reader import TableReader
     from benchreport_plugins.readers.tables.workbook import WorkbookReader
@@ -75,6 +82,13 @@ def benchreport_readers(register: RegisterReader) -> None:
     register("pgbench", PgbenchReader)
     register("db_bench", DbBenchReader)
     register("fio", FioReader)
+    register("hyperfine", HyperfineReader)
+    register("google-benchmark", GoogleBenchmarkReader)
+    register("go", GoBenchReader)
+    register("rocksdb-report", RocksdbReportReader)
+    register("redis-benchmark", RedisBenchmarkReader)
+    register("mimalloc-bench", MimallocBenchReader)
+    register("o-met", OMetReader)
     register("vmstat", VmstatReader)
     register("iostat", IostatReader)
     register("table", TableReader)
