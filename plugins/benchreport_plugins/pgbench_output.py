@@ -111,6 +111,10 @@ def _split(lines: Iterable[tuple[int, str]]) -> Iterator[Report]:
     field_, tps, progress, failure = map(re.compile, (_FIELD, _TPS, _PROGRESS, _FAILURE))
     run = Report()
     for number, line in lines:
+        if "(ignoring this error" in line and run.failure and run.failure[0] >= number - 3:
+            # Its vacuum of the stock tables, which a user's script may do without.
+            run.failure = None
+            continue
         if failure.search(line):
             # Only one error is printed after the summary that it spoils.
             if run.rates and "was aborted" not in line:

@@ -18,6 +18,8 @@ class Hints:
     decimal: Literal["point", "comma"] | None = None
     names: tuple[str, ...] = ()
     short_names: bool = False
+    # (a column's name, its role)
+    columns: tuple[tuple[str, str], ...] = ()
     sheet: str | None = None
     device: str | None = None
     cpus: int | None = None

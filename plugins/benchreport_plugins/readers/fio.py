@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from benchreport.api import Metric, Reader, Reading, SourceFile, Trial
+from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial
 from benchreport_plugins.command_lines import RATE_LIMITED, CommandLine
 
 _START = '"fio version"'
@@ -24,6 +24,11 @@ _NO_SETTING = (
     "percentile-list",
 )
 _ALIASES = {"readwrite": "rw", "blocksize": "bs"}
+_SYNCS_APART = Caution(
+    "syncs-apart",
+    "latency_p99_ms and its like leave the syncs out. Those are in sync_latency_p99_ms and so on.",
+    summary="fio’s write latencies leave out its syncs",
+)
 
 Job = dict[str, Any]
 
@@ -170,6 +175,13 @@ def _measure(trial: Trial, jobs: list[Job], used: list[str], every_percentile: b
         # Percentiles of reads and of writes, or of clones, can't be put together.
         prefix = f"{direction}_" if used[1:] else ""
         values |= {f"{prefix}latency_{name}_ms": ms for name, ms in _latencies(parts, every_percentile) if ms}
+    if syncs := [
+        job["sync"] | {"iops": job["sync"]["total_ios"]}
+        for job in jobs
+        if job.get("sync", {}).get("total_ios")
+    ]:
+        values |= {f"sync_latency_{name}_ms": ms for name, ms in _latencies(syncs, every_percentile) if ms}
+        trial.cautions.append(_SYNCS_APART)
     trial.group = used[0] if len(used) == 1 else "mixed"
     trial.seconds = max(_number(job[direction]["runtime"]) for job in jobs for direction in used) / 1000
     trial.events = sum(_number(job[direction]["io_bytes"]) for job in jobs for direction in used)

@@ -3,12 +3,13 @@
 import re
 import signal
 
-from benchreport.api import MeasurementError, Outcome
+from benchreport.api import Caution, MeasurementError, Outcome
 from benchreport_plugins.sysbench.output import Report, parse_report
 
 # The summaries of two cautions that both the runner and the reader of logs raise.
 ERRORS_COUNTED = "Deadlocks or other errors were counted as work"
 ROWS_UNCHANGED = "Many statements changed no row"
+_OVERRUN_FACTOR = 1.25
 
 _ADVICE = {
     r"\b1461\b|max_prepared_stmt_count": (
@@ -65,3 +66,10 @@ def without_histogram(output: str) -> str:
     return re.sub(
         r"Latency histogram .*\n.*distribution.*\n( *[\d.]+ \|.*\n)* *\n?|latencies \d+:.*\n", "", output
     )
+
+
+def overrun(seconds: float, elapsed: float) -> list[Caution]:
+    if elapsed <= max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
+        return []
+    text = f"A {seconds:g} s test lasted {elapsed:.1f} s, waiting for a statement."
+    return [Caution("overrun", text, summary="Measuring ran over its time")]

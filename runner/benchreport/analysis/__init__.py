@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from benchreport.analysis.after_writes import AfterWrites, TwinContrast, twin_rows
 from benchreport.analysis.comparisons import Comparer, pair_up
@@ -15,7 +16,8 @@ from benchreport.analysis.scaling import Curve, find_curves, past_peak
 from benchreport.analysis.stopping import level_of_intervals, settled, share_of_look
 from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
-from benchreport.results.metrics import known_metric
+from benchreport.results.grouping import grouped
+from benchreport.results.metrics import THROUGHPUTS, known_metric, primary_metric
 from benchreport.results.model import Better, Declarations, MetricRecord, Run, RunInfo
 
 # A post has a 5% chance of a false claim to spend. Collapse goes first, since it decides what is compared.
@@ -59,6 +61,11 @@ class Analysis:
     memory_alpha: float  # the chance of a false claim that is left for peak memory
     percentiles: dict[str, list[Cell]]  # by metric, for those that are not the compared one
 
+    def unit_beside(self, test: str) -> str:
+        """To follow a value, where the tests have no one unit."""
+        own = self.study.grid.own_metrics
+        return f" {self.study.info.metrics[own.get(test, self.metric)].unit}" if own else ""
+
     @property
     def groups(self) -> list[Group]:
         return [group for comparison in self.comparisons for group in comparison.groups]
@@ -72,7 +79,7 @@ def analyse(
     info = _with_metric(run.info, metric or run.info.metric)
     bases, within = list(bases or info.bases), list(dict.fromkeys(within or info.within))
     pairs = pair_up(info.variants, bases, within)
-    grid = Grid(run, info.metric)
+    grid = Grid(run, info.metric, {} if metric else _own_metrics(run))
     definition = info.metrics[info.metric]
     look = share_of_look(info, len(grid.rounds))
     absolute = not any("duet" in schedules for schedules in grid.schedules.values())
@@ -111,7 +118,7 @@ def analyse(
         run=run,
         study=study,
         metric=info.metric,
-        unit=definition.unit,
+        unit="" if grid.own_metrics else definition.unit,
         better=definition.better,
         tolerance=info.tolerance,
         declared=info.declared,
@@ -166,6 +173,25 @@ def _memory_share(study: Study) -> float:
     if not study.grid.has(PEAK_RSS) or study.grid.metric == PEAK_RSS:
         return 0
     return _MEMORY_SHARE_AS_THE_POINT if study.memory_is_the_point else _MEMORY_SHARE
+
+
+def _own_metrics(run: Run) -> dict[str, str]:
+    """For the tests of an import that another metric suits. One comparison has only one direction."""
+    info = run.info
+    if info.origin != "imported" or info.metric not in info.metrics:
+        return {}
+    own = dict(info.test_metrics)
+    if info.metric in THROUGHPUTS and len(info.metrics) > 1:
+        present = grouped(dict.fromkeys((row.test, row.metric) for row in run.measurements), itemgetter(0))
+        for test, pairs in present.items():
+            if info.metric not in (metrics := [metric for _, metric in pairs]):
+                own.setdefault(test, primary_metric(metrics))
+    better = info.metrics[info.metric].better
+    return {
+        test: name
+        for test, name in own.items()
+        if name != info.metric and name in info.metrics and info.metrics[name].better == better
+    }
 
 
 def _with_metric(info: RunInfo, metric: str) -> RunInfo:

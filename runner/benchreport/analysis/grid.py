@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from operator import attrgetter
 
@@ -23,8 +24,13 @@ Flags = NDArray[np.bool_]
 class Grid:
     """The axes are those of the compared metric; `of` lays any other metric over them."""
 
-    def __init__(self, run: Run, metric: str) -> None:
+    def __init__(self, run: Run, metric: str, own_metrics: Mapping[str, str] | None = None) -> None:
         self._rows = defaultdict(list, grouped(run.measurements, attrgetter("metric")))
+        # By test, where it is compared by another metric.
+        self.own_metrics = own = own_metrics or {}
+        if own:
+            self._rows[metric] = [row for row in run.measurements if row.metric == own.get(row.test, metric)]
+        self.compared = self._rows[metric]
         self.metric = metric
         self.variants = [variant.name for variant in run.info.variants]
         self.base = next((name for name in (*run.info.bases, *self.variants) if name in self.variants), "")

@@ -1,10 +1,14 @@
 """Readers turn files that people already have into measurements."""
 
+import html
 import io
+import itertools
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import IO, ClassVar
 
 from benchreport.api.plugin import Caution
@@ -20,6 +24,14 @@ _MARGIN = re.compile(
     rf"(> ?)*([\w.-]{{1,60}}[-_]\d{{1,3}} +\| |\[pod/[\w./-]+\] )?"
     rf"(\[?({_DATE}?{_TIME}|\d{{10}}\.\d+)\]?:?[ \t])?"
 )
+# What a web page or a comment on one adds.
+_HTML = re.compile(r"<br ?/?>(?=\s*$)|(&(?:lt|gt|amp|quot|nbsp);)", re.IGNORECASE)
+_SAMPLED_LINES, _FEWEST_SHAPES = 1000, 6
+
+
+def _without_margin(line: str) -> str:
+    margin = _MARGIN.match(line)
+    return line[margin.end() if margin else 0 :]
 
 
 @dataclass(frozen=True)
@@ -39,15 +51,38 @@ class SourceFile:
             yield from text
 
     def log_lines(self, longest: int | None = 8192) -> Iterator[tuple[int, str]]:
-        """(number, line) as a program printed it: without colours, timestamps or outer spaces."""
-        for number, line in enumerate(self.lines(), 1):
+        """(number, line) as a program printed it: without colours, margins or outer spaces."""
+        shared = self._shared_margin
+        for number, line in enumerate(self._plain_lines(longest), 1):
+            if shared and (found := shared.match(line + " ")):
+                line = _without_margin(line[found.end() :])
+            yield number, line.strip()
+
+    @cached_property
+    def _shared_margin(self) -> re.Pattern[str] | None:
+        """What a container, a journal or CI put before nearly every line, whatever its numbers."""
+        lines = itertools.islice(self._plain_lines(200), _SAMPLED_LINES)
+        # Like lines count once, or a thousand reports of progress would pass for a margin.
+        shapes = sorted({re.sub(r"\d+", "0", " ".join(line.split())) + " " for line in lines} - {" "})
+        if len(shapes) < _FEWEST_SHAPES:
+            return None
+        odd = len(shapes) // 10
+        spans = (shapes[first : len(shapes) - odd + first] for first in range(odd + 1))
+        common = max((os.path.commonprefix([span[0], span[-1]]) for span in spans), key=len)  # noqa: RUF071
+        if not (margin := re.match(r".*[ |\]]", common)):
+            return None
+        return re.compile(r"\s*+" + re.escape(margin[0]).replace("0", r"\d++").replace("\\ ", r"\s++"))
+
+    def _plain_lines(self, longest: int | None) -> Iterator[str]:
+        for line in self.lines():
             line = line[:longest]
             if "\x1b" in line:
                 line = _COLOUR.sub("", line)
             if not line.isascii():
                 line = line.replace("\ufeff", "").replace("\u00a0", " ")
-            margin = _MARGIN.match(line)
-            yield number, line[margin.end() if margin else 0 :].strip()
+            if "<" in line or "&" in line:
+                line = _HTML.sub(lambda found: html.unescape(found[1] or ""), line)
+            yield _without_margin(line)
 
     def place(self, line: int | None) -> str:
         return f"{self.name}, line {line}" if line else self.name
@@ -122,6 +157,10 @@ class Reading:
     usage: list[Usage] = field(default_factory=list)
     # For the metrics of trials and usage that benchreport doesn't know by name.
     metrics: dict[str, Metric] = field(default_factory=dict)
+    # Whether its tests are alternatives, as a user's commands are. In a lone file they are then the variants.
+    rival_tests: bool = False
+    # Whether its first variant is the base, whatever their names.
+    base_is_first: bool = False
 
 
 class Reader(ABC):

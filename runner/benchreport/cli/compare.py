@@ -23,7 +23,7 @@ Sources = Annotated[
 Bases = Annotated[
     list[str] | None,
     typer.Option(
-        "--base", metavar="V", help="The variant to divide by; may be given twice. Default: the first."
+        "--base", metavar="V", help="The variant to divide by; may be given twice. Default: the earliest."
     ),
 ]
 Within = Annotated[
@@ -65,10 +65,20 @@ def command(
     from benchreport.analysis import analyse
     from benchreport.sources import load
 
-    analysis = analyse(load(sources, warn, hints), bases=base or (), within=within or (), metric=metric)
+    analysis = analyse(
+        load(sources, warn, hints, base or ()), bases=base or (), within=within or (), metric=metric
+    )
+    if not metric:
+        warn_of_hidden_tests(analysis)
     print_analysis(analysis, form)
     if limit is not None:
         raise typer.Exit(gate(analysis, limit))
+
+
+def warn_of_hidden_tests(analysis: "Analysis") -> None:
+    compared = {test.name for test in analysis.tests}
+    if row := next((row for row in analysis.run.measurements if row.test not in compared), None):
+        warn(f"{row.test} has no {analysis.metric} to be compared by. For it, pass --metric {row.metric}.")
 
 
 def print_analysis(analysis: "Analysis", form: Format) -> None:

@@ -94,7 +94,8 @@ class Page:
         return f"{label}, {plural(threads, 'thread')}"
 
     def label(self, test: TestKey) -> str:
-        return self.at(test.name, test.threads)
+        unit = self.analysis.unit_beside(test.name).strip()
+        return self.at(f"{test.name} ({unit})" if unit else test.name, test.threads)
 
     def with_unit(self, label: str) -> str:
         return f"{label} ({self.analysis.unit})" if self.analysis.unit else label
@@ -190,7 +191,10 @@ class Page:
     def repetitions(self) -> dict[str, dict[ValueKey, list[float]]]:
         """Every metric's values, one a round."""
         values: dict[str, dict[ValueKey, list[float]]] = defaultdict(dict)
-        for row in self.run.measurements:
+        metric, compared = self.analysis.metric, self.analysis.study.grid.compared
+        for row in compared:
+            values[metric].setdefault((row.variant, row.test, row.threads), []).append(row.value)
+        for row in (row for row in self.run.measurements if row.metric != metric):
             values[row.metric].setdefault((row.variant, row.test, row.threads), []).append(row.value)
         return values
 

@@ -49,7 +49,7 @@ _KNOWN = {
     "retries_s": Metric("retries/s", "lower"),
 }
 _LATENCY = re.compile(r"latency_(p\d+(\.\d+)?|avg|min|max)_ms")
-_PRIMARY = ("qps", "tps", "mib_s", "ops_s")
+THROUGHPUTS = ("qps", "tps", "mib_s", "ops_s")
 
 
 def known_metric(name: str) -> Metric | None:
@@ -62,7 +62,7 @@ def is_latency(metric: str) -> bool:
 
 def primary_metric(present: Sequence[str]) -> str:
     """The metric to compare by when no runner has said."""
-    return next((name for name in _PRIMARY if name in present), present[0])
+    return next((name for name in THROUGHPUTS if name in present), present[0])
 
 
 def is_about_time(unit: str) -> bool:

@@ -34,6 +34,7 @@ Told = Literal["first", "early", "last", "setup"]
 # The kinds of caveat that the core both raises and reads.
 AUTHOR = "author"  # the experiment's own `caveat`
 IDENTICAL = "identical"  # two variants that were asked to differ don't
+NO_BASE = "no-base"  # nothing shows which variant is the base
 APART = "apart"  # the variants' rounds were not interleaved
 # The keys of a workload that say how long its tests are, and not what they do.
 LENGTHS = ("seconds", "warmup")

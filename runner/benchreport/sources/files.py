@@ -1,10 +1,11 @@
 """Handing a file to the readers that recognise it."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from typing import NamedTuple
 
 from benchreport.api.reader import Reader, Reading, SourceFile
 from benchreport.decoding import encoding_of, unpack
@@ -27,7 +28,15 @@ class Unrecognised(InputError):
         self.name = name
 
 
-def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile, Reading]:
+class Read(NamedTuple):
+    located: Located
+    file: SourceFile
+    reading: Reading
+    # The names of the readers that took it.
+    reader: str
+
+
+def read_file(located: Located, warn: Callable[[str], None]) -> Read:
     path, content = located.path, unpack(located.path)
     encoding = encoding_of(content)
     file = SourceFile(
@@ -39,40 +48,44 @@ def read_file(located: Located, warn: Callable[[str], None]) -> tuple[SourceFile
         located.hints,
     )
     binary = "\0" in content[:_BINARY_BYTES].decode(encoding, errors="replace")
-    reading = _read(replace(file, encoding="latin-1") if binary else file, binary)
+    reader, reading = _read(replace(file, encoding="latin-1") if binary else file, binary, located.is_aside)
     # A log stays until all have been read, and its content must not.
-    return replace(file, open=lambda: io.BytesIO(unpack(path))), reading
+    return Read(located, replace(file, open=lambda: io.BytesIO(unpack(path))), reading, reader)
 
 
-def _read(file: SourceFile, binary: bool) -> Reading:
-    readers = [reader for reader in _readers() if reader.binary == binary]
-    particular = [reader for reader in readers if not reader.last_resort]
+def _read(file: SourceFile, binary: bool, aside: bool) -> tuple[str, Reading]:
+    readers = {name: reader for name, reader in _readers().items() if reader.binary == binary}
+    particular = {name: reader for name, reader in readers.items() if not reader.last_resort}
     heads = _heads(file)
     head = next(heads, "")
-    if reading := _read_all(file, particular, head):
-        return reading
-    for reader in readers:
-        if reader.last_resort and reader.recognises(head):
-            return reader.read(file)
+    if found := _read_all(file, particular, head):
+        return found
+    for name, reader in readers.items():
+        if reader.last_resort and not aside and (file.hints.columns or reader.recognises(head)):
+            return name, reader.read(file)
     if binary:
         raise Unrecognised(file.name, "this is not a text file or a workbook. Unpack it, or save it as CSV.")
     # A log may start with any amount of other output.
     empty = not head.strip()
     for head in heads:
-        if any(reader.recognises(head) for reader in particular):
-            if reading := _read_all(file, particular, head):
-                return reading
+        if any(reader.recognises(head) for reader in particular.values()):
+            if found := _read_all(file, particular, head):
+                return found
             break
         empty = empty and not head.strip()
     if empty:
         raise Unrecognised(file.name, "the file is empty.")
-    formats = "; ".join(reader.reads for reader in _readers())
-    raise Unrecognised(file.name, f"no reader recognises a result in it. They read: {formats}.")
+    formats = "; ".join(reader.reads for reader in _readers().values())
+    raise Unrecognised(
+        file.name,
+        f"its format is unknown: no reader recognises a result in it. They read: {formats}. If it is a "
+        "table, say what its columns are with --column NAME=ROLE.",
+    )
 
 
 @cache
-def _readers() -> list[Reader]:
-    return [cls() for cls in load_registry().readers.values()]
+def _readers() -> dict[str, Reader]:
+    return {name: cls() for name, cls in load_registry().readers.items()}
 
 
 def _heads(file: SourceFile) -> Iterator[str]:
@@ -81,10 +94,10 @@ def _heads(file: SourceFile) -> Iterator[str]:
             yield (head + text.readline(_HEAD_LETTERS)).replace("\u00a0", " ")
 
 
-def _read_all(file: SourceFile, readers: Sequence[Reader], head: str) -> Reading | None:
+def _read_all(file: SourceFile, readers: Mapping[str, Reader], head: str) -> tuple[str, Reading] | None:
     """One log may hold the output of several programs."""
-    whole = Reading()
-    for reader in readers:
+    whole, names = Reading(), []
+    for name, reader in readers.items():
         if reader.recognises(head):
             part = reader.read(file)
             whole.measurements += part.measurements
@@ -94,7 +107,9 @@ def _read_all(file: SourceFile, readers: Sequence[Reader], head: str) -> Reading
             whole.variants |= part.variants
             whole.facts |= part.facts
             whole.metrics |= part.metrics
-    return whole if whole.measurements or whole.trials or whole.usage else None
+            whole.rival_tests |= part.rival_tests
+            names += [name] if part.measurements or part.trials or part.usage else []
+    return (" and ".join(names), whole) if names else None
 
 
 def as_run(name: str, reading: Reading) -> Run:
@@ -114,6 +129,7 @@ def as_run(name: str, reading: Reading) -> Run:
         origin="imported",
         metric=primary_metric(list(metrics)),
         metrics=metrics,
+        bases=list(variants)[:1] if reading.base_is_first else [],
         schedule=rows[0].schedule,
         rounds=len({row.round for row in rows}),
         tests=[TestRecord(name=test, group=group, threads=threads) for test, group, threads in tests],

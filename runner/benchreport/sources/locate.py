@@ -11,6 +11,7 @@ from typing import NamedTuple
 from benchreport.errors import InputError, as_unicode, suggest
 from benchreport.hints import Hints
 from benchreport.results.store import INFO_FILE, run_folders, run_named
+from benchreport.sources.order import natural
 
 _PACKED_ENDINGS = (".gz", ".bz2", ".xz", ".zst")
 _PACKED = f"(?:{'|'.join(map(re.escape, _PACKED_ENDINGS))})?"
@@ -31,15 +32,26 @@ class Located(NamedTuple):
     subfolder: str | None = None
     # What a pattern took from its path.
     patterned: tuple[str, ...] = ()
+    # The folder that its source named.
+    folder: Path | None = None
+    # Whether its source was given as VARIANT=SOURCE.
+    is_named: bool = False
+    # It lies beside logs or tables without being named as a table, so it is not read as one.
+    is_aside: bool = False
 
     @property
     def names_threads(self) -> bool:
         return "threads" in self.patterned
 
     @property
-    def stem(self) -> str:
+    def name(self) -> str:
+        """Unpacked."""
         whole = as_unicode(self.path.name)
-        name = Path(re.sub(f"{_PACKED}$", "", whole, count=1) or whole)
+        return re.sub(f"{_PACKED}$", "", whole, count=1) or whole
+
+    @property
+    def stem(self) -> str:
+        name = Path(self.name)
         # The end of mysql-8.4 is no extension.
         return name.name if name.suffix[1:2].isdigit() else name.stem
 
@@ -58,11 +70,15 @@ def locate(source: str, hints: Hints, warn: Callable[[str], None]) -> list[Locat
     readings = [(variant, os.path.expanduser(name)) for variant, name in [(None, source), *splits] if name]
     for variant, name in readings:
         if path := _run_or_file(name):
-            return _by_pattern(name, [Located(path, hints, variant)], hints.pattern, warn)
+            return _by_pattern(
+                name, [Located(path, hints, variant, is_named=bool(variant))], hints.pattern, warn
+            )
         if Path(name).is_dir():
             if not (found := _below(Path(name), _walk(Path(name)), hints, variant)):
                 raise InputError(f"{name}: this folder has no files.")
-            return _by_pattern(name, found, hints.pattern, warn)
+            return _by_pattern(
+                name, [each._replace(folder=Path(name)) for each in found], hints.pattern, warn
+            )
     for variant, name in readings:
         if wild := _WILD.search(name):
             root = Path(name[: name.rfind("/", 0, wild.start()) + 1])
@@ -118,16 +134,14 @@ def _expand(name: str) -> Iterator[Path]:
 
 def _below(root: Path, paths: Iterator[Path], hints: Hints, variant: str | None) -> list[Located]:
     return [
-        Located(path, hints, variant, as_unicode("/".join(Path(os.path.relpath(path, root)).parts[:-1])))
-        for path in sorted(set(paths), key=_natural)
-    ]
-
-
-def _natural(path: Path) -> list[list[tuple[str, int]]]:
-    """8.0.9 comes before 8.0.10, since the first variant is the base."""
-    return [
-        [(text, int(digits or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", part)]
-        for part in path.parts
+        Located(
+            path,
+            hints,
+            variant,
+            as_unicode("/".join(Path(os.path.relpath(path, root)).parts[:-1])),
+            is_named=bool(variant),
+        )
+        for path in sorted(set(paths), key=lambda path: list(map(natural, path.parts)))
     ]
 
 

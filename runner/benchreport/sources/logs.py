@@ -1,39 +1,40 @@
 """The trials of all the logs, as one run."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from statistics import fmean
 
-from benchreport.api.reader import Reading, SourceFile, Trial
+from benchreport.api import Caution, Reading, Trial
 from benchreport.declarations import as_caveat
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import known_metric, primary_metric
+from benchreport.results.metrics import THROUGHPUTS, known_metric, primary_metric
 from benchreport.results.model import Caveat, Failure, Measurement, Metric, Run, Sample, TestRecord
-from benchreport.sources.files import as_run
+from benchreport.sources.files import Read, as_run
 from benchreport.sources.locate import Located
+from benchreport.sources.naming import apply_file_names, apply_headings
+from benchreport.sources.order import age
 from benchreport.sources.repetitions import PlacedTrial, tell_apart, unlike_settings
 
-_RATES = ("qps", "tps", "mib_s", "ops_s")
 # Repetitions further apart than this are more likely different work.
 _SUSPECT_SPREAD = 1.5
 _MOST_WARNINGS = 5
+_DISAGREEING = 0.15
 
 
-class Log(NamedTuple):
-    located: Located
-    file: SourceFile
-    reading: Reading
-
-
-def as_one_run(logs: Sequence[Log], warn: Callable[[str], None]) -> tuple[Run | None, list[PlacedTrial]]:
+def as_one_run(logs: Sequence[Read], warn: Callable[[str], None]) -> tuple[Run | None, list[PlacedTrial]]:
     """The run, None if every log was skipped, and the trials that it has values from."""
     _refuse_namesakes(logs)
     trials = [placed for log in logs for placed in _placed_trials(log)]
+    lone = len(logs) == 1 and not logs[0].located.variant
+    _apply_rivals(logs, trials, lone=lone)
     _apply_test_names(trials)
+    apply_headings(trials, as_variants=lone and len({placed.variant for placed in trials}) == 1, warn=warn)
     good = [placed for placed in trials if not placed.trial.fault]
     if not good:
         return None, []
     measured = {placed.cell for placed in good}
     tell_apart(good, warn)
+    apply_file_names(good, warn)
     _number_rounds(good, warn)
 
     definitions = {name: metric for log in logs for name, metric in log.reading.metrics.items()}
@@ -86,10 +87,10 @@ def as_one_run(logs: Sequence[Log], warn: Callable[[str], None]) -> tuple[Run | 
     return Run(info, rows, timeline), good
 
 
-def _refuse_namesakes(logs: Sequence[Log]) -> None:
+def _refuse_namesakes(logs: Sequence[Read]) -> None:
     """old/run.log and new/run.log are no repetitions of a variant "run"."""
     first: dict[str, Located] = {}
-    for located, file, _ in logs:
+    for located, file, *_ in logs:
         if not located.variant and not located.subfolder:
             other = first.setdefault(located.stem, located)
             if other.path.absolute().parent != located.path.absolute().parent:
@@ -100,8 +101,8 @@ def _refuse_namesakes(logs: Sequence[Log]) -> None:
                 )
 
 
-def _placed_trials(log: Log) -> Iterator[PlacedTrial]:
-    located, file, reading = log
+def _placed_trials(log: Read) -> Iterator[PlacedTrial]:
+    located, file, reading, _ = log
     trials = sorted(reading.trials, key=lambda trial: trial.line)
     failed = [trial for trial in trials if trial.fault]
     if len(failed) == len(trials) and not file.hints.skip_bad:
@@ -111,7 +112,8 @@ def _placed_trials(log: Log) -> Iterator[PlacedTrial]:
         file.warn(f"{file.place(trial.line)}: {trial.fault} {trial.test or 'This run'} was left out.")
     if failed[_MOST_WARNINGS:]:
         file.warn(f"{file.name}: {len(failed) - _MOST_WARNINGS} more failed runs were left out.")
-    given, several = located.variant or located.subfolder, len({each.variant for each in trials}) > 1
+    given = located.variant or located.subfolder or (file.variant if age(file.variant) else None)
+    several = len({each.variant for each in trials}) > 1
 
     def variant_of(trial: Trial) -> str:
         if given and several and trial.variant:
@@ -122,7 +124,7 @@ def _placed_trials(log: Log) -> Iterator[PlacedTrial]:
         yield PlacedTrial(located, file, trial, variant_of(trial), trial.test, _threads(log, trial))
 
 
-def _threads(log: Log, trial: Trial) -> int | None:
+def _threads(log: Read, trial: Trial) -> int | None:
     given = log.file.hints.threads
     if log.located.names_threads and trial.threads not in (None, given) and not trial.fault:
         raise log.file.error(
@@ -132,6 +134,17 @@ def _threads(log: Log, trial: Trial) -> int | None:
     if not (trial.threads or given or trial.fault) and trial.partial:
         log.file.warn(f"{log.file.name}: no thread count is stated, and none is guessed. Pass --threads N.")
     return trial.threads or given
+
+
+def _apply_rivals(logs: Sequence[Read], trials: Sequence[PlacedTrial], *, lone: bool) -> None:
+    """Commands in one file are compared with each other, and so are the only commands of several files."""
+    if not all(log.reading.rival_tests for log in logs):
+        return
+    commands = {(placed.variant, placed.test) for placed in trials}
+    one_each = len(commands) == len({variant for variant, _ in commands})
+    if len({test for _, test in commands}) > 1 and (lone or one_each):
+        for placed in trials:
+            placed.variant, placed.test = placed.test if lone else placed.variant, "command"
 
 
 def _apply_test_names(trials: Sequence[PlacedTrial]) -> None:
@@ -182,7 +195,7 @@ def _number_rounds(trials: Sequence[PlacedTrial], warn: Callable[[str], None]) -
 
 
 def _warn_of_spread(cell: Sequence[PlacedTrial], warn: Callable[[str], None]) -> None:
-    metric = next((name for name in _RATES if name in cell[0].trial.values), "")
+    metric = next((name for name in THROUGHPUTS if name in cell[0].trial.values), "")
     rates = [rate for placed in cell if (rate := placed.trial.values.get(metric))]
     if rates and max(rates) > _SUSPECT_SPREAD * min(rates):
         warn(
@@ -210,10 +223,21 @@ def _definition(placed: PlacedTrial, name: str, definitions: dict[str, Metric]) 
     raise placed.file.error(placed.trial.line, f'its reader gives no unit for "{name}". Upgrade that plugin.')
 
 
+def _disagreement(trial: Trial) -> Iterator[Caution]:
+    """Of a summary with the intervals that cover its run."""
+    for metric, samples in grouped(trial.timeline, lambda sample: sample[1]).items():
+        covered = (samples[-1][0] - samples[0][0]) * len(samples) / max(len(samples) - 1, 1)
+        usual, summary = fmean(value for *_, value in samples), trial.values.get(metric)
+        whole = len(samples) > 2 and covered >= 0.8 * (trial.seconds or math.inf)
+        if whole and summary and abs(summary - usual) > _DISAGREEING * max(summary, usual):
+            text = f"The summary gives {summary:,.6g} {metric}, but its intervals average {usual:,.6g}."
+            yield Caution("summary-disagrees", text, "early", "A summary disagreed with its own intervals")
+
+
 def _cautions(trials: Sequence[PlacedTrial]) -> Iterator[Caveat]:
     told = set()
     for placed in trials:
-        for caution in placed.trial.cautions:
+        for caution in [*placed.trial.cautions, *_disagreement(placed.trial)]:
             if (placed.file.name, caution.kind) not in told:
                 told.add((placed.file.name, caution.kind))
                 placed.file.warn(f"{placed.file.place(placed.trial.line)}: {caution.text}")

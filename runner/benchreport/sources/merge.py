@@ -173,6 +173,7 @@ class _Whole:
         info.order = [[*mine, *theirs] for mine, theirs in zip_longest(info.order, more.order, fillvalue=())]
         info.declared = more.declared | info.declared
         info.metrics |= more.metrics
+        info.test_metrics |= more.test_metrics
         info.machines |= more.machines
         # Rounds that were stopped by their verdicts need wider intervals wherever they end up.
         info.budget_seconds, info.stopped = info.budget_seconds or more.budget_seconds, None

@@ -9,8 +9,8 @@ from dataclasses import replace
 from benchreport.api.reader import Reading, Trial
 from benchreport.results.metrics import known_metric
 from benchreport.results.model import Caveat, Measurement, Metric, MetricRecord, Run
+from benchreport.sources.files import Read
 from benchreport.sources.locate import Located
-from benchreport.sources.logs import Log
 from benchreport.sources.repetitions import PlacedTrial
 
 _OPERATIONS = ("qps", "iops", "ops_s", "tps")
@@ -22,16 +22,18 @@ _COSTS = {
     "write_mib_s": ("write_kib_per_op", 1024),
 }
 _CPU = {"user_pct": "user_us_per_op", "system_pct": "system_us_per_op"}
+# Of a busy sample's CPU, and also the share of samples that may be idle without a warning.
+_IDLE = 0.1
 _TOOL = re.compile(r"(?<![a-z0-9])(vmstat|iostat|sysbench|pgbench|db_bench|fio|vm|io)(?![a-z0-9])")
 
 # (variant, test, threads, round)
 Place = tuple[str, str, int | None, int]
 
 
-def alone(monitors: Sequence[Log], warn: Callable[[str], None]) -> list[Log]:
+def alone(monitors: Sequence[Read], warn: Callable[[str], None]) -> list[Read]:
     """With no test to belong to, a monitor's means are results of their own."""
     logs = []
-    for located, file, reading in monitors:
+    for located, file, reading, reader in monitors:
         trials = []
         for usage in reading.usage:
             if count := max(map(len, usage.samples.values()), default=0):
@@ -40,20 +42,26 @@ def alone(monitors: Sequence[Log], warn: Callable[[str], None]) -> list[Log]:
         if not trials:
             raise file.error(None, "it holds no sample of an interval.")
         metrics = reading.metrics | {"samples": Metric("", "higher")}
-        logs.append(Log(located, file, Reading(trials=trials, metrics=metrics)))
+        logs.append(Read(located, file, Reading(trials=trials, metrics=metrics), reader))
     warn("these are means over the samples. For costs per operation, give the benchmark's log too.")
     return logs
 
 
 def add_costs(
-    run: Run, monitors: Sequence[Log], trials: Sequence[PlacedTrial], warn: Callable[[str], None]
+    run: Run, monitors: Sequence[Read], trials: Sequence[PlacedTrial], warn: Callable[[str], None]
 ) -> Run:
-    owners = _Owners(run, trials)
+    owners, idle = _Owners(run, trials), []
     rows, given = [], {(*row[:2], *row[3:6]): "an earlier source" for row in run.measurements}
     for log in monitors:
         if not (place := owners.find(log)):
             continue
         rate = owners.rates[place]
+        if text := _idle(log.reading):
+            warn(f"{log.file.name}: {text} Cut the log down to the test.")
+            summary = "Costs per operation include idle time"
+            idle.append(
+                Caveat(kind="idle-samples", text=text, summary=summary, variant=place[0], test=place[1])
+            )
         for metric, value in _costs(log, log.file.hints.cpus or owners.cpus.get(place), warn):
             if other := given.get((*place, metric)):
                 raise log.file.error(
@@ -66,6 +74,7 @@ def add_costs(
             rows.append(rate._replace(metric=metric, value=value / rate.value, unit=unit, better=better))
     info = run.info.model_copy(deep=True)
     info.metrics |= {row.metric: MetricRecord(unit=row.unit, better=row.better) for row in rows}
+    info.notices += idle
     if rows:
         text = (
             "Costs per operation come from vmstat or iostat, and count the whole host, the client included."
@@ -74,7 +83,7 @@ def add_costs(
     return replace(run, info=info, measurements=run.measurements + rows)
 
 
-def _costs(log: Log, cpus: int | None, warn: Callable[[str], None]) -> Iterator[tuple[str, float]]:
+def _costs(log: Read, cpus: int | None, warn: Callable[[str], None]) -> Iterator[tuple[str, float]]:
     """Each for a second, not yet for an operation."""
     means: dict[str, float] = {}
     for usage in log.reading.usage:
@@ -90,6 +99,16 @@ def _costs(log: Log, cpus: int | None, warn: Callable[[str], None]) -> Iterator[
         return
     times = {cost: means[metric] * cpus * 10_000 for metric, cost in _CPU.items()}
     yield from [("cpu_us_per_op", sum(times.values())), *times.items()]
+
+
+def _idle(reading: Reading) -> str | None:
+    """Samples from before or after the test bring its costs down."""
+    for usage in reading.usage:
+        if busy := [sum(each) for each in zip(*(usage.samples.get(name, ()) for name in _CPU), strict=False)]:
+            least = _IDLE * sorted(busy)[len(busy) * 9 // 10]
+            if (count := sum(each < least for each in busy)) > _IDLE * len(busy):
+                return f"{count:,} of {len(busy):,} samples are idle, so costs per operation are too low."
+    return None
 
 
 def _mean(samples: Sequence[float]) -> float:
@@ -114,7 +133,7 @@ class _Owners:
                 for clue in [("test", placed.file.hints.test), *_likenesses(placed.located)]:
                     self.index[clue].add(place)
 
-    def find(self, log: Log) -> Place | None:
+    def find(self, log: Read) -> Place | None:
         located, hints = log.located, log.file.hints
         said = {"variant": located.variant, "test": hints.test, "round": hints.round}
         said["threads"] = hints.threads if located.names_threads else None

@@ -9,7 +9,7 @@ from benchreport_plugins.readers.groups import suite_group, suite_name
 from benchreport_plugins.readers.sysbench.split import LoggedRun
 from benchreport_plugins.readers.sysbench.values import values_of
 from benchreport_plugins.runners.fileio.cases import Case
-from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED
+from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED, overrun
 
 # These change what is printed or how long it takes, or the run itself shows them.
 _NO_SETTING = (
@@ -146,7 +146,9 @@ def _settings(run: LoggedRun) -> dict[str, str | float]:
     }
     fields, events = run.report.fields, run.report.events
     if "total" in fields and events:
-        settings["queries-per-event"] = fields["total"] / events
+        queries = fields["total"] / events
+        # A whole number is the script's own, and not a mean that retries have moved.
+        settings["queries-per-event"] = f"{queries:.0f}" if abs(queries - round(queries)) < 0.01 else queries
         settings["reads-per-event"] = fields.get("read", 0) / events
     # That is how the mutex test works, which since 1.0 does not name itself.
     if fields.get("events (avg/stddev)") == 1 and _name(run) == "unnamed":
@@ -158,6 +160,8 @@ def _cautions(run: LoggedRun, name: str) -> Iterator[Caution]:
     fields, options = run.report.fields, run.command.options if run.command else {}
     if "rate" in run.printed or options.get("rate", options.get("tx-rate", "0")) != "0":
         yield RATE_LIMITED
+    if re.fullmatch(r"[1-9]\d{0,8}", asked := options.get("time", options.get("max-time", ""))):
+        yield from overrun(int(asked), run.report.seconds)
     if run.report.fatal:
         yield Caution("forced-shutdown", "The run ended in a forced shutdown, with transactions unfinished.")
     if run.checkpointed:

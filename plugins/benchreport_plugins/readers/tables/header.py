@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from benchreport_plugins.readers.groups import suite_name
-from benchreport_plugins.readers.tables.names import key_column, metric_column
+from benchreport_plugins.readers.tables.names import identifier, key_column, metric_column
 from benchreport_plugins.readers.tables.numbers import is_missing, looks_numeric
 
 EXAMPLE = "variant,test,threads,qps"
 TOP_ROWS = 120
 LEGEND = re.compile(r"(col-\d{1,4}|relative to) ?: *(\S.*)", re.IGNORECASE)
 _VERSION = re.compile(r"\d{1,2}(\.\d{1,2})?")
+_MOSTLY = 0.5
+_SETTING = re.compile(r"#!|[\w.-]{1,80} ?=")
 
 # (line, cells)
 Row = tuple[int, list[str]]
@@ -37,13 +39,14 @@ def filled(cells: Sequence[str]) -> int:
     return width
 
 
-def find_header(top: Sequence[Row]) -> Header | None:
+def find_header(top: Sequence[Row], given: Collection[str] = ()) -> Header | None:
+    """`given` are the identifiers of the columns that the user has named."""
     rows = [[] if _is_remark(cells) else cells for _, cells in top]
     numeric = [filled(cells) > 1 and any(map(looks_numeric, cells)) for cells in rows]
     widths = Counter(filled(cells) for cells, has_number in zip(rows, numeric, strict=True) if has_number)
     width = max(widths, key=lambda each: (widths[each], each), default=0)
 
-    names = [_count_names(cells) for cells in rows]
+    names = [_count_names(cells) + 2 * sum(identifier(c) in given for c in cells if given) for cells in rows]
     # A title such as "Test, March" has one name too, but is narrower than the table.
     named = [
         at for at, count in enumerate(names) if count > 1 or (count and filled(rows[at]) >= max(width, 2))
@@ -76,6 +79,22 @@ def find_header(top: Sequence[Row]) -> Header | None:
     if len(data) < 2 and not has_legend and not any(map(suite_name, data[0])):
         return None
     return Header(top[start][0], [], start, width, (0 if has_legend else -1, widths[width]))
+
+
+def is_table(header: Header, top: Sequence[Row]) -> bool:
+    """Whether rows of numbers follow, as wide as it. Prose and settings split into rows of any width."""
+    rows = [
+        cells for _, cells in top[header.first_row :] if filled(cells) > 1 and not cells[0].startswith("#")
+    ]
+    if header.score[0] > 1 and sum(map(bool, header.cells)) <= 3 * header.score[0]:
+        return True
+    fitting = [
+        cells for cells in rows if abs(len(cells) - header.width) <= 1 or filled(cells) == header.width
+    ]
+    numbered = [cells for cells in fitting if any(map(looks_numeric, cells)) and "=" not in cells]
+    return (
+        bool(numbered) and len(numbered) >= _MOSTLY * len(rows) and not _SETTING.match(" ".join(header.cells))
+    )
 
 
 def _is_remark(cells: Sequence[str]) -> bool:

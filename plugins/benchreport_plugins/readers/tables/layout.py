@@ -3,9 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple
 
 from benchreport.api import FACTOR_PREFIX, SourceFile, known_metric, suggest
+from benchreport_plugins.readers.tables.columns import (
+    COST,
+    COST_IN_TITLE,
+    STATISTIC,
+    derived,
+    find_clock,
+    words,
+)
 from benchreport_plugins.readers.tables.header import EXAMPLE, Header, Row, filled
 from benchreport_plugins.readers.tables.names import (
     as_name,
@@ -18,11 +27,7 @@ from benchreport_plugins.readers.tables.numbers import is_missing, looks_numeric
 from benchreport_plugins.readers.tables.small_datum import read_legend, releases, shorten
 
 _LONG_NAME = 24
-# In a wide table, these are worked out from the variants, or describe the test.
-_NO_VARIANT = re.compile(
-    r"%|\b(ratio|change|diff(erence)?|delta|speed-?up|gain|improvement|vs\.?|std ?dev|notes?|comments?)\b"
-    r"|^(δ|#|no\.?|id|date|rows|tables|table.size|total|mean|average|unnamed: \d+)$"
-)
+_ROLES = ("variant", "test", "threads", "round")
 _SOME_METRIC = re.compile(
     r"(.*[ _])?(latency|time|duration|elapsed|score|result|throughput|rate|errors?|ms"
     r"|p\d\d(\.\d+)?)( ?\(.*\))?"
@@ -52,28 +57,49 @@ class Layout:
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
     # Of a table of ratios, the base that it leaves out.
     relative_to: str = ""
+    # Further columns, with their names, that are a part of the variant's or the test's name.
+    parts: dict[str, dict[int, str]] = field(default_factory=dict)
+    # Those that nothing explains. Rows that differ in them may be no repetitions.
+    unexplained: dict[int, str] = field(default_factory=dict)
+    # Where the rows are moments of one run.
+    clock: int | None = None
+    # Nothing but its shape says that it holds throughput.
+    assumed: bool = False
 
 
-def lay_out(file: SourceFile, header: Header, top: Sequence[Row]) -> Layout:
+def roles_of(file: SourceFile) -> dict[str, str]:
+    """By the identifier of a column's name."""
+    return {identifier(name): role for name, role in file.hints.columns}
+
+
+def lay_out(file: SourceFile, header: Header, top: Sequence[Row], above: Sequence[str]) -> Layout:
+    """`above` is the text that precedes the header."""
     body = [cells for _, cells in top[header.first_row :] if filled(cells) > 1 and cells != header.cells]
-    cells = _whole_header(header, body)
+    cells = header.cells[: filled(header.cells)]
+    if not any(
+        key_column(cell) or metric_column(cell) or identifier(cell) in roles_of(file) for cell in cells
+    ):
+        cells = _whole_header(header, body)
     layout = Layout(header.line, header.cells[: filled(header.cells)], len(cells))
     others = _sort_columns(file, layout, cells)
+    if len(others) > 1 and (clock := find_clock(others, body)) is not None:
+        layout.clock = clock
+        del others[clock]
     known = {at: found for at, cell in others.items() if (found := metric_column(cell))}
     keys = layout.keys
     by_metric = known or "value" in keys or all(_SOME_METRIC.fullmatch(c.casefold()) for c in others.values())
-    if by_metric or {"variant", "test"} <= set(keys):
+    told = {*roles_of(file).values()} & {*others.values()}
+    if by_metric or told or {"variant", "test"} <= set(keys):
         _long(file, layout, others, known)
     else:
         _wide(file, layout, others, body, read_legend(top[: header.first_row]))
+        _refuse_costs(file, layout, above, body)
     return layout
 
 
 def _whole_header(header: Header, body: Sequence[list[str]]) -> list[str]:
     """With a name for the column of labels, which often has none."""
     cells = header.cells[: filled(header.cells)]
-    if any(key_column(cell) or metric_column(cell) for cell in cells):
-        return cells
     # The labels' column may be empty only at the end, so the widest row has it.
     width = max(header.width, len(cells)) if cells else max(map(filled, body), default=header.width)
     last = sum(len(row) >= width and _is_label(row[width - 1]) and not _is_label(row[0]) for row in body)
@@ -89,8 +115,19 @@ def _is_label(cell: str) -> bool:
 def _sort_columns(file: SourceFile, layout: Layout, cells: Sequence[str]) -> dict[int, str]:
     """Gives those that are neither keys nor factors."""
     names = [identifier(cell) for cell in cells]
-    others, seen = {}, set()
+    others, seen, roles = {}, set(), roles_of(file)
+    if roles and roles.keys().isdisjoint(names):
+        name = file.hints.columns[0][0]
+        raise file.error(
+            layout.line, f'there is no column "{name}". {suggest(name, list(filter(None, cells)))}'
+        )
+    for name, _ in file.hints.columns:
+        if identifier(name) not in names:
+            file.warn(f'{file.name}: there is no column "{name}".')
+    given = {at: roles[name] for at, name in enumerate(names) if name in roles}
     for at, (cell, name) in enumerate(zip(cells, names, strict=True)):
+        if at in given:
+            continue
         key = key_column(cell)
         meaning = metric_column(cell)
         same = meaning[0] if meaning else name if key or name.startswith(FACTOR_PREFIX) else cell
@@ -104,6 +141,14 @@ def _sort_columns(file: SourceFile, layout: Layout, cells: Sequence[str]) -> dic
             layout.keys[key] = at
         elif cell:
             others[at] = as_name(cell)
+    for at, role in given.items():
+        if role in ("variant", "test") and role in layout.keys:
+            layout.parts.setdefault(role, {})[at] = as_name(cells[at])
+        elif role in (*_ROLES, "metric"):
+            layout.keys[role] = at
+        elif role != "ignore":
+            unit = split_unit(cells[at])[1]
+            others[at] = f"{role} ({unit})" if unit and known_metric(role) else role
     return others
 
 
@@ -117,7 +162,8 @@ def _long(
                 raise file.error(layout.line, f'"{cell}" is no column. {suggest(cell, [key])}')
     if "test" not in keys and not hints.test:
         raise file.error(
-            layout.line, f'there is no "test" column. Pass --test NAME, or use a header such as {EXAMPLE}.'
+            layout.line,
+            f'there is no "test" column. Pass --test NAME or --column NAME=test, as for {EXAMPLE}.',
         )
     if "value" in keys:
         if "metric" not in keys and not hints.metric:
@@ -134,11 +180,17 @@ def _long(
                 layout.values.append(Values(at, cell))
     used = {column.at for column in layout.values}
     ignored = ", ".join(f'"{cell}"' for at, cell in others.items() if at not in used)
+    layout.unexplained = {
+        at: cell
+        for at, cell in others.items()
+        if at not in used and not _SOME_METRIC.fullmatch(cell.casefold())
+    }
     if not layout.values:
         raise file.error(
             layout.line,
-            f"no column is a known metric{f' (it has {ignored})' if ignored else ''}. Name one qps, tps, "
-            'mib_s, ops_s or seconds, add a "better" column, or pass --better higher or --better lower.',
+            f"no column is a known metric{f' (it has {ignored})' if ignored else ''}. Say which holds "
+            'qps, tps, mib_s, ops_s or seconds with --column NAME=METRIC, add a "better" column, or pass '
+            "--better higher or --better lower.",
         )
     if ignored:
         file.warn(f"{file.name}: left out {ignored}: not a known column or metric.")
@@ -166,7 +218,25 @@ def _wide(
     if not {"test", "variant"} & set(keys) and holds_text(0) and 0 not in keys.values():
         keys["test"] = 0
         others.pop(0, None)
-    left_out = {at: c for at, c in others.items() if holds_text(at) or _NO_VARIANT.search(c.casefold())}
+    if len(statistics := [c for c in others.values() if STATISTIC.fullmatch(words(c))]) > 1:
+        raise file.error(
+            layout.line,
+            f'"{statistics[0]}" and "{statistics[1]}" are statistics, not variants. Say what to compare, '
+            f"as in --column '{statistics[0]}=seconds'.",
+        )
+    worked_out = set(derived(others, body))
+    left_out = {at: c for at, c in others.items() if holds_text(at) or at in worked_out}
+    layout.unexplained = {
+        at: c
+        for at, c in left_out.items()
+        if holds_text(at) or re.fullmatch(r"rows|tables|table.size", words(c))
+    }
+    if 0 in others and 0 not in left_out and not {"test", "variant"} & set(keys) and _counts_up(body):
+        raise file.error(
+            layout.line,
+            f'"{others[0]}" rises from row to row, so it may be no variant. Say what it is: '
+            f"--column '{others[0]}=test', or threads, round or ignore.",
+        )
     columns = {at: legend.get(cell.casefold(), cell) for at, cell in others.items() if at not in left_out}
     if not columns:
         raise file.error(layout.line, f"no column holds results. Use a header such as {EXAMPLE}.")
@@ -181,11 +251,37 @@ def _wide(
         layout.values = [Values(at, metric, test=name) for at, name in columns.items()]
     else:
         _name_variants(file, layout, columns, legend, metric)
-    if metric and not hints.metric:
-        file.warn(
-            f"{file.name}: read as throughput (qps, higher is better), with a column for each "
-            f"{'test' if 'variant' in keys else 'variant'}. If it is something else, pass --metric."
+    layout.assumed = bool(metric and not hints.metric and layout.values[0].metric == "qps")
+
+
+def _counts_up(body: Sequence[list[str]]) -> bool:
+    """Whether the first of three columns or more does, as sizes do."""
+    firsts = [int(row[0]) for row in body if row[0].isascii() and row[0].isdigit() and len(row[0]) < 19]
+    return (
+        len(firsts) == len(body) > 1
+        and firsts == sorted(set(firsts))
+        and firsts[-1] >= 2 * firsts[0]
+        and len(body[0]) > 2
+    )
+
+
+def _refuse_costs(file: SourceFile, layout: Layout, above: Sequence[str], body: Sequence[list[str]]) -> None:
+    """Read as throughput, a tripled latency would be a gain."""
+    if not layout.assumed:
+        return
+    label = layout.keys.get("test", 0)
+    said = [cell for cell in layout.header if COST.search(words(cell)) and not _is_clock(layout, cell)]
+    titles = [*above, PurePath(file.name).name, *(row[label] for row in body if label < len(row))]
+    if said := said or [cell for cell in titles if COST_IN_TITLE.search(words(cell))]:
+        raise file.error(
+            layout.line,
+            f'"{said[0].strip()[:60]}" suggests that lower is better. Say what the table holds, as in --metric '
+            "latency_p50_ms, --metric seconds or --metric qps.",
         )
+
+
+def _is_clock(layout: Layout, cell: str) -> bool:
+    return layout.clock is not None and cell in layout.header[layout.clock : layout.clock + 1]
 
 
 def _name_variants(

@@ -11,7 +11,7 @@ from benchreport_plugins.command_lines import without_passwords
 _ALIASES = {
     "test": ("test_name", "tests", "benchmark", "benchmarks", "microbenchmark", "workload"),
     "variant": ("variant_name", "variants", "version", "release", "build", "config", "configuration"),
-    "threads": ("thread", "thread_count", "num_threads", "clients", "concurrency", "connections"),
+    "threads": ("thread", "thds", "clients", "concurrency", "connections"),
     "round": ("run", "repetition", "rep", "iteration", "trial"),
     "unit": ("units",),
 }
@@ -23,6 +23,9 @@ _METRICS = {
     "txn_s": "tps",
     "operations_s": "ops_s",
     "events_s": "ops_s",
+    "requests_s": "ops_s",
+    "req_s": "ops_s",
+    "rps": "ops_s",
 }
 _IN_BRACKETS = re.compile(r"(.*?) ?[(\[]([^()\[\]]{1,20})[)\]]")
 _LATENCY = re.compile(r"(?:lat(?:ency)?_)?(p\d+(?:\.\d+)?|avg|min|max)(?:_lat(?:ency)?)?(?:_(ms|us|ns|s))?")
@@ -42,7 +45,9 @@ def as_name(cell: str) -> str:
 @lru_cache(4096)
 def key_column(cell: str) -> str | None:
     """The stored form's name for it."""
-    return _KEYS.get(identifier(cell))
+    name = identifier(cell)
+    counted = re.sub(r"^(number|num|no\.?|n)_(of_)?|_count$", "", name)
+    return _KEYS.get(name) or ("threads" if _KEYS.get(counted) == "threads" else None)
 
 
 def split_unit(cell: str) -> tuple[str, str]:
@@ -68,5 +73,5 @@ def metric_column(cell: str) -> tuple[str, str] | None:
 
 
 def _as_metric(text: str) -> str:
-    name = re.sub(r"(/|_per_)s(ec(ond)?)?$", "_s", identifier(text))
+    name = re.sub(r"(/|_per_|_(?=sec$))s(ec(ond)?)?$", "_s", identifier(text))
     return _METRICS.get(name, name)

@@ -3,11 +3,11 @@
 import csv
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from benchreport.api import Reader, Reading, SourceFile
-from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header
-from benchreport_plugins.readers.tables.layout import lay_out
+from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header, is_table
+from benchreport_plugins.readers.tables.layout import lay_out, roles_of
 from benchreport_plugins.readers.tables.rows import read_rows
 
 # A comma may also be part of a number, so in a tie it loses.
@@ -25,7 +25,7 @@ class TableReader(Reader):
         return _delimiter(head.splitlines()) is not None
 
     def read(self, file: SourceFile) -> Reading:
-        delimiter = _delimiter(_lines(file)) or ","
+        delimiter = _delimiter(_lines(file), roles_of(file)) or ","
         return read_table(file, _split_rows(_lines(file), delimiter, file.error), delimiter)
 
 
@@ -45,18 +45,24 @@ def _lines(file: SourceFile) -> Iterator[str]:
 def read_table(file: SourceFile, rows: Iterable[Row], delimiter: str = "") -> Reading:
     rows = iter(rows)
     top = list(itertools.islice(rows, TOP_ROWS))
-    if not (header := find_header(top)):
+    if not (header := find_header(top, roles_of(file))):
         raise file.error(None, f"there is no table near the top. Start with a header such as {EXAMPLE}.")
     below = itertools.chain(top[header.first_row :], rows)
-    return read_rows(file, lay_out(file, header, top), below, delimiter)
+    # A drawn table's rows leave out the heading above it.
+    titles = itertools.islice(file.lines(), header.line - 1) if delimiter == "|" else ()
+    above = [*titles, *(cell for line, cells in top if line < header.line for cell in cells)]
+    return read_rows(file, lay_out(file, header, top, above), below, delimiter)
 
 
-def _delimiter(lines: Iterable[str]) -> str | None:
+def _delimiter(lines: Iterable[str], given: Collection[str] = ()) -> str | None:
     """The one under which the top looks most like a table."""
     top = list(itertools.islice(filter(str.strip, lines), TOP_ROWS))
     text = "".join(top)
-    headers = {each: find_header(list(_split_rows(top, each))) for each in _DELIMITERS if each in text}
-    scores = {each: header.score for each, header in headers.items() if header}
+    splits = {each: list(_split_rows(top, each)) for each in _DELIMITERS if each in text}
+    headers = {each: find_header(rows, given) for each, rows in splits.items()}
+    scores = {
+        each: header.score for each, header in headers.items() if header and is_table(header, splits[each])
+    }
     # Any prose splits at spaces, so those count only if nothing else does, and under a header.
     if " " in scores and (len(scores) > 1 or scores[" "][0] < 0):
         del scores[" "]

@@ -1,11 +1,13 @@
 """From a table's rows to measurements."""
 
 import re
+import shlex
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from operator import itemgetter
+from statistics import fmean, median
 from typing import NamedTuple, cast, get_args
 
 from benchreport.api import (
@@ -20,6 +22,7 @@ from benchreport.api import (
     suggest,
 )
 from benchreport_plugins.readers.groups import suite_group, suite_name
+from benchreport_plugins.readers.tables.columns import is_label
 from benchreport_plugins.readers.tables.header import LEGEND, Row, filled
 from benchreport_plugins.readers.tables.layout import Layout
 from benchreport_plugins.readers.tables.names import as_name, identifier, metric_column
@@ -33,6 +36,8 @@ from benchreport_plugins.readers.tables.numbers import (
 _WHOLE = re.compile(r"0*([1-9]\d{0,8}|[1-9]\d{0,2}[,.' \u00a0\u202f](?!000)\d{3})([.,]0{1,2})?", re.ASCII)
 _SUMMARIES = {"total", "grand total", "sum", "average", "avg", "mean", "median", "geomean", "geometric mean"}
 _RELATIVE = "relative"
+# No server's queries a second are all this near to 1.
+_LEAST_RATIO, _MOST_RATIO = 0.4, 5
 
 
 class _Meaning(NamedTuple):
@@ -52,7 +57,8 @@ class _Table:
     def __init__(self, file: SourceFile, layout: Layout, delimiter: str) -> None:
         self.file, self.hints, self.layout, self.delimiter = file, file.hints, layout, delimiter
         self.keys = layout.keys
-        self.reading = Reading(facts=layout.facts)
+        self.reading = Reading(facts=layout.facts, base_is_first={"better", "schedule"} <= layout.keys.keys())
+        self.reading.base_is_first |= bool(layout.relative_to)
         if layout.relative_to:
             self.reading.variants[layout.relative_to] = {}
         self.definitions: dict[str, tuple[str, Better]] = {}
@@ -66,7 +72,14 @@ class _Table:
         levels = list(self.layout.factors.values())
         found, lines, texts = [], array("I"), []
         seen: dict[tuple[object, ...], int] = {}
+        unexplained, clock = self.layout.unexplained, self.layout.clock
+        labels: dict[int, list[str]] = {}
         for line, cells in self._full(rows):
+            for role, parts in self.layout.parts.items():
+                words = (f"{name}={cells[at]}" if role == "test" else cells[at] for at, name in parts.items())
+                cells[self.keys[role]] = " ".join([cells[self.keys[role]], *words])
+            if unexplained:
+                labels[line] = [cells[at] for at in unexplained]
             variant, test, group, threads, round_, metric, _, unit, better, schedule = keys_of(cells)
             try:
                 when = round_of(round_, schedule)
@@ -74,8 +87,10 @@ class _Table:
                     who = variant_of(own_variant or variant, *[cells[index] for index in levels])
                     what = test_of(own_test or test, group, threads)
                     meaning = meaning_of(own_metric or metric, own_unit, unit, better)
-                    key = (who, what, when[0], meaning.metric)
-                    if key in seen and not self.hints.repeats:
+                    key = (who, what, when[0], meaning.metric, None if clock is None else cells[clock])
+                    if key in seen and unexplained:
+                        self._refuse_unlike(labels[seen[key]], labels[line], seen[key])
+                    if key in seen and not self.hints.repeats and clock is None:
                         raise ValueError(self._duplicate(who, what[0], seen[key]))
                     seen[key] = line
                     found.append((who, what, when, meaning))
@@ -112,7 +127,9 @@ class _Table:
             measured = {(row.test, row.threads) for row in measurements}
             blank = dict.fromkeys(what for _, what, *_ in found if what not in measured)
             self.reading.blank = [(test, groups[test], threads) for test, threads in blank]
-        if repeats:
+        if clock is not None:
+            measurements = self._as_runs(measurements, repeats=repeats)
+        elif repeats:
             measurements = _as_repetitions(measurements)
         self.reading.measurements = self._with_true_units(measurements)
         return self.reading
@@ -168,6 +185,29 @@ class _Table:
     def _refuse_legend(self, line: int, text: str) -> None:
         if LEGEND.match(text):
             raise self.file.error(line, "a second legend starts here. Give each table a file.")
+
+    def _refuse_unlike(self, first: list[str], second: list[str], line: int) -> None:
+        for name, one, other in zip(self.layout.unexplained.values(), first, second, strict=True):
+            if one != other and is_label(name, one) and is_label(name, other):
+                raise ValueError(
+                    f'this row is like line {line} except in "{name}" ({one[:30]} and {other[:30]}). '
+                    f"Say what that column is: --column {shlex.quote(name + '=variant')}, or test, threads, "
+                    "round or ignore."
+                )
+
+    def _as_runs(self, rows: list[Measurement], *, repeats: bool) -> list[Measurement]:
+        """The mean of each run's moments. Percentiles and extremes have no mean."""
+        if repeats:
+            raise self.file.error(None, 'its clock starts again. Number its runs in a "round" column.')
+        self.file.warn(f"{self.file.name}: its rows are moments of one run, so they were averaged.")
+        runs = defaultdict(list)
+        for row in rows:
+            if (
+                not re.fullmatch(r"latency_(p.*|min|max)_ms|peak_.*", row.metric)
+                or len(self.definitions) == 1
+            ):
+                runs[row._replace(value=0)].append(row.value)
+        return [run._replace(value=fmean(values)) for run, values in runs.items()]
 
     def _duplicate(self, variant: str, test: str, first: int) -> str:
         fix = "give it another round" if "round" in self.keys else 'number repetitions in a "round" column'
@@ -255,18 +295,43 @@ class _Table:
         base = self.layout.relative_to
         first = self.layout.values[0].variant
         ones = [row.value == 1 for row in rows if row.variant == first] if first else []
-        if base or (len(ones) > 2 and all(ones)):
+        if base or (len(ones) > (0 if self.layout.assumed else 2) and all(ones)):
             self.file.warn(f'{self.file.name}: the values are ratios to "{base or first}", not rates.')
-            implied = {(row.test, row.threads, row.round): row for row in rows if base}
-            rows = [row._replace(variant=base, value=1.0) for row in implied.values()] + rows
-            return [row._replace(unit=_RELATIVE) for row in rows]
+            return _with_base(rows, base)
         scans = {test for test in self.groups if suite_name(test) == "scan"}
+        values = [row.value for row in rows if row.test not in scans]
+        if (
+            self.layout.assumed
+            and not self.hints.unit
+            and values[1:]
+            and max(values) < _MOST_RATIO
+            and _LEAST_RATIO < median(values) < 1 / _LEAST_RATIO
+        ):
+            self.file.warn(
+                f"{self.file.name}: the values look like ratios to a base that is left out, here called "
+                '"base". If they are rates, pass --metric qps.'
+            )
+            self.reading.variants, self.reading.base_is_first = {"base": {}} | self.reading.variants, True
+            return _with_base(rows, "base")
+        if self.layout.assumed:
+            self.file.warn(
+                f"{self.file.name}: read as throughput (qps, higher is better), with a column for each "
+                f"{'test' if 'variant' in self.keys else 'variant'}. If it is something else, pass --metric."
+            )
         if not scans or {"value", "unit"} & set(self.keys) or self.hints.unit:
             return rows
         return [
             row._replace(unit=UNKNOWN_UNIT) if row.test in scans and row.metric == "qps" else row
             for row in rows
         ]
+
+
+def _with_base(ratios: list[Measurement], base: str) -> list[Measurement]:
+    """`base` is empty if it is among them."""
+    given = any(row.variant == base for row in ratios)
+    implied = {(row.test, row.threads, row.round): row for row in ratios if base and not given}
+    rows = [row._replace(variant=base, value=1.0) for row in implied.values()] + ratios
+    return [row._replace(unit=_RELATIVE) for row in rows]
 
 
 def _as_repetitions(rows: list[Measurement]) -> list[Measurement]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from benchreport.api import MOST_VALUES, InputError, Reader, Reading, SourceFile, suggest
 from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header
+from benchreport_plugins.readers.tables.layout import roles_of
 from benchreport_plugins.readers.tables.reader import read_table
 
 # Reading more would take over half a minute. The other is Excel's own limit.
@@ -32,7 +33,7 @@ class WorkbookReader(Reader):
             raise
         except Exception as error:  # openpyxl lets those of zip, XML and its own checks through.
             raise file.error(None, f"this is not a sound xlsx workbook ({error}). Save it again.") from None
-        tables = [name for name, rows in sheets.items() if find_header(rows[:TOP_ROWS])]
+        tables = [name for name, rows in sheets.items() if find_header(rows[:TOP_ROWS], roles_of(file))]
         if not tables:
             raise file.error(None, f"no sheet has a table. Start one with a header such as {EXAMPLE}.")
         if others := ", ".join(f'"{name}"' for name in tables[1:]):

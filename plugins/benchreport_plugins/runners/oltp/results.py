@@ -6,11 +6,10 @@ from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.suite import Benchmark
 from benchreport_plugins.sysbench.latencies import histogram_of, latencies_of
 from benchreport_plugins.sysbench.output import Report
-from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED
+from benchreport_plugins.sysbench.validity import ERRORS_COUNTED, ROWS_UNCHANGED, overrun
 
 # A long published delete test misses 12% of the time; well past that, the misses are the result.
 _SPOILING_PCT = 20
-_OVERRUN_FACTOR = 1.25
 
 
 def to_result(
@@ -54,8 +53,6 @@ def to_result(
         # One scan can outlast the test, so neither its length nor a second without one says anything.
         values["rows_s"] = values["qps"] * options.rows
         return Result(values, int(queries), cautions=cautions, latencies=histogram)
-    if not rate and elapsed > max(seconds * _OVERRUN_FACTOR, seconds + 0.5):
-        text = f"A {seconds:g} s test lasted {elapsed:.1f} s, waiting for a statement."
-        cautions.append(Caution("overrun", text, summary="Measuring ran over its time"))
+    cautions += [] if rate else overrun(seconds, elapsed)
     timeline = [(second, "qps", qps) for second, qps in report.intervals]
     return Result(values, int(queries), timeline, cautions, latencies=histogram)

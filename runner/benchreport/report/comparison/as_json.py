@@ -17,7 +17,7 @@ _STATISTICS = ("geomean", "mean", "median", "min", "max", "stddev")
 def as_json(analysis: Analysis) -> str:
     head = {"format": _FORMAT, "base": analysis.bases[0], "metric": analysis.metric}
     lists: dict[str, list[dict[str, object]]] = {
-        "cells": [_cell(cell) for cell in analysis.cells],
+        "cells": [_cell(cell, analysis.study.grid.own_metrics.get(cell.test)) for cell in analysis.cells],
         "groups": [_group(group) for group in analysis.groups],
         "factors": [_factor(effect) for effect in analysis.factors],
         "findings": [{"kind": each.kind, "text": each.text, "cells": each.cells} for each in tldr(analysis)],
@@ -36,10 +36,10 @@ def as_json(analysis: Analysis) -> str:
     return "{\n  " + ",\n  ".join(members) + "\n}"
 
 
-def _cell(cell: Cell) -> dict[str, object]:
-    fields = cell._asdict()
+def _cell(cell: Cell, own_metric: str | None) -> dict[str, object]:
+    fields = cell._asdict() | {"metric": own_metric}
     del fields["rounds"]
-    for optional in ("past_peak", "reason"):
+    for optional in ("past_peak", "reason", "metric"):
         if not fields[optional]:
             del fields[optional]
     return fields

@@ -121,7 +121,7 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
         rows.append(
             [
                 *names(test),
-                absolute,
+                absolute and absolute + analysis.unit_beside(test.name),
                 *(_result(analysis.cells[each.cells[row]], intervals) for each in comparisons),
             ]
         )

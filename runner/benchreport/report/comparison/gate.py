@@ -10,6 +10,7 @@ from benchreport.report.sentences import cell_name, listed, plain, subject_name
 from benchreport.report.topic import distinct
 from benchreport.report.topics.latency import find_overloads, find_tail_losses
 from benchreport.report.topics.missing import find_missing, say_missing
+from benchreport.results.model import NO_BASE
 
 _MOST_LISTED = 10
 
@@ -39,6 +40,8 @@ def _watched(analysis: Analysis) -> tuple[list[Cell], list[Cell], list[Group]]:
 
 def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
     """It passes only if every test was compared and none lost."""
+    if doubt := next((each for each in analysis.run.info.notices if each.kind == NO_BASE), None):
+        return 2, [f"error: the gate can't tell a loss from a gain. {doubt.text} Say which is with --base."]
     cells, excused, means = _watched(analysis)
 
     def past_limit(results: Sequence[Cell | Group], *verdicts: Verdict) -> list[Cell | Group]:

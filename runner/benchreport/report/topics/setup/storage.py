@@ -17,6 +17,7 @@ from benchreport.results.grouping import grouped
 
 # About one page from storage in ten operations.
 _IO_BOUND_KIB = 1.0
+_MOST_TESTS = 0.6
 _KINDS = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 
 
@@ -41,7 +42,7 @@ def _storage(analysis: Analysis) -> list[Storage]:
         if np.isnan(read).all():
             continue
         typical, middle = float(np.nanmedian(read)), np.nanmedian(counted)
-        if middle >= _IO_BOUND_KIB:
+        if (counted >= _IO_BOUND_KIB).sum() >= _MOST_TESTS * (~np.isnan(counted)).sum():
             storage.append(Storage(variant, "io-bound", typical))
         else:
             cached = middle < NEGLIGIBLE["read_kib_per_op"] and np.nanmax(counted) < _IO_BOUND_KIB
