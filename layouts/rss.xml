@@ -19,6 +19,7 @@
       {{- range .Params.tldr }}{{ $items = $items | append (printf "<li>%s</li>" (htmlEscape .)) }}{{ end }}
       {{- $html := printf "<p>%s</p>" (htmlEscape .Description) }}
       {{- with $items }}{{ $html = printf "<ul>%s</ul>" (delimit . "") }}{{ end }}
+      {{- with .Params.losses }}{{ $html = printf "%s<p>%s</p>" $html (htmlEscape .) }}{{ end }}
       <description>{{ transform.XMLEscape $html | safeHTML }}</description>
     </item>
     {{- end }}
