@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 # Each has 3:1 contrast on the light and the dark page, and a shape of its own for colour-blind readers.
-COLOURS = ("#2f7fd1", "#d4700c", "#0f9d84", "#c8609f", "#858585")
+# None is blue or orange, which mean better and worse.
+COLOURS = ("#12966b", "#a45bd9", "#94860a", "#dc4a86", "#858585")
 SHAPES = ("circle", "square", "triangle-up", "diamond", "cross")
 Points = Sequence[tuple[float, float]]
 Across = Literal["threads", "time", "percentile", "rate"]

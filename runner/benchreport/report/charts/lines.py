@@ -59,6 +59,8 @@ class LineChart:
                     strokeOpacity=alt.ExprRef("datum.crowd ? 0.35 : 1"),
                 ).encode(detail=alt.Detail("line:N")),
                 lines.transform_filter("datum.marked")
+                # Someone who hears the values can't see which panel they are in.
+                .transform_calculate(title="join(panel_titles[datum.panel], '')")
                 .mark_point(
                     filled=True,
                     size=22 if self.across == "time" else 45,
@@ -69,6 +71,7 @@ class LineChart:
                 .encode(
                     shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=SHAPES[: len(names)])),
                     tooltip=[
+                        alt.Tooltip("title:N", title="Panel"),
                         alt.Tooltip("variant:N", title="Variant"),
                         alt.Tooltip(
                             "at:Q" if self.across == "percentile" else "x:Q", title=_TITLES[self.across]
