@@ -1,3 +1,6 @@
+{{- if and .IsHome (not hugo.IsServer) (not (urls.Parse site.BaseURL).Host) -}}
+  {{- warnidf "no-base-url" "The feed and the sitemap are invalid without the site's full address. Before you publish, set baseURL in hugo.toml, or build with --baseURL https://example.org/." -}}
+{{- end -}}
 {{- $posts := cond .IsHome (partialCached "posts.html" .) .Pages.ByDate.Reverse -}}
 {{- with site.Config.Services.RSS.Limit }}{{ if gt . 0 }}{{ $posts = first . $posts }}{{ end }}{{ end -}}
 {{- printf "<?xml version=\"1.0\" encoding=\"utf-8\"?>" | safeHTML }}

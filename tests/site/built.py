@@ -1,6 +1,7 @@
 """Making a site with the real theme, building it with the real Hugo, and serving it as Netlify would."""
 
 import functools
+import os
 import shutil
 import subprocess
 import threading
@@ -20,7 +21,8 @@ def new_site(folder):
 
 def hugo(site, *arguments):
     command = ["hugo", "build", "--panicOnWarning", "--printPathWarnings", *arguments]
-    result = subprocess.run(command, cwd=site, capture_output=True, text=True, timeout=120)
+    environment = os.environ | {"HUGO_IGNORELOGS": "no-base-url"}
+    result = subprocess.run(command, cwd=site, env=environment, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "WARN" not in result.stdout + result.stderr
 

@@ -1,4 +1,4 @@
-// Searches the site's own index, which is fetched at the first word. A page must hold every word.
+// Searches the site's own index, which is fetched at the first word. A page must hold every term.
 
 const MOST_RESULTS = 50;
 const form = document.querySelector("form.search");
@@ -7,7 +7,8 @@ const count = document.getElementById("count");
 const results = document.getElementById("results");
 let index;
 
-const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const fold = (text) =>
+  text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[‘’]/g, "'").replace(/[“”„]/g, '"').toLowerCase();
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -20,14 +21,31 @@ async function load() {
   return (await reply.json()).map((page) => ({
     ...page,
     heading: fold(page.title),
+    names: fold(`${page.title} | ${page.words}`),
     text: fold([page.title, page.words, ...page.sentences].join("\n")),
   }));
 }
 
 // Release 17 is not in 2017 or 170, but "post" starts "postgres".
 function pattern(word) {
-  const literal = word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  const literal = word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll("'", "['‘’]");
   return `${/^\d/.test(word) ? "(?<![\\d.])" : ""}${literal}${/\d$/.test(word) ? "(?![\\d%×])" : ""}`;
+}
+
+// A term is a quoted phrase, a word, or a name with its release: "postgresql 14" is not PostgreSQL 16 and gcc 14.
+function terms(query, pages) {
+  const found = [];
+  let name;
+  for (const [, phrase, word] of fold(query).matchAll(/"([^"]*)"?|([^\s"]+)/g)) {
+    const source = (phrase ?? word).split(/\s+/).filter(Boolean).map(pattern).join("\\s+");
+    const release = name && /^\d[\d.]*$/.test(word);
+    // In "PostgreSQL 13 and 14", other releases stand between the two.
+    if (release) found.push(`${found.pop()}[a-z]* (?:\\d[\\d.]*(?:,|,? and| to| vs\\.?) )*${source}`);
+    else if (source) found.push(source);
+    const numbered = new RegExp(`${source}[a-z]* \\d`);
+    name = /^[a-z]/.test(word ?? "") && pages.some((page) => numbered.test(page.names));
+  }
+  return found.map((source) => new RegExp(source));
 }
 
 function marked(text, patterns) {
@@ -37,30 +55,32 @@ function marked(text, patterns) {
 
 function entry(page, patterns) {
   const hits = (text) => patterns.filter((each) => each.test(fold(text))).length;
+  // The first bullet leads, and another sentence follows if it matches better.
   const best = page.sentences.reduce((leader, each) => (hits(each) > hits(leader) ? each : leader));
+  const sentences = new Set([page.sentences[0], best]);
   return element(
     "li",
     {},
     element("h2", {}, element("a", { href: page.address }, ...marked(page.title, patterns))),
     element("p", { className: "byline" }, page.series ? `A series, updated ${page.date}` : page.date),
-    element("p", {}, ...marked(best, patterns)),
+    ...[...sentences].map((sentence) => element("p", {}, ...marked(sentence, patterns))),
   );
 }
 
 async function search() {
   const query = input.value;
-  const patterns = fold(query).split(/\s+/).filter(Boolean).map((word) => new RegExp(pattern(word)));
   let pages = [];
   try {
-    if (patterns.length) pages = await (index ??= load());
+    if (query.trim()) pages = await (index ??= load());
   } catch {
     index = undefined;
     count.textContent = "The search index could not be loaded. Check your connection and try again.";
     return;
   }
   if (query !== input.value) return; // typing has gone on
+  const patterns = terms(query, pages);
   const inTitle = (page) => patterns.filter((each) => each.test(page.heading)).length;
-  const found = pages.filter((page) => patterns.every((each) => each.test(page.text)));
+  const found = pages.filter((page) => patterns.length && patterns.every((each) => each.test(page.text)));
   found.sort((one, other) => inTitle(other) - inTitle(one)); // stable, so the newest leads among equals
   results.replaceChildren(...found.slice(0, MOST_RESULTS).map((page) => entry(page, patterns)));
   const more = found.length > MOST_RESULTS ? `; these are the first ${MOST_RESULTS}` : "";
