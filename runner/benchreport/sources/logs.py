@@ -90,8 +90,8 @@ def as_one_run(logs: Sequence[Read], warn: Callable[[str], None]) -> tuple[Run |
 def _refuse_namesakes(logs: Sequence[Read]) -> None:
     """old/run.log and new/run.log are no repetitions of a variant "run"."""
     first: dict[str, Located] = {}
-    for located, file, *_ in logs:
-        if not located.variant and not located.subfolder:
+    for located, file, reading, _ in logs:
+        if not (located.variant or located.subfolder or all(trial.variant for trial in reading.trials)):
             other = first.setdefault(located.stem, located)
             if other.path.absolute().parent != located.path.absolute().parent:
                 raise file.error(
@@ -182,7 +182,9 @@ def _number_rounds(trials: Sequence[PlacedTrial], warn: Callable[[str], None]) -
                         placed.trial.line,
                         f"{same}. A duplicate is no repetition: give it once, or pass --repeats.",
                     )
-                warn(f"{place}: {same}. If it is a copy, remove it: it makes the results look steady.")
+                # A tool that prints only a few digits repeats itself by chance.
+                if other.file is not placed.file or placed.trial.seconds:
+                    warn(f"{place}: {same}. If it is a copy, remove it: it makes the results look steady.")
             if placed.file is not cell[0].file and not placed.file.hints.test and not placed.trial.command:
                 pooled = pooled or (cell[0], placed)
         _warn_of_spread(cell, warn)
