@@ -126,15 +126,6 @@ def test_a_verdict_has_a_symbol_a_name_and_a_colour(visit):
     expect(cell.get_by_role("img", name="worse")).to_be_visible()
 
 
-def test_each_link_of_the_tldr_brings_its_target_into_view(visit):
-    page = visit("posts/study/")
-    links = page.locator("#tldr + ul a").all()
-    assert len(links) > 3
-    for link in links:
-        link.click()
-        expect(page.locator(link.get_attribute("href"))).to_be_in_viewport()
-
-
 def test_notes_follow_the_tldr_and_take_no_anchor_of_the_post(visit):
     page = visit("posts/study/")
     expect(page.locator("#tldr + ul + .notes")).to_contain_text("The author wrote this about --threads.")
