@@ -22,6 +22,7 @@ def declarations(
             usual.twin if test.twin is None else test.twin,
             test.rate,
             test.curve,
+            test.description,
         )
 
     return implied | Declarations(

@@ -38,6 +38,8 @@ class Test:
     rate: float | None = None
     # The name that it shares with the same test at other rates.
     curve: str = ""
+    # One line on what it does, which the post shows beside its name.
+    description: str = ""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _COMMANDS = {
     "export": "export",
     "post": "post",
     "publish": "publish",
+    "amend": "amend",
     "retract": "retract",
     "list": "list_",
     "plugins": "plugins",

@@ -25,7 +25,7 @@ def command() -> None:
         if status == "running" and not is_locked(folder):
             status = "died"
         status += ", draft" * info.draft + ", retracted" * bool(info.retraction)
-        title = printable(" ".join(info.title.split()))
+        title = printable(" ".join(((info.amendments and info.amendments.title) or info.title).split()))
         runs.append((info.date, [info.name, status, len(info.variants), info.rounds, title]))
 
     if runs:

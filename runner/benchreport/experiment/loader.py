@@ -1,7 +1,7 @@
 """Turns an experiment file or a recipe into an Experiment, or says everything that is wrong with it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
@@ -89,6 +89,10 @@ class _Builder:
         keys = self.mistakes.validate(TopLevel, marks.take(self.document.data), lambda path: path)
         if keys:
             self.mistakes.is_known(("runner",), "runner", keys.runner, self.registry.runners)
+        for path, stand_in in _stand_ins(self.document.data, ()):
+            self.mistakes.add(
+                path, f"{stand_in} stands for something that the post withheld. Put your own there."
+            )
         self.mistakes.raise_any()
         assert keys
 
@@ -251,6 +255,19 @@ class _Builder:
         factors = dict.fromkeys(factor for variant in variants for factor in variant.factors)
         for factor in keys.within:
             self.mistakes.is_known(("within",), "factor", factor, factors)
+
+
+def _stand_ins(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    """In an experiment that was saved from a post. Titles and names are the author's own words."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _stand_ins(item, (*path, key))
+    elif (
+        isinstance(value, str)
+        and path[-1] not in ("title", "caveat", "name", "pattern", "public")
+        and (found := STAND_IN.search(value))
+    ):
+        yield path, found[0]
 
 
 def _shows_a_secret(experiment: Experiment) -> bool:

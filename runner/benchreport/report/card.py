@@ -1,27 +1,21 @@
 """The picture that stands for a page where its link is shared."""
 
 import io
-import math
-from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
 import vl_convert
 from PIL import Image
 
 from benchreport.report.charts.labels import FONT_SIZE, text_width, wrap
-from benchreport.report.glance import Glance
-from benchreport.report.numbers import format_ratio
 
 CARD_FILE = "card.png"
 
 _WIDTH, _HEIGHT, _MARGIN = 1200, 630, 72
 _INK, _MUTED, _PAPER = "#f1f4f7", "#a0a9b4", "#14171b"
-_COLOURS = {"better": "#82b8f4", "worse": "#ffb878"}
-_WORDS = {"inconclusive": "can't tell", "single-run": "single run"}
-_ROW, _BARS_FROM, _BARS_TO = 62, 470, 800
+_LOSS = "#ffb878"
 
 
-def draw_card(title: str, footer: str, body: Glance | str) -> bytes:
+def draw_card(title: str, footer: str, answer: str, losses: str = "") -> bytes:
     """A PNG, since no social site takes SVG."""
     width = _WIDTH - 2 * _MARGIN
     # Bold is about a twentieth wider than the estimate allows for.
@@ -33,11 +27,9 @@ def draw_card(title: str, footer: str, body: Glance | str) -> bytes:
         _text(_fitted(footer, 26, width, 1)[0], _MARGIN, _HEIGHT - 46, 26, _MUTED),
     ]
     top = 112 + 62 * len(heading) + 8
-    if isinstance(body, str):
-        lines = _fitted(body, 34, width, 6)
-        parts += [_text(line, _MARGIN, top + 24 + 48 * row, 34) for row, line in enumerate(lines)]
-    else:
-        parts += [_text(_fitted(body.caption, 28, width, 1)[0], _MARGIN, top, 28, _MUTED), *_bars(body, top)]
+    lines = [(line, _INK) for line in _fitted(answer, 36, width, 4)]
+    lines += [(line, _LOSS) for line in (_fitted(losses, 36, width, 2) if losses else ())]
+    parts += [_text(line, _MARGIN, top + 24 + 50 * row, 36, ink) for row, (line, ink) in enumerate(lines)]
     drawn = vl_convert.svg_to_png(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}" '
         f'font-family="Liberation Sans">{"".join(parts)}</svg>'
@@ -46,24 +38,6 @@ def draw_card(title: str, footer: str, body: Glance | str) -> bytes:
     small = io.BytesIO()
     Image.open(io.BytesIO(drawn)).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(small, "PNG")
     return small.getvalue()
-
-
-def _bars(glance: Glance, top: int) -> Iterator[str]:
-    logs = [math.log(bar.ratio) for bar in glance.bars]
-    # Never so magnified that noise looks like news.
-    least, most = min(-0.2, *logs), max(0.2, *logs)
-
-    def across(log: float) -> int:
-        return round(_BARS_FROM + (log - least) / (most - least) * (_BARS_TO - _BARS_FROM))
-
-    for row, (bar, log) in enumerate(zip(glance.bars, logs, strict=True), 1):
-        y, colour = top + 8 + _ROW * row, _COLOURS.get(bar.verdict, _MUTED)
-        left, right = sorted((across(0), across(log)))
-        yield _text(_fitted(bar.label, 32, _BARS_FROM - _MARGIN, 1)[0], _MARGIN, y, 32)
-        yield f'<rect x="{left}" y="{y - 27}" width="{right - left}" height="32" fill="{colour}"/>'
-        yield _text(f"{format_ratio(bar.ratio)}×", _BARS_TO + 36, y, 36, colour, bold=True)
-        yield _text(_WORDS.get(bar.verdict, bar.verdict), _BARS_TO + 180, y, 30, colour)
-    yield f'<rect x="{across(0) - 1}" y="{top + 28}" width="2" height="{_ROW * len(logs)}" fill="{_INK}"/>'
 
 
 def _fitted(text: str, size: int, width: float, most: int) -> list[str]:

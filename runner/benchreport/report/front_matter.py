@@ -6,8 +6,8 @@ from typing import Any
 
 import tomlkit
 
+from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
-from benchreport.results.model import RunInfo
 from benchreport.results.writer import slug
 
 _BANNER = "# Written by `benchreport post`, which overwrites it. Your own words go in notes.md, beside it."
@@ -26,13 +26,21 @@ def front_matter(
     return f"+++\n{_BANNER}\n{tomlkit.dumps(_plain(fields))}+++"
 
 
-def tags(info: RunInfo) -> dict[str, list[str]]:
+def tags(analysis: Analysis) -> dict[str, list[str]]:
     """By taxonomy. A tag is part of an address, so it is a slug."""
 
     def slugs(names: Iterable[str | None]) -> list[str]:
         return list(dict.fromkeys(filter(None, (slug(name or "") for name in names))))
 
+    info = analysis.run.info
+    varied = [name for name in info.declared.factors if len({v.factors.get(name) for v in info.variants}) > 1]
+    releases = len({v.facts.get("engine") for v in info.variants}) < len(
+        {v.facts.get("version") for v in info.variants}
+    )
     return {
+        "subjects": slugs(
+            [*(info.declared.factor(name).subject for name in varied), "release" if releases else None]
+        ),
         "engines": slugs(variant.facts.get("engine") for variant in info.variants),
         "runners": slugs([info.runner, "imported" if info.origin == "imported" else None]),
         "hosts": slugs(variant.host for variant in info.variants),

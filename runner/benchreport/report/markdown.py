@@ -1,7 +1,9 @@
 """Markdown as the theme reads it. Arguments are Markdown already: pass users' text through `escape`."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 # Control characters, lone surrogates, and the marks that reverse the text around them.
 _UNPRINTABLE = re.compile(
@@ -18,6 +20,43 @@ _ACTIVE = re.compile(
 )
 _BLOCK_MARKER = re.compile(r"^(\s*(?:\d+(?=[.)](?:\s|$))|(?=[-+:=](?:\s|$))))")
 _BROAD_COLUMNS = 8
+# A table's data, on its way to `lift_cells`. No text of a user's holds a NUL.
+_CELLS = re.compile("\0(.*?)\0")
+
+
+class Figure(str):
+    """A table's cell as Markdown, with what the layouts need to know of it."""
+
+    data: dict[str, object]
+
+    def __new__(cls, text: str, **data: object) -> "Figure":
+        figure = super().__new__(cls, text)
+        figure.data = {name: value for name, value in data.items() if value}
+        return figure
+
+
+def cited(text: str, link: object) -> Figure:
+    """A cell that the tl;dr may lead to."""
+    return Figure(text, **getattr(text, "data", {}) | {"link": link and repr(link)})
+
+
+def lift_cells(text: str, quotes: Mapping[Any, str]) -> tuple[str, dict[str, str], dict[Any, str]]:
+    """The text, the file with its tables' data, and the id of the first cell for each link that is quoted."""
+    wanted, tables, ids = {repr(link): link for link in quotes}, [], {}
+
+    def lift(found: re.Match[str]) -> str:
+        cells = json.loads(found[1])
+        for data in cells.values():
+            if (name := data.pop("link", None)) in wanted:
+                link = wanted.pop(name)
+                ids[link] = data["id"] = f"cell-{len(ids) + 1}"
+                data["quoted"] = one_line(quotes[link])
+        tables.append({place: data for place, data in cells.items() if data})
+        return f'cells="{len(tables) - 1}"'
+
+    text = _CELLS.sub(lift, text)
+    lines = ",\n".join(json.dumps(each, ensure_ascii=False, separators=(",", ":")) for each in tables)
+    return text, {"cells.json": f"[\n{lines}\n]\n"} if tables else {}, ids
 
 
 def printable(text: str) -> str:
@@ -92,6 +131,9 @@ def table(
     text = tabulate(rows, headers, tablefmt="pipe", colalign=alignment, disable_numparse=True)
     classes = [*styles, *(["broad"] if len(headers) > _BROAD_COLUMNS else [])]
     attributes = [f".{name}" for name in classes] + ([f"#{anchor}"] if anchor else [])
+    figures = ((f"{y}.{x}", cell) for y, row in enumerate(rows) for x, cell in enumerate(row))
+    if data := {place: cell.data for place, cell in figures if isinstance(cell, Figure)}:
+        attributes.append(f"\0{json.dumps(data)}\0")
     return f"{text}\n{{{' '.join(attributes)}}}" if attributes else text
 
 

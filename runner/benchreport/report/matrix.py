@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from benchreport.analysis.model import Judged, Summary, Verdict
@@ -21,10 +22,12 @@ class ShownRatio(NamedTuple):
     high: float | None = None
     verdict: Verdict = "unavailable"
     past_peak: bool = False
+    # By which the tl;dr may cite it.
+    link: object = None
 
     @classmethod
-    def of(cls, judged: Judged, past_peak: bool = False) -> "ShownRatio":
-        return cls(judged.ratio, judged.low, judged.high, judged.verdict, past_peak)
+    def of(cls, judged: Judged, past_peak: bool = False, link: object = None) -> "ShownRatio":
+        return cls(judged.ratio, judged.low, judged.high, judged.verdict, past_peak, link)
 
     @property
     def interval(self) -> str:
@@ -32,12 +35,18 @@ class ShownRatio(NamedTuple):
 
     @property
     def markdown(self) -> str:
-        """In the form that the theme's table hook colours: 0.77 ▼ † *0.75–0.79*."""
+        """Such as 0.77 ▼ † *0.75–0.79*."""
         if self.ratio is None:
             return NO_VALUE
         symbols = [SYMBOLS[self.verdict], PAST_PEAK if self.past_peak else ""]
         parts = [format_ratio(self.ratio), *symbols, f"*{self.interval}*" if self.interval else ""]
-        return " ".join(filter(None, parts))
+        data = {
+            "value": parts[0],
+            "detail": self.interval,
+            "verdict": self.verdict,
+            "pastPeak": self.past_peak,
+        }
+        return md.cited(md.Figure(" ".join(filter(None, parts)), **data), self.link)
 
 
 @dataclass(frozen=True)
@@ -72,13 +81,18 @@ def ratio_table(
     *,
     first_column: Sequence[str] = (),
     first_row: Sequence[str] = (),
+    remarks: Sequence[str] = (),
 ) -> str:
-    """The base's own values go in `first_column` or `first_row`, as Markdown, its label first."""
+    """The base's own values go in `first_column` or `first_row`, as Markdown, its label first.
+
+    `remarks` are plain text to go under the labels of the rows.
+    """
     lines = [[matrix.row_title, *map(md.escape, matrix.columns)]]
     if first_row:
         lines.append(list(first_row))
-    for label, estimates in zip(matrix.rows, matrix.estimates, strict=True):
-        lines.append([md.escape(label), *(estimate.markdown for estimate in estimates)])
+    for label, estimates, remark in zip_longest(matrix.rows, matrix.estimates, remarks):
+        under = f" *{md.escape(remark.strip())}*" if remark and remark.strip() else ""
+        lines.append([md.escape(label) + under, *(estimate.markdown for estimate in estimates)])
     for line, text in zip(lines, first_column, strict=False):
         line.insert(1, text)
     styles = ["ratios", *header_styles(matrix.columns)]
@@ -103,12 +117,14 @@ def parted_table(
     return md.table(headers, rows, text_columns=text_columns, styles=["ratios"], anchor=anchor)
 
 
-def statistics_cells(summary: Summary | None, judged: Judged, past_peak: bool = False) -> list[str]:
+def statistics_cells(
+    summary: Summary | None, judged: Judged, link: object, past_peak: bool = False
+) -> list[str]:
     """One for each of STATISTICS."""
     if summary is None:
         return [NO_VALUE] * len(STATISTICS)
     return [
-        ShownRatio.of(judged, past_peak).markdown,
+        ShownRatio.of(judged, past_peak, link).markdown,
         *map(format_ratio, (summary.mean, summary.median, summary.min, summary.max)),
         "–" if summary.stddev is None else f"{summary.stddev:.3f}",
         str(summary.size),

@@ -61,6 +61,13 @@ def format_percent(share: float) -> str:
     return f"{percent:.1f}".removesuffix(".0") + "%" if percent < 2.95 else f"{percent:,.0f}%"
 
 
+def format_percents(least: float, most: float) -> str:
+    """A range, rounded outwards: 38–42%."""
+    steps = 1000 if least < 0.0295 or (least > 0.95 and most < 1) else 100
+    ends = math.floor(least * steps + 1e-9), math.ceil(most * steps - 1e-9)
+    return "–".join(f"{100 * end / steps:,.6g}" for end in ends) + "%"
+
+
 def format_bound(share: float) -> str:
     """Rounded up, since it follows "at most"."""
     return format_percent(math.ceil(share * (steps := 1000 if share < 0.029 else 100) - 1e-9) / steps)

@@ -52,9 +52,10 @@ class Page:
         self.analysis = analysis
         self.sentences = sentences
         self.files: dict[str, str] = {}
-        # Where each thing that the tl;dr can point at has ended up.
+        # The anchor of each heading that the tl;dr can point at.
         self.targets: dict[Link, str] = {}
         self._anchors = {"tldr"}
+        self._introduced: set[str] = set()
         self.metric_label = metric_label(analysis.metric)
         self.large = len(analysis.cells) > _LARGE_POST
         self.panels = [
@@ -96,6 +97,12 @@ class Page:
     def label(self, test: TestKey) -> str:
         unit = self.analysis.unit_beside(test.name).strip()
         return self.at(f"{test.name} ({unit})" if unit else test.name, test.threads)
+
+    def introduce(self, test: str) -> str:
+        """Its description, the first time."""
+        said = "" if test in self._introduced else self.analysis.declared.test(test).description
+        self._introduced.add(test)
+        return said
 
     def with_unit(self, label: str) -> str:
         return f"{label} ({self.analysis.unit})" if self.analysis.unit else label

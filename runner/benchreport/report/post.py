@@ -7,23 +7,27 @@ from typing import Any
 from benchreport.analysis import analyse
 from benchreport.analysis.series.entry import SeriesEntry, entry_of
 from benchreport.report import markdown as md
+from benchreport.report.amended import as_told
 from benchreport.report.card import CARD_FILE, draw_card
 from benchreport.report.front_matter import front_matter, tags
 from benchreport.report.generated import ENTRY_FILE
-from benchreport.report.glance import glance
-from benchreport.report.numbers import format_ratio, plural
+from benchreport.report.glance import glance, losses
+from benchreport.report.numbers import plural
 from benchreport.report.page import Page
-from benchreport.report.sentences import CODE, SectionLink, Span
-from benchreport.report.topics import registered, sections_of, tldr
+from benchreport.report.sentences import CODE, SectionLink, Span, called
+from benchreport.report.topics import findings, registered, sections_of
+from benchreport.report.topics.latency import tail_losses
+from benchreport.report.topics.verdict import find_tallies
+from benchreport.results.grouping import grouped
 from benchreport.results.model import Run, RunInfo
 
-_DESCRIPTION_LENGTH = 240
 
-
-def compose(run: Run) -> dict[str, str | bytes]:
+def compose(stored: Run) -> dict[str, str | bytes]:
     """Each file's content, by its path within the bundle."""
+    run = as_told(stored)
     analysis = analyse(run)
-    page = Page(analysis, tldr(analysis))
+    told, more = findings(analysis)
+    page = Page(analysis, told)
     sections = sections_of(page)
     anchors = {name: page.anchor(name) for name in sections}
     contents, body = [], []
@@ -32,30 +36,40 @@ def compose(run: Run) -> dict[str, str | bytes]:
             title = topics[0].title
             contents.append(md.link(title, f"#{anchors[name]}"))
             body += [md.heading(2, title, anchors[name]), *blocks]
-        else:
-            del anchors[name]
+            page.targets.setdefault(SectionLink(name), anchors[name])
+
+    cited = grouped((span for each in (*told, *more) for span in each.spans), lambda span: span.link)
+    quotes = {
+        link: " ".join(dict.fromkeys(span.text for span in spans)) for link, spans in cited.items() if link
+    }
+    text, data, ids = md.lift_cells(md.join(body), quotes)
 
     def linked(span: Span) -> str:
         if span.link == CODE:
             return span.text
-        anchor = page.targets.get(span.link) if span.link else None
-        if anchor is None and isinstance(span.link, SectionLink):
-            anchor = anchors.get(span.link.section)
+        anchor = (ids.get(span.link) or page.targets.get(span.link)) if span.link else None
         return md.link(md.escape(span.text), f"#{anchor}") if anchor else md.escape(span.text)
 
-    bullets = md.bullets("".join(map(linked, sentence.spans)) for sentence in page.sentences)
-    entry = entry_of(run.info, page.analysis)
+    bullets, rest = (md.bullets("".join(map(linked, each.spans)) for each in part) for part in (told, more))
+    entry = entry_of(stored.info, analysis if run is stored else analyse(stored))
     head, card = _cover(page, entry)
     blocks = [
         head,
         *_retraction(run.info),
         *_warnings(page),
-        *([md.heading(2, "tl;dr", "tldr"), bullets] if bullets else []),
+        md.heading(2, "tl;dr", "tldr"),
+        bullets,
         "{{< notes >}}",
+        md.fold("More findings", rest) if rest else "",
         md.styled(md.bullets(contents), "contents"),
-        *body,
+        text,
     ]
-    files: dict[str, str | bytes] = {**page.files, "index.md": md.join(blocks) + "\n", CARD_FILE: card}
+    files: dict[str, str | bytes] = {
+        **page.files,
+        **data,
+        "index.md": md.join(blocks) + "\n",
+        CARD_FILE: card,
+    }
     return files | ({ENTRY_FILE: entry.stored()} if entry else {})
 
 
@@ -74,37 +88,32 @@ def _retraction(info: RunInfo) -> Iterator[str]:
 def _cover(page: Page, entry: SeriesEntry | None) -> tuple[str, bytes]:
     """The front matter and the social card. Those of a retracted run repeat none of its claims."""
     info, byline = page.info, _byline(page)
-    params: dict[str, Any] = {"byline": byline, **tags(info)}
-    params["keywords"] = list(
-        dict.fromkeys([*page.analysis.variants, *(t.name for t in page.analysis.tests)])
-    )
-    seen = None
+    params: dict[str, Any] = {"byline": byline, **tags(page.analysis)}
+    variants = page.analysis.variants
+    names = (*variants, *(called(info, name) for name in variants), *(t.name for t in page.analysis.tests))
+    params["keywords"] = list(dict.fromkeys(names))
     if info.retraction:
         description = f"Retracted: {info.retraction.reason}"
         params["retracted"] = True
     else:
+        tallies = find_tallies(page.analysis)
         params["tldr"] = [sentence.text for sentence in page.sentences]
-        description = _opening(params["tldr"][0]) if page.sentences else ""
+        description = params["tldr"][0]
+        params["losses"] = " ".join(
+            filter(None, [losses(page.analysis, tallies), tail_losses(page.analysis)])
+        )
+        params["headline"] = info.amendments and info.amendments.headline
         params["series"] = entry and entry.address
         glances = (topic.glance(page.analysis) for topic in registered())
-        if seen := next(filter(None, glances), None) or glance(page.analysis):
-            bars = [
-                {"label": bar.label, "ratio": format_ratio(bar.ratio), "verdict": bar.verdict}
-                for bar in seen.bars
-            ]
-            params["glance"] = {"caption": seen.caption, "marks": bars}
+        if seen := next(filter(None, glances), None) or glance(page.analysis, tallies):
+            fields = ("label", "figure", "remark", "verdict")
+            marks = [{name: getattr(bar, name) for name in fields} for bar in seen.bars]
+            params["glance"] = {"caption": seen.caption, "marks": marks}
+    footer = " · ".join([info.date.date().isoformat(), *byline])
     return (
         front_matter(info.title, info.date, description, params, draft=info.draft),
-        draw_card(info.title, " · ".join([info.date.date().isoformat(), *byline]), seen or description),
+        draw_card(info.title, footer, description, params.get("losses", "")),
     )
-
-
-def _opening(bullet: str) -> str:
-    """As many whole sentences as suit a list of posts, and at least one."""
-    kept, *rest = re.split(r"(?<=\.)(?<!vs\.) ", bullet)
-    while rest and len(kept) + len(rest[0]) < _DESCRIPTION_LENGTH:
-        kept += f" {rest.pop(0)}"
-    return kept
 
 
 def _byline(page: Page) -> list[str]:

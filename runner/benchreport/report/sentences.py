@@ -1,32 +1,35 @@
 """What sentences are made of: text that points at its numbers, and words for groups, metrics and results."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Cell, Group
-from benchreport.report.numbers import format_percent, format_ratio, plural
+from benchreport.analysis.model import Cell, Group, Judged
+from benchreport.report.numbers import format_interval, format_percent, format_percents, format_ratio, plural
+from benchreport.results.migration import implied_product
+from benchreport.results.model import RunInfo
 
 
 class CellLink(NamedTuple):
     cell: int  # an index into Analysis.cells
 
 
-class GroupLink(NamedTuple):
-    base: str
-    group: str
-    threads: int | None
+class FigureLink(NamedTuple):
+    """To any other cell of a table, which a section marks with the same key."""
+
+    key: tuple[object, ...]
 
 
 class SectionLink(NamedTuple):
     section: str  # its anchor
 
 
-Link = CellLink | GroupLink | SectionLink
-# One end of a range of ratios.
-End = tuple[float, Link]
-SETUP, MISSING = SectionLink("setup"), SectionLink("missing")
+Link = CellLink | FigureLink | SectionLink
+MISSING, WARNINGS = SectionLink("missing"), SectionLink("warnings")
+# The most in a post's first bullet, which must be fit to quote alone.
+FIRST_WORDS = 25
+_RELEASE = re.compile(r"\d+(\.\d+)*")
 # Leads nowhere.
 CODE = SectionLink("")
 
@@ -85,8 +88,33 @@ def listed(parts: Sequence[Part], most: int | None = None, conjunction: str = "a
     return joined([joined(parts[:-1], ", "), *parts[-1:]], f" {conjunction} ")
 
 
+def count_words(spans: Iterable[Span]) -> int:
+    return len(plain(spans).split())
+
+
 def sentence(kind: str, *statements: Part, cells: Iterable[int] = ()) -> Sentence:
-    return Sentence(kind, tuple(joined(statements)), tuple(dict.fromkeys(cells)))
+    def capitalised(statement: Text) -> Text:
+        """Only our own words. A name stays as it was typed."""
+        opening = re.sub(r"^(release|variant)(?= \d)", lambda found: found[0].capitalize(), statement[0].text)
+        return [statement[0]._replace(text=opening), *statement[1:]]
+
+    whole = joined(map(capitalised, filter(None, map(text, statements))))
+    return Sentence(kind, tuple(whole), tuple(dict.fromkeys(cells)))
+
+
+def called(info: RunInfo, variant: str, after: str = "") -> str:
+    """As a person would: "MySQL 9.6.0" for 9. `after` a like name, the release alone will do."""
+    if not variant[:1].isdigit():
+        return variant
+    facts = {each.name: each.facts for each in info.variants}
+    own, versions = facts.get(variant, {}), [each.get("version") for each in facts.values()]
+    ran = f"{own.get('version')}.".startswith(f"{variant}.") and versions.count(own["version"]) == 1
+    release = own["version"] if ran else variant
+    if after[:1].isdigit() and facts.get(after, {}).get("engine") == own.get("engine"):
+        return release
+    if not _RELEASE.fullmatch(variant) or not (ran or "." in variant):
+        return f"variant {variant}"
+    return f"{implied_product(own.get('engine', 'release'))} {release}"
 
 
 class Wording(NamedTuple):
@@ -95,6 +123,12 @@ class Wording(NamedTuple):
     less: str = "less"
     more: str = "more"
     as_much: str = "as much"
+    worse: str = "worse"
+    better: str = "better"
+
+
+def _speed(verb: str, noun: str) -> Wording:
+    return Wording(verb, noun, worse="slower", better="faster")
 
 
 def _level(noun: str) -> Wording:
@@ -102,12 +136,13 @@ def _level(noun: str) -> Wording:
 
 
 _METRICS = {
-    **dict.fromkeys(("qps", "tps", "ops_s", "rows_s", "mib_s"), Wording("gets", "throughput")),
-    "read_mib_s": Wording("gets", "read throughput"),
-    "write_mib_s": Wording("gets", "write throughput"),
+    **dict.fromkeys(("qps", "tps", "ops_s", "rows_s", "mib_s"), _speed("gets", "throughput")),
+    "read_mib_s": _speed("gets", "read throughput"),
+    "write_mib_s": _speed("gets", "write throughput"),
     "iops": _level("IOPS"),
-    "seconds": Wording("takes", "time"),
-    "cpu_seconds": Wording("uses", "CPU time"),
+    "seconds": _speed("takes", "time"),
+    "us_per_op": _speed("takes", "time per operation"),
+    "cpu_seconds": _speed("uses", "CPU time"),
     "cpu_us_per_op": Wording("uses", "CPU per operation"),
     "peak_rss_mib": _level("peak RSS"),
     "peak_vsz_mib": _level("peak VSZ"),
@@ -131,52 +166,52 @@ def group_label(analysis: Analysis, group: str) -> str:
     return analysis.declared.group(group).label or group
 
 
-def times(ratio: float | None, link: Link | None = None) -> Span:
-    return Span(f"{format_ratio(ratio or 1)}×", link)
+def is_factor(ratio: float | None) -> bool:
+    """A change is told as a percentage, unless it more than doubles."""
+    return (ratio or 1) >= 2.005
+
+
+def magnitude(ratio: float | None) -> str:
+    """22%, or 2.89×."""
+    ratio = ratio or 1
+    if ratio < 0.0095:
+        return "over 99%"
+    return f"{format_ratio(ratio)}×" if is_factor(ratio) else format_percent(ratio - 1)
 
 
 def amount(
-    words: Wording,
-    ends: Sequence[End],
-    base: str | None = None,
-    *,
-    named: bool = False,
-    in_order: bool = False,
+    words: Wording, ratio: float | None, link: Link | None, base: str = "", *, named: bool = False
 ) -> Text:
-    """Such as "22% less"; named, "22% less throughput"; with a base, "22% less throughput than 5.7".
-
-    Several ratios, all on one side of 1, are given as a range: the smaller change first, unless `in_order`.
-    """
-    ordered = _extremes(ends, lambda end: abs(end[0] - 1), in_order)
-    as_factor = any(abs(ratio - 1) >= 0.505 for ratio, _ in ends)
-    first, last = (
-        times(ratio, link) if as_factor else Span(format_percent(ratio - 1), link) for ratio, link in ordered
-    )
-    number = text(first) if first.text == last.text else text(first, " to ", last)
+    """Such as "22% less"; named, "22% less throughput"; with a base, "22% less throughput than 5.7"."""
     noun = f" {words.noun}" if base or named else ""
-    if as_factor:
-        return text(number, f" the{noun}" if noun else f" {words.as_much}", f" of {base}" if base else "")
-    direction = words.less if ordered[0][0] < 1 else words.more
-    return text(number, f" {direction}{noun}", f" than {base}" if base else "")
+    if is_factor(ratio):
+        return text(
+            Span(magnitude(ratio), link),
+            f" the{noun}" if noun else f" {words.as_much}",
+            f" of {base}" if base else "",
+        )
+    direction = words.less if (ratio or 1) < 1 else words.more
+    return text(Span(f"{magnitude(ratio)} {direction}", link), noun, f" than {base}" if base else "")
 
 
-def _extremes(ends: Sequence[End], size: Callable[[End], float], in_order: bool) -> list[End]:
-    """Beside a list of thread counts, a reader takes the first number for the first count."""
-    ordered = sorted(ends, key=size)
-    return sorted([ordered[0], ordered[-1]], key=ends.index if in_order else size)
+def interval(result: Judged, link: Link) -> Text:
+    """Of a settled change, on the scale of its `amount`: " (38–42%)"."""
+    low, high = result.low, result.high
+    if low is None or high is None or low <= 1 <= high:
+        return []
+    ends = sorted((abs(low - 1), abs(high - 1)))
+    shown = f"{format_interval(low, high)}×" if is_factor(result.ratio) else format_percents(*ends)
+    return text(" ", Span(f"({shown})", link))
 
 
-def spread(ends: Sequence[End], *, in_order: bool = False) -> Text:
-    """0.96× to 1.02×."""
-    low, high = (times(*end) for end in _extremes(ends, lambda end: end[0], in_order))
-    return text(low) if low.text == high.text else text(low, " to ", high)
+def on_one_scale(items: Sequence[tuple[float | None, Text]]) -> list[Text]:
+    """Of (ratio, clause), those clauses that share the first one's scale."""
+    return [clause for ratio, clause in items if is_factor(ratio) == is_factor(items[0][0])]
 
 
-def group_end(group: Group) -> End:
-    link = (
-        SectionLink("summary") if group.group is None else GroupLink(group.base, group.group, group.threads)
-    )
-    return group.ratio or 1, link
+def mean_link(group: Group) -> Link:
+    """A group of one test is that test."""
+    return CellLink(group.cells[0]) if len(group.cells) == 1 else FigureLink(("mean", group.cells))
 
 
 def count_tests(analysis: Analysis, count: int) -> str:
@@ -194,13 +229,18 @@ def at_threads(analysis: Analysis, threads: Sequence[int | None]) -> Text:
 
 
 def cell_name(analysis: Analysis, cell: Cell) -> str:
-    return plain(text(cell.test, at_threads(analysis, [cell.threads])))
+    role, threads = analysis.declared.test(cell.test), plain(at_threads(analysis, [cell.threads]))
+    if role.rate:
+        return f"{role.curve or cell.test} at {role.rate:,.10g} a second{threads.replace(' at ', ' with ')}"
+    return cell.test + threads
 
 
 def subject_name(analysis: Analysis, subject: Group | Cell) -> Text:
     """What follows "the loss": " on writes at 8 threads", or nothing for all the tests."""
     if isinstance(subject, Cell):
         return text(" on ", cell_name(analysis, subject))
+    if len(subject.cells) == 1 and len(analysis.tests) > 1:
+        return subject_name(analysis, analysis.cells[subject.cells[0]])
     label = f" on {group_label(analysis, subject.group)}" if subject.group else ""
     return text(label, at_threads(analysis, [subject.threads]))
 
@@ -219,11 +259,16 @@ def some_tests(analysis: Analysis, names: Sequence[str], most: int) -> Part:
     return plural(len(names), "test") if len(names) > most else listed(names)
 
 
+def all_called(analysis: Analysis, variants: Sequence[str], most: int | None = None) -> Text:
+    info = analysis.study.info
+    return listed([called(info, name, variants[0] * bool(n)) for n, name in enumerate(variants)], most)
+
+
 def during_and_for(analysis: Analysis, variants: Sequence[str], tests: Sequence[str]) -> Text:
     during = some_tests(analysis, tests, most=2)
     return text(
         text(" during ", during) if tests else "",
-        text(", for " if tests else " for ", listed(variants, 3))
+        text(", for " if tests else " for ", all_called(analysis, variants, 3))
         if 0 < len(variants) < len(analysis.variants)
         else "",
     )

@@ -20,21 +20,19 @@ _VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9})*")
 
 
 class Place(Enum):
-    """Where a sentence stands in the tl;dr, from the top. Within a place, topics speak in their order."""
+    """A sentence's claim on the tl;dr, the strongest first. Within a place, topics speak in their order."""
 
-    LEAD = auto()  # the run's main result, where that is not the compared metric
-    NEWS = auto()  # more telling than an overview that has no large change
+    LEAD = auto()  # the run's main result, where that is not the verdict
+    VERDICT = auto()
     SECOND = auto()  # straight after the first bullet, whichever that is
-    OVERVIEW = auto()
+    LOSS = auto()
     DOUBT = auto()  # what puts the whole comparison in doubt
-    EXCEPTION = auto()  # where the overview does not hold
+    EXCEPTION = auto()  # where the verdict does not hold
+    COMPARISON = auto()  # with another base
     EXPLANATION = auto()
+    CAVEAT = auto()  # what could change the conclusion. It stands last
     DETAIL = auto()
-    ASIDE = auto()
-    # Lesser caveats. Each of these places is one bullet, and they merge first when room is short.
-    ON_STATISTICS = auto()
-    ON_SETUP = auto()
-    ON_CONDITIONS = auto()
+    BACKGROUND = auto()  # never in the tl;dr
 
 
 Said = Iterator[tuple[Place, Sentence]]
@@ -51,7 +49,7 @@ class Topic(NamedTuple):
     tell: Callable[[Analysis], Said] = lambda analysis: iter(())
     # The anchor of the section that it moves in front of, TOP, or None to stay.
     moves: Callable[[Page], str | None] = lambda page: None
-    # What stands for the post in lists and on its card, in place of the compared metric.
+    # What stands for the post in lists, in place of the compared metric.
     glance: Callable[[Analysis], Glance | None] = lambda analysis: None
 
 
@@ -64,8 +62,10 @@ def by_base(analysis: Analysis) -> tuple[list[Comparison], list[Comparison]]:
 
 
 def is_quiet(analysis: Analysis) -> bool:
-    """Whether no mean of the compared metric has a large change."""
-    return not any(changed(group, LARGE) for each in by_base(analysis)[0] for group in each.means)
+    """Whether no mean of the compared metric has a large change, and no test a settled loss."""
+    first = by_base(analysis)[0]
+    lost = any(analysis.cells[index].verdict == "worse" for each in first for index in each.overall.cells)
+    return not (lost or any(changed(group, LARGE) for each in first for group in each.means))
 
 
 def up_to_newest(analysis: Analysis) -> list[str]:

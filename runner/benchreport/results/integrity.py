@@ -15,6 +15,9 @@ _MOST_DECADES = 20
 def contradiction(info: RunInfo) -> str | None:
     names = Counter(variant.name for variant in info.variants)
     twice = [name for name, count in names.items() if count > 1]
+    renamed = info.amendments.names if info.amendments else {}
+    if not twice and len({renamed.get(name, name) for name in names}) < len(names):
+        return "its amendments give two variants one name"
     if found := info.bisection:
         stepped = (name for step in found.steps for name in (step.before, step.after))
         if strangers := {found.good, found.bad, *found.line, *stepped} - names.keys():

@@ -32,12 +32,16 @@ GROUPS = {
     "cached": TestGroup("cached tests"),
 }
 _FACTORS = {
-    "malloc": Factor(levels="names", memory=True),
-    "compiler": Factor(levels="names", picks_compiler=True),
+    "malloc": Factor(levels="names", memory=True, subject="allocator"),
+    "compiler": Factor(levels="names", picks_compiler=True, subject="compiler"),
     "build": Factor(picks_compiler=True),
-    "opt": Factor(levels="optimisation"),
-    **{name: Factor(name.upper()) for name in ("lto", "pgo", "pti")},
+    "opt": Factor(levels="optimisation", subject="compiler"),
+    **{name: Factor(name.upper(), subject="compiler") for name in ("lto", "pgo")},
+    "pti": Factor("PTI", subject="kernel"),
+    "kernel": Factor(subject="kernel"),
+    **dict.fromkeys(("filesystem", "mount"), Factor(subject="filesystem")),
 }
+_PRODUCTS = {"postgres": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB", "myrocks": "MyRocks"}
 _TOLD: dict[str, Told] = {
     "emulated": "first",
     **dict.fromkeys(("author", "meltdown", "measuring-ram", "identical", "unlike-hardware"), "early"),
@@ -109,6 +113,10 @@ def _role(test: str, group: str) -> TestRole:
 def implied_build(facts: Mapping[str, str]) -> BuildFacts | None:
     hashes = {name.removeprefix(_HASH): name for name in facts if name.startswith(_HASH)}
     return BuildFacts(hashes, "source", "flags", _TRAINED) if hashes or _TRAINED in facts else None
+
+
+def implied_product(engine: str) -> str:
+    return _PRODUCTS.get(engine, engine)
 
 
 def implied_told(kind: str) -> Told:

@@ -114,6 +114,7 @@ class TestRole:
     twin: str = ""
     rate: float | None = None
     curve: str = ""
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ class Factor:
     memory: bool = False
     # Variants that differ in it are expected to report different compilers.
     picks_compiler: bool = False
+    # The tag of a post in which it varies, such as "allocator".
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -391,6 +394,16 @@ class Retraction(Record):
     reason: str
 
 
+class Amendments(Record):
+    """How its author wants a run told."""
+
+    title: str = ""
+    headline: str = ""
+    # By the name that a variant was measured under.
+    names: dict[str, str] = {}
+    hidden: list[str] = []
+
+
 class RunInfo(Record):
     """run.json."""
 
@@ -406,6 +419,7 @@ class RunInfo(Record):
     series: str | Literal[False] | None = None
     draft: bool = False
     retraction: Retraction | None = None
+    amendments: Amendments | None = None
     seconds: float | None = None
 
     # The experiment with defaults merged and filled in, in the shape of its TOML. None for imports.

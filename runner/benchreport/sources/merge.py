@@ -9,6 +9,7 @@ from operator import attrgetter
 from benchreport.errors import InputError
 from benchreport.results.metrics import UNKNOWN_UNIT, primary_metric
 from benchreport.results.model import APART, LENGTHS, Caveat, Run, RunInfo, Status, VariantRecord
+from benchreport.results.relabel import relabel
 
 _WORST_FIRST: tuple[Status, ...] = ("running", "interrupted", "partial", "complete")
 _NAME_THEM = "To compare the sources, name them: old=SOURCE new=SOURCE."
@@ -44,43 +45,7 @@ def merge(parts: Sequence[tuple[str, Run]], warn: Callable[[str], None]) -> Run:
 def rename(run: Run, name: str) -> Run:
     """A lone variant takes the name; several take it as a prefix."""
     lone = len(run.info.variants) == 1
-    return _relabel(run, lambda variant: name if lone else f"{name}/{variant}", 0)
-
-
-def _relabel(run: Run, named: Callable[[str], str], offset: int) -> Run:
-    """With other names for its variants and other numbers for its rounds, wherever they appear."""
-    info = run.info.model_copy(deep=True)
-    info.rounds += offset
-    info.bases = [named(base) for base in info.bases]
-    info.order = [[]] * (offset if info.order else 0) + [
-        [named(variant) for variant in order] for order in info.order
-    ]
-    info.machines = {round_ + offset: machine for round_, machine in info.machines.items()}
-    for trial in info.trials:
-        trial.round += offset
-    for variant in info.variants:
-        variant.name = named(variant.name)
-    for check in info.checks:
-        check.variant = named(check.variant)
-    for records in (info.failures, info.notices, info.settlings, info.finished, info.files):
-        for record in records:
-            if record.variant is not None:
-                record.variant = named(record.variant)
-            if record.round is not None:
-                record.round += offset
-    return Run(
-        info,
-        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.measurements],
-        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.timeline],
-        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.turns],
-        [
-            each.model_copy(update={"variant": named(each.variant), "base": named(each.base)})
-            for each in run.profiles
-        ],
-        latencies=[
-            row._replace(variant=named(row.variant), round=row.round + offset) for row in run.latencies
-        ],
-    )
+    return relabel(run, lambda variant: name if lone else f"{name}/{variant}")
 
 
 def _set_unknown_units_apart(
@@ -139,7 +104,7 @@ class _Whole:
         """A source that measures the same things again holds further rounds, and so does a linked run."""
         again = [row for row in run.measurements if _KEY(row) in self.keys]
         if not again:
-            return _relabel(run, str, self.info.rounds) if linked else run
+            return relabel(run, str, self.info.rounds) if linked else run
         first = again[0]
         place = f'{source}: "{first.variant}" on {first.test} is already in an earlier source'
         if self.values.issuperset(map(_VALUE, again)):
@@ -149,9 +114,9 @@ class _Whole:
         if _workloads_differ(self.info, run.info):
             raise InputError(f"{place}, with another workload. {_NAME_THEM}")
         if linked:
-            return _relabel(run, str, self.info.rounds)
+            return relabel(run, str, self.info.rounds)
         warn(f"{place}, so this one counts as further rounds. {_NAME_THEM}")
-        return _relabel(run, str, max(self.last_round[row.variant] for row in again))
+        return relabel(run, str, max(self.last_round[row.variant] for row in again))
 
     def join(self, source: str, run: Run) -> None:
         info, more = self.info, run.info.model_copy(deep=True)

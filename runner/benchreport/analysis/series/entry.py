@@ -78,7 +78,7 @@ def entry_of(info: RunInfo, analysis: Analysis) -> SeriesEntry | None:
         address=slug(name) or _digest(name),
         series=name,
         run=info.name,
-        title=info.title,
+        title=(info.amendments and info.amendments.title) or info.title,
         date=info.date,
         retracted=info.retraction is not None,
         metric=analysis.metric,

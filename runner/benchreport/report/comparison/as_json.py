@@ -7,7 +7,7 @@ from benchreport.analysis.factors import FactorEffect
 from benchreport.analysis.model import Cell, Group
 from benchreport.analysis.profiles import Breakdown
 from benchreport.analysis.profiles.rows import Row
-from benchreport.report.topics import tldr
+from benchreport.report.topics import findings
 from benchreport.report.topics.why.findings import find_causes, shown_name
 
 _FORMAT = 1
@@ -20,7 +20,10 @@ def as_json(analysis: Analysis) -> str:
         "cells": [_cell(cell, analysis.study.grid.own_metrics.get(cell.test)) for cell in analysis.cells],
         "groups": [_group(group) for group in analysis.groups],
         "factors": [_factor(effect) for effect in analysis.factors],
-        "findings": [{"kind": each.kind, "text": each.text, "cells": each.cells} for each in tldr(analysis)],
+        **{
+            key: [{"kind": each.kind, "text": each.text, "cells": each.cells} for each in part]
+            for key, part in zip(("findings", "more_findings"), findings(analysis), strict=True)
+        },
         "comparisons": [
             {"variant": each.variant, "base": each.base, "worst_loss": each.worst_loss}
             for each in analysis.comparisons

@@ -8,8 +8,8 @@ from unicodedata import combining, east_asian_width
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
 from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_time, format_value
-from benchreport.report.sentences import cell_name, metric_label, tolerance
-from benchreport.report.topics import tldr
+from benchreport.report.sentences import Sentence, cell_name, metric_label, tolerance
+from benchreport.report.topics import findings
 from benchreport.report.topics.why.findings import Cause, find_causes, shown_name
 from benchreport.results.grouping import grouped
 
@@ -33,8 +33,12 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
     def safe(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", printable(text)) if markdown else printable(text)
 
-    bullets = [safe(sentence.text) for sentence in tldr(analysis)]
-    blocks = ["\n".join("- " + (_LIST_START.sub(r"\1\\", each) if markdown else each) for each in bullets)]
+    def bullets(sentences: Sequence[Sentence]) -> str:
+        texts = (safe(sentence.text) for sentence in sentences)
+        return "\n".join("- " + (_LIST_START.sub(r"\1\\", each) if markdown else each) for each in texts)
+
+    told, more = findings(analysis)
+    blocks = [bullets(told)]
     for title, (headers, rows, names) in _tables(analysis):
         if not rows:
             continue
@@ -42,6 +46,8 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
         lines = [list(map(safe, line)) for line in (headers, *rows)]
         table = _piped(lines, sides) if markdown else columns(lines, sides)
         blocks += [f"### {safe(title)}" if markdown else safe(title), table]
+    if more:
+        blocks += ["### More findings" if markdown else "More findings", bullets(more)]
     if legend := _legend(analysis):
         blocks.append(legend)
     return "\n\n".join(blocks)

@@ -12,7 +12,7 @@ from benchreport.analysis.series.entry import SeriesEntry
 from benchreport.analysis.series.linking import Break, Change, Level, Point, Segment
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_ratio
-from benchreport.report.sentences import SectionLink, amount, listed, plain, wording
+from benchreport.report.sentences import amount, listed, plain, wording
 from benchreport.report.series.history import History, group_name
 from benchreport.results.grouping import grouped
 
@@ -45,7 +45,9 @@ def compared(name: str, point: Point, other_name: str, other: Level) -> str:
         said.append(f"{who} within {tolerance} on {on('same')}.")
     if by_verdict["inconclusive"]:
         whom = "them apart" if said else f"{name} from {other_name}"
-        said.append(f"The runs can't tell {whom} on {on('inconclusive')}.")
+        said.append(
+            f"The runs can't tell {whom} on {on('inconclusive').replace('every group', 'any group')}."
+        )
     if single := by_verdict["single-run"]:
         ratios = _listed(f"{format_ratio(ratio)}× on {label}" for label, ratio in single)
         said.append(f"With a single run behind it, {name} ÷ {other_name} is {ratios}.")
@@ -88,10 +90,10 @@ def broken(segment: Segment, opening: Break) -> str:
 
 def _amounts(entry: SeriesEntry, ratios: Sequence[tuple[str, float]], base: str) -> str:
     """The largest first: 9% less throughput than 16 on writes and 4% more on point queries."""
-    words, link = wording(entry.metric), SectionLink("results")
+    words = wording(entry.metric)
     parts: list[str] = []
     for label, ratio in sorted(ratios, key=lambda each: -max(each[1], 1 / each[1])):
-        spans = amount(words, [(ratio, link)], None if parts else base)
+        spans = amount(words, ratio, None, "" if parts else base)
         parts.append(f"{plain(spans)} on {label}")
     if len(parts) > _MOST_NAMED:
         parts[_MOST_NAMED - 1 :] = [f"smaller changes on {len(parts) - _MOST_NAMED + 1} more groups"]

@@ -3,37 +3,19 @@
 Every module or folder here lists its own in `TOPICS`, which is all that registers them.
 """
 
+import re
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
 from benchreport.analysis import Analysis
 from benchreport.report.page import Page
-from benchreport.report.sentences import Sentence, sentence
-from benchreport.report.topic import TOP, Place, Topic
+from benchreport.report.sentences import FIRST_WORDS, Sentence, Span, count_words, sentence
+from benchreport.report.topic import TOP, Place, Topic, once_per_analysis
 from benchreport.results.grouping import grouped
 
-_MOST_BULLETS = 7
-# While there are too many bullets, the last of the second kind joins one of the first kind before it.
-_MERGES = (
-    ("culprit", "culprit"),
-    ("summary", "arrival"),
-    ("factor", "factor"),
-    ("memory", "memory"),
-    ("noise", "noise"),
-    ("noise", "caveat"),
-    ("profile", "evidence"),
-    ("profile", "profile"),
-    ("regression", "improvement"),
-    ("regression", "regression"),
-    ("summary", "summary"),
-    ("summary", "evidence"),
-    ("caveat", "caveat"),
-    ("memory", "summary"),
-    ("summary", "factor"),
-    ("summary", "memory"),
-)
-_NOTES = (Place.ON_STATISTICS, Place.ON_SETUP, Place.ON_CONDITIONS)
+_MOST_BULLETS, _MOST_WORDS = 7, 150
+_FULL_STOP = re.compile(r"(?<=[.!?])(?<!vs\.) ")
 
 
 @cache
@@ -54,38 +36,45 @@ def sections_of(page: Page) -> dict[str, list[Topic]]:
 
 
 def tldr(analysis: Analysis) -> list[Sentence]:
-    """Nothing is dropped: too many bullets are merged."""
-    said: dict[Place, list[Sentence]] = {place: [] for place in Place}
-    for topic in registered():
-        for place, each in topic.tell(analysis):
-            said[place].append(each)
-    notes = [_merged(*told) for place in _NOTES if (told := said.pop(place))]
-    second = said.pop(Place.SECOND)
-    bullets = [each for told in said.values() for each in told]
-    bullets[1:1] = second
-    while len(notes) > max(1, _MOST_BULLETS - len(bullets)):
-        notes[:2] = [_merged(*notes[:2])]
-    bullets += notes
-    for kind, joining in _MERGES:
-        while len(bullets) > _MOST_BULLETS and _merge_last(bullets, kind, joining):
-            pass
-    # Only kinds that _MERGES doesn't name can leave too many.
-    while len(bullets) > _MOST_BULLETS:
-        bullets[-2:] = [_merged(*bullets[-2:])]
-    return bullets or [sentence("caveat", "There are no results to compare.")]
+    return findings(analysis)[0]
 
 
-def _merged(*sentences: Sentence) -> Sentence:
-    cells = (cell for each in sentences for cell in each.cells)
-    kind = "caveat" if sentences[-1].kind == "caveat" else sentences[0].kind
-    return sentence(kind, *(list(each.spans) for each in sentences), cells=cells)
+@once_per_analysis
+def findings(analysis: Analysis) -> tuple[list[Sentence], list[Sentence]]:
+    """The tl;dr, and the findings that it has no room for, or not the whole of."""
+    said = sorted((each for topic in registered() for each in topic.tell(analysis)), key=lambda e: e[0].value)
+    if not said or said[0][0] is Place.BACKGROUND:
+        said.insert(0, (Place.VERDICT, sentence("caveat", "There are no results to compare.")))
+    # However many lead, the verdict and the losses come before all but the first.
+    claims = sorted(
+        range(1, len(said)),
+        key=lambda n: said[n][0].value if said[n][0] is not Place.LEAD else Place.DOUBT.value + 0.5,
+    )
+    opening = _cut(said[0][1], 2)
+    chosen = {0: opening if count_words(opening.spans) <= FIRST_WORDS else _cut(opening, 1)}
+    # Each gets its first sentence before any gets its second.
+    for length in (1, 2):
+        for number in claims:
+            place, whole = said[number]
+            draft = chosen | {number: _cut(whole, length)}
+            fits = sum(count_words(each.spans) for each in draft.values()) <= _MOST_WORDS
+            room = (
+                number in chosen
+                if length > 1
+                else len(draft) <= _MOST_BULLETS and place is not Place.BACKGROUND
+            )
+            if room and fits:
+                chosen = draft
+    order = sorted(
+        chosen, key=lambda n: (bool(n), said[n][0] is not Place.SECOND, said[n][0] is Place.CAVEAT, n)
+    )
+    return [chosen[n] for n in order], [whole for n, (_, whole) in enumerate(said) if chosen.get(n) != whole]
 
 
-def _merge_last(bullets: list[Sentence], kind: str, joining: str) -> bool:
-    last = max((index for index, each in enumerate(bullets) if each.kind == joining), default=0)
-    hosts = [index for index, each in enumerate(bullets[:last]) if each.kind == kind]
-    if not hosts:
-        return False
-    host = hosts[-1 if kind == joining else 0]
-    bullets[host] = _merged(bullets[host], bullets.pop(last))
-    return True
+def _cut(whole: Sentence, sentences: int) -> Sentence:
+    """After so many full stops. Those inside a link, which may hold a user's words, don't count."""
+    for at, span in enumerate(whole.spans):
+        for stop in _FULL_STOP.finditer(span.text) if not span.link else ():
+            if not (sentences := sentences - 1):
+                return whole._replace(spans=(*whole.spans[:at], Span(span.text[: stop.start()])))
+    return whole

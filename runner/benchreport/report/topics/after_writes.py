@@ -1,5 +1,6 @@
 """Read tests after random writes ÷ the same tests on freshly loaded data."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
@@ -16,99 +17,117 @@ from benchreport.report.matrix import (
 )
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
-    SectionLink,
+    FigureLink,
+    Span,
     Text,
+    all_called,
     amount,
     at_threads,
+    called,
+    interval,
     listed,
+    magnitude,
+    on_one_scale,
     sentence,
-    spread,
     text,
-    times,
     tolerance,
     wording,
 )
 from benchreport.report.topic import Place, Said, Topic
 from benchreport.results.grouping import grouped
 
-_AFTER_WRITES = SectionLink("after-writes")
-# Around the variants' names, and before the base's.
-_RELATIVE = {
-    "better": ("Random writes cost later reads less in ", " than in "),
-    "worse": ("Random writes cost later reads more in ", " than in "),
-    "same": ("Random writes cost later reads as much in ", " as in "),
-    "inconclusive": ("What random writes cost later reads in ", " can't be told from what they cost in "),
-    "single-run": ("What random writes cost later reads in ", " was measured once, against "),
-}
+_IN_TITLE = re.compile(r"after[ -]writes", re.IGNORECASE)
+_MOST_NAMED = 3
 
 
 def tell(analysis: Analysis) -> Said:
     if not analysis.after_writes:
         return
-    relative = [result for result in analysis.after_writes if result.base]
-    own = [result for result in analysis.after_writes if not result.base]
-    # Beside the steadier ratios to the base's, a variant's own are worth telling only where they are settled.
-    own = [result for result in own if not relative or result.verdict != "inconclusive"]
-    statements = [*(_own(analysis, own) if own else []), *_relative(analysis, relative)]
-    yield Place.ASIDE, sentence("after-writes", *statements)
-
-
-def _relative(analysis: Analysis, results: Sequence[AfterWrites]) -> Iterator[Text]:
-    ordered = sorted(results, key=lambda result: (result.verdict == "inconclusive", -size(result)))
-    for (verdict, base), members in grouped(ordered, lambda result: (result.verdict, result.base)).items():
-        names = [
-            text(
-                each.variant,
-                at_threads(analysis, [each.threads]),
-                " (",
-                times(each.ratio, _AFTER_WRITES),
-                ")",
-            )
-            for each in members
-        ]
-        opening, link = _RELATIVE[verdict]
-        yield text(opening, listed(names, 3), f"{link}{base}.")
-
-
-def _own(analysis: Analysis, results: Sequence[AfterWrites]) -> list[Text]:
-    words = wording(analysis.metric)
-
-    def moved(result: AfterWrites) -> bool:
-        return changed(result, analysis.tolerance)
-
-    def who(result: AfterWrites) -> Text:
-        return text(f" in {result.variant}", at_threads(analysis, [result.threads]))
-
-    # Each variant's most changed thread count speaks for it.
-    largest = {result.variant: result for result in sorted(filter(moved, results), key=size)}
-    told = sorted(largest.values(), key=size, reverse=True)
-    rest = [result for result in results if result.variant not in largest]
-    clauses = [
-        text(amount(words, [(result.ratio, _AFTER_WRITES)], named=not index), who(result))
-        for index, result in enumerate(told)
+    own, relative = (
+        [each for each in analysis.after_writes if bool(each.base) == kind] for kind in (False, True)
+    )
+    moved = _moved(analysis, own)
+    place = (
+        Place.LEAD
+        if _IN_TITLE.search(analysis.study.info.title)
+        else Place.EXPLANATION
+        if moved
+        else Place.DETAIL
+    )
+    yield place, sentence("after-writes", _own(analysis, own, moved))
+    twins = [
+        (twin, each) for each in own for twin in each.twins if len(each.twins) > 1 and changed(twin, LARGE)
     ]
-    statements = [text("After random writes, the same reads show ", listed(clauses, 3), ".")] if told else []
-    if rest:
-        measured = spread([(result.ratio, _AFTER_WRITES) for result in rest])
-        names = list(dict.fromkeys(result.variant for result in rest))
-        where = text(" in ", listed(names, 3)) if told else []
-        if any(result.verdict == "inconclusive" for result in rest):
-            opening = "The effect" if told else "The effect of random writes on later reads"
-            statements.append(text(opening, where, " is too noisy to call (", measured, ")."))
-        else:
-            opening = "They" if told else "After random writes, the same reads"
-            stay = f" stay within {tolerance(analysis)} on average"
-            statements.append(text(opening, stay, where, " (", measured, ")."))
-
-    twins = [(twin, each) for each in results for twin in each.twins if len(each.twins) > 1]
-    if twins := [(twin, each) for twin, each in twins if changed(twin, LARGE)]:
+    if twins:
         twin, result = max(twins, key=lambda item: size(item[0]))
-        statements.append(
-            text(
-                f"The most changed is {twin.test}", who(result), " (", times(twin.ratio, _AFTER_WRITES), ")."
-            )
+        change = amount(wording(analysis.metric), twin.ratio, _link(result, twin.test), named=True)
+        said = text(
+            f"Random writes change {twin.test} most",
+            _where(analysis, result),
+            ": ",
+            change,
+            interval(twin, _link(result, twin.test)),
+            ".",
         )
-    return statements
+        yield Place.EXPLANATION if place is Place.LEAD else Place.DETAIL, sentence("after-writes", said)
+    for result in _moved(analysis, relative)[:_MOST_NAMED]:
+        base, more = (
+            called(analysis.study.info, result.base or ""),
+            "more" if result.verdict == "worse" else "less",
+        )
+        by = text(Span(magnitude(result.ratio), _link(result)), interval(result, _link(result)))
+        said = text(
+            f"Random writes cost later reads {more}",
+            _where(analysis, result),
+            f" than in {base}, by ",
+            by,
+            ".",
+        )
+        # Where a variant's own ratio drowns in drift, this one is the news.
+        yield Place.DETAIL if moved else Place.EXCEPTION, sentence("after-writes", said)
+
+
+def _link(result: AfterWrites, test: str = "") -> FigureLink:
+    return FigureLink(("after writes", result.variant, result.base, result.threads, test))
+
+
+def _where(analysis: Analysis, result: AfterWrites) -> Text:
+    return text(f" in {called(analysis.study.info, result.variant)}", at_threads(analysis, [result.threads]))
+
+
+def _moved(analysis: Analysis, results: Sequence[AfterWrites]) -> list[AfterWrites]:
+    """Each variant at its most changed thread count, the largest first."""
+    ordered = sorted(
+        (each for each in results if changed(each, analysis.tolerance)), key=lambda each: -size(each)
+    )
+    return [same[0] for same in grouped(ordered, lambda each: each.variant).values()]
+
+
+def _own(analysis: Analysis, results: Sequence[AfterWrites], moved: Sequence[AfterWrites]) -> Text:
+    words, opening = wording(analysis.metric), "After random writes, the same reads "
+    if moved:
+        clauses = [
+            (
+                each.ratio,
+                text(
+                    amount(words, each.ratio, _link(each), named=not index),
+                    _where(analysis, each),
+                    interval(each, _link(each)),
+                ),
+            )
+            for index, each in enumerate(moved)
+        ]
+        return text(opening, "show ", listed(on_one_scale(clauses), _MOST_NAMED), ".")
+    if unclear := [each for each in results if each.verdict == "inconclusive"]:
+        names = all_called(analysis, list(dict.fromkeys(each.variant for each in unclear)), _MOST_NAMED)
+        return text(
+            "This run can't tell ",
+            Span("what random writes cost later reads", _link(unclear[0])),
+            " in ",
+            names,
+            ".",
+        )
+    return text(opening, "stay ", Span(f"within {tolerance(analysis)}", _link(results[0])), " on average.")
 
 
 def write(page: Page) -> Iterator[str]:
@@ -132,7 +151,10 @@ def _tables(page: Page, results: Sequence[AfterWrites], title: str) -> Iterator[
     by_threads = grouped(results, lambda each: each.threads)
     titles = {threads: page.at(title, threads) for threads in by_threads}
     parts = [
-        (titles[threads], [[md.escape(m.variant), *statistics_cells(m.summary, m)] for m in members])
+        (
+            titles[threads],
+            [[md.escape(m.variant), *statistics_cells(m.summary, m, _link(m))] for m in members],
+        )
         for threads, members in by_threads.items()
     ]
     yield parted_table(["Variant", *STATISTICS], parts)
@@ -147,7 +169,10 @@ def _tables(page: Page, results: Sequence[AfterWrites], title: str) -> Iterator[
 
 
 def _matrix(members: Sequence[AfterWrites]) -> Matrix:
-    estimates = [{twin.test: ShownRatio.of(twin) for twin in each.twins} for each in members]
+    estimates = [
+        {twin.test: ShownRatio.of(twin, link=_link(each, twin.test)) for twin in each.twins}
+        for each in members
+    ]
     tests = list(dict.fromkeys(test for by_test in estimates for test in by_test))
     rows = [[by_test.get(test, ShownRatio(None)) for by_test in estimates] for test in tests]
     return Matrix("Test", tests, "Variant", [each.variant for each in members], rows)

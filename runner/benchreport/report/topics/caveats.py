@@ -10,47 +10,40 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, loss_bound, size
 from benchreport.analysis.stopping import FIRST_LOOK, near_tolerance
 from benchreport.report import markdown as md
-from benchreport.report.numbers import format_bound, format_percent, plural
+from benchreport.report.numbers import format_bound, plural
 from benchreport.report.page import Page, scope, whom
 from benchreport.report.sentences import (
-    SETUP,
+    WARNINGS,
     CellLink,
-    SectionLink,
     Sentence,
     Span,
     Text,
+    all_called,
+    called,
     cell_name,
     closed,
     command,
-    count_tests,
     during_and_for,
     is_loss,
     joined,
-    listed,
     sentence,
     text,
-    tolerance,
-    wording,
 )
+from benchreport.report.tally import pooled
 from benchreport.report.topic import Place, Said, Topic, distinct
-from benchreport.report.topics.memory import memory_leads
+from benchreport.report.topics.verdict import could_hide, find_tallies
 from benchreport.results.grouping import grouped
-from benchreport.results.model import APART, AUTHOR, IDENTICAL, Better, Caveat
+from benchreport.results.model import APART, AUTHOR, IDENTICAL, Caveat
 
 # An estimate this rough is given in round numbers of minutes. A run that settles sooner stops sooner.
 _MINUTES = (2, 5, 10, 20, 30, 60, 120, 240, 480)
 # Any result is settled by the time that its margin is this part of the tolerance, or of its own size.
 _ENOUGH = 0.5
-_STOPPED = {"budget": "used up its time budget", "settled": "stopped at the precision asked for"}
-_MOST_BOUNDS = 3
-_MOST_TWINS = 3
 _OPEN_CAVEATS = 6
 
 
 class Unsettled(NamedTuple):
     cells: tuple[int, ...]
-    total: int  # cells with an interval
-    margin: float  # the median of the largest change that each allows
     minutes: int | None  # that should settle them. None: more than a night, or not known
     rounded: bool  # their values have too few digits for any number of rounds to help
 
@@ -87,30 +80,37 @@ def find_unsettled(analysis: Analysis) -> Unsettled | None:
 
     spent = analysis.study.info.seconds
     needed = spent * (median(map(times_as_long, noisy.values())) - 1) / 60 if spent else math.inf
-    allowed = median(max((cell.high or 1) - 1, 1 - (cell.low or 1)) for cell in noisy.values())
     minutes = next((each for each in _MINUTES if each >= needed), None)
-    return Unsettled(tuple(noisy), len(judged), allowed, minutes, all(map(is_rounded, noisy.values())))
+    return Unsettled(tuple(noisy), minutes, all(map(is_rounded, noisy.values())))
 
 
 def tell(analysis: Analysis) -> Said:
-    if near := {index: cell for index, cell in _judged(analysis).items() if near_tolerance(cell)}:
-        yield Place.EXCEPTION, _near_tolerance(analysis, near)
-    if finding := find_unsettled(analysis):
-        yield Place.ASIDE, _unsettled(analysis, finding)
     yield from _recorded(analysis)
-    for each in _on_statistics(analysis):
-        yield Place.ON_STATISTICS, each
+    if finding := find_unsettled(analysis):
+        yield Place.CAVEAT, _unsettled(analysis, finding)
+    near = {
+        i: cell
+        for i, cell in _judged(analysis).items()
+        if near_tolerance(cell) and is_loss(analysis, cell.ratio)
+    }
+    if near and len(analysis.cells) > 1:
+        yield Place.DETAIL, _near_tolerance(analysis, near)
+    yield from ((Place.DOUBT, each) for each in _on_statistics(analysis))
 
 
 def _recorded(analysis: Analysis) -> Said:
     """The caveats that are stored with the run, all of one kind together."""
     caveats = analysis.study.info.notices
     for same in grouped((each for each in caveats if each.told == "first"), lambda each: each.kind).values():
-        yield from ((Place.SECOND, remark) for remark in _as_written(same)[:1])
+        yield Place.SECOND, sentence("caveat", _summary(analysis, same))
     for remark in _as_written(each for each in caveats if each.kind == AUTHOR):
         yield Place.DOUBT, remark
     for kind, same in _summarised(analysis).items():
-        place = Place.DOUBT if same[0].told == "early" else Place.ON_CONDITIONS
+        # What touched only a few of many rounds shows in the intervals.
+        passing = (
+            all(each.round for each in same) and len({each.round for each in same}) < analysis.rounds / 4
+        )
+        place = Place.DOUBT if same[0].told == "early" else Place.BACKGROUND if passing else Place.CAVEAT
         yield place, sentence("caveat", _identical(same) if kind == IDENTICAL else _summary(analysis, same))
 
 
@@ -125,59 +125,53 @@ def _as_written(caveats: Iterable[Caveat]) -> list[Sentence]:
 
 
 def _identical(caveats: Sequence[Caveat]) -> Text:
-    texts = distinct(each.text for each in caveats)
-    more = len(texts) - _MOST_TWINS
-    rest = text(Span("Setup", SETUP), f" lists {more} more like these.") if more > 0 else []
-    return joined([*(Span(each, SETUP) for each in texts[:_MOST_TWINS]), rest])
+    first, *rest = distinct(each.text for each in caveats)
+    return joined([first, text(Span("More variants", WARNINGS), " are like that.") if rest else []])
 
 
 def _summary(analysis: Analysis, caveats: Sequence[Caveat]) -> Text:
     where = during_and_for(analysis, distinct(c.variant for c in caveats), distinct(c.test for c in caveats))
     if caveats[0].summary:
-        return text(Span(caveats[0].summary, SETUP), where, ".")
+        return text(Span(caveats[0].summary, WARNINGS), where, ".")
     # Someone else's whole sentences, which a scope can't be spliced into.
     own = next((closed(each.text.strip()) for each in caveats if each.text), "")
-    return text(own, text(" (", Span("Seen", SETUP), where, ".)") if where else [])
+    return (
+        text(own[:-1], " (", Span("seen", WARNINGS), where, ").")
+        if where and own.endswith(".")
+        else text(own)
+    )
 
 
 def _on_statistics(analysis: Analysis) -> Iterator[Sentence]:
     repeated = any(cell.low is not None for cell in analysis.cells)
     if single := [index for index, cell in enumerate(analysis.cells) if cell.verdict == "single-run"]:
-        some = f"{len(single):,} of the ratios {'are' if len(single) > 1 else 'is'} from"
-        which = some if repeated else "These are"
+        which = "Some of the ratios are from" if repeated else "These are"
         statement = f"{which} single runs, so nothing shows how much of a difference is noise."
         yield sentence("caveat", statement, cells=single if repeated else ())
     compared = {name for each in analysis.comparisons for name in (each.variant, each.base)}
     if compared and (alone := [name for name in analysis.variants if name not in compared]):
         have = " have" if len(alone) > 1 else " has"
-        yield sentence("caveat", text(listed(alone, 3), have, " no like variant to be compared with."))
+        yield sentence(
+            "caveat", text(all_called(analysis, alone, 3), have, " no like variant to be compared with.")
+        )
     unpaired = any("unpaired" in schedules for schedules in analysis.study.grid.schedules.values())
     if repeated and unpaired and APART not in _summarised(analysis):
         yield sentence("caveat", "Repetitions were not interleaved, so drift could pass for a difference.")
 
 
 def _unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
-    count, several = len(finding.cells), len(finding.cells) > 1
-    total = count_tests(analysis, finding.total)
-    if len(analysis.comparisons) > 1:
-        # Beside a finding on memory, "results" alone would seem to take that back.
-        on_memory = memory_leads(analysis)
-        total = plural(finding.total, f"{wording(analysis.metric).noun} result" if on_memory else "result")
-    if count < finding.total:
-        share = f"{count:,} of {total}"
-    else:
-        noun = total.partition(" ")[2]
-        share = "The result" if count == 1 else f"Both {noun}" if count == 2 else f"All {total}"
-    hidden = (
-        f"a change of about {format_percent(finding.margin)}" if finding.margin < 0.5 else "a large change"
-    )
-    noisy = f" {'were' if several else 'was'} too noisy to call: {hidden} could hide there."
-    why = analysis.study.info.stopped
-    stopped = text("The run ", Span(_STOPPED[why], SETUP), ".") if why else []
-    cure = _cure(analysis, finding, "them" if several else "it")
-    return sentence(
-        "noise", text(Span(share, SectionLink("results")), noisy), stopped, cure, cells=finding.cells
-    )
+    whole, several = pooled(find_tallies(analysis)), len(finding.cells) > 1
+    cure, unsettled = _cure(analysis, finding, "them" if several else "it"), whole.results["open"]
+    if not unsettled or not (whole.results["worse"] or whole.results["better"] or whole.means):
+        # The verdict has said what could hide.
+        return sentence(
+            "noise",
+            _cure(analysis, finding, "the rest" if whole.results["same"] else "this"),
+            cells=finding.cells,
+        )
+    share = Span(f"{len(unsettled):,} of {plural(whole.total, 'result')}", whole.link("open"))
+    said = text("This run leaves ", share, " unsettled: ", could_hide(analysis, unsettled), ".")
+    return sentence("noise", said, cure, cells=finding.cells)
 
 
 def _cure(analysis: Analysis, finding: Unsettled, them: str) -> Text:
@@ -201,25 +195,11 @@ def _cure(analysis: Analysis, finding: Unsettled, them: str) -> Text:
 
 
 def _near_tolerance(analysis: Analysis, cells: dict[int, Cell]) -> Sentence:
-    """The losses come first, and the largest of them."""
-
-    def bound(cell: Cell) -> float:
-        other: Better = "lower" if analysis.better == "higher" else "higher"
-        return loss_bound(cell, analysis.better if is_loss(analysis, cell.ratio) else other) or 0
-
-    clauses = [
-        text(
-            f"{cell.variant} {'loses' if is_loss(analysis, cell.ratio) else 'gains'} at most ",
-            Span(format_bound(bound(cell)), CellLink(index)),
-            f" on {cell_name(analysis, cell)}",
-            f" against {cell.base}" if len(analysis.bases) > 1 else "",
-        )
-        for index, cell in sorted(
-            cells.items(), key=lambda c: (not is_loss(analysis, c[1].ratio), -bound(c[1]))
-        )
-    ]
-    opening = f"Real, but close to the {tolerance(analysis)} that counts as a change: "
-    return sentence("noise", text(opening, listed(clauses, _MOST_BOUNDS), "."), cells=cells)
+    index, cell = max(cells.items(), key=lambda each: loss_bound(each[1], analysis.better) or 0)
+    bound = Span(f"at most {format_bound(loss_bound(cell, analysis.better) or 0)}", CellLink(index))
+    who, base = called(analysis.study.info, cell.variant), f" against {cell.base}" * (len(analysis.bases) > 1)
+    remark = f" on {cell_name(analysis, cell)}{base}, which is real but close to the tolerance."
+    return sentence("noise", text(f"{who} loses ", bound, remark), cells=cells)
 
 
 def write(page: Page) -> Iterator[str]:

@@ -1,119 +1,99 @@
 """The largest regressions and gains."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import LARGE, Cell, Comparison, changed, size
+from benchreport.analysis.model import Cell, size
 from benchreport.report import markdown as md
 from benchreport.report.matrix import ShownRatio, show
-from benchreport.report.numbers import format_percent
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
-    CellLink,
+    Link,
     Sentence,
     Span,
+    Text,
+    amount,
+    called,
     cell_name,
-    count_tests,
-    is_loss,
+    interval,
     listed,
+    magnitude,
+    mean_link,
+    on_one_scale,
     sentence,
+    subject_name,
     text,
-    times,
+    wording,
 )
-from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
-from benchreport.report.topics.summary import MOST_OVERVIEWS, largest_change
+from benchreport.report.tally import Tally, pooled
+from benchreport.report.topic import Place, Said, Topic
+from benchreport.report.topics.verdict import find_tallies
 from benchreport.results.grouping import grouped
 
-_MOST_EXTREMES = 3
+_MOST_NAMED = 3
 _SHOWN = 5
 # A reader can find the extremes of fewer ratios than this at a glance.
 _WORTH_SORTING = 13
 
 
-class Extremes(NamedTuple):
-    direction: Literal["better", "worse"]
-    cells: tuple[int, ...]  # the largest first
-    total: int  # how many moved this way
-    among: int | None = None  # of one variant's cells, if that is worth saying
-    newest: str | None = None  # the one release, of many, that this is about
-    skips: bool = False  # a larger change was passed over, since its test is named already
-
-
-@once_per_analysis
-def find_extremes(analysis: Analysis) -> list[Extremes]:
-    first, releases = by_base(analysis)[0], up_to_newest(analysis)
-    if not releases or len(first) <= MOST_OVERVIEWS:
-        return list(_extremes(analysis, first))
-    # The extremes of many releases would be the newest's, mixed with faults that are long gone.
-    newest = [each for each in first if each.variant == releases[-1]]
-    return [each._replace(newest=releases[-1]) for each in _extremes(analysis, newest)]
-
-
-def _extremes(analysis: Analysis, comparisons: Sequence[Comparison]) -> Iterator[Extremes]:
-    # With one test there is nothing to add to what was said of the variants.
-    if len(analysis.tests) == 1:
-        return
-    moved = [
-        index for each in comparisons for index in each.overall.cells if changed(analysis.cells[index], LARGE)
-    ]
-    moved.sort(key=lambda index: -size(analysis.cells[index]))
-    losses = [i for i in moved if is_loss(analysis, analysis.cells[i].ratio)]
-    gains = [i for i in moved if not is_loss(analysis, analysis.cells[i].ratio)]
-    # Where no mean has changed, the overview has counted the tests already.
-    counted = len(comparisons) == 1 and largest_change(analysis, comparisons[0])
-    among = len(comparisons[0].overall.cells) if counted else None
-    sides: dict[Literal["better", "worse"], list[int]] = {"worse": losses, "better": gains}
-    for direction, cells in sides.items():
-        if named := _one_for_each_test(analysis, cells):
-            yield Extremes(direction, named, len(cells), among, skips=list(named) != cells[: len(named)])
-
-
-def _one_for_each_test(analysis: Analysis, cells: Sequence[int]) -> tuple[int, ...]:
-    """So that one test at three thread counts does not fill the list."""
-    largest: dict[str, int] = {}
-    for index in cells:
-        test = analysis.cells[index].test
-        largest.setdefault(analysis.declared.test(test).twin or test, index)
-    return tuple(cells if len(cells) <= _MOST_EXTREMES else list(largest.values())[:_MOST_EXTREMES])
+def find_extremes(analysis: Analysis, results: Sequence[tuple[Cell, Link]]) -> list[tuple[Cell, Link]]:
+    """Of results in order of size. One test, at three thread counts or with its twin, must not fill the list."""
+    by_test = grouped(results, lambda each: analysis.declared.test(each[0].test).twin or each[0].test)
+    return [same[0] for same in by_test.values()][:_MOST_NAMED]
 
 
 def tell(analysis: Analysis) -> Said:
-    for finding in find_extremes(analysis):
-        yield Place.DETAIL, _sentence(analysis, finding)
+    if not (tallies := find_tallies(analysis)):
+        return
+    whole = pooled(tallies)
+    # Of a lone result, the verdict has said it all.
+    if whole.total > 1:
+        if whole.results["worse"]:
+            yield Place.LOSS, _largest(analysis, whole, "regression", whole.results["worse"])
+        if whole.results["better"]:
+            place = Place.DETAIL if whole.results["worse"] else Place.EXCEPTION
+            yield place, _largest(analysis, whole, "improvement", whole.results["better"])
+    in_verdict = len(tallies) == 1 and not (whole.results["worse"] or whole.results["better"])
+    if means := [group for group in whole.means if group.verdict == "worse"][in_verdict:]:
+        group, words = means[0], wording(analysis.metric)
+        change = amount(words, group.ratio, mean_link(group), named=True)
+        who = f"{called(analysis.study.info, group.variant)} {words.verb} "
+        said = text(
+            who, change, " on average", subject_name(analysis, group), interval(group, mean_link(group)), "."
+        )
+        yield (
+            Place.DETAIL if whole.results["worse"] else Place.LOSS,
+            sentence("regression", said, cells=group.cells),
+        )
 
 
-def _sentence(analysis: Analysis, finding: Extremes) -> Sentence:
-    cells = [analysis.cells[index] for index in finding.cells]
-    several_variants = not finding.newest and sum(not each.rank for each in analysis.comparisons) > 1
-    shared = several_variants and len(cells) > 1 and len({cell.variant for cell in cells}) == 1
-    items = [cell_with_ratio(analysis, index, several_variants and not shared) for index in finding.cells]
-    single = all(cell.verdict == "single-run" for cell in cells)
-    noun = "gain" if finding.direction == "better" else "loss" if single else "regression"
-    nouns = noun + ("es" if noun.endswith("s") else "s")
-    the = f"In {finding.newest}, the" if finding.newest else "The"
-    count = ""
-    if finding.among and finding.total > len(cells) + 1:
-        share = count_tests(analysis, finding.among)
-        share = f"all {share}" if finding.total == finding.among else f"{finding.total} of {share}"
-        verb = f"measure over {format_percent(LARGE)}" if single else "are"
-        opening = f"In {finding.newest}, {share}" if finding.newest else share.capitalize()
-        count, the = f"{opening} {verb} {finding.direction}.", "The"
-    where = f", {'all' if len(cells) > 2 else 'both'} in {cells[0].variant}," if shared else ""
-    if len(cells) > 1:
-        opening = f"{the} largest {nouns}{where} are{', counting each test once,' if finding.skips else ''} "
-    elif finding.total > 1:
-        opening = f"{the} largest {noun} is "
-    else:
-        opening = f"{the} only {f'{noun} of over {format_percent(LARGE)}' if single else f'clear {noun}'} is "
-    kind = "improvement" if finding.direction == "better" else "regression"
-    return sentence(kind, count, text(opening, listed(items), "."), cells=finding.cells)
+def _largest(analysis: Analysis, whole: Tally, kind: str, results: Sequence[tuple[Cell, Link]]) -> Sentence:
+    info, noun = analysis.study.info, "loss" if kind == "regression" else "gain"
+    (first, link), *others = named = find_extremes(analysis, results)
 
+    def whose(cell: Cell, after: str = "") -> str:
+        return "" if whole.variant or cell.variant == after else f" in {called(info, cell.variant, after)}"
 
-def cell_with_ratio(analysis: Analysis, index: int, with_variant: bool) -> Span:
-    cell = analysis.cells[index]
-    where = f" in {cell.variant}" if with_variant else ""
-    return Span(f"{cell_name(analysis, cell)}{where} ({times(cell.ratio).text})", CellLink(index))
+    which = Span(f"The only {noun}" if len(results) == 1 else f"The largest {noun}")
+    # With several variants, the first bullet may speak of only one.
+    if len(results) > 1 and not whole.variant and kind == "regression":
+        which = Span(f"{len(results):,} losses", whole.link("worse"))
+    change = amount(wording(analysis.metric), first.ratio, link, named=True)
+    where = f" is on {cell_name(analysis, first)}{whose(first)}: "
+    opening = text("The largest of " * bool(which.link), which, where, change, interval(first, link), ".")
+    clauses = on_one_scale(
+        [
+            (
+                c.ratio,
+                text(
+                    f"{cell_name(analysis, c)}{whose(c, first.variant)} (", Span(magnitude(c.ratio), own), ")"
+                ),
+            )
+            for c, own in others
+        ]
+    )
+    rest: Text = text(f"Next come{'s' * (len(clauses) == 1)} ", listed(clauses), ".") if clauses else []
+    return sentence(kind, opening, rest, cells=(own[0] for _, own in named if isinstance(own[0], int)))
 
 
 def write(page: Page) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Since when: the commit, release or setting at which a search found a test to change."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.history import confirmation, levels
@@ -9,26 +10,32 @@ from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.model import Cell, size
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
-from benchreport.report.numbers import format_percent, plural
+from benchreport.report.numbers import plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
+    FigureLink,
     SectionLink,
     Sentence,
     Span,
     Text,
     amount,
+    called,
     closed,
+    interval,
+    is_factor,
     listed,
+    magnitude,
     plain,
     sentence,
     text,
     wording,
 )
 from benchreport.report.topic import TOP, Place, Said, Topic
-from benchreport.results.model import Bisection, Change, Run, Step
+from benchreport.results.model import Bisection, Change, Run, RunInfo, Step
 
 _HERE = SectionLink("since-when")
-_SHORT, _MOST_FILES, _MOST_SUSPECTS = 10, 3, 20
+_SHORT, _MOST_STEPS, _MOST_SUSPECTS = 7, 4, 20
+_SUBJECT_WORDS, _SUBJECT_LETTERS = 14, 120
 _LAYOUTS = {
     "holds": "It holds when both are built with another alignment, so it is not only code layout.",
     "vanishes": "It vanishes when both are built with another alignment, so it is only code layout.",
@@ -53,30 +60,47 @@ def tell(analysis: Analysis) -> Said:
 def say(run: Run) -> Iterator[Sentence]:
     if not (run.search and (found := run.search.info.bisection)):
         return
-    test, span = _test(run, found), f"from {found.good} to {found.bad}"
+    info, test = run.search.info, _test(run, found)
+    good = called(info, found.good)
+    span = f"from {good} to {called(info, found.bad, found.good)}"
     culprits, whole = find_culprits(run), confirmation(run.search, found.good, found.bad)
+    if together := _in_steps(run, info, found, culprits):
+        yield sentence("culprit", together)
     for step, cell in culprits:
-        doubts = [
-            _LAYOUTS[step.layout] if step.layout == "vanishes" else "",
-            _other_compiler(run.search, step),
-        ]
+        if not together:
+            yield sentence("culprit", _blame(run, info, found, step, cell))
+        if step.layout == "vanishes":
+            yield sentence(
+                "culprit",
+                _LAYOUTS[step.layout].replace(
+                    "It vanishes", f"The change at {_short(found, step.changes[-1].at)} vanishes"
+                ),
+            )
+    if rebuilt := [step.after for step, _ in culprits if _other_compiler(run.search, step)]:
+        names = listed([called(info, name, found.good) for name in rebuilt])
         yield sentence(
             "culprit",
-            text(_where(found, step), f", {test} ", _amount(run, cell), _after(found, step)),
-            *doubts,
+            text(
+                Span("The compiler changes too", _HERE),
+                " at ",
+                names,
+                ", which may account for part of that.",
+            ),
         )
     rest = math.log(whole.ratio or 1) - sum(math.log(cell.ratio or 1) for _, cell in culprits) if whole else 0
     if found.outcome == "no-change":
         nothing = Span("no change", _HERE)
         yield sentence(
             "culprit",
-            text("There is ", nothing, f" to search for: {test} is alike in {found.good} and {found.bad}."),
+            text(
+                "There is ",
+                nothing,
+                f" to search for: {test} is alike in {good} and {called(info, found.bad, found.good)}.",
+            ),
         )
     elif found.outcome == "gradual" and whole:
         gradual = Span("gradual", _HERE)
-        opening = text(
-            f"{span[0].upper()}{span[1:]}, {test} ", _amount(run, whole), ". The change is ", gradual
-        )
+        opening = text(f"The change in {test} {span} is ", gradual)
         yield sentence("culprit", text(opening, f": no {found.kind} accounts for a fifth of it."))
     elif not found.finished:
         ends = [_short(found, at) for at in (*found.suspects[:1], *found.suspects[-1:])]
@@ -87,7 +111,7 @@ def say(run: Run) -> Iterator[Sentence]:
     elif whole and abs(rest) > max(run.info.tolerance, _margins(whole, *(cell for _, cell in culprits))):
         yield sentence(
             "culprit",
-            f"A further {format_percent(math.expm1(rest))} {span} comes with no single {found.kind}.",
+            f"A part of the change {span} comes with no single {found.kind}.",
         )
 
 
@@ -100,40 +124,66 @@ def _test(run: Run, found: Bisection) -> str:
     return f"{found.test.name} at {plural(found.test.threads or 1, 'thread')}" if several else found.test.name
 
 
-def _amount(run: Run, cell: Cell) -> Text:
+def _link(cell: Cell) -> FigureLink:
+    return FigureLink(("step", cell.variant, cell.base))
+
+
+def _effect(run: Run, test: str, cell: Cell) -> Text:
+    """Such as "makes scan 12% slower"."""
+    words, link = wording(run.info.metric), _link(cell)
+    if words.worse == "worse" or is_factor(cell.ratio):
+        return text(f"gives {test} ", amount(words, cell.ratio, link, named=True), interval(cell, link))
+    adjective = words.worse if cell.verdict == "worse" else words.better
+    return text(f"makes {test} ", Span(f"{magnitude(cell.ratio)} {adjective}", link), interval(cell, link))
+
+
+def _blame(run: Run, info: RunInfo, found: Bisection, step: Step, cell: Cell) -> Text:
+    first, last, effect = step.changes[0], step.changes[-1], _effect(run, _test(run, found), cell)
+    if len(step.changes) > 1:
+        ends = f"from {_short(found, first.at)} to {_short(found, last.at)}"
+        who = Span(f"One of the {found.kind}s {ends}", _HERE)
+        return text(who, " ", effect, ". All but the last fail to build or run.")
+    if found.kind == "commit":
+        subject = shorten(last.subject, _SUBJECT_LETTERS, placeholder="…")
+        subject = " ".join(subject.split()[:_SUBJECT_WORDS]) + "…" * (len(subject.split()) > _SUBJECT_WORDS)
+        return text(Span(f"Commit {_short(found, last.at)}, “{subject}”", _HERE), ", ", effect, ".")
+    if found.kind == "release":
+        return text(
+            called(info, step.after), " ", effect, f", against {called(info, step.before, step.after)}."
+        )
+    return text("Changing ", Span(f"{last.at} {last.subject}", _HERE), " ", effect, ".")
+
+
+def _in_steps(run: Run, info: RunInfo, found: Bisection, culprits: Sequence[tuple[Step, Cell]]) -> Text:
+    """A few releases that each move the test the same way share a sentence, in their order."""
+    alike = len({(cell.verdict, is_factor(cell.ratio), len(step.changes)) for step, cell in culprits}) == 1
+    if (
+        found.kind != "release"
+        or not alike
+        or not 1 < len(culprits) <= _MOST_STEPS
+        or culprits[0][0].changes[1:]
+    ):
+        return []
+    ordered = sorted(culprits, key=lambda culprit: found.line.get(culprit[0].after, 0))
+    steps = [
+        text(
+            Span(magnitude(cell.ratio), _link(cell)),
+            f" in {called(info, step.after, found.good * bool(index))}",
+        )
+        for index, (step, cell) in enumerate(ordered)
+    ]
     words = wording(run.info.metric)
-    return text(f"{words.verb} ", amount(words, [(cell.ratio or 1, _HERE)], named=True))
+    adjective = words.worse if culprits[0][1].verdict == "worse" else words.better
+    return text(f"{_test(run, found)} gets {adjective} in steps: by ", listed(steps), ".")
 
 
 def _short(found: Bisection, at: str) -> str:
     return at[:_SHORT] if found.kind == "commit" else at
 
 
-def _where(found: Bisection, step: Step) -> Text:
-    first, last = step.changes[0], step.changes[-1]
-    if len(step.changes) > 1:
-        ends = f"{_short(found, first.at)} to {_short(found, last.at)}"
-        return text("Somewhere in the ", Span(f"{plural(len(step.changes), found.kind)} from {ends}", _HERE))
-    if found.kind == "commit":
-        return text("Since commit ", Span(_short(found, last.at), _HERE), f", “{last.subject}” ({last.date})")
-    if found.kind == "release":
-        return text("Since ", Span(last.at, _HERE))
-    return text("When ", Span(last.at, _HERE), f" goes {last.subject}")
-
-
-def _after(found: Bisection, step: Step) -> Text:
-    change = step.changes[-1]
-    if len(step.changes) > 1:
-        return text(". They can't be told apart, since all but the last fail to build or run.")
-    if found.kind == "release":
-        return text(f" than in {step.before}." if step.before else ".")
-    return text(". It changes ", _files(change, _MOST_FILES), ".") if change.files else text(".")
-
-
-def _files(change: Change, most: int) -> Text:
-    shown = change.files[: most if change.file_count <= most else most - 1]
-    more = change.file_count - len(shown)
-    return listed([*shown, *([plural(more, "more file")] if more else [])])
+def _files(change: Change) -> Text:
+    more = change.file_count - len(change.files)
+    return listed([*change.files, *([plural(more, "more file")] if more else [])])
 
 
 def _other_compiler(search: Run, step: Step) -> str:
@@ -173,7 +223,7 @@ def write(page: Page) -> Iterator[str]:
         return
     if culprits := find_culprits(run):
         steps = [
-            [md.escape(f"{step.after} ÷ {step.before}"), ShownRatio.of(cell).markdown]
+            [md.escape(f"{step.after} ÷ {step.before}"), ShownRatio.of(cell, link=_link(cell)).markdown]
             for step, cell in culprits
         ]
         yield md.table(["Step", md.escape(_test(run, found))], steps, styles=["ratios"])
@@ -208,7 +258,7 @@ def write(page: Page) -> Iterator[str]:
 
 def _details(search: Run, found: Bisection, step: Step) -> Iterator[str]:
     for change in step.changes[:_MOST_SUSPECTS] if found.kind != "release" else ():
-        files = f" Files: {plain(_files(change, len(change.files) + 1))}." if change.files else ""
+        files = f" Files: {plain(_files(change))}." if change.files else ""
         yield f"{', '.join(filter(None, [change.at, change.date]))}: {closed(change.subject)}{files}"
     if more := step.changes[_MOST_SUSPECTS:]:
         yield f"And {len(more):,} more."

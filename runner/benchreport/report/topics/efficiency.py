@@ -1,7 +1,6 @@
 """Costs per operation, and which of them move with a change. Nothing here may say why it happened."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean, geometric_mean
 from typing import Literal, NamedTuple
@@ -16,23 +15,26 @@ from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE, ShownRatio, parted_table
-from benchreport.report.numbers import format_ratio, format_value, plural
+from benchreport.report.numbers import format_ratio, format_value
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
-    SectionLink,
+    FigureLink,
     Span,
     Text,
+    Wording,
+    amount,
+    called,
     is_loss,
     listed,
-    plain,
+    on_one_scale,
     sentence,
     subject_name,
     text,
-    times,
 )
-from benchreport.report.topic import Place, Said, Topic, once_per_analysis
+from benchreport.report.tally import KINDS, pooled
+from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis
 from benchreport.report.topics.changes import find_extremes
-from benchreport.report.topics.summary import find_openings
+from benchreport.report.topics.verdict import find_tallies
 from benchreport.report.topics.why.findings import find_causes
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
@@ -52,7 +54,7 @@ _TRICKLE_KIB_S = 100
 # The direction is fixed by the change, so this is 5% on the side that counts.
 _ALPHA = 0.1
 _MOST_EXPLAINED = 4
-_EFFICIENCY = SectionLink("efficiency")
+_MOST_COMPARED = 3
 # Each cost's name, its word for "less", and its unit.
 _COSTS = {
     "cpu_us_per_op": ("CPU", "less", " µs"),
@@ -103,11 +105,6 @@ class Explained(NamedTuple):
     costs: tuple[Cost, ...]
 
 
-class Evidence(NamedTuple):
-    changes: tuple[Explained, ...]
-    others: int  # large changes beyond these
-
-
 def _typical(values: Floats) -> Floats:
     """The geometric mean over rounds, as for throughput; the plain mean where a round had no cost."""
     return np.where((values == 0).any(axis=-1), mean(values), np.exp(mean(logarithm(values))))
@@ -138,14 +135,15 @@ def beyond_trickle(grid: Grid, metric: str) -> Floats:
 
 
 @once_per_analysis
-def find_evidence(analysis: Analysis) -> Evidence | None:
-    """For the large changes that the tl;dr opens with, and for its extremes that those don't cover."""
-    study, openings = analysis.study, find_openings(analysis)
-    comparisons = [each.comparisons[0] for each in openings if each.form == "overview"]
-    comparisons += [each.comparisons[end] for each in openings if each.form == "ranking" for end in (0, -1)]
+def find_evidence(analysis: Analysis) -> list[Explained]:
+    """For the large changes of means, and for the largest of single tests that those don't cover."""
+    study, comparisons = analysis.study, by_base(analysis)[0]
+    if len(comparisons) > _MOST_COMPARED:
+        ranked = sorted(comparisons, key=lambda each: each.overall.ratio or 1)
+        comparisons = [ranked[0], ranked[-1]]
     metrics = [metric for metric in NEGLIGIBLE if study.grid.has(metric)]
     if not metrics or not is_about_time(analysis.unit):
-        return None
+        return []
     subjects: list[tuple[Subject, tuple[int, ...]]] = []
     for comparison in comparisons:
         groups = [group for group in comparison.headline if _large(group)]
@@ -153,10 +151,13 @@ def find_evidence(analysis: Analysis) -> Evidence | None:
         groups = list({(g.group, (g.ratio or 1) > 1): g for g in sorted(groups, key=size)}.values())
         if (not groups or len(comparison.headline) == 1) and _large(comparison.overall):
             groups = [comparison.overall]
-        subjects += [(group, group.cells) for group in groups]
+        # As in the table, a group of one test is that test, and one of every test is the whole.
+        for group in (comparison.overall if g.cells == comparison.overall.cells else g for g in groups):
+            subjects.append((group if group.cells[1:] else analysis.cells[group.cells[0]], group.cells))
     subjects.sort(key=lambda subject: -size(subject[0]))
-    for index in (cell for each in find_extremes(analysis) for cell in each.cells):
-        cell = analysis.cells[index]
+    results = pooled(find_tallies(analysis)).results if comparisons else {}
+    for cell, _ in (each for kind in KINDS[:2] for each in find_extremes(analysis, results.get(kind, []))):
+        index = analysis.cells.index(cell)
         if _large(cell) and not any(_covers(subject, cell) for subject, _ in subjects):
             subjects.append((cell, (index,)))
 
@@ -172,8 +173,7 @@ def find_evidence(analysis: Analysis) -> Evidence | None:
     profiled |= {cause.place for cause in causes if cause.place is not None}
     explained = [each for each in explained if profiled.isdisjoint(each.cells)]
     fresh = [each for each in explained if not any(_echoes(each, other) for other in explained)]
-    told = sorted(fresh[:_MOST_EXPLAINED], key=lambda each: (isinstance(each.subject, Cell), each.cells[0]))
-    return Evidence(tuple(told), len(explained) - len(told)) if told else None
+    return fresh[:_MOST_EXPLAINED]
 
 
 def _large(result: Subject) -> bool:
@@ -240,35 +240,12 @@ def _with_status(cost: Cost, estimate: Estimate, loss: bool, change: float) -> C
 
 
 def tell(analysis: Analysis) -> Said:
-    if not (finding := find_evidence(analysis)):
-        return
-    per = "per query" if analysis.metric == "qps" else "per operation"
-    # Changes that have the same evidence share a statement.
-    alike: dict[object, list[Explained]] = defaultdict(list)
-    for each in finding.changes:
-        moving = tuple(cost.metric for cost in _moving(each))
-        alike[each.subject.variant, is_loss(analysis, each.subject.ratio), moving].append(each)
-    statements = [_statement(analysis, changes, per) for changes in alike.values()]
-
-    steady = [
-        name
-        for metric, (name, _, _) in _COSTS.items()
-        if all(
-            any(cost.metric == metric and cost.status == "steady" for cost in each.costs)
-            for each in finding.changes
-        )
-    ]
-    if steady[-2:] == ["read IO", "write IO"]:
-        steady[-2:] = ["IO"]
-    if steady:
-        verb = "stay" if len(steady) > 1 or steady == ["context switches"] else "stays"
-        steady[0] = steady[0][0].upper() + steady[0][1:]
-        statements.append(text(listed(steady), f" {per} {verb} ", Span("within 5%", _EFFICIENCY), "."))
-    if finding.others:
-        more = plural(finding.others, "more large change")
-        statements.append(text("The ", Span("efficiency table", _EFFICIENCY), f" covers {more}."))
-    cells = (cell for each in finding.changes for cell in each.cells)
-    yield Place.EXPLANATION, sentence("evidence", *statements, cells=cells)
+    """More CPU alone would only repeat a loss, so it is no news."""
+    for change in find_evidence(analysis):
+        if moving := _moving(change):
+            news = any(cost.metric != "cpu_us_per_op" for cost in moving)
+            said = sentence("evidence", _statement(analysis, change, moving), cells=change.cells)
+            yield Place.DETAIL if news else Place.BACKGROUND, said
 
 
 def _moving(change: Explained) -> list[Cost]:
@@ -280,36 +257,26 @@ def _moving(change: Explained) -> list[Cost]:
     return moving
 
 
-def _statement(analysis: Analysis, changes: Sequence[Explained], per: str) -> Text:
-    first = changes[0].subject
-    loss, several = is_loss(analysis, first.ratio), len(changes) > 1
-    noun = ("losses" if several else "loss") if loss else ("gains" if several else "gain")
-    whose = f"{first.variant}'s" if sum(not each.rank for each in analysis.comparisons) > 1 else "The"
-    names = [plain(subject_name(analysis, each.subject)) for each in changes]
-    subject = text(
-        f"{whose} {noun}", listed([names[0], *(name.strip().removeprefix("on ") for name in names[1:])])
-    )
-    goes = "go" if several else "goes"
-
-    columns = list(zip(*(_moving(each) for each in changes), strict=True))
-    if not columns:
-        unclear = any(cost.status == "unclear" for each in changes for cost in each.costs)
-        nothing = Span(f"no measured cost {per}", _EFFICIENCY)
-        return text(
-            subject, f" {goes} with ", nothing, " that stands out from the noise." if unclear else "."
-        )
-    clauses = []
-    for index, costs in enumerate(columns):
-        name, less, unit = _COSTS[costs[0].metric]
-        figures = listed([_figure(cost, unit) for cost in costs])
-        clauses.append(text(f"{'more' if loss else less} {name}{'' if index else ' ' + per} (", figures, ")"))
-    return text(subject, f" {goes} with ", listed(clauses), ".")
+def _statement(analysis: Analysis, change: Explained, costs: Sequence[Cost]) -> Text:
+    subject, per = change.subject, " per query" if analysis.metric == "qps" else " per operation"
+    loss, clauses = is_loss(analysis, subject.ratio), []
+    for cost in costs:
+        name, less, unit = _COSTS[cost.metric]
+        link = _link(subject, cost.metric)
+        if cost.ratio is None:
+            amounts = Span(f"{format_value(cost.value)}{unit} against {format_value(cost.base_value)}", link)
+            clauses.append((costs[0].ratio, text(f"{'more' if loss else less} {name} (", amounts, ")")))
+        else:
+            clauses.append((cost.ratio, amount(Wording("", name, less), cost.ratio, link, named=True)))
+    several = sum(not each.rank for each in analysis.comparisons) > 1
+    whose = f"{called(analysis.study.info, subject.variant)}'s" if several else "The"
+    what = text(f"{whose} {'loss' if loss else 'gain'}", subject_name(analysis, subject))
+    return text(what, " goes with ", listed(on_one_scale(clauses)), per, ".")
 
 
-def _figure(cost: Cost, unit: str) -> Span:
-    if cost.ratio is None:
-        return Span(f"{format_value(cost.value)}{unit} against {format_value(cost.base_value)}", _EFFICIENCY)
-    return times(cost.ratio, _EFFICIENCY)
+def _link(subject: Subject, metric: str) -> FigureLink:
+    which = subject[2:5] if isinstance(subject, Cell) else subject.cells
+    return FigureLink(("cost", subject.variant, subject.base, which, metric))
 
 
 def write(page: Page) -> Iterator[str]:
@@ -331,8 +298,7 @@ def write(page: Page) -> Iterator[str]:
         if 1 < len(group.cells) < len(each.overall.cells)
     ]
     cells: list[Subject] = [analysis.cells[index] for each in comparisons for index in each.cells]
-    evidence = find_evidence(analysis)
-    cited = [each.subject for each in evidence.changes] if evidence else []
+    cited = [each.subject for each in find_evidence(analysis)]
 
     if len(overall + groups + cells) <= _ONE_TABLE:
         yield costs.table(overall + groups + cells)
@@ -346,8 +312,8 @@ def write(page: Page) -> Iterator[str]:
             yield md.fold("Each test", costs.table(cells))
     download = page.download("efficiency.csv", records_csv(Efficiency._fields, find_efficiency(analysis)))
     yield md.aside(
-        "Over several tests, a ratio is their geometric mean. Amounts read base → variant, and stand alone"
-        f" where a side has next to none. A dash is a cost too small to matter. {download} has every figure."
+        "Over several tests, a ratio is their geometric mean. The amounts under a ratio are the base’s and"
+        f" then the variant’s. A dash is a cost too small to matter. {download} has every figure."
     )
 
 
@@ -381,7 +347,10 @@ class _Costs:
         keys = [(cell.variant, cell.base, cell.test, cell.threads) for cell in cells]
         name = f"{subject.variant} ÷ {subject.base}" if len(self._page.panels) > 1 else subject.variant
         figures = (
-            _table_cell([cost for key in keys if (cost := self._by_key.get((*key, metric)))])
+            md.cited(
+                _table_cell([cost for key in keys if (cost := self._by_key.get((*key, metric)))]),
+                _link(subject, metric),
+            )
             for metric in self.metrics
         )
         return [md.escape(name), ShownRatio.of(subject, subject.past_peak).markdown, *figures]

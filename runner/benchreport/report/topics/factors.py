@@ -1,98 +1,101 @@
 """What each factor does, and what that depends on."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.factors import Dependence, FactorEffect, FactorPair
+from benchreport.analysis.model import changed, size
 from benchreport.report import markdown as md
 from benchreport.report.matrix import ShownRatio, parted_table
-from benchreport.report.numbers import format_ratio, plural
+from benchreport.report.numbers import format_ratio
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
-    SectionLink,
+    FigureLink,
+    Span,
     Text,
     amount,
-    joined,
+    is_factor,
     listed,
     sentence,
-    spread,
     text,
-    times,
+    tolerance,
     wording,
 )
 from benchreport.report.topic import Place, Said, Topic
+from benchreport.results.grouping import grouped
 
-_FACTORS = SectionLink("factors")
 _MOST_NAMED = 4
 _SWITCHES = {"on": "off", "true": "false", "yes": "no"}
 
 
 def tell(analysis: Analysis) -> Said:
-    effects = [effect for effect in analysis.factors if len(effect.pairs) > 1]
-    effects.sort(key=lambda effect: -abs(math.log(effect.summary.median)))
-    for statements in (list(_effects(analysis, effects)), list(_dependences(analysis, effects))):
-        if statements:
-            yield Place.EXPLANATION, sentence("factor", *statements)
+    effects = sorted((each for each in analysis.factors if len(each.pairs) > 1), key=lambda e: -size(e))
+    moved = [each for each in effects if changed(each, analysis.tolerance)]
+    if statements := [
+        _effects(analysis, same) for same in grouped(moved, lambda e: is_factor(e.ratio)).values()
+    ]:
+        yield Place.EXCEPTION, sentence("factor", *statements)
+    # The smallest comes first: it hides the most.
+    for effect in [each for each in reversed(effects) if each.depends][:1]:
+        yield Place.EXPLANATION, sentence("factor", _dependence(analysis, effect))
+    rest = [each for each in effects if each not in moved and not each.depends]
+    for unclear, same in grouped(rest, lambda each: each.verdict == "inconclusive").items():
+        names = listed(
+            [Span(_name(analysis, each), _link(each)) for each in same],
+            _MOST_NAMED,
+            "or" if unclear else "and",
+        )
+        if unclear:
+            yield Place.DETAIL, sentence("factor", text("This run can't tell the effect of ", names, "."))
+        else:
+            within = f" change{'s' * (len(same) == 1)} {wording(analysis.metric).noun} by less than {tolerance(analysis)}."
+            yield Place.DETAIL, sentence("factor", text("Other things equal, ", names, within))
 
 
-def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Text]:
+def _link(effect: FactorEffect, *levels: object) -> FigureLink:
+    return FigureLink(("factor", effect.factor, effect.level, effect.versus, *levels))
+
+
+def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Text:
     words = wording(analysis.metric)
     verb = "gives" if words.verb in ("gets", "has") else words.verb
-    moved = [effect for effect in effects if _moved(analysis, effect)]
     clauses = [
         text(
-            f"{_name(analysis, effect)} {verb} ",
-            amount(words, [(effect.summary.median, _FACTORS)], named=not index),
-            f" ({'' if index else 'the median of '}{_pairs(analysis, effect)})",
+            f"{_name(analysis, each)} {verb} ",
+            amount(words, each.ratio, _link(each), named=not index),
+            _dissent(analysis, each),
         )
-        for index, effect in enumerate(moved)
+        for index, each in enumerate(effects)
     ]
-    if clauses:
-        yield text("Other things equal, ", listed(clauses, _MOST_NAMED), ".")
-    rest = [effect for effect in effects if effect not in moved and not effect.depends]
-    for opening, unclear in (("Small effects", False), ("Too noisy to call", True)):
-        if told := [effect for effect in rest if (effect.verdict == "inconclusive") == unclear]:
-            medians = [
-                text(times(each.summary.median, _FACTORS), " for ", _name(analysis, each)) for each in told
-            ]
-            yield text(opening, ": ", listed(medians, _MOST_NAMED), ".")
+    return text("Other things equal, ", listed(clauses, _MOST_NAMED), ".")
 
 
-def _pairs(analysis: Analysis, effect: FactorEffect) -> str:
-    """A median must not pass for a rule that some pairs break."""
-    sign = 1 if effect.summary.median > 1 else -1
-    against = sum(sign * (1 - pair.ratio) > analysis.tolerance for pair in effect.pairs)
-    dissent = f", of which {against} {'goes' if against == 1 else 'go'} the other way" if against else ""
-    return plural(len(effect.pairs), "pair") + dissent
+def _dissent(analysis: Analysis, effect: FactorEffect) -> str:
+    """A mean must not pass for a rule that some pairs break."""
+    sign = 1 if effect.ratio > 1 else -1
+    return " (though not in every pair)" * any(
+        sign * (1 - pair.ratio) > analysis.tolerance for pair in effect.pairs
+    )
 
 
-def _moved(analysis: Analysis, effect: FactorEffect) -> bool:
-    median, geomean = effect.summary.median, effect.summary.geomean
-    settled = effect.verdict in ("better", "worse", "single-run") and (median > 1) == (geomean > 1)
-    return settled and abs(median - 1) > analysis.tolerance
-
-
-def _dependences(analysis: Analysis, effects: Sequence[FactorEffect]) -> Iterator[Text]:
-    # The smallest median comes first: it hides the most.
-    dependent = [effect for effect in reversed(effects) if effect.depends]
-    for effect in dependent[:1]:
-        others = dict.fromkeys(_factor(analysis, factor) for each in effect.depends for factor in each.levels)
-        parts = [
-            text(times(each.median, _FACTORS), " ", _condition(analysis, each)) for each in effect.depends
-        ]
-        yield text(
-            f"The effect of {_name(analysis, effect)} depends on ",
-            listed(list(others)),
-            ": ",
-            joined(parts, "; "),
-            ".",
+def _dependence(analysis: Analysis, effect: FactorEffect) -> Text:
+    others = dict.fromkeys(_factor(analysis, factor) for each in effect.depends for factor in each.levels)
+    opening = text(
+        "The effect of ", Span(_name(analysis, effect), _link(effect)), " depends on ", listed(list(others))
+    )
+    if len({is_factor(each.median) for each in effect.depends}) > 1:
+        return text(opening, ".")
+    words = wording(analysis.metric)
+    parts = [
+        text(
+            amount(words, each.median, _link(effect, *each.levels.items()), named=not index),
+            " ",
+            _condition(analysis, each),
         )
-    for effect in dependent[1:3]:
-        other = _factor(analysis, next(iter(effect.depends[0].levels)))
-        ratios = spread([(pair.ratio, _FACTORS) for pair in effect.pairs])
-        yield text(f"That of {_name(analysis, effect)} varies with {other} (", ratios, ").")
+        for index, each in enumerate(effect.depends)
+    ]
+    return text(opening, ": ", listed(parts, _MOST_NAMED), ".")
 
 
 def _factor(analysis: Analysis, factor: str) -> str:
@@ -159,7 +162,7 @@ def _effects_table(effects: Sequence[FactorEffect]) -> str:
         [
             md.escape(_title(effect)),
             *map(format_ratio, (effect.summary.median, effect.summary.min, effect.summary.max)),
-            ShownRatio.of(effect).markdown,
+            ShownRatio.of(effect, link=_link(effect)).markdown,
             str(len(effect.pairs)),
         ]
         for effect in effects
@@ -168,11 +171,15 @@ def _effects_table(effects: Sequence[FactorEffect]) -> str:
 
 
 def _dependences_table(effects: Sequence[FactorEffect]) -> str:
-    def row(part: Dependence) -> list[str]:
+    def row(effect: FactorEffect, part: Dependence) -> list[str]:
         levels = ", ".join(f"{factor} = {level}" for factor, level in part.levels.items())
-        return [md.escape(levels), format_ratio(part.median), str(part.pairs)]
+        return [
+            md.escape(levels),
+            md.cited(format_ratio(part.median), _link(effect, *part.levels.items())),
+            str(part.pairs),
+        ]
 
-    parts = [(_title(effect), [row(part) for part in effect.depends]) for effect in effects]
+    parts = [(_title(effect), [row(effect, part) for part in effect.depends]) for effect in effects]
     return parted_table(["With", "Median", "Pairs"], parts)
 
 

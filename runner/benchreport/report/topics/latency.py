@@ -15,13 +15,17 @@ from benchreport.report.matrix import NO_VALUE, ShownRatio, parted_table, show
 from benchreport.report.numbers import format_percent, format_value, plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
-    SectionLink,
+    FigureLink,
     Span,
     Text,
+    all_called,
     amount,
     at_threads,
+    called,
     cell_name,
+    interval,
     listed,
+    magnitude,
     sentence,
     text,
     wording,
@@ -31,12 +35,11 @@ from benchreport.results.grouping import grouped
 from benchreport.results.histogram import percentile_of
 from benchreport.results.metrics import BEHIND, is_latency
 
-_LATENCY = SectionLink("latency")
 _TAIL = 90
 # Where the headline lost too, the tail is news only if it lost this much more.
 _BEYOND_HEADLINE = 0.25
 _CHARTED_AT = (50, 75, 90, 95, 98, 99, 99.5, 99.9, 99.99)
-_CHARTED, _OPEN_ROWS, _MOST_TOLD = 6, 12, 2
+_CHARTED, _OPEN_ROWS = 6, 12
 
 
 class Overload(NamedTuple):
@@ -92,14 +95,47 @@ def tell(analysis: Analysis) -> Said:
             if c[2:5] == o.test and o.variant in c[:2]
         )
         said = sentence("collapse", *_overloads(analysis, overloads), cells=cells)
-        yield Place.LEAD if leads else Place.DETAIL, said
+        yield Place.LEAD if leads else Place.DOUBT, said
     if losses := find_tail_losses(analysis):
-        told = [_tail_loss(analysis, *loss) for loss in losses[:_MOST_TOLD]]
-        if rest := len(losses) - len(told):
-            told.append(text("The tail is also worse in ", Span(plural(rest, "more result"), _LATENCY), "."))
+        (metric, cell), info = losses[0], analysis.study.info
+        link = _link(metric, cell)
+        change = amount(wording(metric), cell.ratio, link, called(info, cell.base, cell.variant))
+        first = text(
+            f"{called(info, cell.variant)} has ",
+            change,
+            f" on {cell_name(analysis, cell)}",
+            interval(cell, link),
+            ".",
+        )
+        more = (
+            text(
+                "The tail is also worse in ",
+                Span(plural(len(losses) - 1, "more result"), _link(*losses[1])),
+                ".",
+            )
+            if losses[1:]
+            else []
+        )
         places = {cell[:5]: index for index, cell in enumerate(analysis.cells)}
-        said = sentence("regression", *told, cells=(places[cell[:5]] for _, cell in losses))
-        yield Place.NEWS if is_quiet(analysis) else Place.EXCEPTION, said
+        said = sentence("regression", first, more, cells=(places[cell[:5]] for _, cell in losses))
+        yield Place.LEAD if is_quiet(analysis) else Place.LOSS, said
+
+
+def tail_losses(analysis: Analysis) -> str:
+    """For lists of posts."""
+    if not (losses := find_tail_losses(analysis)):
+        return ""
+    metric, cell = losses[0]
+    worst = f"{called(analysis.study.info, cell.variant)} on {cell_name(analysis, cell)}"
+    return f"Losses in tail latency: {len(losses):,}. The worst is the {wording(metric).noun} of {worst}, by {magnitude(cell.ratio)}."
+
+
+def _link(metric: str, cell: Cell) -> FigureLink:
+    return FigureLink((metric, *cell[:5]))
+
+
+def _served(overload: Overload) -> Span:
+    return Span(format_percent(overload.served), FigureLink(("served", overload.variant, *overload.test)))
 
 
 def _overloads(analysis: Analysis, overloads: Sequence[Overload]) -> Iterator[Text]:
@@ -108,15 +144,13 @@ def _overloads(analysis: Analysis, overloads: Sequence[Overload]) -> Iterator[Te
     for test, same in grouped(firsts, lambda each: each.test).items():
         rate = f"{same[0].rate:,.10g} events a second" if same[0].rate else "its rate"
         name = analysis.declared.test(test.name).curve or test.name
-        served = listed([Span(format_percent(each.served), _LATENCY) for each in same])
-        who, they = listed([each.variant for each in same]), "they serve" if same[1:] else "it serves"
+        served = listed(list(map(_served, same)))
+        who, they = (
+            all_called(analysis, [each.variant for each in same]),
+            "they serve" if same[1:] else "it serves",
+        )
         where = text(name, at_threads(analysis, [test.threads]))
         yield text(who, f" can't keep up with {rate} on ", where, f": {they} ", served, " of that.")
-
-
-def _tail_loss(analysis: Analysis, metric: str, cell: Cell) -> Text:
-    change = amount(wording(metric), [(cell.ratio or 1, _LATENCY)], cell.base)
-    return text(f"On {cell_name(analysis, cell)}, {cell.variant} has ", change, ".")
 
 
 def write(page: Page) -> Iterator[str]:
@@ -158,7 +192,7 @@ def _behind(page: Page) -> Iterator[str]:
                 md.escape(page.label(each.test)),
                 md.escape(each.variant),
                 show(each.rate),
-                format_percent(each.served),
+                md.cited(*_served(each)),
             ]
             for each in overloads
         ]
@@ -198,7 +232,7 @@ def _typical(rounds: Sequence[dict[str, float]]) -> Points:
 def _ratios(page: Page) -> Iterator[str]:
     analysis, grid = page.analysis, page.analysis.study.grid
     judged = dict(analysis.percentiles)
-    if not judged or page.large:
+    if not judged or (page.large and not find_tail_losses(analysis)):
         return
     if percentile_of(analysis.metric):
         judged[analysis.metric] = [
@@ -219,11 +253,9 @@ def _ratios(page: Page) -> Iterator[str]:
         ]
 
     def ratio_row(variant: str, base: str, test: TestKey) -> list[str]:
-        found = (cells.get((metric, variant, base, *test)) for metric in metrics)
-        return [
-            md.escape(variant),
-            *(ShownRatio.of(c, c.past_peak).markdown if c else NO_VALUE for c in found),
-        ]
+        found = ((metric, cells.get((metric, variant, base, *test))) for metric in metrics)
+        shown = (ShownRatio.of(c, c.past_peak, _link(m, c)).markdown if c else NO_VALUE for m, c in found)
+        return [md.escape(variant), *shown]
 
     parts = []
     for test in analysis.tests:

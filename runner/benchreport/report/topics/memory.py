@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,16 +20,19 @@ from benchreport.report.numbers import format_percent, format_ratio, format_valu
 from benchreport.report.page import Page, timeline_panel
 from benchreport.report.sentences import (
     MISSING,
-    SectionLink,
+    FigureLink,
     Span,
     Text,
+    Wording,
+    all_called,
     amount,
+    called,
+    interval,
+    is_factor,
     listed,
+    magnitude,
     sentence,
-    spread,
     text,
-    times,
-    tolerance,
     wording,
 )
 from benchreport.report.topic import TOP, Place, Said, Topic, distinct, is_quiet, once_per_analysis
@@ -39,7 +42,6 @@ _TOLERANCE = 0.1
 # A small program's RSS differs by a library or two.
 _FEWEST_MIB = 16
 _DRAMATIC = math.log(1.5)
-_MEMORY = SectionLink("memory")
 _MOST_NAMED = 4
 _FEWEST_SAMPLES = 3
 
@@ -102,7 +104,7 @@ def find_memory(analysis: Analysis) -> Memory | None:
     )
     # Between allocators a large difference is the news even if the noise leaves it open.
     dramatic = size(largest) > _DRAMATIC
-    leads = (dramatic or (quiet and bool(moved))) if subject else (dramatic and quiet)
+    leads = (dramatic or (quiet and bool(moved))) if subject else (dramatic and quiet and bool(moved))
     # Elsewhere memory is a side remark, and the speeds have been told.
     return Memory(by_name[largest.base or ""], others, comparisons if subject or leads else (), leads)
 
@@ -168,12 +170,27 @@ def memory_leads(analysis: Analysis) -> bool:
 
 
 def tell(analysis: Analysis) -> Said:
-    if statements := list(_kills(analysis.study)):
-        yield Place.LEAD, sentence("memory", *statements)
-    if finding := find_memory(analysis):
-        cells = (cell for each in finding.comparisons for cell in each.overall.cells)
-        said = sentence("memory", *_sizes(finding), *_speeds(analysis, finding.comparisons), cells=cells)
-        yield Place.LEAD if finding.leads else Place.DETAIL, said
+    for statement in _kills(analysis.study):
+        yield Place.LEAD, sentence("memory", statement)
+    if not (finding := find_memory(analysis)):
+        return
+    base, cells = finding.base, [cell for each in finding.comparisons for cell in each.overall.cells]
+    if base:
+        lost = any(changed(each, _TOLERANCE) and each.verdict == "worse" for each in finding.others)
+        place = (
+            Place.LEAD
+            if finding.leads
+            else Place.EXPLANATION
+            if lost or finding.comparisons
+            else Place.DETAIL
+        )
+        yield place, sentence("memory", _against_base(analysis, finding, base), cells=cells)
+    every = [*finding.others[: _MOST_NAMED - 1], *filter(None, [base])]
+    sizes = [text(_mib(each), f" with {called(analysis.study.info, each.variant)}") for each in every]
+    yield (
+        Place.EXCEPTION if finding.leads else Place.BACKGROUND,
+        sentence("memory", text("Peak RSS is ", listed(sizes), ".")),
+    )
 
 
 def _kills(study: Study) -> Iterator[Text]:
@@ -189,79 +206,63 @@ def _kills(study: Study) -> Iterator[Text]:
             outcome = f", so {'they have' if len(variants) > 1 else 'it has'} no results"
         else:
             outcome = f", in {kill.rounds} of {plural(study.info.rounds, 'round')}" if kill.rounds else ""
-        who, why = listed(variants, _MOST_NAMED), Span("for lack of memory", MISSING)
+        who, why = (
+            listed([called(study.info, name) for name in variants], _MOST_NAMED),
+            Span("for lack of memory", MISSING),
+        )
         yield text("The kernel killed ", who, " ", why, during, outcome, ".")
 
 
-def _sizes(finding: Memory) -> Iterator[Text]:
-    base = finding.base
-    if base is None:
-        yield text(_peaks(finding.others), ".")
-        return
-    moved = [each for each in finding.others if changed(each, _TOLERANCE)]
-    if moved:
-        yield text(_peaks(moved), ", against ", _size(base, explained=False), f" for {base.variant}.")
-    else:
-        yield text(_peaks([base]), ".")
-    rest = [each for each in finding.others if each not in moved]
-    if unclear := [each for each in rest if each.verdict == "inconclusive"]:
-        yield text(f"This run can't tell {base.variant}'s peak from that of ", _brief(unclear, "or"), ".")
-    if alike := [each for each in rest if each not in unclear]:
-        within = Span(f"within {format_percent(_TOLERANCE)}", _MEMORY)
-        yield text(
-            _brief(alike, "and"), " stay " if len(alike) > 1 else " stays ", within, f" of {base.variant}."
-        )
-
-
-def _peaks(footprints: Sequence[Footprint]) -> Text:
-    first, *rest = footprints
-    clauses = [
-        text(f"{first.variant} peaks at ", _size(first, explained=True)),
-        *(text(f"{each.variant} at ", _size(each, explained=False)) for each in rest),
-    ]
-    return listed(clauses, _MOST_NAMED)
-
-
-def _brief(footprints: Sequence[Footprint], conjunction: str) -> Text:
-    return listed(
-        [text(f"{each.variant} (", _mib(each), ")") for each in footprints], _MOST_NAMED, conjunction
+def _against_base(analysis: Analysis, finding: Memory, base: Footprint) -> Text:
+    info, words = analysis.study.info, Wording("need", "memory")
+    name = called(info, base.variant)
+    if not (moved := [each for each in finding.others if changed(each, _TOLERANCE)]):
+        unclear = [each for each in finding.others if each.verdict not in ("same", "single-run")]
+        who = all_called(analysis, [each.variant for each in unclear or finding.others], _MOST_NAMED)
+        if unclear:
+            return text(
+                "This run can't tell ",
+                Span("the peak memory", _ratio(unclear[0])),
+                " of ",
+                who,
+                f" from that of {name}.",
+            )
+        within = Span(f"within {format_percent(_TOLERANCE)}", _ratio(finding.others[0]))
+        return text("The peak memory of ", who, " is ", within, f" of that of {name}.")
+    first = moved[0]
+    alike = [
+        e
+        for e in moved
+        if (e.verdict, (e.ratio or 1) < 1, is_factor(e.ratio))
+        == (first.verdict, (first.ratio or 1) < 1, is_factor(first.ratio))
+    ][: _MOST_NAMED - 1]
+    names = [each.variant for each in alike]
+    earlier = [Span(magnitude(each.ratio), _ratio(each)) for each in alike[:-1]]
+    amounts = listed(
+        [*earlier, amount(words, alike[-1].ratio, _ratio(alike[-1]), called(info, base.variant, names[0]))]
+    )
+    speeds = [each for each in finding.comparisons if each.variant in names]
+    free = len(speeds) == len(names) and all(
+        e.worst_loss is not None and e.worst_loss <= analysis.tolerance for e in speeds
+    )
+    s = "s" * (len(alike) == 1)
+    cost = f", and lose{s} no {wording(analysis.metric).noun}" if free and analysis.better == "higher" else ""
+    return text(
+        all_called(analysis, names),
+        f" need{s} ",
+        amounts,
+        interval(first, _ratio(first)) if s else [],
+        cost,
+        ".",
     )
 
 
+def _ratio(footprint: Footprint) -> FigureLink:
+    return FigureLink(("memory ratio", footprint.variant))
+
+
 def _mib(footprint: Footprint) -> Span:
-    return Span(f"{format_value(footprint.rss)} MiB", _MEMORY)
-
-
-def _size(footprint: Footprint, explained: bool) -> Text:
-    cache: Text = []
-    if footprint.cache:
-        cache = text(
-            " (", times(footprint.rss / footprint.cache, _MEMORY), " its cache)" if explained else ")"
-        )
-    return text(_mib(footprint), " of RSS" if explained else "", cache)
-
-
-def _speeds(analysis: Analysis, comparisons: Sequence[Comparison]) -> Iterator[Text]:
-    words = wording(analysis.metric)
-    moved = [each for each in comparisons if changed(each.overall, analysis.tolerance)]
-    moved.sort(key=lambda each: -size(each.overall))
-    clauses = [
-        text(
-            f"{each.variant} {words.verb} ",
-            amount(words, [(each.overall.ratio or 1, _MEMORY)], None if index else each.base),
-        )
-        for index, each in enumerate(moved)
-    ]
-    if clauses:
-        yield text("On average, " if len(analysis.tests) > 1 else "", listed(clauses, _MOST_NAMED), ".")
-    unclear = [each for each in comparisons if each.overall.verdict == "inconclusive"]
-    alike = [each for each in comparisons if each not in moved and each not in unclear]
-    for members, state in ((alike, f"stays within {tolerance(analysis)}"), (unclear, "is too noisy to call")):
-        if members:
-            measured = spread([(each.overall.ratio or 1, _MEMORY) for each in members])
-            who = listed([each.variant for each in members], _MOST_NAMED)
-            average = "average " if len(analysis.tests) > 1 else ""
-            yield text("For ", who, f", {average}{words.noun} {state} (", measured, ").")
+    return Span(f"{format_value(footprint.rss)} MiB", FigureLink(("memory", footprint.variant)))
 
 
 def write(page: Page) -> Iterator[str]:
@@ -270,7 +271,9 @@ def write(page: Page) -> Iterator[str]:
     if not footprints:
         return
     yield _table(page, footprints)
-    key = "A peak is the highest of a round’s tests: the mean over rounds, with their range under it."
+    key = (
+        "A peak is the highest of a round’s tests: the geometric mean over rounds, with their range under it."
+    )
     if any(each.low for each in footprints):
         key += f" For RSS, ▲ is less and ▼ is more, and no mark is within {format_percent(_TOLERANCE)}."
     if any(each.vsz for each in footprints):
@@ -288,8 +291,12 @@ def _table(page: Page, footprints: list[Footprint]) -> str:
     base = md.escape(next(iter(bases))) if len(bases) == 1 else "base"
     label = page.metric_label
     columns: dict[str, dict[str, str]] = {
-        "Peak RSS (MiB)": {f.variant: with_range(f.rss, f.lowest, f.highest) for f in footprints},
-        f"RSS ÷ {base}": {f.variant: ShownRatio.of(f).markdown for f in footprints if f.ratio},
+        "Peak RSS (MiB)": {
+            f.variant: md.cited(with_range(f.rss, f.lowest, f.highest), _mib(f).link) for f in footprints
+        },
+        f"RSS ÷ {base}": {
+            f.variant: ShownRatio.of(f, link=_ratio(f)).markdown for f in footprints if f.ratio
+        },
         "RSS ÷ cache": {
             f.variant: f"{format_ratio(f.rss / f.cache)} *{format_value(f.cache)} MiB*"
             for f in footprints
@@ -328,7 +335,7 @@ def _over_time(page: Page) -> Iterator[str]:
     title, points = timeline_panel(page, "rss_mib", *max(ranks, key=ranks.__getitem__))
     by_size = sorted(points, key=lambda variant: max(value for _, value in points[variant]))
     variants = page.notable_first([by_size[-1], by_size[0]])
-    caption = "RSS (MiB) over time, in the test and round where it was highest."
+    caption = "RSS (MiB) over time, in one test and round."
     yield page.line_chart("memory chart", caption, [(title, points)], variants, "MiB", "time")
 
 
@@ -341,11 +348,19 @@ def _moves(page: Page) -> str | None:
 
 def _glance(analysis: Analysis) -> Glance | None:
     peaks = [
-        (Bar(each.variant, each.ratio, each.verdict), each.base)
+        (
+            Bar(
+                called(analysis.study.info, each.variant),
+                each.ratio,
+                each.verdict,
+                f"{format_value(each.rss)} MiB",
+            ),
+            each.base,
+        )
         for each in _footprints(analysis)
         if each.ratio and each.base
     ]
-    return glance_of_variants("Peak RSS", peaks, "") if peaks and memory_leads(analysis) else None
+    return glance_of_variants(analysis, "Peak RSS", peaks) if peaks and memory_leads(analysis) else None
 
 
 TOPICS = [Topic(120, "memory", "Memory", write, tell, _moves, _glance)]

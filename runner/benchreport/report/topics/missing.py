@@ -20,6 +20,7 @@ from benchreport.report.sentences import (
     Sentence,
     Span,
     Text,
+    all_called,
     closed,
     listed,
     sentence,
@@ -125,10 +126,8 @@ def say_missing(analysis: Analysis, finding: Missing) -> Sentence:
     statements = [_gap(analysis, gap, variants) for gap, variants in list(alike.items())[:_MOST_GAPS]]
     if withheld := [gap for gap in finding.gaps if gap.withheld]:
         statements.append(_withheld(analysis, withheld, told=list(alike)))
-    if others := sum(len(variants) for variants in list(alike.values())[_MOST_GAPS:]):
-        statements.append(
-            text("Results are also incomplete for ", Span(plural(others, "more variant"), MISSING), ".")
-        )
+    if len(alike) > _MOST_GAPS:
+        statements.append(text("Results are also incomplete for ", Span("other variants", MISSING), "."))
     apart = [cell.test for cell in analysis.cells if cell.reason == NO_SHARED_ROUND]
     if apart:
         where = some_tests(analysis, list(dict.fromkeys(apart)), most=3)
@@ -172,9 +171,9 @@ def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
                 [text(Span(what, MISSING), " for ", some_tests(analysis, tests, most=3))] if tests else []
             )
     cause = _cause(gap.cause)
-    who = text(listed(variants, 3), " has " if len(variants) == 1 else " have ")
+    who = text(all_called(analysis, variants, 3), " has " if len(variants) == 1 else " have ")
     if not lacks:
-        return text(listed(variants, 3), " had ", Span("a failure", MISSING), f". {cause}")
+        return text(all_called(analysis, variants, 3), " had ", Span("a failure", MISSING), f". {cause}")
     return text(who, listed(lacks), ".", f" {cause}" if cause else "")
 
 

@@ -1,4 +1,4 @@
-"""Along a list of releases, the one in which a change arrived, and the losses that did not last."""
+"""Along a list of releases: what the newest changes, where a change arrived, and losses that did not last."""
 
 import itertools
 import math
@@ -6,36 +6,45 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
+from benchreport.analysis.comparisons import Comparer, Pair
 from benchreport.analysis.intervals import Estimate, Members, Question, answer_together
 from benchreport.analysis.model import LARGE, Cell, Comparison, Group, changed, size
+from benchreport.analysis.stopping import level_of_intervals, share_of_look
 from benchreport.analysis.study import Study
 from benchreport.report import markdown as md
+from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
 from benchreport.report.numbers import format_ratio
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
     CellLink,
-    SectionLink,
+    FigureLink,
+    Link,
     Sentence,
+    Span,
     Text,
+    amount,
+    called,
+    cell_name,
     is_loss,
-    listed,
+    joined,
+    magnitude,
+    on_one_scale,
     plain,
     sentence,
     subject_name,
     text,
-    times,
     wording,
 )
+from benchreport.report.tally import Tally, tally_of, tally_table
 from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
-from benchreport.report.topics.changes import cell_with_ratio
-from benchreport.report.topics.summary import MOST_OVERVIEWS, openings_told
+from benchreport.report.topics.verdict import say_verdict
 
 # Asked only once the change itself is established, so it adds nothing to the chance of a false post.
-_ALPHA = 0.05
+_ALPHA, _ALPHA_ALONE = 0.05, 0.002
 # A step smaller than this part of the whole change is not named.
 _NOTABLE = 0.2
 _RECOVERED = math.log(1.1)
-_SUMMARY = SectionLink("summary")
+_FEW_RELEASES, _OPEN_ROWS = 3, 12
 # A step this much larger than the whole change has been partly made good since.
 _OVERSHOOT = 1.1
 
@@ -130,47 +139,65 @@ def _table_agrees(analysis: Analysis, release: str, previous: str, rows: tuple[i
 
 
 def tell(analysis: Analysis) -> Said:
+    if latest := find_latest(analysis):
+        yield Place.COMPARISON, say_verdict(analysis, latest[0], "arrival")
     if finding := find_arrival(analysis):
-        yield Place.EXPLANATION, _sentence(analysis, finding)
+        yield Place.DETAIL if analysis.run.profiles else Place.EXPLANATION, _sentence(analysis, finding)
     if recovery := _recovery(analysis):
         yield Place.DETAIL, recovery
 
 
 def _sentence(analysis: Analysis, finding: Arrival) -> Sentence:
-    noun, subject = wording(analysis.metric).noun, finding.subject
+    info, subject, words = analysis.study.info, finding.subject, wording(analysis.metric)
     change = "loss" if is_loss(analysis, subject.ratio) else "gain"
-    told = (each.comparisons[0] for each in openings_told(analysis) if each.form in ("overview", "brief"))
-    alone = sum(not each.rank for each in told) == 1
-    new = finding.most and finding.steps[0].release == subject.variant
-    whose = ("the" if finding.most else "The") if alone or new else f"{subject.variant}'s"
-    what = text(f"{whose} {change}", subject_name(analysis, subject))
+    what = text(f"the {change}", subject_name(analysis, subject))
     steps = [
-        text(
-            f"{step.release} (",
-            times(step.ratio, _SUMMARY),
-            "" if index else f" the {noun}",
-            f" of {step.previous})",
+        (
+            each.ratio,
+            text(
+                f"{called(info, each.release)}, with ",
+                amount(words, each.ratio, _link(each), called(info, each.previous, each.release)),
+            ),
         )
-        for index, step in enumerate(finding.steps)
+        for each in finding.steps
     ]
-    if finding.most:
-        whole = abs(math.log(finding.steps[0].ratio)) > _OVERSHOOT * size(subject)
-        statement = text(
-            "All of " if whole else "Most of ", what, " is new in " if new else " arrives in ", steps[0], "."
-        )
-    else:
-        statement = text(what, " arrives in steps, the largest in ", listed(steps), ".")
+    whole = abs(math.log(finding.steps[0].ratio)) > _OVERSHOOT * size(subject)
+    opening = "All of " if whole else "Most of " if finding.most else "The largest part of "
+    statement = text(opening, what, " arrives in ", joined(on_one_scale(steps), ", and in "), ".")
     rest: Text = []
     if since := finding.since:
-        ratio = times(since.ratio, _SUMMARY)
-        rest = text(f"It keeps growing: {since.release} is at ", ratio, f" of {since.previous}.")
+        more = amount(words, since.ratio, _link(since), called(info, since.previous, since.release))
+        rest = text(f"It keeps growing: {called(info, since.release)} {words.verb} ", more, ".")
+    elif whole:
+        rest = text(f"Later releases {'win' if change == 'loss' else 'give'} some of it back.")
     return sentence("arrival", statement, rest, cells=finding.cells)
+
+
+def _link(step: Step) -> FigureLink:
+    return FigureLink(("arrival", step.release, step.previous))
+
+
+@once_per_analysis
+def find_latest(analysis: Analysis) -> tuple[Tally, list[tuple[Cell, Link]]] | None:
+    """The newest release against the one before it, unless that is a base already."""
+    if len(releases := up_to_newest(analysis)) < 3 or releases[-2] in analysis.bases:
+        return None
+    study, comparer = analysis.study, Comparer(analysis.study, Pair(releases[-1], releases[-2], 1, {}, False))
+    # With nothing else settled, a false claim here would be the post's only one.
+    settled = any(cell.verdict in ("better", "worse") for cell in analysis.cells)
+    alpha = share_of_look(study.info, len(study.grid.rounds)) * (_ALPHA if settled else _ALPHA_ALONE)
+    answer_together([comparer.question], alpha, level_of_intervals(study.info))
+    cells: list[tuple[Cell, Link]] = [
+        (cell, FigureLink(("latest", row))) for row, cell in enumerate(comparer.cells)
+    ]
+    tally = tally_of(analysis, comparer.comparison(0), cells)
+    return (tally, cells) if tally.total else None
 
 
 def _recovery(analysis: Analysis) -> Sentence | None:
     """The deepest loss that the newest of many releases no longer has."""
     first = {each.variant: each for each in by_base(analysis)[0]}
-    if len(first) <= MOST_OVERVIEWS:
+    if len(first) <= _FEW_RELEASES:
         return None
     releases = [first[name] for name in up_to_newest(analysis) if name in first]
     sign = 1 if analysis.better == "higher" else -1
@@ -193,23 +220,39 @@ def _recovery(analysis: Analysis) -> Sentence | None:
     for index, later in sorted(losses, key=lambda loss: -size(analysis.cells[loss[0]])):
         back = [each for each in later if recovers(analysis.cells[index], analysis.cells[each])]
         if later[-1] in back:
-            fallen, recovered = cell_with_ratio(analysis, index, with_variant=True), analysis.cells[back[0]]
-            since = text(f": {recovered.variant} is back at ", times(recovered.ratio, CellLink(back[0])))
-            statement = text("The deepest loss that did not last is ", fallen, since, ".")
+            fallen, info = analysis.cells[index], analysis.study.info
+            deepest = Span(magnitude(fallen.ratio), CellLink(index))
+            recovered = Span(called(info, analysis.cells[back[0]].variant, fallen.variant), CellLink(back[0]))
+            what = f"{called(info, fallen.variant)}'s loss on {cell_name(analysis, fallen)} ("
+            statement = text(what, deepest, ") did not last: most of it is gone in ", recovered, ".")
             return sentence("regression", statement, cells=(index, back[0]))
     return None
 
 
 def write(page: Page) -> Iterator[str]:
     """Steps from release to release, which no table of ratios to a base holds."""
-    if arrival := find_arrival(page.analysis):
-        page.targets.pop(_SUMMARY, None)
-        yield f"Where the change{md.escape(plain(subject_name(page.analysis, arrival.subject)))} arrived:"
+    analysis = page.analysis
+    if latest := find_latest(analysis):
+        tally, cells = latest
+        yield f"The newest release, {md.escape(tally.variant)}, divided by the one before it."
+        yield tally_table(analysis, [tally]) if tally.total > 1 else ""
+        ratios = [[ShownRatio.of(cell, cell.past_peak, link)] for cell, link in cells]
+        matrix = Matrix(
+            "Test", [*map(page.label, analysis.tests)], "Variant", [f"{tally.variant} ÷ {tally.base}"], ratios
+        )
+        table = ratio_table(matrix, page.anchor("latest release"))
+        yield table if len(ratios) <= _OPEN_ROWS else md.fold("Each test", table)
+    if arrival := find_arrival(analysis):
+        yield f"Where the change{md.escape(plain(subject_name(analysis, arrival.subject)))} arrived:"
         rows = [
-            [md.escape(step.release), md.escape(step.previous), format_ratio(step.ratio)]
+            [
+                md.escape(step.release),
+                md.escape(step.previous),
+                md.cited(format_ratio(step.ratio), _link(step)),
+            ]
             for step in filter(None, (*arrival.steps, arrival.since))
         ]
         yield md.table(["Release", "Divided by", "Ratio"], rows, text_columns=2)
 
 
-TOPICS = [Topic(70, "summary", section=write, tell=tell)]
+TOPICS = [Topic(25, "releases", "From release to release", write, tell)]

@@ -1,7 +1,7 @@
 """The experiment, the command that repeats it, and the data."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from benchreport.analysis.model import Cell
 from benchreport.passwords import STAND_IN
@@ -20,8 +20,10 @@ def write(page: Page) -> Iterator[str]:
         text = format_measurements(page.run.measurements, info.variants, strict=True)
         downloads.append(f"{page.download('measurements.csv', text)} has every measurement")
     if any(cell.ratio for cell in page.analysis.cells):
-        text = records_csv(Cell._fields, page.analysis.cells)
-        downloads.append(f"{page.download('ratios.csv', text)} has every ratio, interval and verdict")
+        text = records_csv(Cell._fields, [*page.analysis.cells, *_means(page)])
+        downloads.append(
+            f"{page.download('ratios.csv', text)} has every ratio, interval and verdict. Its rows with no test are geometric means"
+        )
     if info.experiment:
         import tomlkit
 
@@ -35,6 +37,15 @@ def write(page: Page) -> Iterator[str]:
         yield f"{', and '.join(downloads)}."
     if info.benchreport:
         yield md.aside(f"{info.origin.capitalize()} with benchreport {md.escape(info.benchreport)}.")
+
+
+def _means(page: Page) -> Iterator[Sequence[object]]:
+    """As rows among the cells. That of all the tests has no group either, and leaves out those past the peak."""
+    for each in page.analysis.comparisons if len(page.analysis.tests) > 1 else ():
+        for group in (*(group for group in each.groups if group.group or group.threads), each.overall):
+            if group.ratio:
+                figures = group.ratio, group.low, group.high, group.verdict
+                yield (*group[:2], "", group.group, group.threads, *figures, None, group.past_peak, None)
 
 
 def _experiment(page: Page, text: str) -> Iterator[str]:

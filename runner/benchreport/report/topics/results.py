@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
-from benchreport.analysis import Analysis
-from benchreport.analysis.model import TestKey
+from benchreport.analysis.model import Comparison, TestKey
 from benchreport.report import markdown as md
 from benchreport.report.matrix import (
     NO_VALUE,
@@ -17,11 +16,11 @@ from benchreport.report.matrix import (
     with_range,
 )
 from benchreport.report.page import Page, Panel
-from benchreport.report.sentences import CellLink, GroupLink, SectionLink
-from benchreport.report.topic import Place, Said, Topic, by_base
+from benchreport.report.sentences import CellLink, FigureLink, closed
+from benchreport.report.tally import tally_of, tally_table
+from benchreport.report.topic import Topic, by_base
 from benchreport.report.topics.efficiency import find_efficiency
 from benchreport.report.topics.latency import find_overloads
-from benchreport.report.topics.summary import opening, overviews
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import BEHIND, CLIENT_CPU, ROUND_TRIP, TURN_NOISE, is_latency
 
@@ -46,6 +45,7 @@ def write(page: Page) -> Iterator[str]:
     if any(cell.ratio for cell in analysis.cells):
         yield page.explanation
         yield md.aside(page.key)
+        yield from _tallies(page, by_base(analysis)[0])
         yield from _panels(page, panels, folded=False)
         if analysis.absolute and not page.large:
             title = "Every variant’s own values" + (
@@ -65,7 +65,15 @@ def write_second_base(page: Page) -> Iterator[str]:
     ]
     if panels:
         yield f"The same results, divided by those of {md.names(panel.base for panel in panels)}."
+        yield from _tallies(page, by_base(page.analysis)[1])
         yield from _panels(page, panels, folded=True)
+
+
+def _tallies(page: Page, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    tallies = [tally_of(page.analysis, each) for each in comparisons]
+    if sum(tally.total for tally in tallies) > 1:
+        table = tally_table(page.analysis, tallies)
+        yield table if len(tallies) <= _FEW_ROWS else md.fold("How many results have each verdict", table)
 
 
 def _panels(page: Page, panels: Sequence[Panel], folded: bool) -> Iterator[str]:
@@ -116,20 +124,22 @@ def _show(page: Page, panel: Panel, block: _Block, anchor: str) -> tuple[str, st
         list(block.rows.values()),
         "Variant",
         [comparison.variant for comparison in panel.comparisons],
-        [[ShownRatio.of(cells[index], cells[index].past_peak) for index in row] for row in indexes],
+        [[ShownRatio.of(cells[i], cells[i].past_peak, CellLink(i)) for i in row] for row in indexes],
     )
     table_anchor = page.anchor(anchor, "table")
-    page.targets |= {CellLink(index): table_anchor for row in indexes for index in row}
-    # Until a summary table claims these; a run of one test has none.
-    page.targets |= {GroupLink(panel.base, test.group, test.threads): table_anchor for test in tests}
-    page.targets.setdefault(SectionLink("summary"), table_anchor)
-
-    own = _base_values(page, panel.base, tests)
+    own, remarks = _base_values(page, panel.base, tests), [page.introduce(test.name) for test in tests]
     if len(matrix.rows) <= 3 and len(matrix.columns) > 5:
+        lines = [
+            md.escape(f"{test.name}: {closed(said)}")
+            for test, said in zip(tests, remarks, strict=True)
+            if said
+        ]
         matrix = matrix.transposed()
-        table = ratio_table(matrix, table_anchor, first_row=own)
+        table = md.join(
+            [ratio_table(matrix, table_anchor, first_row=own), md.aside(" ".join(lines)) if lines else ""]
+        )
     else:
-        table = ratio_table(matrix, table_anchor, first_column=own)
+        table = ratio_table(matrix, table_anchor, first_column=own, remarks=remarks)
     if not any(matrix.known()):
         return "", table
     subject = f"{block.title}: {page.metric_label} relative to {panel.base}"
@@ -144,11 +154,6 @@ def _base_values(page: Page, base: str, tests: Sequence[TestKey]) -> list[str]:
     return [label, *(show(analysis.values.get((base, test.name, test.threads))) for test in tests)]
 
 
-def tell_second_base(analysis: Analysis) -> Said:
-    for finding in overviews(analysis, by_base(analysis)[1], most=1):
-        yield Place.DETAIL, opening(analysis, finding)
-
-
 def write_other_metrics(page: Page) -> Iterator[str]:
     """Those that no other section shows: latency, and whatever a runner or an import adds."""
     analysis = page.analysis
@@ -161,7 +166,10 @@ def write_other_metrics(page: Page) -> Iterator[str]:
             unit = f" ({definition.unit})" if definition.unit else ""
             folds.append(md.fold(md.escape(metric + unit), values_table(page, metric)))
     if folds:
-        yield md.aside("Means and ranges over rounds. `benchreport compare --metric` gives verdicts.")
+        yield md.aside(
+            "Geometric means over rounds, or plain means where a round gave 0, and their ranges."
+            " `benchreport compare --metric` gives verdicts."
+        )
         yield from folds
 
 
@@ -179,7 +187,8 @@ def values_table(page: Page, metric: str) -> str:
         if not (rounds := values.get((variant, test, threads))) or (variant, test, threads) in behind:
             return NO_VALUE
         compared = page.analysis.values if metric == page.analysis.metric else {}
-        return with_range(compared.get((variant, test, threads), _mean(rounds)), min(rounds), max(rounds))
+        shown = with_range(compared.get((variant, test, threads), _mean(rounds)), min(rounds), max(rounds))
+        return md.cited(shown, FigureLink((metric, variant, test, threads))) if len(variants) == 1 else shown
 
     rows = [[md.escape(page.at(*test)), *(cell(variant, *test) for variant in variants)] for test in tests]
     return md.table(["Test", *map(md.escape, variants)], rows, styles=["ratios", *header_styles(variants)])
@@ -192,6 +201,6 @@ def _mean(values: Sequence[float]) -> float:
 
 TOPICS = [
     Topic(10, "results", "Results", write),
-    Topic(20, "second-base", "Second base", write_second_base, tell_second_base),
+    Topic(20, "second-base", "Second base", write_second_base),
     Topic(140, "other-metrics", "Other measurements", write_other_metrics),
 ]

@@ -16,12 +16,15 @@ from benchreport.report.sentences import (
     SectionLink,
     Span,
     Text,
+    all_called,
+    amount,
+    called,
     cell_name,
     joined,
     listed,
     sentence,
     text,
-    times,
+    wording,
 )
 from benchreport.report.topic import Place, Said, Topic, is_quiet
 from benchreport.results.grouping import grouped
@@ -30,7 +33,6 @@ from benchreport.results.grouping import grouped
 _HOLDING = 0.95
 _STEEP = 0.7
 _SCALING = SectionLink("scaling")
-_LEFT_OUT = "Ratios past a peak are left out of the other claims, since slower code can look faster there."
 _CHARTED = 6
 _OPEN_ROWS = 12
 _MOST_ROWS = 300
@@ -66,17 +68,34 @@ def tell(analysis: Analysis) -> Said:
         return
     cells, curves = analysis.cells, analysis.curves
     steep = any(c.points[threads] < _STEEP * c.points[c.peak] for c in curves for threads in c.collapsed)
-    statements = [text(f"Throughput {'collapses' if steep else 'drops'} ", _where(analysis, falls), ".")]
+    statements = [
+        text(
+            "Throughput ",
+            Span("collapses" if steep else "drops", _SCALING),
+            " ",
+            _where(analysis, falls),
+            ".",
+        )
+    ]
     past = [index for index, cell in enumerate(cells) if cell.past_peak]
     held = {(test, variant) for test, fall in falls.items() for variant in fall.holding}
     lopsided = [i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & held]
-    place = Place.DETAIL
     if lopsided:
-        place = Place.NEWS if is_quiet(analysis) else Place.EXCEPTION
-        cell = cells[widest := max(lopsided, key=lambda index: size(cells[index]))]
-        who, ratio = f"On {cell_name(analysis, cell)}, {cell.variant}", times(cell.ratio, CellLink(widest))
-        statements.append(text(who, " measures ", ratio, f" the throughput of {cell.base}."))
-    yield place, sentence("collapse", *statements, _LEFT_OUT if past else "", cells=past)
+        cell, info = cells[widest := max(lopsided, key=lambda index: size(cells[index]))], analysis.study.info
+        change = amount(
+            wording(analysis.metric), cell.ratio, CellLink(widest), called(info, cell.base, cell.variant)
+        )
+        who = f"{called(info, cell.variant)} gets "
+        said = text(who, change, f" on {cell_name(analysis, cell)}, where only one of them is past its peak.")
+        yield Place.LEAD if is_quiet(analysis) else Place.LOSS, sentence("collapse", said, cells=[widest])
+    if past:
+        left_out = Span("past a peak", _SCALING)
+        statements[:0] = [
+            text(
+                "Results ", left_out, " are left out of the counts, since slower code can look faster there."
+            )
+        ]
+    yield Place.DOUBT if past else Place.DETAIL, sentence("collapse", *statements, cells=past)
 
 
 def _where(analysis: Analysis, falls: dict[str, Fall]) -> Text:
@@ -88,9 +107,9 @@ def _where(analysis: Analysis, falls: dict[str, Fall]) -> Text:
         elif len(fall.fallen) > 3:
             who = text(f"{len(fall.fallen)} of {len(analysis.variants)} variants")
         else:
-            who = listed(fall.fallen)
-        holding = text(", but not for ", listed(fall.holding, 3)) if fall.holding else []
-        where = Span(f"past {plural(fall.after, 'thread')}", _SCALING)
+            who = all_called(analysis, fall.fallen)
+        holding = text(", but not for ", all_called(analysis, fall.holding, 3)) if fall.holding else []
+        where = f"past {plural(fall.after, 'thread')}"
         clauses.append(text("on ", listed(tests, 3), " ", where, " for ", who, holding))
     others = sum(len(tests) for tests in list(alike.values())[2:])
     clauses += [text(f"on {plural(others, 'more test')}")] if others else []

@@ -62,7 +62,7 @@ def tell(analysis: Analysis) -> Said:
             analysis, distinct(s.variant for s in stalls), distinct(s.test for s in stalls)
         )
         stalled = Span("stalled", SectionLink("stalls"))
-        yield Place.ON_CONDITIONS, sentence("caveat", text("Throughput ", stalled, where, "."))
+        yield Place.CAVEAT, sentence("caveat", text("Throughput ", stalled, where, "."))
 
 
 def write(page: Page) -> Iterator[str]:

@@ -7,8 +7,8 @@ from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.page import Page, whom
-from benchreport.report.sentences import sentence
-from benchreport.report.topic import Place, Said, Topic
+from benchreport.report.sentences import WARNINGS
+from benchreport.report.topic import Said, Topic
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
 from benchreport.results.grouping import grouped
@@ -23,27 +23,28 @@ _HOST_FACTS = {"cpu": "CPU", "os": "OS", "smt": "SMT"}
 
 
 def tell(analysis: Analysis) -> Said:
-    for statement in variants.tell(analysis):
-        yield Place.ON_SETUP, sentence("caveat", statement)
+    yield from variants.tell(analysis)
     yield from storage.tell(analysis)
 
 
 def write(page: Page) -> Iterator[str]:
     if page.info.origin == "imported":
         yield _provenance(page)
-    parts = {
-        "Variants": variants.describe(page),
-        "Builds": variants.builds(page),
-        "Differences that nobody asked for": variants.differences(page),
-        "Warnings": caveats.write(page),
-        "Checks": _checks(page),
-        "Method": _method(page),
-        "Cached or IO-bound": storage.write(page),
-        "Hosts" if len(page.info.hosts) > 1 else "Host": _hosts(page),
-    }
-    for title, part in parts.items():
+    parts = [
+        ("Variants", None, variants.describe(page)),
+        ("Builds", variants.BUILDS, variants.builds(page)),
+        ("Differences that nobody asked for", variants.DIFFERENCES, variants.differences(page)),
+        ("Warnings", WARNINGS, caveats.write(page)),
+        ("Checks", variants.CHECKS, _checks(page)),
+        ("Method", None, _method(page)),
+        ("Cached or IO-bound", storage.STORAGE, storage.write(page)),
+        ("Hosts" if len(page.info.hosts) > 1 else "Host", None, _hosts(page)),
+    ]
+    for title, link, part in parts:
         if blocks := list(part):
-            yield md.heading(3, title, page.anchor(title))
+            anchor = page.anchor(title)
+            page.targets |= {link: anchor} if link else {}
+            yield md.heading(3, title, anchor)
             yield from blocks
 
 

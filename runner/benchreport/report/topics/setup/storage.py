@@ -10,7 +10,7 @@ from benchreport.analysis.grid import mean
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_value
 from benchreport.report.page import Page
-from benchreport.report.sentences import SETUP, Span, joined, listed, sentence, text
+from benchreport.report.sentences import SectionLink, Span, all_called, joined, sentence, text
 from benchreport.report.topic import Place, Said
 from benchreport.report.topics.efficiency import NEGLIGIBLE, beyond_trickle
 from benchreport.results.grouping import grouped
@@ -18,6 +18,7 @@ from benchreport.results.grouping import grouped
 # About one page from storage in ten operations.
 _IO_BOUND_KIB = 1.0
 _MOST_TESTS = 0.6
+STORAGE = SectionLink("storage")
 _KINDS = {"cached": "cached", "mixed": "partly cached", "io-bound": "IO-bound"}
 
 
@@ -54,13 +55,17 @@ def tell(analysis: Analysis) -> Said:
     kinds = grouped(_storage(analysis), lambda each: _KINDS[each.kind])
     parts = [
         text(
-            Span(kind, SETUP),
-            text(" on ", listed([each.variant for each in same], 3)) if len(kinds) > 1 else "",
+            Span(kind, STORAGE),
+            text(" on ", all_called(analysis, [each.variant for each in same], 3)) if len(kinds) > 1 else "",
         )
         for kind, same in kinds.items()
     ]
-    if parts:
-        yield Place.ON_CONDITIONS, sentence("caveat", text("The workload was ", joined(parts, ", but "), "."))
+    # That it was cached is no news.
+    if parts and list(kinds) != ["cached"]:
+        yield (
+            Place.CAVEAT if len(kinds) > 1 else Place.DETAIL,
+            sentence("caveat", text("The workload was ", joined(parts, ", but "), ".")),
+        )
 
 
 def write(page: Page) -> Iterator[str]:

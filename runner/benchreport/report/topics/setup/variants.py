@@ -1,6 +1,5 @@
 """What sets the variants apart, whether the experiment meant it to or not."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -8,13 +7,14 @@ from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, whom
-from benchreport.report.sentences import SETUP, Span, Text, joined, listed, text
-from benchreport.report.topic import distinct
+from benchreport.report.sentences import SectionLink, Span, listed, sentence, text
+from benchreport.report.topic import Place, Said, distinct
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.model import RunInfo, VariantRecord
 
 _Peers = Sequence[Sequence[VariantRecord]]
+BUILDS, CHECKS, DIFFERENCES = map(SectionLink, ("builds", "checks", "differences"))
 _ABSENT = "–"
 _SIDE_BY_SIDE = 4
 _MOST_SETTINGS = 200
@@ -81,36 +81,39 @@ def _differing(
         )
 
 
-def tell(analysis: Analysis) -> Iterator[Text]:
-    info = analysis.study.info
-    yield from _unasked([each for each in find_differences(analysis) if each.kind != "setting"])
-    if names := distinct(check.name for check in info.checks if check.status == "adjusted"):
-        verb = " are " if len(names) > 1 else " is "
-        yield text(listed(names, 3), verb, Span("not exactly as asked", SETUP), ".")
-    if workloads := distinct(each.facts.get(each.build.training) for each in info.variants if each.build):
-        yield text("PGO was ", Span("trained on", SETUP), " ", listed(workloads), ".")
-
-
-def _unasked(differences: Sequence[Difference]) -> Iterator[Text]:
-    if hosts := [each.name for each in differences if each.kind == "host"]:
-        unlike = Span("different hosts" if hosts == ["host"] else "unlike hosts", SETUP)
+def tell(analysis: Analysis) -> Said:
+    """A difference can account for a change only if there is one."""
+    info, known = analysis.study.info, find_differences(analysis)
+    moved = any(cell.verdict in ("better", "worse", "single-run") for cell in analysis.cells)
+    place = Place.CAVEAT if moved else Place.BACKGROUND
+    if hosts := [each.name for each in known if each.kind == "host"]:
+        unlike = Span("different hosts" if hosts == ["host"] else "unlike hosts", DIFFERENCES)
         details = text(" (", listed(hosts, 4), ")") if hosts != ["host"] else []
-        yield text("The variants ran on ", unlike, details, ", so the ratios compare the machines too.")
-    if others := [each for each in differences if each.kind != "host"]:
-        # The compiler is never the one that is counted rather than named.
-        others.sort(key=lambda each: each.kind != "compiler")
-        items = [_values(each) if index < 3 else text(each.name) for index, each in enumerate(others)]
-        yield text("The variants ", Span("also differ", SETUP), ", unasked, in ", listed(items), ".")
-
-
-def _values(difference: Difference) -> Text:
-    holders: dict[str, list[str]] = defaultdict(list)
-    for variant, value in difference.values.items():
-        holders[value or "empty"].append(variant)
-    if len(holders) > 3 or max(map(len, holders)) > 30:
-        return text(difference.name)
-    values = [text(f"{value} in ", listed(variants, 3)) for value, variants in holders.items()]
-    return text(f"{difference.name} (", joined(values, ", "), ")")
+        yield (
+            Place.DOUBT,
+            sentence(
+                "caveat",
+                text("The variants ran on ", unlike, details, ", so the ratios compare the machines too."),
+            ),
+        )
+    # A search says at which of its steps the compiler changes.
+    kinds = ("trait",) if analysis.run.search else ("compiler", "trait")
+    if names := [each.name for kind in kinds for each in known if each.kind == kind]:
+        differ = (
+            text("were built with ", Span("different compilers", DIFFERENCES))
+            if names == ["compiler"]
+            else text(Span("also differ", DIFFERENCES), " in ", listed(names, 4))
+        )
+        yield (
+            place,
+            sentence("caveat", text("The variants ", differ, ", which may account for part of a change.")),
+        )
+    if adjusted := distinct(check.name for check in info.checks if check.status == "adjusted"):
+        said = text("The server ", Span("adjusted", CHECKS), " ", listed(adjusted, 3), ".")
+        yield Place.CAVEAT, sentence("caveat", said)
+    if workloads := distinct(each.facts.get(each.build.training) for each in info.variants if each.build):
+        named = listed(list(dict.fromkeys(each.partition(" (")[0] for each in workloads)))
+        yield Place.CAVEAT, sentence("caveat", text("PGO was ", Span("trained on", BUILDS), " ", named, "."))
 
 
 def describe(page: Page) -> Iterator[str]:

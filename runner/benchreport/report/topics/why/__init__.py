@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from benchreport.analysis.profiles import Breakdown
+from benchreport.analysis.model import Verdict
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report import markdown as md
 from benchreport.report.charts.flames import Flames
 from benchreport.report.matrix import parted_table
-from benchreport.report.numbers import format_percent, format_value, plural, time_unit
+from benchreport.report.numbers import SYMBOLS, format_percent, format_value, plural, time_unit
 from benchreport.report.page import Page
 from benchreport.report.sentences import plain
 from benchreport.report.topic import Topic
 from benchreport.report.topics.why.findings import (
     Cause,
     explain,
+    figure_of,
     find_causes,
     link_to,
     operation,
@@ -69,14 +70,16 @@ def _plans(cause: Cause) -> Iterator[str]:
 
 def _times(page: Page, cause: Cause) -> Iterator[str]:
     found, cell = cause.found, cause.cell
-    whole = [found.total, *([found.elapsed] if found.is_waiting else [])]
+    whole = [found.total, *([found.elapsed, found.off_cpu] if found.is_waiting else [])]
     unit, size = time_unit(max(max(row.base, row.variant) for row in whole))
     settled = [row for row in found.functions if row.settled]
     functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
+    functions += [row for row in cause.named(found.functions) if row not in functions]
+    tasks = list(dict.fromkeys([*found.tasks[:_MOST_TASKS], *cause.background]))
     parts = {
         "": whole,
         f"Waits of {found.waiting_task}": found.waits[:_MOST_WAITS] if found.is_waiting else [],
-        "CPU by process or thread": found.tasks[:_MOST_TASKS] if len(found.tasks) > 1 else [],
+        "CPU by process or thread": tasks if len(found.tasks) > 1 else [],
         "CPU by function, without its callees": functions,
     }
     headers = [
@@ -86,7 +89,7 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
         "Change",
     ]
     yield parted_table(
-        headers, [(title, [_line(found, row, size) for row in rows]) for title, rows in parts.items() if rows]
+        headers, [(title, [_line(cause, row, size) for row in rows]) for title, rows in parts.items() if rows]
     )
 
     profile = found.profile
@@ -115,23 +118,29 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     yield md.aside(md.escape(" ".join(notes)))
 
 
-def _line(found: Breakdown, row: Row, size: float) -> list[str]:
-    name = md.escape(shown_name(row.name))
+def _line(cause: Cause, row: Row, size: float) -> list[str]:
+    found, name = cause.found, md.escape(shown_name(row.name))
     if row in found.functions and (
         others := [shown_name(old) for old, new in found.moves.items() if new == row.name]
     ):
         name += f" (with {md.names(others)})"
     elif row.name.endswith(IN_KERNEL):
         name += " (kernel)"
-    return [name, format_value(row.base / size), format_value(row.variant / size), _change(row, size)]
+    return [
+        name,
+        format_value(row.base / size),
+        format_value(row.variant / size),
+        md.cited(_change(row, size), figure_of(cause, row)),
+    ]
 
 
 def _change(row: Row, size: float) -> str:
     def signed(value: float) -> str:
         return f"{'−' if value < 0 else '+'}{format_value(abs(value) / size)}"
 
-    symbol = "?" if not row.settled else "▼" if row.change > 0 else "▲"
-    return f"{signed(row.change)} {symbol} *{signed(row.low)} to {signed(row.high)}*"
+    verdict: Verdict = "inconclusive" if not row.settled else "worse" if row.change > 0 else "better"
+    value, detail = signed(row.change), f"{signed(row.low)} to {signed(row.high)}"
+    return md.Figure(f"{value} {SYMBOLS[verdict]} *{detail}*", value=value, detail=detail, verdict=verdict)
 
 
 def _counters(page: Page, cause: Cause) -> Iterator[str]:

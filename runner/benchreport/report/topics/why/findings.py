@@ -7,8 +7,19 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, size
 from benchreport.analysis.profiles import Breakdown, break_down
 from benchreport.analysis.profiles.rows import Row
-from benchreport.report.numbers import format_percent, format_time
-from benchreport.report.sentences import SectionLink, Span, Text, cell_name, is_loss, listed, sentence, text
+from benchreport.report.numbers import format_time
+from benchreport.report.sentences import (
+    FigureLink,
+    SectionLink,
+    Span,
+    Text,
+    called,
+    cell_name,
+    is_loss,
+    listed,
+    sentence,
+    text,
+)
 from benchreport.report.topic import Place, Said, once_per_analysis
 from benchreport.report.topics.culprits import find_culprits
 from benchreport.results.grouping import grouped
@@ -17,7 +28,7 @@ from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN, Run
 
 _MOST_TOLD, _MOST_NAMED = 3, 2
 # Shares of a change: the least that makes a task or some functions its cause, and that one is named for.
-_CAUSE, _WORTH_NAMING = 0.2, 0.05
+_CAUSE, _WORTH_NAMING, _NEARLY_ALL = 0.2, 0.05, 0.95
 
 
 class Cause(NamedTuple):
@@ -88,14 +99,22 @@ def link_to(cause: Cause) -> SectionLink:
     return SectionLink(f"why {cause.cell[:5]}")
 
 
+def figure_of(cause: Cause, row: Row) -> FigureLink:
+    return FigureLink(("why", *cause.cell[:5], row.name, row.change))
+
+
 def tell(analysis: Analysis) -> Said:
     explained = [cause for cause in find_causes(analysis) if cause.gist]
-    for same in [*grouped(explained, lambda cause: (cause.sign, cause.gist)).values()][:_MOST_TOLD]:
+    alike = [*grouped(explained, lambda cause: (cause.sign, cause.gist)).values()]
+    # A cause with a name comes before one without.
+    for number, same in enumerate(
+        sorted(alike, key=lambda same: (-same[0].sign, same[0].gist == ("thinly",)))[:_MOST_TOLD]
+    ):
         # Of variants that share a cause, the first is likely to have brought it.
         first, *rest = sorted(same, key=lambda cause: (cause.place or 0) // len(analysis.tests))
         cells = (cause.place for cause in same if cause.place is not None)
         said = explain(analysis, first), _likewise(analysis, first, rest)
-        yield Place.EXPLANATION, sentence("profile", *said, cells=cells)
+        yield Place.EXPLANATION if number < 2 else Place.DETAIL, sentence("profile", *said, cells=cells)
 
 
 def _likewise(analysis: Analysis, first: Cause, rest: Sequence[Cause]) -> Text:
@@ -107,9 +126,16 @@ def _likewise(analysis: Analysis, first: Cause, rest: Sequence[Cause]) -> Text:
     }
     named = tests | variants
     if len(rest) + 1 < (len(variants) + 1) * (len(tests) + 1):
-        named = {f"{cause.cell.variant} on {cell_name(analysis, cause.cell)}": cause for cause in rest}
-    links = [text("for ", Span(name, link_to(cause))) for name, cause in named.items()]
-    return text("The cause is the same ", listed(links), ".") if links else []
+        named = {
+            f"{called(analysis.study.info, cause.cell.variant)} on {cell_name(analysis, cause.cell)}": cause
+            for cause in rest
+        }
+    info = analysis.study.info
+    links = [
+        Span(called(info, name) if name in variants else name, link_to(cause))
+        for name, cause in named.items()
+    ]
+    return text("The cause is the same for ", listed(links), ".") if links else []
 
 
 def operation(analysis: Analysis, found: Breakdown) -> str:
@@ -127,32 +153,45 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
     per, test = f"per {operation(analysis, found)}", cell_name(analysis, cell)
     if not cause.sign:
         return _without_a_change(cause, per)
-    subject = f"{cell.variant}'s {'loss' if cause.sign > 0 else 'gain'} on {test}"
+    run = analysis.run.search if cause.place is None and analysis.run.search else analysis.run
+    subject = f"{called(run.info, cell.variant)}'s {'loss' if cause.sign > 0 else 'gain'} on {test}"
     more = "more" if cause.sign > 0 else "less"
     if cause.plans:
         before, after = _first_difference(*cause.plans[0][1:])
         plan = Span("another query plan", link)
         return text(subject, " comes with ", plan, f": {after}, where {cell.base} has {before}.")
     if cause.waits:
-        amount = Span(f"{format_time(found.off_cpu.change)} {more} waiting", link)
+        amount = Span(f"{format_time(found.off_cpu.change)} {more} waiting", figure_of(cause, found.off_cpu))
         return text(subject, " is ", amount, f" {per}, and not CPU", _waited_for(cause), ".")
 
     functions = cause.named(found.functions)
     if not cause.shows_in_cpu:
         if rows := cause.background or functions:
             amounts = [
-                text(Span(f"{format_time(row.change)} {more}", link), f" in {_place(row)}") for row in rows
+                text(Span(f"{format_time(row.change)} {more}", figure_of(cause, row)), f" in {_place(row)}")
+                for row in rows
             ]
             return text(subject, " shows as ", listed(amounts), f", {per}.")
         return text(f"The profiled rounds were too noisy, or too short, to show where {subject} comes from.")
 
     def share(rows: Sequence[Row]) -> Text:
         part = sum(row.change for row in rows) / found.total.change
-        return text(
-            "all" if part >= 0.95 else format_percent(part), " of it in ", listed([*map(_place, rows)])
-        )
+        if part >= _NEARLY_ALL:
+            return text(Span("all of it", link), " in ", listed([*map(_place, rows)]))
+        times = [
+            text(
+                Span(format_time(row.change), figure_of(cause, row)), " of it" * (not n), f" in {_place(row)}"
+            )
+            for n, row in enumerate(rows)
+        ]
+        return listed(times)
 
-    opening = text(subject, " is ", Span(f"{format_time(found.total.change)} {more} CPU", link), f" {per}")
+    opening = text(
+        subject,
+        " is ",
+        Span(f"{format_time(found.total.change)} {more} CPU", figure_of(cause, found.total)),
+        f" {per}",
+    )
     if cause.background:
         return text(opening, ", ", share(cause.background), ", a background task.")
     if sum(row.change for row in functions) / found.total.change >= _CAUSE:
