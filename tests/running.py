@@ -135,7 +135,9 @@ def command(tests, variants=None, *, rounds=1, workload="", defaults=""):
 
 
 def findings(benchreport, run):
-    return json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)["findings"]
+    """The tl;dr, then what it had no room for. A bullet that was cut comes again, whole."""
+    result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
+    return result["findings"] + result["more_findings"]
 
 
 def causes(run):
