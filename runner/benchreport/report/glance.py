@@ -88,7 +88,8 @@ def losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
     whole, info = pooled(tallies), analysis.study.info
     means = [group for group in whole.means if group.verdict == "worse"]
     if lost := [cell for cell, _ in whole.results["worse"]]:
-        worst = f"{called(info, lost[0].variant)} on {cell_name(analysis, lost[0])}, by {magnitude(lost[0].ratio)}"
+        cell = lost[0]
+        worst = f"{called(info, cell.variant)} on {cell_name(analysis, cell)}, by {magnitude(cell.ratio)}"
         share = f"{len(lost):,} of {plural(whole.total, 'result')}" if whole.total > 1 else "the one result"
         return f"Losses: {share}. {'The worst is' if lost[1:] else 'That is'} {worst}."
     if means:

@@ -42,7 +42,8 @@ def cited(text: str, link: object) -> Figure:
 
 def lift_cells(text: str, quotes: Mapping[Any, str]) -> tuple[str, dict[str, str], dict[Any, str]]:
     """The text, the file with its tables' data, and the id of the first cell for each link that is quoted."""
-    wanted, tables, ids = {repr(link): link for link in quotes}, [], {}
+    wanted, tables = {repr(link): link for link in quotes}, []
+    ids: dict[Any, str] = {}
 
     def lift(found: re.Match[str]) -> str:
         cells = json.loads(found[1])

@@ -22,6 +22,7 @@ from benchreport.report.vega import provide_vega, vega_starting
 from benchreport.results.grouping import grouped
 from benchreport.results.store import (
     INFO_FILE,
+    LATENCIES_FILE,
     MEASUREMENTS_FILE,
     PROFILE_FILES,
     SEARCH_FOLDER,
@@ -82,7 +83,8 @@ def _sources(folder: Path) -> list[str]:
     profiles = sorted(map(str, folder.glob(PROFILE_FILES)))
     if (search := folder / SEARCH_FOLDER).is_dir():
         profiles += _sources(search)
-    return [*(f"{folder}/{name}" for name in (INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE)), *profiles]
+    names = (INFO_FILE, MEASUREMENTS_FILE, TIMELINE_FILE, LATENCIES_FILE)
+    return [*(f"{folder}/{name}" for name in names), *profiles]
 
 
 def _source_digest(folder: Path) -> str:

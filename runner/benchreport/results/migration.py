@@ -48,6 +48,7 @@ _TOLD: dict[str, Told] = {
     **dict.fromkeys(("redone", "lost-machine", "unverified"), "setup"),
 }
 _SUMMARIES = {
+    "emulated": "The CPU was emulated, which can exaggerate a kernel's costs many times over",
     "errors": "Deadlocks or other errors were counted as work",
     "unchanged": "Many statements changed no row",
     "overrun": "Measuring ran over its time",

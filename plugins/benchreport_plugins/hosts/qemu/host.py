@@ -39,6 +39,7 @@ _EMULATED = (
     "These results come from an emulated CPU, which can exaggerate a kernel's costs many times over, "
     "so they do not tell how large a change would be on real hardware."
 )
+_EMULATED_IN_SHORT = "The CPU was emulated, which can exaggerate a kernel's costs many times over"
 # A loaded machine can keep a guest waiting for long, and a dead one closes its channel anyway.
 _PATIENCE = 300
 _POWER_OFF_SECONDS = 120
@@ -103,7 +104,7 @@ class QemuHost(Host[QemuOptions]):
             + ("which bypasses the page cache" if self._disks.direct else "behind the page cache"),
         }
         # Emulation can turn a loss of 3% into one of 75%, so nobody may read far without knowing of it.
-        cautions = [Caution("emulated", _EMULATED, told="first")] if self._emulates else []
+        cautions = [Caution("emulated", _EMULATED, "first", _EMULATED_IN_SHORT)] if self._emulates else []
         return Inspection(facts=facts, cautions=cautions)
 
     def refuses(self, boot: Boot) -> str | None:

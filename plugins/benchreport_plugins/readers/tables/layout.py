@@ -275,7 +275,8 @@ def _refuse_costs(file: SourceFile, layout: Layout, above: Sequence[str], body: 
     if said := said or [cell for cell in titles if COST_IN_TITLE.search(words(cell))]:
         raise file.error(
             layout.line,
-            f'"{said[0].strip()[:60]}" suggests that lower is better. Say what the table holds, as in --metric '
+            f'"{said[0].strip()[:60]}" suggests that lower is better. '
+            "Say what the table holds, as in --metric "
             "latency_p50_ms, --metric seconds or --metric qps.",
         )
 

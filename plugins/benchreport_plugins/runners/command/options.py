@@ -41,6 +41,8 @@ class CommandTest(Options):
     """The program and its arguments."""
     group: Text = ""
     """Its group in the post."""
+    description: Text = ""
+    """One line on what it does, for the post."""
     threads: Count | None = None
     """How many threads it uses, for the post and for `{threads}`."""
     seconds: Annotated[float, Field(gt=0)] = 1

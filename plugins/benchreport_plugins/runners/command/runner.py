@@ -45,7 +45,10 @@ class CommandRunner(Runner[CommandOptions]):
 
     def tests(self) -> Sequence[Test]:
         runs = 1 + self.options.warmup
-        return [Test(test.name, test.group, test.threads, test.seconds * runs) for test in self.options.tests]
+        return [
+            Test(test.name, test.group, test.threads, test.seconds * runs, description=test.description)
+            for test in self.options.tests
+        ]
 
     def refuses_turns(self) -> str | None:
         if self.options.metrics:

@@ -61,6 +61,13 @@ class Case(NamedTuple):
         return "-".join(filter(None, [self.mode, format_size(self.block), self.io]))
 
     @property
+    def description(self) -> str:
+        order = "Random" if self.mode.startswith("rnd") else "Sequential"
+        work = " and ".join(word for word, does in (("reads", self.reads), ("writes", self.writes)) if does)
+        how = {None: "", "cached": ", from the page cache"}.get(self.io, f", with {self.io} IO")
+        return f"{order} {work} of {format_size(self.block)} blocks{how}"
+
+    @property
     def reads(self) -> bool:
         return self.mode in ("seqrd", "rndrd", "rndrw")
 

@@ -55,7 +55,16 @@ class FileioRunner(Runner[FileioOptions]):
         tests = []
         for case in self.options.cases():
             warmup = self.options.warmup_seconds(case, seconds)
-            test = Test(case.name, case.group, None, seconds + warmup, False, warmup, case.writes)
+            test = Test(
+                case.name,
+                case.group,
+                None,
+                seconds + warmup,
+                False,
+                warmup,
+                case.writes,
+                description=case.description,
+            )
             tests += [replace(test, threads=threads, flexible=flexible) for threads in self.options.threads]
         return tests
 

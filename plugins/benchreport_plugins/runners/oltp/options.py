@@ -30,6 +30,8 @@ class Script(Options):
     """The test's name. Default: the file's."""
     group: Text = "custom"
     """Its group in the post."""
+    description: Text = ""
+    """One line on what it does, for the post."""
     flags: Many[Text] = []
     """More options for sysbench, such as "--range-size=10"."""
     prepare: bool = False
@@ -96,7 +98,10 @@ class OltpOptions(RateOptions):
     def benchmarks(self) -> list[Benchmark]:
         skipped = select(self.skip)
         chosen = [b for b in select([*SUITES.get(self.suite or "", []), *self.tests]) if b not in skipped]
-        own = [Benchmark(s.test_name, s.group, s.path, tuple(s.flags), users=True) for s in self.scripts]
+        own = [
+            Benchmark(s.test_name, s.group, s.path, tuple(s.flags), users=True, described=s.description)
+            for s in self.scripts
+        ]
         last = [benchmark for benchmark in chosen if benchmark.stem in ("delete", "insert")]
         return [*chosen[: len(chosen) - len(last)], *own, *last]
 

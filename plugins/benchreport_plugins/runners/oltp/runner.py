@@ -73,7 +73,16 @@ class OltpRunner(Runner[OltpOptions]):
             is_write = benchmark.group == "write"
             # What a user's script does is not known.
             writes = is_write or (None if benchmark.users else False)
-            test = Test(benchmark.name, benchmark.group, None, seconds + warmup, False, warmup, writes)
+            test = Test(
+                benchmark.name,
+                benchmark.group,
+                None,
+                seconds + warmup,
+                False,
+                warmup,
+                writes,
+                description=benchmark.description,
+            )
             test = replace(test, follows_clock=benchmark.users and follows_clock(Path(benchmark.script)))
             test = replace(test, twin=benchmark.twin, flexible=flexible)
             for each in options.at_each_rate(test):

@@ -6,6 +6,37 @@ from fnmatch import fnmatchcase
 
 from benchreport.api import suggest
 
+_LOOKUPS = {
+    "covered-pk": "from the primary key alone",
+    "notcovered-pk": "and their rows by primary key",
+    "covered-si": "from the secondary index alone",
+    "notcovered-si": "and their rows by secondary index",
+}
+_RANGE_QUERIES = {"simple": "plain", "sum": "summed", "order": "sorted", "distinct": "distinct"}
+_DESCRIPTIONS = {
+    "update-inlist": "Updates 10 rows in one statement",
+    "update-index": "Updates an indexed column of one row",
+    "update-nonindex": "Updates an unindexed column of one row",
+    "update-one": "Updates the same row every time",
+    "update-zipf": "Updates one row, some far more often than others",
+    "write-only": "Two updates, a delete and an insert in a transaction",
+    "read-write": "Point reads, ranges of {} rows and four writes in a transaction",
+    "read-only": "Point reads and four ranges of {} rows in a transaction",
+    **{
+        f"read-only-{k}": f"Point reads and a {word} range of {{}} rows" for k, word in _RANGE_QUERIES.items()
+    },
+    "read-only-count": "Counts a range of {} rows",
+    "point-query": "Reads one row by primary key",
+    "random-points": "Reads {} random rows in one statement",
+    "hot-points": "Reads the same {} rows every time",
+    **{f"points-{kind}": f"Reads a list of {{}} keys {how}" for kind, how in _LOOKUPS.items()},
+    **{f"range-{kind}": f"Reads a range of {{}} keys {how}" for kind, how in _LOOKUPS.items()},
+    "scan": "Examines a whole table and returns nothing",
+    "scan-in-turns": "Scans a whole table, taking turns over 16 connections",
+    "delete": "Deletes one row",
+    "insert": "Inserts one row",
+}
+
 
 @dataclass(frozen=True)
 class Benchmark:
@@ -23,6 +54,8 @@ class Benchmark:
     # The rest are chosen by name only.
     in_full: bool = True
     users: bool = False
+    # What a user says of their script.
+    described: str = ""
 
     @property
     def family(self) -> str:
@@ -31,6 +64,12 @@ class Benchmark:
     @property
     def name(self) -> str:
         return self.family + (f"_range={self.size}" if self.size else "")
+
+    @property
+    def description(self) -> str:
+        if self.users:
+            return self.described
+        return _DESCRIPTIONS[self.stem].format(f"{self.size or 0:,}") + ", before any writes" * self.pre
 
     @property
     def twin(self) -> str | None:
@@ -54,7 +93,6 @@ def _one_range_query(kind: str) -> Benchmark:
     return Benchmark(f"read-only-{kind}", "range", "oltp_read_only", flags, 1000, in_full=False)
 
 
-_RANGE_QUERIES = ("simple", "sum", "order", "distinct")
 POINT_QUERY = Benchmark("point-query", "point", "oltp_point_select", ("--skip-trx=on",))
 _RANDOM_POINTS = _sized(Benchmark("random-points", "point", "points.lua", ("--only-c=on",)), 10, 100, 1000)
 _READ_ONLY = _sized(Benchmark("read-only", "range", "oltp_read_only"), 10, 100, 10000)

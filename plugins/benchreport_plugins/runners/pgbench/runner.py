@@ -44,6 +44,11 @@ _USUAL_LOAD, _SLOWEST_LOAD = 400_000, 2000
 _FOR_EVER = 2**31 - 1
 # The least warm-up under turns, in which it connects.
 _CONNECTING, _PER_CLIENT = 0.15, 0.01
+_DESCRIPTIONS = {
+    "select-only": "Reads one account by primary key",
+    "simple-update": "Updates and reads an account, and logs it",
+    "tpcb-like": "Updates an account, a teller and a branch, and logs it",
+}
 _CLOCK = re.compile(r"sleep|\\(set)?shell", re.IGNORECASE)
 
 
@@ -76,6 +81,7 @@ class PgbenchRunner(Runner[PgbenchOptions]):
             test = Test(
                 name_of(script), group, None, seconds + warmup, False, warmup, writes, "", bool(chosen), timed
             )
+            test = replace(test, description=_DESCRIPTIONS.get(script, ""))
             for each in options.at_each_rate(test):
                 for clients in options.clients:
                     tests.append(replace(each, threads=clients, settle_first=written and not writes))

@@ -43,10 +43,10 @@ class BuildTreatment(Treatment[BuildOptions]):
     shorthand = "source"
     changes = frozenset({"prefix"})
     declared_factors = {
-        "compiler": Factor(levels="names", picks_compiler=True),
-        "opt": Factor(levels="optimisation"),
-        "lto": Factor("LTO"),
-        "pgo": Factor("PGO"),
+        "compiler": Factor(levels="names", picks_compiler=True, subject="compiler"),
+        "opt": Factor(levels="optimisation", subject="compiler"),
+        "lto": Factor("LTO", subject="compiler"),
+        "pgo": Factor("PGO", subject="compiler"),
     }
 
     def factors(self) -> Mapping[str, str]:

@@ -11,6 +11,7 @@ from pydantic import field_validator, model_validator
 
 from benchreport.api import (
     Boot,
+    Factor,
     FilePath,
     Inspection,
     Many,
@@ -84,6 +85,7 @@ class KernelTreatment(SystemTreatment[KernelOptions]):
 
     shorthand = "version"
     changes = frozenset({"boot"})
+    declared_factors = {"kernel": Factor(subject="kernel")}
 
     def factors(self) -> Mapping[str, str]:
         options = self.options

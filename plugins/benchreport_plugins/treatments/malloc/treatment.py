@@ -75,7 +75,7 @@ class MallocTreatment(Treatment[MallocOptions]):
     """Another allocator for the measured process, proved from that process."""
 
     changes = frozenset({"env"})
-    declared_factors = {"malloc": Factor(levels="names", memory=True)}
+    declared_factors = {"malloc": Factor(levels="names", memory=True, subject="allocator")}
 
     _library: str | None = None
     _to_fetch: str | None = None

@@ -9,6 +9,7 @@ from importlib.resources import files
 
 from benchreport.api import (
     Check,
+    Factor,
     HostLost,
     Inspection,
     MeasurementError,
@@ -52,6 +53,7 @@ class MountTreatment(SystemTreatment[MountOptions]):
 
     shorthand = "filesystem"
     changes = frozenset({"workdir"})
+    declared_factors = dict.fromkeys(("filesystem", "mount"), Factor(subject="filesystem"))
 
     _root: Root
     _device: Device

@@ -20,6 +20,7 @@ from benchreport.report.series.chart import Dot, TrendChart
 from benchreport.report.series.history import SHOWN_STEPS, GroupKey, History, group_title
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
+from benchreport.results.migration import implied_product
 from benchreport.results.writer import slug
 
 _MOST_LINES, _MOST_CHANGES = 3, 3
@@ -34,7 +35,9 @@ def compose(entries: Sequence[SeriesEntry]) -> dict[str, str | bytes]:
     summary = [md.one_line(sentence) for sentence in _summary(history)]
     byline = [plural(len(history.entries), "run")]
     blocks = [
-        front_matter(latest.series, latest.date, summary[0], {"byline": byline}),
+        front_matter(
+            latest.series, latest.date, summary[0], {"byline": byline, "keywords": _keywords(entries)}
+        ),
         md.heading(2, "tl;dr", "tldr"),
         md.bullets(map(md.escape, summary)),
         "{{< notes >}}",
@@ -43,11 +46,24 @@ def compose(entries: Sequence[SeriesEntry]) -> dict[str, str | bytes]:
         blocks += [*_charts(history, files), *_changes(history), *_tables(history)]
         files["series.csv"] = records_csv(_COLUMNS, _records(history))
         blocks.append(f"{md.link('series.csv', 'series.csv')} has every point, interval and change.")
-    return files | {
-        "index.md": md.join(blocks) + "\n",
-        "posts.json": _one_a_line(sentences.news(history)),
-        CARD_FILE: draw_card(latest.series, f"A series of {byline[0]}", summary[0]),
-    }
+    index, cells, _ = md.lift_cells(md.join(blocks) + "\n", {})
+    return (
+        files
+        | cells
+        | {
+            "index.md": index,
+            "posts.json": _one_a_line(sentences.news(history)),
+            CARD_FILE: draw_card(latest.series, f"A series of {byline[0]}", summary[0]),
+        }
+    )
+
+
+def _keywords(entries: Sequence[SeriesEntry]) -> list[str]:
+    """For search. The page itself calls a release "17", where a reader types "PostgreSQL 17"."""
+    facts = (member.identity for entry in entries for members in entry.slices for member in members)
+    return sorted(
+        {f"{implied_product(f['engine'])} {f['version']}" for f in facts if {"engine", "version"} <= f.keys()}
+    )
 
 
 def _one_a_line(posts: Mapping[str, object]) -> str:

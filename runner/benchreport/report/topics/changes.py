@@ -37,7 +37,7 @@ _WORTH_SORTING = 13
 
 
 def find_extremes(analysis: Analysis, results: Sequence[tuple[Cell, Link]]) -> list[tuple[Cell, Link]]:
-    """Of results in order of size. One test, at three thread counts or with its twin, must not fill the list."""
+    """Of results in order of size. One test, at three thread counts or with its twin, counts once."""
     by_test = grouped(results, lambda each: analysis.declared.test(each[0].test).twin or each[0].test)
     return [same[0] for same in by_test.values()][:_MOST_NAMED]
 

@@ -33,7 +33,8 @@ def tell(analysis: Analysis) -> Said:
     effects = sorted((each for each in analysis.factors if len(each.pairs) > 1), key=lambda e: -size(e))
     moved = [each for each in effects if changed(each, analysis.tolerance)]
     if statements := [
-        _effects(analysis, same) for same in grouped(moved, lambda e: is_factor(e.ratio)).values()
+        text("Also, " if index else "Other things equal, ", _effects(analysis, same))
+        for index, same in enumerate(grouped(moved, lambda e: is_factor(e.ratio)).values())
     ]:
         yield Place.EXCEPTION, sentence("factor", *statements)
     # The smallest comes first: it hides the most.
@@ -49,7 +50,8 @@ def tell(analysis: Analysis) -> Said:
         if unclear:
             yield Place.DETAIL, sentence("factor", text("This run can't tell the effect of ", names, "."))
         else:
-            within = f" change{'s' * (len(same) == 1)} {wording(analysis.metric).noun} by less than {tolerance(analysis)}."
+            verb = "changes" if len(same) == 1 else "change"
+            within = f" {verb} {wording(analysis.metric).noun} by less than {tolerance(analysis)}."
             yield Place.DETAIL, sentence("factor", text("Other things equal, ", names, within))
 
 
@@ -68,7 +70,7 @@ def _effects(analysis: Analysis, effects: Sequence[FactorEffect]) -> Text:
         )
         for index, each in enumerate(effects)
     ]
-    return text("Other things equal, ", listed(clauses, _MOST_NAMED), ".")
+    return text(listed(clauses, _MOST_NAMED), ".")
 
 
 def _dissent(analysis: Analysis, effect: FactorEffect) -> str:

@@ -127,7 +127,10 @@ def tail_losses(analysis: Analysis) -> str:
         return ""
     metric, cell = losses[0]
     worst = f"{called(analysis.study.info, cell.variant)} on {cell_name(analysis, cell)}"
-    return f"Losses in tail latency: {len(losses):,}. The worst is the {wording(metric).noun} of {worst}, by {magnitude(cell.ratio)}."
+    return (
+        f"Losses in tail latency: {len(losses):,}. "
+        f"The worst is the {wording(metric).noun} of {worst}, by {magnitude(cell.ratio)}."
+    )
 
 
 def _link(metric: str, cell: Cell) -> FigureLink:

@@ -22,7 +22,8 @@ def write(page: Page) -> Iterator[str]:
     if any(cell.ratio for cell in page.analysis.cells):
         text = records_csv(Cell._fields, [*page.analysis.cells, *_means(page)])
         downloads.append(
-            f"{page.download('ratios.csv', text)} has every ratio, interval and verdict. Its rows with no test are geometric means"
+            f"{page.download('ratios.csv', text)} has every ratio, interval and verdict. "
+            "Its rows with no test are geometric means"
         )
     if info.experiment:
         import tomlkit
@@ -40,7 +41,7 @@ def write(page: Page) -> Iterator[str]:
 
 
 def _means(page: Page) -> Iterator[Sequence[object]]:
-    """As rows among the cells. That of all the tests has no group either, and leaves out those past the peak."""
+    """As rows among the cells. That of all the tests has no group, and leaves out those past the peak."""
     for each in page.analysis.comparisons if len(page.analysis.tests) > 1 else ():
         for group in (*(group for group in each.groups if group.group or group.threads), each.overall):
             if group.ratio:

@@ -35,7 +35,7 @@ def write(page: Page) -> Iterator[str]:
         yield f"{page.explanation}"
         yield md.aside(page.key)
     else:
-        yield "Statistics of the tests’ ratios. Where the tl;dr says “on average”, it quotes the geometric mean."
+        yield "Statistics of the tests’ ratios. “On average” in the tl;dr is the geometric mean."
     for panel in page.panels:
         if panel.rank:
             yield md.fold(md.escape(panel.title), *_panel(page, panel))

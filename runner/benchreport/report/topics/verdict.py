@@ -59,7 +59,9 @@ def tell(analysis: Analysis) -> Said:
 def _verdicts(analysis: Analysis, tallies: Sequence[Tally]) -> Iterator[Sentence]:
     """One that speaks of all the variants, or else of the newest release. Then those that it leaves out."""
     newest = [each for each in tallies if each.variant in up_to_newest(analysis)[-1:]]
-    ordered = sorted(tallies, key=lambda each: (each not in newest, -len(each.results["worse"])))
+    ordered = sorted(
+        tallies, key=lambda e: (e not in newest, -len(e.results["worse"]), not e.results["better"])
+    )
     drafts = (
         [answer(analysis, ordered, detail) for detail in (2, 1, 0)] if len(tallies) <= _MOST_CLAUSES else []
     )
@@ -96,7 +98,7 @@ def _as_sentence(statement: Text, tallies: Sequence[Tally]) -> Sentence:
 
 
 def answer(analysis: Analysis, tallies: Sequence[Tally], detail: int) -> Text:
-    """Variants that fare alike share a clause. `detail` 1 leaves out the sizes, and 0 the lesser counts too."""
+    """Like variants share a clause. `detail` 1 leaves out the sizes, and 0 the lesser counts too."""
     info = analysis.study.info
 
     def predicate(tally: Tally, base: str = "it", several: bool = False) -> Text:
