@@ -97,7 +97,8 @@ def test_the_pull_request_job_keeps_one_comment_and_a_summary_for_forks(tmp_path
         git(checkout, "checkout", "-q", commit)
         done = shell(measure, checkout, **env)
         assert (done.returncode, shell(post, checkout, **env).returncode) == (status, 0), done.stderr
-        assert ("20% higher cost" in comment.read_text()) == bool(status)
+        # The program adds up to 0.6% to its cost, so the planted 20% lies between 19.3% and 20.7%.
+        assert bool(re.search(r"\b(19|20|21)% higher cost", comment.read_text())) == bool(status)
         assert summary.read_text().endswith(comment.read_text())
     calls = comment.with_suffix(".calls").read_text().splitlines()
     assert calls == ["POST repos/o/r/issues/3/comments", "PATCH repos/o/r/issues/comments/7"]

@@ -63,7 +63,8 @@ def compared(benchreport, site):
 
 
 def why(result):
-    return " ".join(finding["text"] for finding in result["findings"] if finding["kind"] == "profile")
+    found = result["findings"] + result["more_findings"]
+    return " ".join(finding["text"] for finding in found if finding["kind"] == "profile")
 
 
 def post(site):

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from tests.running import causes, command, findings, only_run, published_text, values
+from tests.running import causes, command, only_run, published_text, values
 
 from benchreport.testing import run_experiment
 
@@ -73,9 +73,7 @@ def test_the_recipe_builds_with_both_compilers_and_the_tldr_names_the_o0_loss(tm
     (effect,) = (factor for factor in result["factors"] if factor["factor"] == "opt")
     assert (effect["level"], effect["versus"], effect["pairs"]) == ("O0", "O2", 2)
     assert effect["min"] > 1.5
-    assert [
-        f for f in findings(benchreport, run) if f["kind"] in ("factor", "regression") and "O0" in f["text"]
-    ]
+    assert [f for f in result["findings"] if f["kind"] in ("factor", "regression") and "O0" in f["text"]]
     assert "the measured workload" in next(tmp_path.glob("content/posts/*/index.md")).read_text()
 
 

@@ -85,8 +85,11 @@ def test_a_variant_killed_for_memory_is_a_finding(tmp_path, scratch, monkeypatch
     tests = {"t": ["sh", "-c", "[ {variant} = lean ] || kill -9 $$"]}
     run = run_experiment(tmp_path, command(tests, {"lean": "", "greedy": ""}))
     assert [(failure.variant, failure.kind) for failure in run.info.failures] == [("greedy", "memory")]
-    found = findings(benchreport, run)
-    assert ["greedy" in finding["text"] for finding in found if finding["kind"] == "memory"] == [True]
+    first, *rest = findings(benchreport, run)
+    killed = "The kernel killed greedy for lack of memory during t, so it has no results."
+    assert (first["kind"], first["text"]) == ("memory", killed)
+    # The survivor's peak is told too, where one was caught.
+    assert not [finding for finding in rest if finding["kind"] == "memory" and "greedy" in finding["text"]]
 
 
 def test_another_sigkill_is_not_blamed_on_memory(tmp_path, scratch):

@@ -23,7 +23,8 @@ def test_a_guest_boots_each_variant_and_proves_it(benchreport, tmp_path):
     assert list(values(run, "seconds")) == [("on", "t", None, 1)]
     facts = run.info.variants[0].facts
     assert (facts["PTI"], facts["vulnerability meltdown"]) == ("on", "Mitigation: PTI")
-    assert any("emulated" in finding["text"] for finding in findings(benchreport, run))
+    emulated = "The CPU was emulated, which can exaggerate a kernel's costs many times over."
+    assert emulated in [finding["text"] for finding in findings(benchreport, run)[:2]]
 
 
 @pytest.mark.parametrize(

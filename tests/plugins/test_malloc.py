@@ -38,8 +38,9 @@ def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tm
     assert set(peaks) == {"glibc", "jemalloc", "tcmalloc", "mimalloc"}
     assert peaks["glibc"] >= 2 * peaks["jemalloc"]
     assert [check.status for check in run.info.checks if check.name == "allocator"] == ["passed"] * 4
-    texts = {finding["kind"]: finding["text"] for finding in reversed(findings(benchreport, run))}
-    assert "jemalloc" in texts["memory"]
+    memory = next(finding["text"] for finding in findings(benchreport, run) if finding["kind"] == "memory")
+    assert "jemalloc" in memory
+    assert "less memory than glibc" in memory
     assert "stress case" in next(tmp_path.glob("content/posts/*/index.md")).read_text()
 
 
