@@ -16,7 +16,7 @@ from benchreport.execution.strategy.budget import Budget
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import Plan
 from benchreport.registry import load_registry
-from benchreport.report.topics import changes, efficiency, releases, scaling
+from benchreport.report.topics import efficiency, releases, scaling, verdict
 from benchreport.results.metrics import TURN_NOISE, known_metric
 from benchreport.results.migration import migrate
 from benchreport.results.model import (
@@ -113,10 +113,13 @@ def claims(analysis):
     judged = [*analysis.cells, *analysis.groups, *analysis.factors, *analysis.after_writes]
     judged += [group for each in analysis.comparisons for group in (each.overall, *each.headline)]
     judged += [twin for each in analysis.after_writes for twin in each.twins]
-    told = (changes.find_extremes, releases.find_arrival, scaling.find_falls, efficiency.find_evidence)
+    # The tl;dr names its largest changes from these. The newest release's step is judged only there.
+    tallies = [*verdict.find_tallies(analysis), *(releases.find_latest(analysis) or ())[:1]]
+    told = (releases.find_arrival, scaling.find_falls, efficiency.find_evidence)
     return (
         any(each.verdict in SETTLED for each in judged)
         or any(effect.depends for effect in analysis.factors)
+        or any(tally.results[kind] for tally in tallies for kind in SETTLED)
         or any(find(analysis) for find in told)
     )
 

@@ -32,6 +32,7 @@ def test_json_has_the_promised_shape_and_nothing_is_written(benchreport, tmp_pat
         "groups",
         "factors",
         "findings",
+        "more_findings",
         "comparisons",
         "profiles",
     ]
@@ -56,11 +57,15 @@ def test_json_has_the_promised_shape_and_nothing_is_written(benchreport, tmp_pat
             "max": near,
         }
     ]
-    assert [(each["kind"], each["cells"]) for each in result["findings"]] == [
-        ("summary", [0]),
-        ("caveat", [1]),
-        ("regression", [0]),
+    assert result["findings"] == [
+        {
+            "kind": "summary",
+            "text": "Release 18.10 gets 10% less throughput than 17 on lookup (9–11%).",
+            "cells": [0],
+        },
+        {"kind": "caveat", "text": "Release 18.10 has results missing for insert.", "cells": [1]},
     ]
+    assert result["more_findings"] == []
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
 
 

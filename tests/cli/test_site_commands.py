@@ -26,7 +26,8 @@ def test_version_and_help_import_nothing_heavy(benchreport):
 def test_init_makes_a_site_that_builds_and_overwrites_nothing(tmp_path, benchreport):
     site = tmp_path / "my site"
     assert benchreport("init", site).returncode == 0
-    built = subprocess.run(["hugo", "build", "--panicOnWarning"], cwd=site, capture_output=True, text=True)
+    argv = ["hugo", "build", "--panicOnWarning", "--baseURL", "https://example.org/"]
+    built = subprocess.run(argv, cwd=site, capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
     assert (site / "public/index.html").exists()
 

@@ -1,6 +1,7 @@
 """What plugins declare reaches the post, and what declares nothing gets the same from its names."""
 
 import json
+import re
 import shutil
 import sys
 from contextlib import nullcontext
@@ -111,26 +112,41 @@ def measured(site, runner):
 
 
 @pytest.mark.parametrize(
-    ("runner", "first_group", "summary", "byline"),
+    ("runner", "first_group", "summary", "byline", "doubt"),
     [
-        ("declaring", "Key lookups", "The cache was cold", "simulated"),
-        ("silent", "Point queries", "The hypervisor took CPU time away", "emulated"),
+        (
+            "declaring",
+            "Key lookups",
+            "The cache was cold",
+            "simulated",
+            "It was not real ([seen](#warnings) during every test).",
+        ),
+        (
+            "silent",
+            "Point queries",
+            "The hypervisor took CPU time away",
+            "emulated",
+            "[The CPU was emulated, which can exaggerate a kernel\\'s costs many times over](#warnings)"
+            " during every test.",
+        ),
     ],
 )
 def test_a_post_follows_what_is_declared_or_implied(
-    tmp_path, monkeypatch, runner, first_group, summary, byline
+    tmp_path, monkeypatch, runner, first_group, summary, byline, doubt
 ):
     monkeypatch.setattr(drawing, "render", lambda draw: {})
     text = compose(measured(tmp_path, runner))["index.md"]
     found = sections(text)
     assert found["results"].split("### ")[1].startswith(first_group)
     assert row(found["after-writes"], "get")[0].startswith("0.50")
-    assert "stays [within 10%](#memory) of small" in found["tldr"]
+    assert re.search(
+        r"- The peak memory of large is \[within 10%]\(#cell-\d+\) of that of small\.\n", found["tldr"]
+    )
     assert "Built from pool.tar: all variants." in found["setup"]
     assert row(found["setup"].split("### Builds")[1], "large")[1] == "pool: hash-large"
-    assert found["tldr"].strip().splitlines()[1] == "- It was not real."
+    assert found["tldr"].strip().splitlines()[1] == f"- {doubt}"
     assert f'"2 rounds", "{byline}"]' in text
-    assert f"[{summary}](#setup)" in found["tldr"]
+    assert f"- [{summary}](#warnings) during every test.\n" in found["tldr"]
     assert "Of no weight" not in found["tldr"]
 
 

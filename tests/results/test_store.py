@@ -60,7 +60,7 @@ def test_format_2_opens_whole():
     run, stored = read_run(folder), json.loads((folder / "run.json").read_text())
     assert stored["format"] == 2
     for role in stored["declared"]["tests"].values():
-        role |= {"rate": None, "curve": ""}
+        role |= {"rate": None, "curve": "", "description": ""}
     assert run.info.model_dump(mode="json", exclude_unset=True) == stored | {
         "name": folder.name,
         "format": FORMAT,

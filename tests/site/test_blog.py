@@ -15,9 +15,9 @@ SERIES = "series/postgresql-on-cached-sysbench/"
 def test_search_finds_a_post_by_its_tldr_and_leads_to_it(visit):
     page = visit("")
     page.get_by_role("link", name="Search").click()
-    page.fill("#query", "postgresql 13 writes")
+    page.fill("#query", "postgresql 13 slower")
     found = page.locator("#results li", has_text="PostgreSQL 13 and 14")
-    expect(found.locator("mark").first).to_be_visible()
+    expect(found.locator("p mark", has_text="slower")).to_be_visible()
     found.get_by_role("link").click()
     expect(page.locator("h1")).to_contain_text("PostgreSQL 13 and 14")
     expect(visit("search/?q=nowhere(").locator("#count")).to_have_text("No pages match.")

@@ -52,7 +52,7 @@ def test_charts_are_drawn_whole_and_the_page_fits(visit, post, width, scheme):
     ("path", "scheme"),
     [
         ("", "light"),
-        ("search/?q=writes", "dark"),
+        ("search/?q=slower", "dark"),
         ("series/postgresql-on-cached-sysbench/", "dark"),
         ("posts/pg-15-19/", "light"),
         ("posts/study/", "light"),
