@@ -81,6 +81,15 @@ def glance_of_variants(analysis: Analysis, subject: str, bars: list[tuple[Bar, s
     return Glance(f"{caption}; the highest and lowest of {len(shown)}", ranked[:half] + ranked[-half:])
 
 
+def second_losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
+    """Against the second base, they are only counted."""
+    if not tallies or not (lost := (whole := pooled(tallies)).results["worse"]):
+        return ""
+    one = len({tally.base for tally in tallies}) == 1
+    base = called(analysis.study.info, tallies[0].base) if one else "the second bases"
+    return f"Losses against {base}: {len(lost):,} of {plural(whole.total, 'result')}."
+
+
 def losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
     """One sentence that counts them and names the worst. Empty if there is none."""
     if not tallies:

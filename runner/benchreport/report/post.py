@@ -11,10 +11,12 @@ from benchreport.report.amended import as_told
 from benchreport.report.card import CARD_FILE, draw_card
 from benchreport.report.front_matter import front_matter, tags
 from benchreport.report.generated import ENTRY_FILE
-from benchreport.report.glance import glance, losses
+from benchreport.report.glance import glance, losses, second_losses
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import CODE, SectionLink, Span, called
+from benchreport.report.tally import tally_of
+from benchreport.report.topic import by_base
 from benchreport.report.topics import findings, registered, sections_of
 from benchreport.report.topics.latency import tail_losses
 from benchreport.report.topics.verdict import find_tallies
@@ -99,8 +101,9 @@ def _cover(page: Page, entry: SeriesEntry | None) -> tuple[str, bytes]:
         tallies = find_tallies(page.analysis)
         params["tldr"] = [sentence.text for sentence in page.sentences]
         description = params["tldr"][0]
+        second = second_losses(page.analysis, [tally_of(page.analysis, c) for c in by_base(page.analysis)[1]])
         params["losses"] = " ".join(
-            filter(None, [losses(page.analysis, tallies), tail_losses(page.analysis)])
+            filter(None, [losses(page.analysis, tallies), second, tail_losses(page.analysis)])
         )
         params["headline"] = info.amendments and info.amendments.headline
         params["series"] = entry and entry.address

@@ -16,7 +16,7 @@ KINDS: tuple[Kind, ...] = ("worse", "better", "same", "open")
 class Tally(NamedTuple):
     """It leaves out what has no ratio, and what is past the peak."""
 
-    # Both are empty where it is of several.
+    # Where it is of several, `variant` is empty and `base` lists their bases.
     variant: str
     base: str
     # By kind, the largest first, each with the link to its cell.
@@ -65,7 +65,8 @@ def pooled(tallies: Sequence[Tally]) -> Tally:
     }
     means = sorted((group for tally in tallies for group in tally.means), key=lambda group: -size(group))
     bounds = [tally.worst_loss for tally in tallies if tally.worst_loss is not None]
-    return Tally("", "", results, means, max(bounds) if len(bounds) == len(tallies) else None)
+    bases = ", ".join(sorted({tally.base for tally in tallies}))
+    return Tally("", bases, results, means, max(bounds) if len(bounds) == len(tallies) else None)
 
 
 def _kind(analysis: Analysis, cell: Cell) -> Kind:

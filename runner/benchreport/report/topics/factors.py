@@ -51,7 +51,8 @@ def tell(analysis: Analysis) -> Said:
             yield Place.DETAIL, sentence("factor", text("This run can't tell the effect of ", names, "."))
         else:
             verb = "changes" if len(same) == 1 else "change"
-            within = f" {verb} {wording(analysis.metric).noun} by less than {tolerance(analysis)}."
+            bound = Span(f"less than {tolerance(analysis)}", _link(same[0]))
+            within = text(f" {verb} {wording(analysis.metric).noun} by ", bound, ".")
             yield Place.DETAIL, sentence("factor", text("Other things equal, ", names, within))
 
 

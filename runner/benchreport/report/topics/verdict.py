@@ -52,7 +52,12 @@ def tell(analysis: Analysis) -> Said:
         yield from ((Place.DETAIL, each) for each in rest)
     if second := [tally_of(analysis, each) for each in by_base(analysis)[1]]:
         first, *rest = _verdicts(analysis, second)
-        yield Place.COMPARISON, first
+        whole = pooled(second)
+        # No other topic counts the losses against this base.
+        if any(link[0] not in first.cells for _, link in whole.results["worse"]):
+            drafts = [_together(analysis, second, whole, detail) for detail in (2, 1, 0)]
+            first, rest = _as_sentence(_fitting(drafts) or drafts[-1], second), [first, *rest]
+        yield Place.LOSS if whole.results["worse"] else Place.COMPARISON, first
         yield from ((Place.BACKGROUND, each) for each in rest)
 
 

@@ -8,7 +8,7 @@ from benchreport.analysis.profiles.rows import Row
 from benchreport.report import markdown as md
 from benchreport.report.charts.flames import Flames
 from benchreport.report.matrix import parted_table
-from benchreport.report.numbers import SYMBOLS, format_percent, format_value, plural, time_unit
+from benchreport.report.numbers import SYMBOLS, format_percent, format_value, plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import plain
 from benchreport.report.topic import Topic
@@ -21,6 +21,7 @@ from benchreport.report.topics.why.findings import (
     operation,
     shown_name,
     tell,
+    unit_of,
 )
 from benchreport.results.model import IN_KERNEL, KERNEL, NO_FILE
 
@@ -71,7 +72,7 @@ def _plans(cause: Cause) -> Iterator[str]:
 def _times(page: Page, cause: Cause) -> Iterator[str]:
     found, cell = cause.found, cause.cell
     whole = [found.total, *([found.elapsed, found.off_cpu] if found.is_waiting else [])]
-    unit, size = time_unit(max(max(row.base, row.variant) for row in whole))
+    unit, size = unit_of(cause)
     settled = [row for row in found.functions if row.settled]
     functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
     functions += [row for row in cause.named(found.functions) if row not in functions]

@@ -7,7 +7,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, size
 from benchreport.analysis.profiles import Breakdown, break_down
 from benchreport.analysis.profiles.rows import Row
-from benchreport.report.numbers import format_time
+from benchreport.report.numbers import format_value, time_unit
 from benchreport.report.sentences import (
     FigureLink,
     SectionLink,
@@ -161,14 +161,14 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
         plan = Span("another query plan", link)
         return text(subject, " comes with ", plan, f": {after}, where {cell.base} has {before}.")
     if cause.waits:
-        amount = Span(f"{format_time(found.off_cpu.change)} {more} waiting", figure_of(cause, found.off_cpu))
+        amount = Span(f"{_time(cause, found.off_cpu.change)} {more} waiting", figure_of(cause, found.off_cpu))
         return text(subject, " is ", amount, f" {per}, and not CPU", _waited_for(cause), ".")
 
     functions = cause.named(found.functions)
     if not cause.shows_in_cpu:
         if rows := cause.background or functions:
             amounts = [
-                text(Span(f"{format_time(row.change)} {more}", figure_of(cause, row)), f" in {_place(row)}")
+                text(Span(f"{_time(cause, row.change)} {more}", figure_of(cause, row)), f" in {_place(row)}")
                 for row in rows
             ]
             return text(subject, " shows as ", listed(amounts), f", {per}.")
@@ -180,7 +180,9 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
             return text(Span("all of it", link), " in ", listed([*map(_place, rows)]))
         times = [
             text(
-                Span(format_time(row.change), figure_of(cause, row)), " of it" * (not n), f" in {_place(row)}"
+                Span(_time(cause, row.change), figure_of(cause, row)),
+                " of it" * (not n),
+                f" in {_place(row)}",
             )
             for n, row in enumerate(rows)
         ]
@@ -189,7 +191,7 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
     opening = text(
         subject,
         " is ",
-        Span(f"{format_time(found.total.change)} {more} CPU", figure_of(cause, found.total)),
+        Span(f"{_time(cause, found.total.change)} {more} CPU", figure_of(cause, found.total)),
         f" {per}",
     )
     if cause.background:
@@ -217,9 +219,21 @@ def _without_a_change(cause: Cause, per: str) -> Text:
     if not rows:
         return text("No function’s time differs by more than the noise." if cause.found.functions else "")
     amounts = [
-        f"{format_time(row.change)} {'more' if row.change > 0 else 'less'} in {_place(row)}" for row in rows
+        f"{_time(cause, row.change)} {'more' if row.change > 0 else 'less'} in {_place(row)}" for row in rows
     ]
     return text(f"{cause.cell.variant} spends ", listed(amounts), f", {per}.")
+
+
+def unit_of(cause: Cause) -> tuple[str, float]:
+    """One for the table and for the sentences, so that both show the same digits."""
+    found = cause.found
+    whole = [found.total, *([found.elapsed, found.off_cpu] if found.is_waiting else [])]
+    return time_unit(max(max(row.base, row.variant) for row in whole))
+
+
+def _time(cause: Cause, microseconds: float) -> str:
+    unit, length = unit_of(cause)
+    return f"{format_value(abs(microseconds) / length)} {unit}"
 
 
 def _place(row: Row) -> str:
