@@ -34,15 +34,16 @@ def said(run):
 
 
 def test_between_allocators_the_first_bullet_gives_memory_and_throughput_together():
-    assert tldr(analyse(allocators(faster)))[0].text == (
-        "jemalloc peaks at 250 MiB of RSS (2.50× its cache), against 700 MiB (7.00×) for glibc. "
-        "tcmalloc (690 MiB) stays within 10% of glibc. On average, jemalloc gets 10% more throughput than "
-        "glibc. For tcmalloc, average throughput stays within 2% (1.00×)."
+    first, *rest = (each.text for each in tldr(analyse(allocators(faster))))
+    assert first == "jemalloc needs 64% less memory than glibc (64–65%), and loses no throughput."
+    assert (
+        rest[0] == "jemalloc is faster than glibc on both tests, by 10%; tcmalloc is within 2% on both tests."
     )
+    assert rest[-1] == "Peak RSS is 250 MiB with jemalloc, 690 MiB with tcmalloc and 700 MiB with glibc."
 
 
 def test_elsewhere_memory_is_told_only_if_it_differs():
-    assert said(allocators(faster, "version"))[0].endswith("for glibc.")
+    assert said(allocators(faster, "version")) == ["jemalloc needs 64% less memory than glibc (64–65%)."]
     assert said(allocators(faster, "version", sizes={"glibc": 700, "jemalloc": 690})) == []
     assert said(allocators(faster, "version", sizes={"glibc": 104, "jemalloc": 118})) == []
 
@@ -69,10 +70,10 @@ def test_a_variant_killed_for_memory_is_the_first_finding_and_its_peak_is_not_co
     ]
     run = allocators(status="partial", failures=failures)
     run = Run(run.info, [r for r in run.measurements if r.variant != "tcmalloc" or r.round not in rounds])
-    killed, peaks = said(run)
+    killed, saving, peaks = said(run)
     assert killed == f"The kernel killed tcmalloc for lack of memory during insert, {outcome}."
-    assert peaks.startswith("jemalloc peaks at 250 MiB")
-    assert "tcmalloc" not in peaks
+    assert saving == "jemalloc needs 64% less memory than glibc (64–65%), and loses no throughput."
+    assert peaks == "Peak RSS is 250 MiB with jemalloc and 700 MiB with glibc."
 
 
 def test_rss_over_time_is_charted_where_it_was_highest(monkeypatch):
@@ -106,4 +107,5 @@ def test_builds_show_their_source_training_flags_and_hash(post):
     assert "Trained on sorting: pgo." in builds
     assert row(builds, "pgo") == ["-O3", "lua: bb22"]
     assert found["setup"].count("bb22") == 1
-    assert "PGO was [trained on](#setup) sorting." in found["tldr"]
+    assert "PGO was [trained on](#builds) sorting." in found["tldr"]
+    assert "### Builds {#builds}" in found["setup"]

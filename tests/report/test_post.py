@@ -14,6 +14,7 @@ from benchreport.analysis import analyse
 from benchreport.report.charts import drawing
 from benchreport.report.post import compose
 from benchreport.report.publishing import bundle_of
+from benchreport.report.sentences import SectionLink
 from benchreport.report.topics import tldr
 from benchreport.results.csv_format import parse_measurements
 from benchreport.results.model import Failure, VariantRecord
@@ -46,7 +47,21 @@ def test_names_with_no_latin_letter_still_get_anchors(post):
 
 
 def test_a_section_with_nothing_to_say_is_absent(post):
-    assert list(sections(post(simulate()))) == ["tldr", "results", "summary", "setup", "reproduce"]
+    assert list(sections(post(simulate(["16", "17"])))) == [
+        "tldr",
+        "results",
+        "summary",
+        "setup",
+        "reproduce",
+    ]
+    assert list(sections(post(simulate()))) == [
+        "tldr",
+        "results",
+        "releases",
+        "summary",
+        "setup",
+        "reproduce",
+    ]
 
 
 def test_a_full_study_has_every_section(post):
@@ -72,19 +87,41 @@ def test_a_full_study_has_every_section(post):
 @pytest.mark.parametrize(
     "run", [study(), builds(tests=18), builds(tests=1, threads=(1,)), simulate(effect=slower)]
 )
-def test_each_number_of_the_tldr_links_to_a_table_that_holds_it(post, run):
-    analysis, text = analyse(run), post(run)
-    spans = [span for sentence in tldr(analysis) for span in sentence.spans if span.link]
+def test_each_number_of_the_tldr_links_to_a_cell_that_holds_it(monkeypatch, run):
+    monkeypatch.setattr(drawing, "render", lambda draw: {})
+    files = compose(run)
+    text, cells = files["index.md"], {}
+    for number, table in enumerate(json.loads(files["cells.json"])):
+        (block,) = (block for block in re.split(r"\n>? ?\n", text) if f'cells="{number}"' in block)
+        body = rows(block)[1:]
+        for place, data in table.items():
+            if "id" in data:
+                y, x = map(int, place.split("."))
+                cells[data["id"]] = body[y][x]
+    spans = [span for sentence in tldr(analyse(run)) for span in sentence.spans if span.link]
     anchors = re.findall(r"\]\(#([\w-]+)\)", sections(text)["tldr"].split("{{< notes >}}")[0])
     assert spans
     for span, anchor in zip(spans, anchors, strict=True):
-        tables = [block for block in re.split(r"\n>? ?\n", text) if f"#{anchor}}}" in block]
-        target = sections(text).get(anchor) or tables[0]
-        for ratio in re.findall(r"(\d\.\d\d)×", span.text):
-            assert ratio in target, span
-        if re.fullmatch(r"\d\d?%", span.text):
-            change = int(span.text[:-1]) / 100
-            assert f"{1 - change:.2f}" in target or f"{1 + change:.2f}" in target, span
+        if isinstance(span.link, SectionLink):
+            assert f"{{#{anchor}}}" in text
+            continue
+        cell = cells[anchor]
+        if found := re.fullmatch(r"([\d.]+)%( less| more)?", span.text):
+            change = float(found[1]) / 100
+            ratios = {" less": [1 - change], " more": [1 + change], None: [1 - change, 1 + change]}
+            assert cell.split()[0] in [f"{ratio:.2f}" for ratio in ratios[found[2]]], span
+        elif found := re.fullmatch(r"\(([\d.]+)–([\d.]+)%\)", span.text):
+            ends = re.search(r"\*([\d.]+)–([\d.]+)\*", cell).groups()
+            shown = sorted(abs(float(end) - 1) * 100 for end in ends)
+            assert shown == pytest.approx([float(end) for end in found.groups()], abs=1.001), span
+        elif found := re.search(r"(?:^|^all | on )([\d,]+)(?: of | tests| results| losses|$)", span.text):
+            assert cell == found[1], span
+        elif found := re.fullmatch(r"up to (\d+)%", span.text):
+            assert f"*{1 - int(found[1]) / 100:.2f}–" in cell, span
+        elif span.text in ("within 2%", "less than 2%"):
+            assert cell.isdigit() or float(cell.split()[0]) == pytest.approx(1, abs=0.02), span
+        else:
+            assert not re.search(r"\b\d", span.text), f"{span.text} is not checked against {cell}"
 
 
 def test_a_failed_variant_is_named_with_its_cause_and_log(monkeypatch):

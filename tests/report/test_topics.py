@@ -80,10 +80,10 @@ def test_a_topic_can_move_its_section_or_add_to_another(post, register):
 
 def test_new_topics_neither_lengthen_the_tldr_nor_get_lost(register):
     said = [sentence(f"kind-{number}", f"Number {number}.") for number in range(9)]
-    register(Topic(200, tell=lambda analysis: ((Place.ASIDE, each) for each in said)))
-    bullets = [each.text for each in topics.tldr(analyse(study()))]
-    assert len(bullets) == 7
-    assert all(each.text in " ".join(bullets) for each in said)
+    register(Topic(200, tell=lambda analysis: ((Place.DETAIL, each) for each in said)))
+    told, more = topics.findings(analyse(study()))
+    assert len(told) == 7
+    assert [each for each in (*told, *more) if each in said] == said
 
 
 def test_compare_loads_the_topics_but_no_chart_library(tmp_path):

@@ -95,7 +95,9 @@ def count_words(spans: Iterable[Span]) -> int:
 def sentence(kind: str, *statements: Part, cells: Iterable[int] = ()) -> Sentence:
     def capitalised(statement: Text) -> Text:
         """Only our own words. A name stays as it was typed."""
-        opening = re.sub(r"^(release|variant)(?= \d)", lambda found: found[0].capitalize(), statement[0].text)
+        opening = re.sub(
+            r"^(release|variant)s?(?= \d)", lambda found: found[0].capitalize(), statement[0].text
+        )
         return [statement[0]._replace(text=opening), *statement[1:]]
 
     whole = joined(map(capitalised, filter(None, map(text, statements))))
@@ -261,7 +263,14 @@ def some_tests(analysis: Analysis, names: Sequence[str], most: int) -> Part:
 
 def all_called(analysis: Analysis, variants: Sequence[str], most: int | None = None) -> Text:
     info = analysis.study.info
-    return listed([called(info, name, variants[0] * bool(n)) for n, name in enumerate(variants)], most)
+    return together([called(info, name, variants[0] * bool(n)) for n, name in enumerate(variants)], most)
+
+
+def together(names: Sequence[str], most: int | None = None) -> Text:
+    """Of names from `called`: "releases 1.1 and 1.2"."""
+    if names[1:] and names[1][:1].isdigit():
+        names = [re.sub(r"^(release|variant)(?= \d)", r"\1s", names[0]), *names[1:]]
+    return listed(names, most)
 
 
 def during_and_for(analysis: Analysis, variants: Sequence[str], tests: Sequence[str]) -> Text:

@@ -1,7 +1,6 @@
 """Each kind of finding, from planted data to the words that a reviewer reads."""
 
 import itertools
-import re
 
 import numpy as np
 import pytest
@@ -11,7 +10,8 @@ from tests.analysis.simulation import LOUD, RESTARTS, Profile, as_run, draw
 from tests.analysis.test_intervals import untidy_values
 
 from benchreport.analysis import analyse
-from benchreport.report.topics import tldr
+from benchreport.report.topics import findings, tldr
+from benchreport.report.topics.efficiency import find_evidence
 from benchreport.report.topics.setup.variants import find_differences
 from benchreport.results.migration import migrate
 from benchreport.results.model import Caveat, CheckRecord, Failure, Run, Sample, VariantRecord
@@ -27,12 +27,18 @@ def said(run, kind=None, **options):
     return " ".join(each.text for each in tldr(analyse(run, **options)) if kind in (None, each.kind))
 
 
-def test_the_summary_gives_each_group_as_a_percentage_or_a_factor():
+def more(run, kind):
+    return [each.text for each in findings(analyse(run))[1] if each.kind == kind]
+
+
+def test_the_summary_counts_the_tests_and_the_extremes_follow():
     values = steady()
     values[1] *= np.repeat([0.8, 1.25, 1.8], 2)[:, None]
-    assert said(as_run(values), "summary") == (
-        "B gets 20% less throughput than A for point queries, 25% more for range queries "
-        "and 1.80× as much for writes."
+    assert said(as_run(values)) == (
+        "B is slower than A on 2 of 6 tests, and faster on 4. "
+        "The largest loss is on test-1: 20% less throughput (19–21%). Next comes test-2 (20%). "
+        "The largest gain is on test-6: 80% more throughput (79–81%). "
+        "Next come test-5 (80%) and test-4 (25%)."
     )
 
 
@@ -40,36 +46,40 @@ def test_more_latency_is_a_regression():
     values = steady()
     values[1, 0] *= 1.3
     run = as_run(values, metric="latency_p95_ms")
-    assert "B has 14% higher p95 latency than A for point queries" in said(run, "summary")
-    assert "test-1 (1.30×)" in said(run, "regression")
+    assert (
+        said(run, "summary") == "B has higher p95 latency than A on 1 of 6 tests, by 30%, and within 2% on 5."
+    )
+    assert said(run, "regression") == "The only loss is on test-1: 30% higher p95 latency (27–33%)."
 
 
 def test_no_change_has_its_resolution():
-    run = as_run(steady(tests=42))
-    worst = np.ceil(1000 * max(1 - cell.low for cell in analyse(run).cells)) / 10
-    assert said(run) == f"B and A are within 2% on all 42 tests. No test loses more than {worst:g}%."
+    assert said(as_run(steady(tests=42))) == "No regression: B is within 2% of A on all 42 tests."
 
 
 def test_a_loss_near_the_tolerance_is_told_with_its_bound():
     values = np.array([[[1000.1, 1000.2, 1000.3, 1000.4]] * 2] * 2)
     values[1, 0] *= [0.98, 0.982, 0.98, 0.982]
     assert said(as_run(values, schedule="turns"), "noise") == (
-        "Real, but close to the 2% that counts as a change: B loses at most 2.1% on test-1."
+        "B loses at most 2.1% on test-1, which is real but close to the tolerance."
     )
 
 
 def test_a_settled_loss_leaves_no_room_for_reassurance():
     values = steady()
     values[1, 0] *= 0.96
-    assert "No test loses" not in said(as_run(values))
+    assert said(as_run(values)) == (
+        "B is slower than A on 1 of 6 tests, by 4%, and within 2% on 5. "
+        "The only loss is on test-1: 4% less throughput (3–5%)."
+    )
 
 
-def test_cannot_tell_gives_the_ratio_and_what_the_noise_allows():
+def test_cannot_tell_gives_what_the_noise_allows_and_no_estimate():
     run = as_run(draw(np.random.default_rng(1), LOUD))
-    assert said(run, "summary").startswith("This run can't tell B from A: over all 42 tests, it measures ")
-    assert "the noise allows 0." in said(run, "summary")
-    assert "All 42 tests were too noisy to call" in said(run, "noise")
-    assert said(run, "noise").endswith("More repetitions may settle them.")
+    worst = np.ceil(100 * max(1 - cell.low for cell in analyse(run).cells))
+    assert said(run) == (
+        f"B can't be told from A in this run: a loss of up to {worst:g}% could hide in the noise. "
+        "More repetitions may settle this."
+    )
 
 
 def test_the_advice_is_a_command_with_a_time():
@@ -87,15 +97,19 @@ def test_single_runs_are_called_so_once():
 def test_an_outlier_is_not_averaged_into_the_headline():
     run = as_run(np.array([[100] * 5, [104, 103, 104, 140, 104]])[..., None])
     ungrouped = Run(run.info, [row._replace(group="") for row in run.measurements])
-    assert said(ungrouped, "summary") == (
-        "B gets 3% to 4% more throughput than A on 4 of 5 tests. The outlier is test-4 (1.40×)."
+    assert (
+        said(ungrouped, "summary") == "B measures faster than A on 1 of 5 tests, by 40%, and within 5% on 4."
     )
+    assert said(ungrouped, "improvement") == "The only gain is on test-4: 40% more throughput."
 
 
 def test_the_release_where_a_change_arrived_is_named():
     values = steady(5) * np.array([1, 1, 0.99, 0.8, 0.79])[:, None, None]
     run = as_run(values, variants=["8.8", "8.9", "8.10", "8.11", "9.0"])
-    assert said(run, "arrival") == "Most of the loss arrives in 8.11 (0.81× the throughput of 8.10)."
+    assert said(run, "arrival") == (
+        "Release 9.0 is within 2% of 8.11 on all 6 tests. "
+        "Most of the loss arrives in release 8.11, with 19% less throughput than 8.10."
+    )
     assert said(as_run(values, variants=["glibc", "je2", "tc3", "mi4", "sn5"]), "arrival") == ""
 
 
@@ -109,29 +123,51 @@ def test_many_releases_are_told_by_the_newest_its_steps_and_what_did_not_last():
     values = steady(6, tests=9) * np.array([1, 1, 0.8, 0.76, 0.72, 0.69])[:, None, None]
     values[3, 0] *= 0.4
     values[5, [8, 0, 1]] *= np.array([0.9, 0.95, 0.97])[:, None]
-    assert [each.text for each in tldr(analyse(as_run(values, variants=[f"v{n}" for n in range(1, 7)])))][
-        1:4
-    ] == [
-        "Most of the loss arrives in v3 (0.80× the throughput of v2). "
-        "It keeps growing: v6 is at 0.84× of v3.",
-        "In v6, all 9 tests are worse. "
-        "The largest regressions are test-9 (0.62×), test-1 (0.66×) and test-2 (0.67×).",
-        "The deepest loss that did not last is test-1 in v4 (0.30×): v5 is back at 0.72×.",
+    run = as_run(values, variants=[f"v{n}" for n in range(1, 7)])
+    assert [each.text for each in tldr(analyse(run))] == [
+        "v6 is slower than v1 on all 9 tests, by 31% to 38%.",
+        "The largest of 36 losses is on test-1 in v4: 70% less throughput (69–70%). "
+        "Next come test-9 in v6 (38%) and test-2 in v6 (33%).",
+        "v6 is slower than v5 on all 9 tests, by 4% to 14%.",
+        "Most of the loss arrives in v3, with 20% less throughput than v2. "
+        "It keeps growing: v6 gets 16% less throughput than v3.",
+        "v4's loss on test-1 (70%) did not last: most of it is gone in v5.",
     ]
 
 
 def test_a_loss_that_the_newest_release_still_has_is_no_recovery():
     values = steady(6)
     values[[2, 5], 0] *= 0.5
-    assert "did not last" not in said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]))
+    text = said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]))
+    assert "did not last" not in text
+    assert "Most of the loss arrives in v6, with 11% less throughput than v5." in text
 
 
-def test_variants_that_are_like_the_base_share_a_bullet_after_the_one_that_is_not():
+def test_a_loss_that_came_and_went_is_not_where_the_newest_releases_loss_arrived():
+    values = steady(6) * np.array([1, 1, 0.6, 1, 0.8, 0.8])[:, None, None]
+    assert said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]), "arrival") == (
+        "v6 is within 2% of v5 on all 6 tests. "
+        "Most of the loss arrives in v5, with 20% less throughput than v4."
+    )
+
+
+def test_variants_that_are_like_the_base_share_a_clause_after_the_one_that_is_not():
     values = steady(4) * np.array([1, 1, 1, 0.9])[:, None, None]
     assert said(as_run(values), "summary") == (
-        "D gets 10% less throughput than A for point queries, range queries and writes. "
-        "B and C are within 2% of A on all 6 tests. No test of B or C loses more than 0.2%."
+        "D is slower than A on all 6 tests, by 10%; B and C are within 2% on all 6 tests."
     )
+
+
+def test_several_bare_numbers_get_a_plural_noun():
+    run = as_run(steady(3) * np.array([1, 0.9, 0.9])[:, None, None], variants=["1.0", "1.1", "1.2"])
+    assert said(run, "summary") == "Releases 1.2 and 1.1 are slower than 1.0 on all 6 tests, by 10%."
+
+
+def test_a_runner_up_names_its_variant_once_another_has():
+    values = steady(3)
+    values[1, :3] *= np.array([0.5, 1, 0.8])[:, None]
+    values[2, 1] *= 0.7
+    assert said(as_run(values), "regression").endswith("Next come test-2 in C (30%) and test-3 in B (20%).")
 
 
 def test_a_variant_alone_in_its_slice_is_not_passed_over():
@@ -163,21 +199,28 @@ def builds(gain, **options):
 
 def test_many_variants_are_told_by_factor_and_by_the_best():
     run = builds(lambda cc, lto, pgo: (1.08 if lto == "on" else 1) * (1.4 if pgo == "on" else 1))
-    assert "6 of 7 variants are better" in said(run, "summary")
-    assert "PGO gives 40% more throughput (the median of 4 pairs) and LTO gives 8% more (4 pairs)" in said(
-        run
+    assert (
+        said(run, "summary")
+        == "gcc-on-on leads 8 variants, with 51% more throughput than gcc-off-off on average."
+    )
+    assert said(run, "factor") == (
+        "Other things equal, PGO gives 40% more throughput and LTO gives 8% more. "
+        "Other things equal, cc clang (against gcc) changes throughput by less than 2%."
     )
     assert "depends" not in said(run)
 
 
 def test_an_effect_that_depends_on_another_factor_is_said_to():
     run = builds(lambda cc, lto, pgo: {"clang": 1.68, "gcc": 1.4}[cc] if pgo == "on" else 1)
-    assert "cc clang (against gcc) depends on PGO: 1.00× without PGO; 1.20× with PGO." in said(run)
+    assert (
+        "The effect of cc clang (against gcc) depends on PGO: "
+        "within 2% without PGO and 20% more throughput with PGO."
+    ) in said(run)
 
 
-def test_a_median_effect_owns_up_to_a_pair_that_goes_the_other_way():
+def test_a_mean_effect_owns_up_to_a_pair_that_goes_the_other_way():
     run = builds(lambda cc, lto, pgo: 1 if lto == "off" else 0.97 if (cc, pgo) == ("gcc", "on") else 1.06)
-    assert "LTO gives 6% more throughput (the median of 4 pairs, of which 1 goes the other way)" in said(run)
+    assert "LTO gives 4% more throughput (though not in every pair)" in said(run)
 
 
 def test_the_reference_level_is_the_bases():
@@ -193,20 +236,24 @@ def test_ratios_past_the_peak_stay_out_of_the_headline():
     run = scaling([1, 8, 3], [1.1, 8.8, 1.5])
     assert [cell.past_peak for cell in analyse(run).cells] == [False, False, True]
     assert "past 16 threads for every variant" in said(run, "collapse")
-    assert "10% more" in said(run, "summary")
-    assert "0.50×" not in said(run)
+    assert said(run, "summary") == "B is faster than A on both results, by 10%."
+    assert "50%" not in said(run)
 
 
 def test_one_variant_collapsing_alone_comes_first():
-    first = tldr(analyse(scaling([1, 8, 9], [1, 8, 1.8])))[0]
-    assert first.kind == "collapse"
-    assert "for B, but not for A" in first.text
-    assert "0.20×" in first.text
+    assert [each.text for each in tldr(analyse(scaling([1, 8, 9], [1, 8, 1.8])))] == [
+        "B gets 80% less throughput than A on test-1 at 256 threads, "
+        "where only one of them is past its peak.",
+        "B is within 2% of A on both results.",
+        "Results past a peak are left out of the counts, since slower code can look faster there. "
+        "Throughput collapses on test-1 past 16 threads for B, but not for A.",
+    ]
 
 
 def test_a_slight_fall_is_not_called_a_collapse():
-    assert said(scaling([1, 8, 6.4], [1, 8, 6.4]), "collapse").startswith("Throughput drops on test-1")
-    assert said(scaling([1, 8, 4], [1, 8, 4]), "collapse").startswith("Throughput collapses on test-1")
+    for last, verb in ((6.4, "drops"), (4, "collapses")):
+        text = said(scaling([1, 8, last], [1, 8, last]), "collapse")
+        assert text.endswith(f". Throughput {verb} on test-1 past 16 threads for every variant.")
 
 
 def test_a_dip_within_the_noise_is_no_collapse():
@@ -219,7 +266,10 @@ def test_reads_after_writes_are_compared_with_their_twins():
     values[1, 2:] *= 0.7
     run = as_run(values, names=["scan.pre", "points.pre_range=10", "scan", "points_range=10"])
     assert [twin.test for twin in analyse(run).after_writes[1].twins] == ["scan", "points_range=10"]
-    assert "30% less throughput in B. They stay within 2% on average in A" in said(run, "after-writes")
+    assert said(run, "after-writes") == (
+        "After random writes, the same reads show 30% less throughput in B (29–31%). "
+        "Random writes change scan most in B: 30% less throughput (29–31%)."
+    )
 
 
 def with_costs(**costs):
@@ -232,37 +282,54 @@ def with_costs(**costs):
     return as_run(values, more=more)
 
 
-def test_a_loss_is_paired_with_the_cost_that_moves():
-    assert said(with_costs(cpu_us_per_op=lambda cost: cost * 1.29), "evidence") == (
-        "The loss on point queries goes with more CPU per query (1.29×). "
-        "Context switches and IO per query stay within 5%."
-    )
+def statuses(run):
+    (explained,) = find_evidence(analyse(run))
+    return {cost.metric: cost.status for cost in explained.costs}
+
+
+def test_more_cpu_for_a_loss_is_told_but_is_no_news_for_the_tldr():
+    run = with_costs(cpu_us_per_op=lambda cost: cost * 1.29)
+    assert said(run, "evidence") == ""
+    assert more(run, "evidence") == ["The loss on point queries goes with 29% more CPU per query."]
+
+
+def test_the_evidence_for_a_lone_test_is_told_once():
+    values = steady(tests=1) * np.array([1, 0.8])[:, None, None]
+    run = as_run(values, more={"cpu_us_per_op": 1e6 / values})
+    assert more(run, "evidence") == ["The loss on test-1 goes with 25% more CPU per query."]
 
 
 def test_a_cost_that_the_base_does_not_have_is_given_in_its_unit():
     run = with_costs(read_kib_per_op=lambda cost: cost + 4.2)
-    assert "more read IO per query (4.20 KiB against 0)" in said(run, "evidence")
+    assert (
+        said(run, "evidence")
+        == "The loss on point queries goes with more read IO (4.20 KiB against 0) per query."
+    )
 
 
 def test_a_cost_that_falls_or_is_negligible_is_no_evidence_for_a_loss():
     run = with_costs(cpu_us_per_op=lambda cost: cost * 0.7, write_kib_per_op=lambda cost: cost + 0.002)
-    assert "goes with no measured cost per query." in said(run, "evidence")
-    assert "CPU" not in said(run, "evidence")
+    assert (statuses(run)["cpu_us_per_op"], statuses(run)["write_kib_per_op"]) == ("opposite", "steady")
+    assert (said(run, "evidence"), more(run, "evidence")) == ("", [])
 
 
 def test_a_noisy_cost_neither_moves_nor_stays():
-    text = said(with_costs(cpu_us_per_op=lambda cost: cost * [0.7, 1.2, 2.0]), "evidence")
-    assert "that stands out from the noise" in text
-    assert "CPU" not in text
+    run = with_costs(cpu_us_per_op=lambda cost: cost * [0.7, 1.2, 2.0])
+    assert statuses(run)["cpu_us_per_op"] == "unclear"
+    assert (said(run, "evidence"), more(run, "evidence")) == ("", [])
 
 
 @pytest.mark.parametrize(
     ("kib", "words"),
-    [((0, 0), "cached."), ((12, 9), "IO-bound."), ((0, 9), "cached on A, but IO-bound on B.")],
+    [
+        ((0, 0), ""),
+        ((12, 9), "The workload was IO-bound."),
+        ((0, 9), "The workload was cached on A, but IO-bound on B."),
+    ],
 )
 def test_cached_or_io_bound_comes_from_measured_reads(kib, words):
     reads = np.ones((2, 6, 3)) * np.array(kib)[:, None, None]
-    assert f"The workload was {words}" in said(as_run(steady(), more={"read_kib_per_op": reads}))
+    assert said(as_run(steady(), more={"read_kib_per_op": reads}), "caveat") == words
 
 
 def test_a_stall_is_told_and_a_hiccup_is_not():
@@ -290,7 +357,9 @@ def test_differences_that_nobody_asked_for_are_listed_and_the_known_ones_are_a_c
         | {"asked": ["b"]},
     )
     assert [each.name for each in find_differences(analyse(run))] == ["binlog", "compiler", "a"]
-    assert "compiler (gcc 7 in A, gcc 15 in B) and binlog (off in A, on in B)" in said(run, "caveat")
+    assert more(run, "caveat") == [
+        "The variants also differ in compiler and binlog, which may account for part of a change."
+    ]
 
 
 def test_what_was_asked_for_or_belongs_to_another_engine_is_no_caveat():
@@ -314,8 +383,8 @@ def test_notices_are_told_once_for_each_kind():
     notices += [Caveat(kind="novel", text="The guest was emulated."), Caveat(kind="redone", text="Redone.")]
     checks = [CheckRecord(variant="A", name="cache", status="adjusted", detail="200M became 256M")]
     assert said(as_run(steady(), notices=notices, checks=checks), "caveat") == (
-        "cache is not exactly as asked. "
-        "The hypervisor took CPU time away during test-2, for B. The guest was emulated."
+        "The hypervisor took CPU time away during test-2, for B. The guest was emulated. "
+        "The server adjusted cache."
     )
 
 
@@ -324,8 +393,9 @@ def test_emulation_and_grave_notices_come_before_the_details():
     notices = [Caveat(kind=kind, text=text) for kind, text in kinds.items()]
     run = as_run(steady() * np.array([1, 0.8])[:, None, None], notices=notices)
     texts = [each.text for each in tldr(analyse(run))]
-    assert texts[1:3] == ["It was emulated.", "This measured RAM."]
-    assert texts[-1] == "The hypervisor took CPU time away."
+    assert texts[1] == "The CPU was emulated, which can exaggerate a kernel's costs many times over."
+    assert texts[2].startswith("The largest loss is on ")
+    assert texts[3:] == ["This measured RAM.", "The hypervisor took CPU time away."]
 
 
 def test_a_run_with_failures_says_what_is_missing():
@@ -335,15 +405,17 @@ def test_a_run_with_failures_says_what_is_missing():
         Failure(variant="C", cause="The server did not start."),
         Failure(variant="B", cause="It hung."),
     ]
-    text = said(as_run(values, status="partial", failures=failures), "caveat")
-    assert "C has no results. The server did not start." in text
-    assert "B has rounds missing for test-6" in text
+    run = as_run(values, status="partial", failures=failures)
+    assert said(run, "caveat") == "C has no results. The server did not start."
+    assert more(run, "caveat") == [
+        "C has no results. The server did not start. B has rounds missing for test-6. It hung."
+    ]
 
 
 def test_a_run_without_a_number_says_so():
-    assert said(as_run(steady() * np.nan, status="interrupted", metrics={})) == (
-        "The run was interrupted. A and B have no results. Nothing could be compared."
-    )
+    run = as_run(steady() * np.nan, status="interrupted", metrics={})
+    assert said(run) == "The run was interrupted. A and B have no results."
+    assert more(run, "caveat") == [f"{said(run)} Nothing could be compared."]
 
 
 @pytest.mark.filterwarnings("error")
@@ -366,14 +438,20 @@ def test_any_data_gives_one_to_seven_whole_sentences(values, metric, two_bases):
 
 
 @pytest.mark.parametrize(
-    ("factors", "words"),
-    [((17.7, 5.12), "17.7× to 5.12×"), ((5.12, 17.7), "5.12× to 17.7×"), ((0.7, 0.9), "30% to 10% less")],
+    ("factors", "verdict", "largest"),
+    [
+        ((17.7, 5.12), "faster than A on both results, by 5.12× to 17.7×", "at 1 thread: 17.7× the"),
+        ((5.12, 17.7), "faster than A on both results, by 5.12× to 17.7×", "at 4 threads: 17.7× the"),
+        ((0.7, 0.9), "slower than A on both results, by 10% to 30%", "at 1 thread: 30% less"),
+    ],
 )
-def test_a_range_follows_the_thread_counts_that_it_names(factors, words):
+def test_a_range_rises_and_its_top_is_given_with_its_thread_count(factors, verdict, largest):
     values = steady(tests=2)
     values[1] *= np.array(factors)[:, None]
     values[:, 1] *= 100
-    assert re.search(f"{words} .* at 1 and 4 threads", said(as_run(values, threads=(1, 4)), "summary"))
+    first, second = tldr(analyse(as_run(values, threads=(1, 4))))
+    assert first.text == f"B is {verdict}."
+    assert f" is on test-1 {largest} throughput (" in second.text
 
 
 def test_a_setting_that_one_side_lacks_is_a_difference_and_a_second_spelling_is_none():

@@ -72,7 +72,8 @@ def _largest(analysis: Analysis, whole: Tally, kind: str, results: Sequence[tupl
     (first, link), *others = named = find_extremes(analysis, results)
 
     def whose(cell: Cell, after: str = "") -> str:
-        return "" if whole.variant or cell.variant == after else f" in {called(info, cell.variant, after)}"
+        unsaid = whole.variant or (after and implied)
+        return "" if unsaid else f" in {called(info, cell.variant, after)}"
 
     which = Span(f"The only {noun}" if len(results) == 1 else f"The largest {noun}")
     # With several variants, the first bullet may speak of only one.
@@ -81,6 +82,8 @@ def _largest(analysis: Analysis, whole: Tally, kind: str, results: Sequence[tupl
     change = amount(wording(analysis.metric), first.ratio, link, named=True)
     where = f" is on {cell_name(analysis, first)}{whose(first)}: "
     opening = text("The largest of " * bool(which.link), which, where, change, interval(first, link), ".")
+    # Once another variant is named, a test without one would be read as that variant's.
+    implied = first.variant if all(cell.variant == first.variant for cell, _ in others) else None
     clauses = on_one_scale(
         [
             (

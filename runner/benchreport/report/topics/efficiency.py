@@ -158,7 +158,7 @@ def find_evidence(analysis: Analysis) -> list[Explained]:
     results = pooled(find_tallies(analysis)).results if comparisons else {}
     for cell, _ in (each for kind in KINDS[:2] for each in find_extremes(analysis, results.get(kind, []))):
         index = analysis.cells.index(cell)
-        if _large(cell) and not any(_covers(subject, cell) for subject, _ in subjects):
+        if _large(cell) and not any(subject == cell or _covers(subject, cell) for subject, _ in subjects):
             subjects.append((cell, (index,)))
 
     explained = [

@@ -90,14 +90,14 @@ def _dependence(analysis: Analysis, effect: FactorEffect) -> Text:
     if len({is_factor(each.median) for each in effect.depends}) > 1:
         return text(opening, ".")
     words = wording(analysis.metric)
-    parts = [
-        text(
-            amount(words, each.median, _link(effect, *each.levels.items()), named=not index),
-            " ",
-            _condition(analysis, each),
-        )
-        for index, each in enumerate(effect.depends)
-    ]
+    parts, named = [], False
+    for each in effect.depends:
+        link = _link(effect, *each.levels.items())
+        if abs(each.median - 1) < analysis.tolerance:
+            change = text(Span(f"within {tolerance(analysis)}", link))
+        else:
+            change, named = amount(words, each.median, link, named=not named), True
+        parts.append(text(change, " ", _condition(analysis, each)))
     return text(opening, ": ", listed(parts, _MOST_NAMED), ".")
 
 

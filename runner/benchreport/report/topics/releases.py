@@ -86,6 +86,10 @@ def find_arrival(analysis: Analysis) -> Arrival | None:
     answer_together(list(questions.values()), _ALPHA)
 
     total = math.log(result.ratio or 1)
+    # A change that came, went and came again arrived the second time.
+    reached = list(itertools.accumulate(question[rows].log / total for question in questions.values()))
+    undone = [n for n in range(1, len(reached) - 1) if reached[n] < _NOTABLE and max(reached[:n]) > 0.5]
+    questions = dict(list(questions.items())[undone[-1] + 1 if undone else 0 :])
     steps = [
         step
         for ends, question in questions.items()

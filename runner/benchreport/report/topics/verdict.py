@@ -21,12 +21,12 @@ from benchreport.report.sentences import (
     is_factor,
     is_loss,
     joined,
-    listed,
     magnitude,
     mean_link,
     sentence,
     subject_name,
     text,
+    together,
     wording,
 )
 from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, tally_of
@@ -113,13 +113,15 @@ def answer(analysis: Analysis, tallies: Sequence[Tally], detail: int) -> Text:
     clauses, bases = [], set()
     for same in alike:
         first = same[0]
-        who = listed(
+        who = together(
             [called(info, each.variant, tallies[0].variant * (each is not tallies[0])) for each in same]
         )
         base = "" if first.base in bases else called(info, first.base, tallies[0].variant)
         bases.add(first.base)
         clauses.append(text(who, " ", predicate(first, base, len(same) > 1)))
-    if all(len(each.results["same"]) == each.total and not each.single for each in tallies):
+    # Beside a loss that another bullet tells, "No regression" would read as a contradiction.
+    lost = any(cell.verdict == "worse" for cell in analysis.cells)
+    if not lost and all(len(each.results["same"]) == each.total and not each.single for each in tallies):
         return text("No regression: ", joined(clauses, "; "), ".")
     return text(joined(clauses, "; "), ".")
 
