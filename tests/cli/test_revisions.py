@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,9 @@ from tests.running import POSTGRES, leftovers, oltp, only_run, published_text, w
 from benchreport.results.store import run_folders
 
 pytestmark = pytest.mark.real
+
+INTERVAL = r"\([\d.–]+[%×]\)"
+COSTS_MORE = rf"gives count (1[89]|2[0-2])% higher cost {INTERVAL}\."
 
 
 @pytest.fixture(autouse=True)
@@ -53,9 +57,11 @@ def test_a_culprit_in_a_merge_leads_the_post_and_is_profiled(tmp_path, scratch, 
     assert 1 < culprit["low"] < culprit["ratio"] < culprit["high"]
     first = first_finding(benchreport, result["run"])
     assert first["kind"] == "culprit"
-    assert first["text"].startswith(f"Since commit {side[2][:10]}, “Side 3” (2023-11-15), count uses ")
-    assert first["text"].endswith("It changes side.h.")
+    # The work doubles, which is where a percentage gives way to a factor.
+    effect = r"(makes count \d+% slower|gives count [\d.]+× the CPU time)"
+    assert re.fullmatch(rf"Commit {side[2][:7]}, “Side 3”, {effect} {INTERVAL}\.", first["text"])
     post = next(tmp_path.glob("content/posts/*/index.md")).read_text()
+    assert f"- {side[2]}, 2023-11-15: Side 3. Files: side.h.\n" in post
     assert f"It came in with the merge {commits[4][:10]}" in post
     assert "of it in count" in post
     assert "charts/history-chart.svg" in post
@@ -74,9 +80,25 @@ def test_a_killed_search_goes_on_and_gives_the_range_that_does_not_build(tmp_pat
     result = bisect(benchreport, commits[0], commits[-1])
     assert [culprit["at"] for culprit in result["culprits"]] == [commits[4:7]]
     assert only_run(tmp_path).measurements == measured
-    assert "can't be told apart" in first_finding(benchreport, result["run"])["text"]
+    assert re.fullmatch(
+        rf"One of the commits from {commits[4][:7]} to {commits[6][:7]} {COSTS_MORE}"
+        r" All but the last fail to build or run\.",
+        first_finding(benchreport, result["run"])["text"],
+    )
     assert "example.invalid" not in published_text(tmp_path)
     assert leftovers(tmp_path, scratch) == []
+
+
+def test_a_terminal_gets_the_culprits_full_hash_date_and_files(tmp_path, benchreport):
+    commits, _ = make_history(tmp_path, 3, lambda n: 1.2 ** (n >= 2), **QUICK)
+    searched = benchreport("bisect", "--good", commits[0], "--bad", "main")
+    assert searched.returncode == 0, searched.stderr
+    detail = re.compile(
+        rf"^- {commits[2]}, 2023-11-15: Change 2, as asked by <address>\. Files: main\.h\.$", re.MULTILINE
+    )
+    assert searched.stdout.startswith(f"- Commit {commits[2][:7]}, ")
+    assert detail.search(searched.stdout)
+    assert detail.search(benchreport("compare", only_run(tmp_path).info.name).stdout)
 
 
 def test_ends_that_are_alike_are_not_searched_and_a_budget_is_kept(tmp_path, benchreport):
@@ -119,7 +141,7 @@ def test_a_server_setting_is_found_among_others(tmp_path, benchreport):
     result = bisect(benchreport, "old", "new")
     assert [culprit["at"] for culprit in result["culprits"]] == [["enable_indexscan"]]
     assert first_finding(benchreport, result["run"])["text"].startswith(
-        "When enable_indexscan goes from on to off, "
+        "Changing enable_indexscan from on to off makes "
     )
 
 
@@ -155,7 +177,10 @@ def test_watch_writes_one_post_for_a_new_tag_and_then_nothing(tmp_path, benchrep
     done = benchreport("watch", "--fail-on-regression", "5")
     assert done.returncode == 1, done.stderr
     (post,) = done.stdout.split()
-    assert first_finding(benchreport, post)["text"].startswith(f"Since commit {commits[6][:10]}, ")
+    assert re.fullmatch(
+        rf"Commit {commits[6][:7]}, “Change 6, as asked by <address>”, {COSTS_MORE}",
+        first_finding(benchreport, post)["text"],
+    )
     (series,) = tmp_path.glob("content/series/*/index.md")
     assert "v2.0" in series.read_text()
     before = snapshot(tmp_path / "data") | snapshot(tmp_path / "content")

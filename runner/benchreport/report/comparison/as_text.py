@@ -1,15 +1,16 @@
 """An analysis for a terminal, or as Markdown for a pull request."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from unicodedata import combining, east_asian_width
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
 from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_time, format_value
-from benchreport.report.sentences import Sentence, cell_name, metric_label, tolerance
+from benchreport.report.sentences import cell_name, metric_label, tolerance
 from benchreport.report.topics import findings
+from benchreport.report.topics.culprits import details
 from benchreport.report.topics.why.findings import Cause, find_causes, shown_name
 from benchreport.results.grouping import grouped
 
@@ -33,12 +34,14 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
     def safe(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", printable(text)) if markdown else printable(text)
 
-    def bullets(sentences: Sequence[Sentence]) -> str:
-        texts = (safe(sentence.text) for sentence in sentences)
+    def bullets(lines: Iterable[str]) -> str:
+        texts = map(safe, lines)
         return "\n".join("- " + (_LIST_START.sub(r"\1\\", each) if markdown else each) for each in texts)
 
     told, more = findings(analysis)
-    blocks = [bullets(told)]
+    blocks = [bullets(each.text for each in told)]
+    if analysis.metric == analysis.run.info.metric and (culprits := bullets(details(analysis.run))):
+        blocks += ["### Since when" if markdown else "Since when", culprits]
     for title, (headers, rows, names) in _tables(analysis):
         if not rows:
             continue
@@ -47,7 +50,7 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
         table = _piped(lines, sides) if markdown else columns(lines, sides)
         blocks += [f"### {safe(title)}" if markdown else safe(title), table]
     if more:
-        blocks += ["### More findings" if markdown else "More findings", bullets(more)]
+        blocks += ["### More findings" if markdown else "More findings", bullets(each.text for each in more)]
     if legend := _legend(analysis):
         blocks.append(legend)
     return "\n\n".join(blocks)

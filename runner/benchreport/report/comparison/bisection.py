@@ -4,7 +4,7 @@ import json
 
 from benchreport.report.comparison.as_text import columns, printable
 from benchreport.report.numbers import format_interval, format_ratio
-from benchreport.report.topics.culprits import find_culprits, history_rows, say
+from benchreport.report.topics.culprits import details, find_culprits, history_rows, say
 from benchreport.results.model import Run
 
 _FORMAT = 1
@@ -32,7 +32,7 @@ def bisection_as_json(run: Run) -> str:
 
 
 def bisection_as_text(run: Run) -> str:
-    bullets = [f"- {printable(each.text)}" for each in say(run)]
+    bullets = [f"- {printable(line)}" for line in (*(each.text for each in say(run)), *details(run))]
     rows = [
         [
             printable(label),

@@ -227,9 +227,7 @@ def write(page: Page) -> Iterator[str]:
             for step, cell in culprits
         ]
         yield md.table(["Step", md.escape(_test(run, found))], steps, styles=["ratios"])
-        yield md.bullets(
-            md.escape(line) for step, _ in culprits for line in _details(run.search, found, step)
-        )
+        yield md.bullets(map(md.escape, details(run)))
     if len(rows := history_rows(run)) > 2:
         labels, ratios = zip(*rows, strict=True)
         matrix = Matrix(
@@ -254,6 +252,13 @@ def write(page: Page) -> Iterator[str]:
         yield md.fold(
             f"{plural(len(failed), 'variant')} failed, and the search went around", md.bullets(lines)
         )
+
+
+def details(run: Run) -> Iterator[str]:
+    """What the tl;dr has no room for: each culprit's full hash, date, files, merge and compilers."""
+    if run.search and (found := run.search.info.bisection):
+        for step, _ in find_culprits(run):
+            yield from _details(run.search, found, step)
 
 
 def _details(search: Run, found: Bisection, step: Step) -> Iterator[str]:
