@@ -44,7 +44,9 @@ def to_result(
             raise MeasurementError(
                 "No statement changed a row, so the tables are not the size they should be.", log
             )
-        values["unchanged_pct"] = unchanged = max(100 - 100 * changed / (report.events * benchmark.writes), 0)
+        values["unchanged_pct"] = unchanged = max(
+            round(100 - 100 * changed / (report.events * benchmark.writes), 6), 0
+        )
         if unchanged >= _SPOILING_PCT:
             text = f"{unchanged:.0f}% of statements changed no row, and QPS counts them. Use more rows."
             cautions.append(Caution("unchanged", text, summary=ROWS_UNCHANGED))

@@ -45,6 +45,8 @@ def findings(analysis: Analysis) -> tuple[list[Sentence], list[Sentence]]:
     said = sorted((each for topic in registered() for each in topic.tell(analysis)), key=lambda e: e[0].value)
     if not said or said[0][0] is Place.BACKGROUND:
         said.insert(0, (Place.VERDICT, sentence("caveat", "There are no results to compare.")))
+    if said[0][0] is Place.SECOND:  # it qualifies an answer, and is none itself
+        said[:2] = reversed(said[:2])
     # However many lead, the verdict and the losses come before all but the first.
     claims = sorted(
         range(1, len(said)),

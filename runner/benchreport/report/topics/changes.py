@@ -81,7 +81,8 @@ def _largest(analysis: Analysis, whole: Tally, kind: str, results: Sequence[tupl
         which = Span(f"{len(results):,} losses", whole.link("worse"))
     change = amount(wording(analysis.metric), first.ratio, link, named=True)
     where = f" is on {cell_name(analysis, first)}{whose(first)}: "
-    opening = text("The largest of " * bool(which.link), which, where, change, interval(first, link), ".")
+    among = f"The {'larger' if len(results) == 2 else 'largest'} of " if which.link else ""
+    opening = text(among, which, where, change, interval(first, link), ".")
     # Once another variant is named, a test without one would be read as that variant's.
     implied = first.variant if all(cell.variant == first.variant for cell, _ in others) else None
     clauses = on_one_scale(

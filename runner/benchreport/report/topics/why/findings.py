@@ -135,7 +135,7 @@ def _likewise(analysis: Analysis, first: Cause, rest: Sequence[Cause]) -> Text:
         Span(called(info, name) if name in variants else name, link_to(cause))
         for name, cause in named.items()
     ]
-    return text("The cause is the same for ", listed(links), ".") if links else []
+    return text("The same goes for ", listed(links), ".") if links else []
 
 
 def operation(analysis: Analysis, found: Breakdown) -> str:
@@ -190,7 +190,8 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
 
     opening = text(
         subject,
-        " is ",
+        # A latency is mostly waiting, so CPU time is not its size.
+        " goes with " if analysis.run.info.metric.startswith("latency") else " is ",
         Span(f"{_time(cause, found.total.change)} {more} CPU", figure_of(cause, found.total)),
         f" {per}",
     )
