@@ -29,6 +29,7 @@ Link = CellLink | FigureLink | SectionLink
 MISSING, WARNINGS = SectionLink("missing"), SectionLink("warnings")
 # The most in a post's first bullet, which must be fit to quote alone.
 FIRST_WORDS = 25
+_COMMIT = re.compile(r"[0-9a-f]{10}|[0-9a-f]{40}")
 _RELEASE = re.compile(r"\d+(\.\d+)*")
 # Leads nowhere.
 CODE = SectionLink("")
@@ -96,7 +97,9 @@ def sentence(kind: str, *statements: Part, cells: Iterable[int] = ()) -> Sentenc
     def capitalised(statement: Text) -> Text:
         """Only our own words. A name stays as it was typed."""
         opening = re.sub(
-            r"^(release|variant)s?(?= \d)", lambda found: found[0].capitalize(), statement[0].text
+            r"^((release|variant)s?(?= \d)|commit(?= [0-9a-f]{7}\b))",
+            lambda found: found[0].capitalize(),
+            statement[0].text,
         )
         return [statement[0]._replace(text=opening), *statement[1:]]
 
@@ -106,6 +109,8 @@ def sentence(kind: str, *statements: Part, cells: Iterable[int] = ()) -> Sentenc
 
 def called(info: RunInfo, variant: str, after: str = "") -> str:
     """As a person would: "MySQL 9.6.0" for 9. `after` a like name, the release alone will do."""
+    if _COMMIT.fullmatch(variant):
+        return f"commit {variant[:7]}"
     if not variant[:1].isdigit():
         return variant
     facts = {each.name: each.facts for each in info.variants}
