@@ -86,7 +86,7 @@ def test_a_missing_table_fails():
 @pytest.mark.real
 def test_a_client_that_cannot_load_caching_sha2_password_is_told_so():
     def without_plugins(command, begins_at):
-        return bench.workspace.shell.run(replace(command, env={"MARIADB_PLUGIN_DIR": "/nonexistent"}))
+        return bench.workspace.shell.run(replace(command, env={**command.env, "MARIADB_PLUGIN_DIR": "/x"}))
 
     with (
         serving("mysql", version="8.4") as bench,

@@ -316,4 +316,4 @@ def test_a_changed_digit_is_noticed(number):
             )
             assert [*post.wrong_cells(), *post.wrong_quotes()]
             return
-    pytest.skip("No post has such a number.")
+    pytest.fail("No post has such a number.")

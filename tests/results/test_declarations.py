@@ -175,7 +175,7 @@ def test_a_run_in_format_1_gets_its_declarations_and_is_left_as_it_is(tmp_path):
     assert declared.group("range").rank < declared.group("write").rank
     assert (declared.factor("malloc").memory, declared.factor("lto").label) == (True, "LTO")
     assert [each.told for each in migrated.notices] == ["first", "early", "setup", "last", "last"]
-    assert [each.kind for each in migrated.notices if each.summary] == ["steal"]
+    assert [each.kind for each in migrated.notices if each.summary] == ["emulated", "steal"]
     assert migrated.variants[0].build.hashes == {"lua": "sha256 of lua"}
     assert (folder / "run.json").read_text() == stored
 

@@ -17,7 +17,12 @@ from benchreport.report.page import Page
 from benchreport.results.model import VariantRecord
 from benchreport.results.store import read_run
 
-RUNS = sorted(path.parent for path in (Path(__file__).parents[3] / "data").glob("*/run.json"))
+# A retracted post claims nothing.
+RUNS = sorted(
+    path.parent
+    for path in (Path(__file__).parents[3] / "data").glob("*/run.json")
+    if not json.loads(path.read_text()).get("retraction")
+)
 LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\]\\])*)\]\(#([^)]*)\)")
 NUMBER = r"\d[\d,]*(?:\.\d+)?"
 # A change, an amount or a count. Releases, thread counts and test names are none of these.
@@ -212,10 +217,7 @@ def faults(monkeypatch):
 
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: folder.name)
 def test_a_real_run_keeps_the_rules(faults, folder):
-    run = read_run(folder)
-    if run.info.retraction:
-        pytest.skip("A retracted post claims nothing.")
-    assert not (found := faults(run)), "\n".join(found)
+    assert not (found := faults(read_run(folder))), "\n".join(found)
 
 
 @pytest.mark.parametrize("seed", range(200))
