@@ -196,7 +196,8 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
         f" {per}",
     )
     if cause.background:
-        return text(opening, ", ", share(cause.background), ", a background task.")
+        kind = "background tasks" if cause.background[1:] else "a background task"
+        return text(opening, ", ", share(cause.background), f", {kind}.")
     if sum(row.change for row in functions) / found.total.change >= _CAUSE:
         return text(opening, ", ", share(functions), ".")
     if not found.functions:
