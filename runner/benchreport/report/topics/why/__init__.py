@@ -54,7 +54,7 @@ def write(page: Page) -> Iterator[str]:
             *_plans(cause),
             *_times(page, cause),
             *_counters(page, cause),
-            *_flames(page, cause, anchor),
+            *_flames(page, cause, anchor, embedded=place < _OPEN),
         ]
         yield from details if place < _OPEN else [md.fold("The profile", *details)]
 
@@ -152,18 +152,19 @@ def _counters(page: Page, cause: Cause) -> Iterator[str]:
         yield md.table([title, md.escape(cause.cell.base), md.escape(cause.cell.variant)], lines)
 
 
-def _flames(page: Page, cause: Cause, anchor: str) -> Iterator[str]:
+def _flames(page: Page, cause: Cause, anchor: str, *, embedded: bool) -> Iterator[str]:
     found, (base, variant) = cause.found, (cause.cell.base, cause.cell.variant)
     if not found.profile.frames:
         return
     flames = Flames(found)
-    page.files[f"profiles/{anchor}.flames.svg"] = flames.svg()
+    page.files[graph := f"profiles/{anchor}.flames.svg"] = flames.svg()
     caption = (
         f"CPU per {operation(page.analysis, found)}, before ({base}) and after ({variant}), with callers "
         "above their callees. Orange frames take more time after, and blue ones less. A solid outline marks "
         "a frame that is new, and a dashed one a frame that is gone."
     )
-    yield f"![{md.escape(caption)}](profiles/{anchor}.flames.svg)"
+    # Each adds about 15 KB to the compressed page, and a post may have a dozen.
+    yield f"![{md.escape(caption)}]({graph})" if embedded else f"{md.link('The flame graph', graph)}."
     links = []
     for side, (when, name) in enumerate((("before", base), ("after", variant))):
         page.files[path := f"profiles/{anchor}.{when}.folded"] = flames.folded(side)
