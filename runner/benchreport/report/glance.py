@@ -16,7 +16,7 @@ from benchreport.report.sentences import (
     subject_name,
     wording,
 )
-from benchreport.report.tally import Tally, pooled, sameness
+from benchreport.report.tally import Kind, Tally, pooled, sameness
 
 _MOST_BARS = 4
 
@@ -51,8 +51,9 @@ def glance(analysis: Analysis, tallies: Sequence[Tally]) -> Glance | None:
 def _bar(analysis: Analysis, tally: Tally) -> Bar:
     """Its worst loss, or else its best gain."""
     name, words = called(analysis.study.info, tally.variant), wording(analysis.metric)
-    for kind, adjective in (("worse", words.worse), ("better", words.better)):
-        if own := tally.results["worse" if kind == "worse" else "better"]:
+    adjectives: dict[Kind, str] = {"worse": words.worse, "better": words.better}
+    for kind, adjective in adjectives.items():
+        if own := tally.results[kind]:
             cell = own[0][0]
             count = f"; {adjective} on {len(own):,} of {tally.total:,}" if tally.total > 1 else ""
             return Bar(name, cell.ratio or 1, cell.verdict, f"on {cell_name(analysis, cell)}{count}")

@@ -92,7 +92,7 @@ def tally_table(analysis: Analysis, tallies: Sequence[Tally]) -> str:
     rows = []
     for tally in [*tallies, *([whole] if tallies[1:] else [])]:
         name = tally.variant if one_base or not tally.variant else f"{tally.variant} ÷ {tally.base}"
-        figures = {kind: f"{len(tally.results[kind]):,}" for kind in map(str, KINDS)}  # type: ignore[index]
+        figures: dict[str, str] = {kind: f"{len(tally.results[kind]):,}" for kind in KINDS}
         if bounded:
             figures["bound"] = "–" if tally.worst_loss is None else format_bound(tally.worst_loss)
         cells = (md.cited(text, FigureLink(("tally", *tally[:2], what))) for what, text in figures.items())
