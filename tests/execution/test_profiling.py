@@ -1,6 +1,7 @@
 """Profiles of real programs and servers, with the real perf."""
 
 import json
+import re
 import shutil
 import subprocess
 from statistics import median
@@ -67,6 +68,14 @@ def why(result):
     return " ".join(finding["text"] for finding in found if finding["kind"] == "profile")
 
 
+def cut_short(stacks, leaf):
+    """The share of a function's samples whose stack doesn't get through libc to the start of its thread."""
+    lines = [line.rpartition(" ") for line in stacks.read_text().splitlines()]
+    times = {stack: int(time) for stack, _, time in lines if stack.endswith(leaf)}
+    whole = sum(time for stack, time in times.items() if re.match(r"app;(_start|\w*clone3?);", stack))
+    return 1 - whole / sum(times.values())
+
+
 def post(site):
     return next(site.glob("content/posts/*/index.md")).read_text()
 
@@ -94,6 +103,7 @@ def test_a_run_names_the_function_and_keeps_whole_stacks(tmp_path, scratch, benc
     (stacks,) = tmp_path.glob("content/posts/*/profiles/*.after.folded")
     heaviest = max(stacks.read_text().splitlines(), key=lambda line: int(line.rpartition(" ")[2]))
     assert heaviest.startswith("app;_start;")
+    assert cut_short(stacks, ";parse") < 0.01
     assert heaviest.rpartition(" ")[0].endswith(";main;serve;parse")
     assert str(scratch) not in published_text(tmp_path)
     assert leftovers(tmp_path, scratch) == []
@@ -134,6 +144,8 @@ def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport
     said = why(compared(benchreport, tmp_path))
     assert "more waiting per run, and not CPU" in said
     assert "for a lock or a condition, in update_ledger" in said
+    (stacks,) = tmp_path.glob("content/posts/*/profiles/*.after.folded")
+    assert cut_short(stacks, ";worker") < 0.01
 
 
 @pytest.mark.quiet

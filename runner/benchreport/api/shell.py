@@ -4,7 +4,7 @@ import shlex
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from benchreport.errors import MeasurementError
@@ -29,6 +29,8 @@ walk() {
     done
 }
 """
+# If a program were only paused, it would have a start on the others, and its first sleep would pass unseen.
+_HELD = ("/bin/sh", "-c", 'echo && read -r _ && exec "$@"', "sh")
 _HOME = 'if [ -n "$1" ]; then getent passwd -- "$1" | cut -d: -f6; else echo "$HOME"; fi'
 
 
@@ -150,6 +152,13 @@ class Shell(ABC):
             return process.wait(command.timeout) or process.kill(timed_out=True)
         finally:
             process.kill()
+
+    def hold(self, command: Command) -> Process:
+        """Get a command as far as its program, which starts once the process is sent a newline."""
+        process = self.spawn(replace(command, launcher=[*command.launcher, *_HELD]))
+        while not (process.read(0.05) or process.wait(0)):
+            pass
+        return process
 
     def output(self, *argv: str, timeout: float = 60) -> str:
         """What a command that must succeed prints."""

@@ -8,7 +8,7 @@ from benchreport.api import Outcome, Paced, Process, Result
 
 
 class PacedProgram(Paced):
-    """The schedule stops and continues it, so a turn here is only a wait."""
+    """Held until its first turn. Then the schedule stops and continues it, so a turn is only a wait."""
 
     seconds = math.inf
 
@@ -20,6 +20,9 @@ class PacedProgram(Paced):
         self._began = self._length = 0.0
 
     def go(self, seconds: float) -> None:
+        if not self._began:
+            self._process.send("\n")
+            self._process.close_input()
         self._began, self._length = time.monotonic(), seconds
 
     def wait(self) -> float:

@@ -29,7 +29,6 @@ from benchreport_plugins.servers.environment import client_environment
 _LOG_LINES = 200
 # Inherited from the user, these would send PostgreSQL's clients to another server.
 _OWN_SERVER_ONLY = ("sh", "-c", 'unset PGSERVICE PGHOSTADDR PGSSLMODE; exec "$@"', "sh")
-_STOPPED = ("sh", "-c", 'kill -s STOP $$ && exec "$@"', "sh")
 _NUMBER = re.compile(
     r"(\d+|[1-9]\d{0,2}(,\d{3}){2,}|[1-9]\d{0,2}(,\d{3})+(?=\.))(\.\d*)?([eE][-+]?\d{1,2})?|\.\d+"
 )
@@ -107,13 +106,8 @@ class CommandRunner(Runner[CommandOptions]):
                 raise MeasurementError("This host doesn't say how much CPU time a program took. Use blocks.")
             return Result({"cpu_seconds": sum(cpu)})
 
-        command = self._ready(bench, test, kills)
-        # A server's costs count from the first turn, so its client must not start before that.
-        process = bench.client.shell.spawn(
-            replace(command, launcher=[*_STOPPED * bool(bench.database), *command.launcher])
-        )
+        process = bench.client.shell.hold(self._ready(bench, test, kills))
         try:
-            process.close_input()
             yield PacedProgram(process, self.options.timeout, conclude)
         finally:
             process.kill()

@@ -14,9 +14,6 @@ from benchreport.errors import BenchreportError, MeasurementError
 from benchreport.execution.measure.process_tree import ProcessTree
 from benchreport.execution.measure.variant import LiveVariant
 
-# Starts a program at a line of input. If it were only paused, its first sleep would pass unseen.
-_HELD = ("sh", "-c", 'read -r _ && exec "$@"', "sh")
-
 
 class Instrument:
     """Watches one participant. A runner that measures nothing that we can see never starts it."""
@@ -211,9 +208,7 @@ class Participant:
             self.pid = database.pid
             prepare_instruments([self])
         held = bool(self.intrusive) and not database
-        process = self.client_shell.spawn(
-            replace(command, launcher=[*_HELD, *command.launcher]) if held else command
-        )
+        process = self.client_shell.hold(command) if held else self.client_shell.spawn(command)
         self.stack.callback(process.kill)
         if not database:
             self.pid = process.pid

@@ -1,6 +1,7 @@
 """The system's perf, through a host's shell."""
 
 import math
+import re
 import tempfile
 import time
 from collections.abc import Collection, Sequence
@@ -8,12 +9,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchreport.api import Command, MeasurementError, Process, Workspace
+from benchreport.execution.measure.snapshot import Thread
 from benchreport.execution.measure.stacks import Samples, read_samples
 
 # Each sample copies this much of the stack, to be unwound without frame pointers. mysqld needs over 32 KiB.
 _STACK_BYTES = 49152
 PROGRAM = "perf"
 _SWITCHES_A_SECOND = 199
+_HAS_SYNTH = [5, 16]
 _START_SECONDS, _DECODING_SECONDS = 120, 900
 # The CPU seconds that perf takes to start, at most, on real hardware.
 _USUAL_START = 0.04
@@ -38,7 +41,7 @@ class Recording:
         self,
         workspace: Workspace,
         cores: Sequence[int],
-        pids: Collection[int],
+        threads: Collection[Thread],
         frequency: int,
         stack: ExitStack,
     ) -> None:
@@ -50,18 +53,23 @@ class Recording:
         if not self._shell.which(PROGRAM):
             self.lack = _MISSING + _AGAIN
             return
+        version = self._shell.run(Command([PROGRAM, "version"], _START_SECONDS))
         # An emulated machine would do nothing but take samples.
-        start = sum(self._shell.run(Command([PROGRAM, "version"], _START_SECONDS)).cpu or ())
-        slowness = max(start / _USUAL_START, 1)
+        slowness = max(sum(version.cpu or ()) / _USUAL_START, 1)
         frequency, switches = (math.ceil(each / slowness) for each in (frequency, _SWITCHES_A_SECOND))
         stack.callback(self._shell.run, Command(["rm", "-f", "--", self._file, f"{self._file}.txt"]))
         record = [PROGRAM, "record", "-o", self._file, "-B", "-N", "--no-bpf-event"]
         record += ["--call-graph", f"dwarf,{_STACK_BYTES}"]
+        # perf remembers a process's libraries across an exec, and then often can't unwind through the new
+        # libc. So it is not told those of the shells that hold programs back.
+        release = [int(number) for number in re.findall(r"\d+", version.stdout)]
+        if all(thread.comm == "sh" for thread in threads) and release >= _HAS_SYNTH:
+            record += ["--synth=task"]
         events = ["-e", f"cpu-clock/freq={frequency}/I", "-e", f"context-switches/freq={switches}/"]
         outside_the_kernel = ["--user-callchains", "-e", f"cpu-clock/freq={frequency}/uI"]
         # A timer that follows a thread is set at every context switch, which can halve a VM's throughput.
         by_core = ["-m", "8M", *(["-C", ",".join(map(str, cores))] if cores else ["-a"])]
-        by_process = ["-p", ",".join(map(str, pids))]
+        by_process = ["-p", ",".join({str(thread.pid) for thread in threads})]
         for target in ([*events, *by_core], [*events, *by_process], [*outside_the_kernel, *by_process]):
             command = Command([*record, *target, "--", *_UNTIL_TOLD], env=_ENV, cwd="/", any_core=True)
             process = self._shell.spawn(command)

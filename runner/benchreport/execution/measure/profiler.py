@@ -68,9 +68,9 @@ class Profiler(Instrument):
 
     def start_together(self, trial: Sequence[Participant]) -> None:
         profilers = [each.instrument(Profiler) for each in sound(trial)]
-        pids = {thread.pid for each in profilers for thread in each._last.values()}
+        threads = [thread for each in profilers for thread in each._last.values()]
         live = self.subject.live
-        recording = Recording(live.bench.workspace, live.cores, pids, self._frequency, self.subject.stack)
+        recording = Recording(live.bench.workspace, live.cores, threads, self._frequency, self.subject.stack)
         for each in profilers:
             each._recording = recording
 
