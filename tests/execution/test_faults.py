@@ -54,7 +54,7 @@ def test_losing_a_server_mid_test_loses_only_the_rest_of_its_round(
     assert len(failure.log.splitlines()) > 3
     assert cause[:16] in next(tmp_path.glob("content/posts/*/index.md")).read_text()
     assert leftovers(tmp_path, scratch) == []
-    assert not [pid for pid in pids if Path(f"/proc/{pid}/cwd").exists()]
+    assert not [pid for pid in pids if os.path.exists(f"/proc/{pid}/cwd")]
     assert not shared_memory(pids[0])[0]
     assert not [file for file in files if Path(file).exists()]
 

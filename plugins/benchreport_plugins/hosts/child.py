@@ -114,10 +114,11 @@ def _own_peak_kib() -> int:
 
 def _descendants(root: int) -> list[int]:
     children: dict[int, list[int]] = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    # Not a glob, which raises if any process on the machine ends while it looks.
+    for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, IndexError):
-            parent = int(stat.read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(stat.parent.name))
+            parent = int(Path("/proc", name, "stat").read_bytes().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(name))
     found = list(children.get(root, []))
     for pid in found:
         found += children.get(pid, [])
