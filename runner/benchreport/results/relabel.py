@@ -1,6 +1,7 @@
 """A run under other names."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from benchreport.results.model import Run
 
@@ -26,12 +27,15 @@ def relabel(run: Run, named: Callable[[str], str], offset: int = 0) -> Run:
                 record.variant = named(record.variant)
             if record.round is not None:
                 record.round += offset
-    return Run(
-        info,
-        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.measurements],
-        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.timeline],
-        [row._replace(variant=named(row.variant), round=row.round + offset) for row in run.turns],
-        [
+    return replace(
+        run,
+        info=info,
+        measurements=[
+            row._replace(variant=named(row.variant), round=row.round + offset) for row in run.measurements
+        ],
+        timeline=[row._replace(variant=named(row.variant), round=row.round + offset) for row in run.timeline],
+        turns=[row._replace(variant=named(row.variant), round=row.round + offset) for row in run.turns],
+        profiles=[
             each.model_copy(update={"variant": named(each.variant), "base": named(each.base)})
             for each in run.profiles
         ],
