@@ -77,9 +77,10 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
     functions += [row for row in cause.named(found.functions) if row not in functions]
     tasks = list(dict.fromkeys([*found.tasks[:_MOST_TASKS], *cause.background]))
+    waits = [*found.waits[:_MOST_WAITS], *cause.delays] if found.is_waiting or cause.delays else []
     parts = {
         "": whole,
-        f"Waits of {found.waiting_task}": found.waits[:_MOST_WAITS] if found.is_waiting else [],
+        f"Waits of {found.waiting_task}": list(dict.fromkeys(waits)),
         "CPU by process or thread": tasks if len(found.tasks) > 1 else [],
         "CPU by function, without its callees": functions,
     }

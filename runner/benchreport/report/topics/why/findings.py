@@ -23,7 +23,7 @@ from benchreport.report.sentences import (
 from benchreport.report.topic import Place, Said, once_per_analysis
 from benchreport.report.topics.culprits import find_culprits
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import is_about_time
+from benchreport.results.metrics import is_about_time, is_latency
 from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN, Run
 
 _MOST_TOLD, _MOST_NAMED = 3, 2
@@ -39,6 +39,8 @@ class Cause(NamedTuple):
     sign: int
     # Those that changed, where the variants have one engine.
     plans: Sequence[tuple[str, str, str]]
+    # Whether the test has a fixed rate, so that an operation's share of the wall time can't change.
+    at_a_rate: bool
 
     def named(self, rows: Sequence[Row]) -> list[Row]:
         """The first few that are settled, go with the change, and are more than a sliver of it."""
@@ -57,6 +59,12 @@ class Cause(NamedTuple):
         return self.found.is_waiting and self.found.elapsed.change * self.sign > 0
 
     @property
+    def delays(self) -> list[Row]:
+        """At a fixed rate, the waits that went with the change, if they outweigh its CPU time."""
+        rows = self.named(self.found.waits) if self.at_a_rate else []
+        return rows if abs(sum(row.change for row in rows)) > abs(self.found.total.change) else []
+
+    @property
     def shows_in_cpu(self) -> bool:
         return self.found.total.settled and self.found.total.change * self.sign > 0
 
@@ -67,7 +75,7 @@ class Cause(NamedTuple):
             return ()
         if self.plans:
             return (self.plans[0],)
-        if self.waits:
+        if self.waits or self.delays:
             return ("waits", *(row.name for row in self.named(self.found.waits)[:1]))
         names = [row.name for row in self.background or self.named(self.found.functions)]
         return (*names[:1],) or (("thinly",) if self.shows_in_cpu and self.found.functions else ())
@@ -92,7 +100,7 @@ def _causes(analysis: Analysis, run: Run, cells: Iterable[tuple[int | None, Cell
             found, changed = break_down(profile), about_time and cell.verdict in ("better", "worse")
             sign = (1 if is_loss(analysis, cell.ratio) else -1) if changed else 0
             plans = found.changed_plans if engines[cell.variant] == engines[cell.base] else []
-            yield Cause(place, cell, found, sign, plans)
+            yield Cause(place, cell, found, sign, plans, bool(analysis.declared.test(cell.test).rate))
 
 
 def link_to(cause: Cause) -> SectionLink:
@@ -107,14 +115,15 @@ def tell(analysis: Analysis) -> Said:
     explained = [cause for cause in find_causes(analysis) if cause.gist]
     alike = [*grouped(explained, lambda cause: (cause.sign, cause.gist)).values()]
     # A cause with a name comes before one without.
-    for number, same in enumerate(
-        sorted(alike, key=lambda same: (-same[0].sign, same[0].gist == ("thinly",)))[:_MOST_TOLD]
-    ):
+    told = sorted(alike, key=lambda same: (-same[0].sign, same[0].gist == ("thinly",)))[:_MOST_TOLD]
+    for before, same in zip([None, *told], told, strict=False):
         # Of variants that share a cause, the first is likely to have brought it.
         first, *rest = sorted(same, key=lambda cause: (cause.place or 0) // len(analysis.tests))
         cells = (cause.place for cause in same if cause.place is not None)
         said = explain(analysis, first), _likewise(analysis, first, rest)
-        yield Place.EXPLANATION if number < 2 else Place.DETAIL, sentence("profile", *said, cells=cells)
+        # A second cause of a loss must not crowd out a caveat.
+        is_second = before and before[0].sign == first.sign
+        yield Place.DETAIL if is_second else Place.EXPLANATION, sentence("profile", *said, cells=cells)
 
 
 def _likewise(analysis: Analysis, first: Cause, rest: Sequence[Cause]) -> Text:
@@ -124,13 +133,13 @@ def _likewise(analysis: Analysis, first: Cause, rest: Sequence[Cause]) -> Text:
         for cause in reversed(rest)
         if cause.cell[2:5] != first.cell[2:5]
     }
-    named = tests | variants
+    info, named = analysis.study.info, tests | variants
     if len(rest) + 1 < (len(variants) + 1) * (len(tests) + 1):
         named = {
-            f"{called(analysis.study.info, cause.cell.variant)} on {cell_name(analysis, cause.cell)}": cause
-            for cause in rest
+            f"{called(info, variant)} on " * (cause is own[0]) + cell_name(analysis, cause.cell): cause
+            for variant, own in grouped(rest, lambda cause: cause.cell.variant).items()
+            for cause in own
         }
-    info = analysis.study.info
     links = [
         Span(called(info, name) if name in variants else name, link_to(cause))
         for name, cause in named.items()
@@ -163,6 +172,16 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
     if cause.waits:
         amount = Span(f"{_time(cause, found.off_cpu.change)} {more} waiting", figure_of(cause, found.off_cpu))
         return text(subject, " is ", amount, f" {per}, and not CPU", _waited_for(cause), ".")
+    if rows := cause.delays:
+        amounts = [
+            text(
+                Span(f"{_time(cause, row.change)} {more}", figure_of(cause, row)),
+                " waiting" * (not n),
+                f" for {row.name}",
+            )
+            for n, row in enumerate(rows)
+        ]
+        return text(subject, " goes with ", listed(amounts), f", {per}.")
 
     functions = cause.named(found.functions)
     if not cause.shows_in_cpu:
@@ -191,7 +210,7 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
     opening = text(
         subject,
         # A latency is mostly waiting, so CPU time is not its size.
-        " goes with " if analysis.run.info.metric.startswith("latency") else " is ",
+        " goes with " if is_latency(analysis.run.info.metric) else " is ",
         Span(f"{_time(cause, found.total.change)} {more} CPU", figure_of(cause, found.total)),
         f" {per}",
     )
