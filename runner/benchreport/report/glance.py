@@ -84,11 +84,15 @@ def glance_of_variants(analysis: Analysis, subject: str, bars: list[tuple[Bar, s
 
 def second_losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
     """Against the second base, they are only counted."""
-    if not tallies or not (lost := (whole := pooled(tallies)).results["worse"]):
+    if not tallies or not (whole := pooled(tallies)).results["worse"]:
         return ""
     one = len({tally.base for tally in tallies}) == 1
     base = called(analysis.study.info, tallies[0].base) if one else "the second bases"
-    return f"Losses against {base}: {len(lost):,} of {plural(whole.total, 'result')}."
+    return f"Losses against {base}: {_share_lost(whole)}."
+
+
+def _share_lost(whole: Tally) -> str:
+    return f"{len(whole.results['worse']):,} of {plural(whole.total, 'result')}"
 
 
 def losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
@@ -100,8 +104,9 @@ def losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
     if lost := [cell for cell, _ in whole.results["worse"]]:
         cell = lost[0]
         worst = f"{called(info, cell.variant)} on {cell_name(analysis, cell)}, by {magnitude(cell.ratio)}"
-        share = f"{len(lost):,} of {plural(whole.total, 'result')}" if whole.total > 1 else "the one result"
-        return f"Losses: {share}. {'The worst is' if lost[1:] else 'That is'} {worst}."
+        if whole.total == 1:
+            return f"Loss: {worst}."
+        return f"Losses: {_share_lost(whole)}. {'The worst is' if lost[1:] else 'That is'} {worst}."
     if means:
         group = max(means, key=size)
         where = plain(subject_name(analysis, group))

@@ -16,7 +16,7 @@ from benchreport.report.numbers import plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import CODE, SectionLink, Span, called
 from benchreport.report.tally import tally_of
-from benchreport.report.topic import by_base
+from benchreport.report.topic import by_base, foremost_caveats
 from benchreport.report.topics import findings, registered, sections_of
 from benchreport.report.topics.latency import tail_losses
 from benchreport.report.topics.verdict import find_tallies
@@ -128,7 +128,7 @@ def _byline(page: Page) -> list[str]:
         parts.append(plural(tests, "test"))
     if rounds > 1:
         parts.append(plural(rounds, "round" if info.schedule != "unpaired" else "repetition"))
-    parts += dict.fromkeys(caveat.kind for caveat in info.notices if caveat.told == "first")
+    parts += foremost_caveats(info)
     if info.origin == "imported":
         parts.append("imported, setup unverified")
     if info.credit:

@@ -11,7 +11,7 @@ from benchreport.analysis.model import LARGE, Comparison, changed
 from benchreport.report.glance import Glance
 from benchreport.report.page import Page
 from benchreport.report.sentences import Sentence
-from benchreport.results.model import VariantRecord
+from benchreport.results.model import RunInfo, VariantRecord
 
 TOP = "tldr"
 # For a finding that a sentence, a section and other topics all need.
@@ -96,3 +96,8 @@ def _release_order(variants: Sequence[VariantRecord]) -> list[str]:
 
 def distinct(names: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(names) if name)
+
+
+def foremost_caveats(info: RunInfo) -> tuple[str, ...]:
+    """Their kinds, such as "emulated"."""
+    return distinct(caveat.kind for caveat in info.notices if caveat.told == "first")

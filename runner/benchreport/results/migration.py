@@ -39,7 +39,7 @@ _FACTORS = {
     **{name: Factor(name.upper(), subject="compiler") for name in ("lto", "pgo")},
     "pti": Factor("PTI", subject="kernel"),
     "kernel": Factor(subject="kernel"),
-    **dict.fromkeys(("filesystem", "mount"), Factor(subject="filesystem")),
+    **dict.fromkeys(("filesystem", "mount"), Factor(levels="names", subject="filesystem")),
 }
 _PRODUCTS = {"postgres": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB", "myrocks": "MyRocks"}
 _TOLD: dict[str, Told] = {

@@ -35,7 +35,7 @@ def test_the_summary_counts_the_tests_and_the_extremes_follow():
     values = steady()
     values[1] *= np.repeat([0.8, 1.25, 1.8], 2)[:, None]
     assert said(as_run(values)) == (
-        "B is slower than A on 2 of 6 tests, and faster on 4. "
+        "B is slower than A on both point tests, and faster on 4 others. "
         "The largest loss is on test-1: 20% less throughput (19–21%). Next comes test-2 (20%). "
         "The largest gain is on test-6: 80% more throughput (79–81%). "
         "Next come test-5 (80%) and test-4 (25%)."
@@ -160,7 +160,7 @@ def test_variants_that_are_like_the_base_share_a_clause_after_the_one_that_is_no
 
 def test_several_bare_numbers_get_a_plural_noun():
     run = as_run(steady(3) * np.array([1, 0.9, 0.9])[:, None, None], variants=["1.0", "1.1", "1.2"])
-    assert said(run, "summary") == "Releases 1.2 and 1.1 are slower than 1.0 on all 6 tests, by 10%."
+    assert said(run, "summary") == "Releases 1.1 and 1.2 are slower than 1.0 on all 6 tests, by 10%."
 
 
 def test_a_runner_up_names_its_variant_once_another_has():
@@ -267,7 +267,7 @@ def test_reads_after_writes_are_compared_with_their_twins():
     run = as_run(values, names=["scan.pre", "points.pre_range=10", "scan", "points_range=10"])
     assert [twin.test for twin in analyse(run).after_writes[1].twins] == ["scan", "points_range=10"]
     assert said(run, "after-writes") == (
-        "After random writes, the same reads show 30% less throughput in B (29–31%). "
+        "After random writes, the same reads show 30% less throughput in B (29–31%). They stay within 2% in A. "
         "Random writes change scan most in B: 30% less throughput (29–31%)."
     )
 
@@ -383,8 +383,8 @@ def test_notices_are_told_once_for_each_kind():
     notices += [Caveat(kind="novel", text="The guest was emulated."), Caveat(kind="redone", text="Redone.")]
     checks = [CheckRecord(variant="A", name="cache", status="adjusted", detail="200M became 256M")]
     assert said(as_run(steady(), notices=notices, checks=checks), "caveat") == (
-        "The hypervisor took CPU time away during test-2, for B. The guest was emulated. "
-        "The server adjusted cache."
+        "The server adjusted cache. "
+        "The hypervisor took CPU time away during test-2, for B. The guest was emulated."
     )
 
 
@@ -393,6 +393,7 @@ def test_emulation_and_grave_notices_come_before_the_details():
     notices = [Caveat(kind=kind, text=text) for kind, text in kinds.items()]
     run = as_run(steady() * np.array([1, 0.8])[:, None, None], notices=notices)
     texts = [each.text for each in tldr(analyse(run))]
+    assert texts[0] == "B is slower than A on all 6 tests, by 20% (emulated)."
     assert texts[1] == "The CPU was emulated, which can exaggerate a kernel's costs many times over."
     assert texts[2].startswith("The largest loss is on ")
     assert texts[3:] == ["This measured RAM.", "The hypervisor took CPU time away."]

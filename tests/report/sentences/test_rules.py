@@ -177,8 +177,8 @@ def hidden_losses(analysis, bullets, tables, params):
             if not (counted or alone or (cell.variant, format_ratio(cell.ratio)) in named):
                 yield f"the tl;dr hides the loss of {cell.variant} ÷ {cell.base} on {cell.test}: {bullets}"
                 break
-        found = re.search(rf"Losses{' against [^:]+' * rank}: (\d+|the one)", shown)
-        count = int(found[1].replace("the one", "1")) if found else 0
+        found = re.search(rf"Losses{' against [^:]+' * rank}: (\d+)", shown)
+        count = int(found[1]) if found else int(not rank and shown.startswith("Loss: "))
         # Large differences between single runs are counted too.
         if not len(lost) <= count <= len(lost) + sum(cell.verdict == "single-run" for cell in cells):
             yield f"the home page doesn't count {len(lost)} losses against base {rank + 1}: {shown!r}"

@@ -53,7 +53,7 @@ class MountTreatment(SystemTreatment[MountOptions]):
 
     shorthand = "filesystem"
     changes = frozenset({"workdir"})
-    declared_factors = dict.fromkeys(("filesystem", "mount"), Factor(subject="filesystem"))
+    declared_factors = dict.fromkeys(("filesystem", "mount"), Factor(levels="names", subject="filesystem"))
 
     _root: Root
     _device: Device

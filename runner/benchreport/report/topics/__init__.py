@@ -11,7 +11,7 @@ from pkgutil import iter_modules
 from benchreport.analysis import Analysis
 from benchreport.report.page import Page
 from benchreport.report.sentences import FIRST_WORDS, Sentence, Span, count_words, sentence
-from benchreport.report.topic import TOP, Place, Topic, once_per_analysis
+from benchreport.report.topic import TOP, Place, Topic, foremost_caveats, once_per_analysis
 from benchreport.results.grouping import grouped
 
 _MOST_BULLETS, _MOST_WORDS = 7, 150
@@ -52,6 +52,7 @@ def findings(analysis: Analysis) -> tuple[list[Sentence], list[Sentence]]:
         range(1, len(said)),
         key=lambda n: said[n][0].value if said[n][0] is not Place.LEAD else Place.DOUBT.value + 0.5,
     )
+    said[0] = said[0][0], _qualified(analysis, said[0][1])
     opening = _cut(said[0][1], 2)
     chosen = {0: opening if count_words(opening.spans) <= FIRST_WORDS else _cut(opening, 1)}
     # Each gets its first sentence before any gets its second.
@@ -71,6 +72,16 @@ def findings(analysis: Analysis) -> tuple[list[Sentence], list[Sentence]]:
         chosen, key=lambda n: (bool(n), said[n][0] is not Place.SECOND, said[n][0] is Place.CAVEAT, n)
     )
     return [chosen[n] for n in order], [whole for n, (_, whole) in enumerate(said) if chosen.get(n) != whole]
+
+
+def _qualified(analysis: Analysis, answer: Sentence) -> Sentence:
+    """The first bullet is quoted alone, so it carries a word such as "emulated" if it has room for one."""
+    words = ", ".join(foremost_caveats(analysis.study.info))
+    *spans, last = answer.spans
+    if not (words and last.text.endswith(".") and not last.link):
+        return answer
+    qualified = answer._replace(spans=(*spans, Span(f"{last.text[:-1]} ({words}).")))
+    return qualified if count_words(qualified.spans) <= FIRST_WORDS else answer
 
 
 def _cut(whole: Sentence, sentences: int) -> Sentence:

@@ -25,6 +25,7 @@ from benchreport.report.sentences import (
     at_threads,
     called,
     interval,
+    joined,
     listed,
     magnitude,
     on_one_scale,
@@ -33,7 +34,7 @@ from benchreport.report.sentences import (
     tolerance,
     wording,
 )
-from benchreport.report.topic import Place, Said, Topic
+from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
 
 _IN_TITLE = re.compile(r"after[ -]writes", re.IGNORECASE)
@@ -117,17 +118,21 @@ def _own(analysis: Analysis, results: Sequence[AfterWrites], moved: Sequence[Aft
             )
             for index, each in enumerate(moved)
         ]
-        return text(opening, "show ", listed(on_one_scale(clauses), _MOST_NAMED), ".")
-    if unclear := [each for each in results if each.verdict == "inconclusive"]:
-        names = all_called(analysis, list(dict.fromkeys(each.variant for each in unclear)), _MOST_NAMED)
-        return text(
-            "This run can't tell ",
-            Span("what random writes cost later reads", _link(unclear[0])),
-            " in ",
-            names,
-            ".",
-        )
-    return text(opening, "stay ", Span(f"within {tolerance(analysis)}", _link(results[0])), " on average.")
+        changes = text(opening, "show ", listed(on_one_scale(clauses), _MOST_NAMED), ".")
+        rest = [each for each in results if each.variant not in {one.variant for one in moved}]
+        return joined([changes, _unmoved(analysis, rest, "They ", named=True) if rest else []])
+    return _unmoved(analysis, results, opening, named=False)
+
+
+def _unmoved(analysis: Analysis, results: Sequence[AfterWrites], opening: str, *, named: bool) -> Text:
+    unclear = [each for each in results if each.verdict == "inconclusive"]
+    variants = distinct(each.variant for each in unclear or results)
+    where = text(" in ", all_called(analysis, variants, _MOST_NAMED))
+    if unclear:
+        cost = Span("what they cost" if named else "what random writes cost later reads", _link(unclear[0]))
+        return text("This run can't tell ", cost, where, ".")
+    within = Span(f"within {tolerance(analysis)}", _link(results[0]))
+    return text(opening, "stay ", within, where if named else " on average", ".")
 
 
 def write(page: Page) -> Iterator[str]:

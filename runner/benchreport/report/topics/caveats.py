@@ -224,4 +224,5 @@ def write(page: Page) -> Iterator[str]:
         yield md.fold(f"{len(repeats):,} more like these", md.bullets(repeats))
 
 
-TOPICS = [Topic(100, tell=tell)]
+# After Setup, since a difference between the variants is the likeliest to change a conclusion.
+TOPICS = [Topic(165, tell=tell)]

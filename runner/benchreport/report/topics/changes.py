@@ -27,7 +27,7 @@ from benchreport.report.sentences import (
 )
 from benchreport.report.tally import Tally, pooled
 from benchreport.report.topic import Place, Said, Topic
-from benchreport.report.topics.verdict import find_tallies
+from benchreport.report.topics.verdict import MOST_CLAUSES, find_tallies
 from benchreport.results.grouping import grouped
 
 _MOST_NAMED = 3
@@ -50,7 +50,8 @@ def tell(analysis: Analysis) -> Said:
     if whole.total > 1:
         if whole.results["worse"]:
             yield Place.LOSS, _largest(analysis, whole, "regression", whole.results["worse"])
-        if whole.results["better"]:
+        # On one test, it gives each gain too.
+        if whole.results["better"] and (len(analysis.tests) > 1 or len(tallies) > MOST_CLAUSES):
             place = Place.DETAIL if whole.results["worse"] else Place.EXCEPTION
             yield place, _largest(analysis, whole, "improvement", whole.results["better"])
     in_verdict = len(tallies) == 1 and not (whole.results["worse"] or whole.results["better"])

@@ -33,7 +33,7 @@ from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, tally
 from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 from benchreport.results.grouping import grouped
 
-_MOST_CLAUSES = 3
+MOST_CLAUSES = 3
 # A bound on the worst loss is news up to this many tolerances.
 _REASSURING = 2.5
 
@@ -68,7 +68,7 @@ def _verdicts(analysis: Analysis, tallies: Sequence[Tally]) -> Iterator[Sentence
         tallies, key=lambda e: (e not in newest, -len(e.results["worse"]), not e.results["better"])
     )
     drafts = (
-        [answer(analysis, ordered, detail) for detail in (2, 1, 0)] if len(tallies) <= _MOST_CLAUSES else []
+        [answer(analysis, ordered, detail) for detail in (2, 1, 0)] if len(tallies) <= MOST_CLAUSES else []
     )
     if fitting := _fitting(drafts):
         yield _as_sentence(fitting, tallies)
@@ -82,7 +82,7 @@ def _verdicts(analysis: Analysis, tallies: Sequence[Tally]) -> Iterator[Sentence
             *(_together(analysis, tallies, whole, n) for n in (2, 1, 0)),
         ]
         yield _as_sentence(_fitting(drafts) or drafts[-1], tallies)
-    if len(tallies) <= _MOST_CLAUSES:
+    if len(tallies) <= MOST_CLAUSES:
         yield from (say_verdict(analysis, each) for each in ordered[bool(newest) or len(tallies) == 1 :])
 
 
@@ -110,15 +110,13 @@ def answer(analysis: Analysis, tallies: Sequence[Tally], detail: int) -> Text:
         return _Predicate(analysis, tally, base, several=several, detail=detail).text()
 
     alike = list(grouped(tallies, lambda each: (each.base, *(s.text for s in predicate(each)))).values())
-    clauses, bases = [], set()
-    for same in alike:
-        first = same[0]
-        who = together(
-            [called(info, each.variant, tallies[0].variant * (each is not tallies[0])) for each in same]
-        )
-        base = "" if first.base in bases else called(info, first.base, tallies[0].variant)
+    named = [sorted((each.variant for each in same), key=analysis.variants.index) for same in alike]
+    clauses, bases, opener = [], set(), named[0][0]
+    for (first, *others), names in zip(alike, named, strict=True):
+        who = together([called(info, name, opener * (name != opener)) for name in names])
+        base = "" if first.base in bases else called(info, first.base, opener)
         bases.add(first.base)
-        clauses.append(text(who, " ", predicate(first, base, len(same) > 1)))
+        clauses.append(text(who, " ", predicate(first, base, bool(others))))
     # Beside a loss that another bullet tells, "No regression" would read as a contradiction.
     lost = any(cell.verdict == "worse" for cell in analysis.cells)
     if not lost and all(len(each.results["same"]) == each.total and not each.single for each in tallies):
@@ -186,8 +184,18 @@ class _Predicate:
             return Span(cell_name(self._analysis, tally.results[kind][0][0]))
         whole = count_tests(self._analysis, tally.total) if tally.variant else plural(tally.total, "result")
         if count < tally.total:
-            return Span(f"{count:,} of {whole}", tally.link(kind))
+            return Span(self._whole_group(kind) or f"{count:,} of {whole}", tally.link(kind))
         return Span(f"both {whole.partition(' ')[2]}" if count == 2 else f"all {whole}", tally.link(kind))
+
+    def _whole_group(self, kind: Kind) -> str:
+        """Such as "both write tests", if those are just the results of this kind."""
+        analysis, cells = self._analysis, [cell for cell, _ in self._tally.results[kind]]
+        group = cells[0].group
+        is_whole = {cell[2:5] for cell in cells} == {test for test in analysis.tests if test.group == group}
+        if not (self._tally.variant and group and is_whole and cells[1:]):
+            return ""
+        count, noun = count_tests(analysis, len(cells)).split()
+        return f"{'both' if len(cells) == 2 else f'all {count}'} {group} {noun}"
 
     def _one(self, cell: Cell, link: Link) -> Text:
         change = amount(self._words, cell.ratio, link, self._base, named=bool(self._base))
@@ -213,11 +221,15 @@ class _Predicate:
         others: dict[Kind, str] = {kind: adjective[kind] for kind in moved[1:]}
         if self._detail:
             others |= {"same": sameness(self._analysis, tally), "open": "unsettled"}
-        parts += [
-            text(Span(f"{label} on {count:,}", tally.link(kind)))
-            for kind, label in others.items()
-            if (count := len(tally.results[kind]))
-        ]
+        # After "both write tests", a bare count would seem to be of those.
+        after_group = bool(self._whole_group(moved[0]))
+        for kind, label in others.items():
+            if group := self._whole_group(kind) if self._detail and kind in moved else "":
+                parts.append(text(Span(f"{label} on {group}", tally.link(kind))))
+            elif count := len(tally.results[kind]):
+                noun = f" other{'s' * (count > 1)}" * after_group
+                parts.append(text(Span(f"{label} on {count:,}", tally.link(kind)), noun))
+                after_group = False
         return text(joined(parts[:-1], ", "), ", and " * bool(parts[1:]), parts[-1])
 
     def _by(self, kind: Kind) -> Text:

@@ -1,0 +1,45 @@
+"""What the tl;dr says of the blog's real runs, where only those have the data."""
+
+from pathlib import Path
+
+from benchreport.analysis import analyse
+from benchreport.report.amended import as_told
+from benchreport.report.topics import tldr
+from benchreport.results.model import Amendments
+from benchreport.results.store import read_run
+
+
+def published(name):
+    (folder,) = (Path(__file__).parents[3] / "data").glob(f"*-{name}*")
+    return read_run(folder)
+
+
+def bullets(run):
+    return [each.text for each in tldr(analyse(run))]
+
+
+def test_a_latency_at_a_fixed_rate_is_explained_by_its_waits():
+    (why,) = [each for each in bullets(published("what-a-synchronous-commit")) if " goes with " in each]
+    assert "less waiting for IO: WalSync" in why
+    assert "ClientRead" not in why
+
+
+def test_releases_are_in_order_and_a_whole_group_is_named():
+    assert bullets(published("postgresql-16-17-and-18"))[0] == (
+        "PostgreSQL 17.10 and 18.6 are slower than 16.14 on 1 of 6 tests, faster on both write tests, "
+        "and within 2% on 3."
+    )
+
+
+def test_a_second_explanation_gives_way_to_a_difference_between_the_variants():
+    said = bullets(published("mysql-5-7-to-9"))
+    assert sum("more CPU per query" in each for each in said) == 1
+    assert said[-1].startswith("The variants also differ in compiler")
+
+
+def test_a_search_keeps_its_steps_when_a_variant_is_renamed():
+    run = published("mysql-on-cached-sysbench-scan")
+    answer = bullets(run)[0]
+    run.info.amendments = Amendments(names={"8.0.28": "the old one"})
+    assert " in steps: " in answer
+    assert bullets(as_told(run))[0] == answer
