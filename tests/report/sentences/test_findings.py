@@ -267,8 +267,8 @@ def test_reads_after_writes_are_compared_with_their_twins():
     run = as_run(values, names=["scan.pre", "points.pre_range=10", "scan", "points_range=10"])
     assert [twin.test for twin in analyse(run).after_writes[1].twins] == ["scan", "points_range=10"]
     assert said(run, "after-writes") == (
-        "After random writes, the same reads show 30% less throughput in B (29–31%). They stay within 2% in A. "
-        "Random writes change scan most in B: 30% less throughput (29–31%)."
+        "After random writes, the same reads show 30% less throughput in B (29–31%). "
+        "They stay within 2% in A. Random writes change scan most in B: 30% less throughput (29–31%)."
     )
 
 
