@@ -133,3 +133,12 @@ def test_a_script_that_follows_the_clock_gets_turns_only_if_it_asks(plan, tmp_pa
     text = oltp(PAIR, scripts=["own.lua"])
     assert plan(text).schedule == schedule
     assert plan(text, "schedule=turns").schedule == "turns"
+
+
+def test_a_budget_starts_with_longer_tests_where_each_round_needs_boots():
+    def first_lengths(recipe):
+        plan = make_plan(load_experiment(recipe, load_registry(), []), 8192)
+        return {test.seconds - test.warmup for test in plan.tests}
+
+    assert first_lengths("filesystems") == {1}
+    assert first_lengths("meltdown") == {2}

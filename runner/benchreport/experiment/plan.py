@@ -2,7 +2,7 @@
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from benchreport.api import Test
@@ -105,8 +105,12 @@ def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunI
         schedule = (begun.schedule, begun.schedule_reason)
     machines = max(len(host.machines()) for host in experiment.hosts.values())
     runner = experiment.runner
-    tests = runner.flexible_tests(_FIRST_SECONDS[schedule[0]]) if experiment.keys.budget else runner.tests()
-    return Plan(experiment, list(tests), *schedule, machines)
+    plan = Plan(experiment, list(runner.tests()), *schedule, machines)
+    if not experiment.keys.budget:
+        return plan
+    # As for later lengths, the square root of what a start costs each test. Whole, as some runners need.
+    after_a_boot = math.ceil(math.sqrt(max(map(plan.boot_seconds, experiment.variants)) / len(plan.tests)))
+    return replace(plan, tests=list(runner.flexible_tests(after_a_boot or _FIRST_SECONDS[plan.schedule])))
 
 
 def balanced_order(count: int, rounds: int, seed: int) -> list[list[int]]:
