@@ -44,11 +44,10 @@ def aside(run: Run, plan: Plan, scrubber: Scrubber, progress: Progress) -> Itera
 class Explainer:
     def __init__(self, run: Run, cells: "Sequence[Cell]", how: Profiling, rounds: Rounds) -> None:
         self._run, self._cells, self._how, self._rounds = run, cells, how, rounds
-        self._progress = rounds.recorder.progress
+        self._progress, self._warn = rounds.recorder.progress, rounds.recorder.warn_once
         # By variant, test and threads, and then by round.
         self._readings: dict[tuple[str, str, int | None], dict[int, Reading]] = defaultdict(dict)
         self._tests: list[Test] = []
-        self._said: set[str] = set()
 
     def measure(self, seconds: float) -> None:
         """The fewest rounds, and more while they fit into this time."""
@@ -113,8 +112,3 @@ class Explainer:
             )
             if reading.ops and reading.cpu:
                 self._readings[name, test.name, test.threads][number] = reading
-
-    def _warn(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._rounds.recorder.warn(text)

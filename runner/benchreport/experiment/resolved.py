@@ -3,6 +3,7 @@
 from typing import Any
 
 from benchreport.api import Options
+from benchreport.experiment.document import KeyPath
 from benchreport.experiment.schema import Experiment, Table, Variant
 from benchreport.results.model import LENGTHS
 
@@ -68,9 +69,13 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
     return table | {"variant": [resolve_variant(variant) for variant in experiment.variants]}
 
 
-def flattened(table: Table, prefix: str = "") -> Table:
-    """By dotted key."""
-    flat: Table = {}
+def leaves(table: Table, path: KeyPath = ()) -> dict[KeyPath, Any]:
+    found: dict[KeyPath, Any] = {}
     for key, value in table.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
+        found |= leaves(value, (*path, key)) if isinstance(value, dict) else {(*path, key): value}
+    return found
+
+
+def flattened(table: Table) -> Table:
+    """By dotted key."""
+    return {".".join(map(str, path)): value for path, value in leaves(table).items()}

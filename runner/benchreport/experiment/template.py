@@ -69,13 +69,6 @@ class Template:
         return f"{title.strip(' :,')}: {remark}".removeprefix(": ")
 
 
-def leaves(table: Table, path: KeyPath = ()) -> dict[KeyPath, Any]:
-    found: dict[KeyPath, Any] = {}
-    for key, value in table.items():
-        found |= leaves(value, (*path, key)) if isinstance(value, dict) else {(*path, key): value}
-    return found
-
-
 def from_leaves(values: dict[KeyPath, Any]) -> Table:
     table: Table = {}
     for path, value in values.items():

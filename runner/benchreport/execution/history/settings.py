@@ -8,8 +8,9 @@ from benchreport.api import as_text
 from benchreport.errors import InputError
 from benchreport.execution.history.line import History, Point
 from benchreport.experiment.document import KeyPath
+from benchreport.experiment.resolved import leaves
 from benchreport.experiment.schema import Table
-from benchreport.experiment.template import from_leaves, leaves
+from benchreport.experiment.template import from_leaves
 from benchreport.passwords import STAND_IN
 from benchreport.results.model import Change, RunInfo
 

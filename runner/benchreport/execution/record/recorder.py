@@ -218,7 +218,7 @@ class Recorder:
             )
             if caveat not in info.notices:
                 info.notices.append(caveat)
-            self._warn_once(scope, caution.kind, caution.text)
+            self._warn_of(scope, caution.kind, caution.text)
 
     def failure(self, scope: Scope, error: MeasurementError) -> None:
         with self.store.changing() as info:
@@ -233,6 +233,11 @@ class Recorder:
     def warn(self, text: str) -> None:
         """For the terminal alone."""
         self.progress.say(f"warning: {self._scrubber.without_secrets(text)}")
+
+    def warn_once(self, text: str, about: tuple[str, str] | None = None) -> None:
+        if (key := about or (text, "")) not in self.progress.warned:
+            self.progress.warned.add(key)
+            self.warn(text)
 
     def not_run(self, block: Scope, tests: Sequence[Test], cause: str) -> None:
         with self.store.changing() as info:
@@ -280,12 +285,10 @@ class Recorder:
         elif check.status == "failed":
             checks[known.index((variant, check.name))] = record
         if check.status == "adjusted":
-            self._warn_once(Scope(variant), check.name, f"{check.name}: {check.detail}")
+            self._warn_of(Scope(variant), check.name, f"{check.name}: {check.detail}")
 
-    def _warn_once(self, scope: Scope, kind: str, text: str) -> None:
-        if (key := (scope.variant or text, kind)) not in self.progress.warned:
-            self.progress.warned.add(key)
-            self.warn(f"{scope}: {text}" if scope.variant else text)
+    def _warn_of(self, scope: Scope, kind: str, text: str) -> None:
+        self.warn_once(f"{scope}: {text}" if scope.variant else text, (scope.variant or text, kind))
 
     def _cleaned(self, table: Mapping[str, str]) -> dict[str, str]:
         return {name: self._scrubber.clean(value) for name, value in table.items()}
