@@ -20,6 +20,7 @@ from benchreport.results.store import (
     INFO_FILE,
     LATENCIES_FILE,
     MEASUREMENTS_FILE,
+    SEARCH_FOLDER,
     TIMELINE_FILE,
     TURNS_FILE,
     read_info,
@@ -49,10 +50,17 @@ def claim_folder(site: Path, title: str, day: date) -> Path:
 def store_run(site: Path, run: Run) -> Path:
     """Store a run that is already whole, named after its title and date."""
     folder = claim_folder(site, run.info.title, run.info.date.date())
+    _write_whole(folder, replace(run, info=run.info.model_copy(update={"name": folder.name})))
+    return folder
+
+
+def _write_whole(folder: Path, run: Run) -> None:
+    if run.search:
+        (folder / SEARCH_FOLDER).mkdir()
+        _write_whole(folder / SEARCH_FOLDER, run.search)
     for profile in run.profiles:
         RunWriter(folder).add_profile(run.info, profile)
-    RunWriter(folder).replace(replace(run, info=run.info.model_copy(update={"name": folder.name})))
-    return folder
+    RunWriter(folder).replace(run)
 
 
 @contextmanager

@@ -5,8 +5,10 @@ from pathlib import Path
 from benchreport.analysis import analyse
 from benchreport.report.amended import as_told
 from benchreport.report.topics import tldr
+from benchreport.report.topics.why.findings import tell
 from benchreport.results.model import Amendments
 from benchreport.results.store import read_run
+from benchreport.results.writer import store_run
 
 
 def published(name):
@@ -43,3 +45,14 @@ def test_a_search_keeps_its_steps_when_a_variant_is_renamed():
     run.info.amendments = Amendments(names={"8.0.28": "the old one"})
     assert " in steps: " in answer
     assert bullets(as_told(run))[0] == answer
+
+
+def test_a_search_keeps_its_steps_and_their_profiles_when_it_is_imported(tmp_path):
+    run = published("mysql-on-cached-sysbench-scan")
+    assert bullets(read_run(store_run(tmp_path, run))) == bullets(run)
+
+
+def test_another_engine_is_not_explained_by_the_name_of_a_program():
+    said = " ".join(each.text for _, each in tell(analyse(published("reads-after-writes"))))
+    assert "rocksdb::" in said
+    assert "mariadbd" not in said

@@ -37,10 +37,20 @@ class Cause(NamedTuple):
     found: Breakdown
     # +1 for a loss and -1 for a gain, as the time per operation should move. 0 where the verdict is neither.
     sign: int
-    # Those that changed, where the variants have one engine.
-    plans: Sequence[tuple[str, str, str]]
+    one_engine: bool
     # Whether the test has a fixed rate, so that an operation's share of the wall time can't change.
     at_a_rate: bool
+
+    @property
+    def plans(self) -> Sequence[tuple[str, str, str]]:
+        return self.found.changed_plans if self.one_engine else []
+
+    @property
+    def is_the_program(self) -> bool:
+        """Whether the profile only shows that each engine runs a program of its own, for want of symbols."""
+        return not self.one_engine and any(
+            row.name.startswith("[") and not min(row.base, row.variant) for row in self.found.functions[:1]
+        )
 
     def named(self, rows: Sequence[Row]) -> list[Row]:
         """The first few that are settled, go with the change, and are more than a sliver of it."""
@@ -77,6 +87,8 @@ class Cause(NamedTuple):
             return (self.plans[0],)
         if self.waits or self.delays:
             return ("waits", *(row.name for row in self.named(self.found.waits)[:1]))
+        if self.is_the_program:
+            return ()
         names = [row.name for row in self.background or self.named(self.found.functions)]
         return (*names[:1],) or (("thinly",) if self.shows_in_cpu and self.found.functions else ())
 
@@ -99,8 +111,8 @@ def _causes(analysis: Analysis, run: Run, cells: Iterable[tuple[int | None, Cell
         if profile := profiles.get((cell.variant, cell.base, cell.test, cell.threads)):
             found, changed = break_down(profile), about_time and cell.verdict in ("better", "worse")
             sign = (1 if is_loss(analysis, cell.ratio) else -1) if changed else 0
-            plans = found.changed_plans if engines[cell.variant] == engines[cell.base] else []
-            yield Cause(place, cell, found, sign, plans, bool(analysis.declared.test(cell.test).rate))
+            one_engine = engines[cell.variant] == engines[cell.base]
+            yield Cause(place, cell, found, sign, one_engine, bool(analysis.declared.test(cell.test).rate))
 
 
 def link_to(cause: Cause) -> SectionLink:
@@ -214,13 +226,13 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
         Span(f"{_time(cause, found.total.change)} {more} CPU", figure_of(cause, found.total)),
         f" {per}",
     )
+    if cause.is_the_program or not (cause.background or found.functions):
+        return text(opening, ".")
     if cause.background:
         kind = "background tasks" if cause.background[1:] else "a background task"
         return text(opening, ", ", share(cause.background), f", {kind}.")
     if sum(row.change for row in functions) / found.total.change >= _CAUSE:
         return text(opening, ", ", share(functions), ".")
-    if not found.functions:
-        return text(opening, ".")
     # Only an interval that rules a hot spot out can show that there is none.
     if all(
         max(row.low * cause.sign, row.high * cause.sign) < abs(found.total.change) / 2
