@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from decimal import Decimal
+from math import prod
 from pathlib import Path
 from statistics import fmean, geometric_mean, median, stdev
 
@@ -22,6 +23,8 @@ LINK = re.compile(r"\[((?:\\.|[^\]\\])*)\]\(#(cell-\d+)\)")
 STATISTICS = {"Geomean": geometric_mean, "Mean": fmean, "Median": median, "Min": min, "Max": max}
 STATISTICS |= {"Std dev": stdev, "Tests": len}
 COSTS = {"CPU": "cpu_us_per_op", "Switches": "cs_per_op"}
+COSTS |= {"User": "user_us_per_op", "System": "system_us_per_op"}
+COSTS |= {"Read": "read_kib_per_op", "Written": "write_kib_per_op"}
 
 
 def span(digits):
@@ -38,10 +41,13 @@ def rounds_to(value, digits):
 class Download:
     """The estimator of docs/method.md. A test is a name and a thread count."""
 
-    def __init__(self, folder, metric):
+    def __init__(self, path, metric):
         self.values, self.paired = defaultdict(dict), True
-        with (folder / "measurements.csv").open() as file:
+        self.factors, self.present = {}, defaultdict(set)
+        with path.open() as file:
             for row in csv.DictReader(file):
+                self.factors[row["variant"]] = {k[7:]: v for k, v in row.items() if k.startswith("factor:")}
+                self.present[row["round"]].add(row["variant"])
                 key = row["metric"], row["variant"], (row["test"], row["threads"])
                 self.values[key][row["round"]] = float(row["value"])
                 self.paired &= row["schedule"] != "unpaired"
@@ -65,6 +71,9 @@ class Download:
         mine, theirs = (
             {n: v for n, v in self.rounds(who, test, metric).items() if v > 0} for who in (variant, base)
         )
+        sides = [self.rounds(who, test, metric).values() for who in (variant, base)]
+        if metric in COSTS.values() and any(0 in each for each in sides):
+            return fmean(sides[0]) / fmean(sides[1])
         if self.paired:
             return geometric_mean(mine[n] / theirs[n] for n in mine.keys() & theirs.keys())
         return geometric_mean(mine.values()) / geometric_mean(theirs.values())
@@ -72,6 +81,30 @@ class Download:
     def ratios(self, variant, base, tests, metric=None):
         both = [test for test in tests if self.rounds(variant, test) and self.rounds(base, test)]
         return [self.ratio(variant, base, test, metric) for test in both]
+
+    def step(self, after, before, test):
+        alone = [n for n, names in self.present.items() if names == {after, before}]
+        return geometric_mean(self.rounds(after, test)[n] / self.rounds(before, test)[n] for n in alone)
+
+    def twins(self):
+        """Each test that follows the writes, with its twin before them."""
+        return {(name.replace(".pre", ""), n): (name, n) for name, n in self.tests if ".pre" in name}
+
+    def post_over_pre(self, variant, test, base=None):
+        both = [(variant, test, 1), (variant, self.twins()[test], -1)]
+        both += [(base, each, -power) for _, each, power in both if base]
+        shared = set.intersection(*(set(self.rounds(who, each)) for who, each, _ in both))
+        return geometric_mean(prod(self.rounds(who, t)[n] ** power for who, t, power in both) for n in shared)
+
+    def effects(self, label):
+        """For "opt: O0 ÷ O2", the ratio of each pair of variants that differ in just that."""
+        factor, mine, theirs = re.fullmatch(r"(.*?): (.*) ÷ (.*)", label).groups()
+        return [
+            geometric_mean(self.ratios(variant, base, self.tests))
+            for variant, own in self.factors.items()
+            for base, other in self.factors.items()
+            if own[factor] == mine and other == own | {factor: theirs}
+        ]
 
     def peaks(self, variant):
         """A round that left tests out may have missed the hungriest, so only the fullest count."""
@@ -85,7 +118,8 @@ class Post:
 
     def __init__(self, folder, text, metric=None):
         metric = metric or json.loads((ROOT / "data" / folder.name / "run.json").read_text())["metric"]
-        self.data, self.text = Download(folder, metric), text
+        self.data, self.text = Download(folder / "measurements.csv", metric), text
+        self.search = Download(folder / "search.csv", metric) if (folder / "search.csv").exists() else None
         self.shown, self.truths, self.ids, self.marks = {}, {}, {}, {}
         self.scopes, self.base, self.section, self.title = defaultdict(set), None, "", ""
         cells = json.loads((folder / "cells.json").read_text()) if (folder / "cells.json").exists() else []
@@ -112,7 +146,7 @@ class Post:
             self.count(*tally)
 
     def read(self, table, head, body, cells):
-        scope = None
+        scope, whose = None, {*head, *(row[0] for row in body)}
         for y, row in enumerate(body):
             scope = row[0].strip("*") if row[0].startswith("**") else scope
             for x, shown in enumerate(row[1:], 1):
@@ -120,7 +154,7 @@ class Post:
                 if name := cells.get(f"{y}.{x}", {}).get("id"):
                     self.ids[name] = table, y, x
                 if re.match(NUMBER, shown) and (
-                    truth := self.recompute(head, row, x, scope, cells.get(f"{y}.{x}", {}))
+                    truth := self.recompute(head, row, x, scope, cells.get(f"{y}.{x}", {}), whose)
                 ):
                     self.truths[table, y, x] = truth
 
@@ -135,7 +169,7 @@ class Post:
     def mean(self, variant, base, scope="All tests, up to the peak", metric=None):
         return geometric_mean(self.data.ratios(variant, base, self.tests_of(scope, variant, base), metric))
 
-    def recompute(self, head, row, x, scope, cell):
+    def recompute(self, head, row, x, scope, cell, whose):
         data, column, first = self.data, head[x], row[0]
         owner, _, divisor = column.partition(" ÷ ")
         if head[0] == "Test" and self.section in ("results", "second-base", "releases", "other-metrics"):
@@ -164,14 +198,29 @@ class Post:
             return "statistic", STATISTICS[column](
                 data.ratios(first, base, self.tests_of(scope, first, base))
             )
+        if head[0] == "Step":
+            return "step", self.search.step(*first.split(" ÷ "), self.search.test(column))
+        if self.section == "after-writes":
+            base = self.first_base if self.first_base not in whose else None
+            if head[0] == "Test":
+                return "twins", data.post_over_pre(column, data.test(first), base)
+            return "twins", STATISTICS[column]([data.post_over_pre(first, t, base) for t in data.twins()])
+        if head[0] == "Factor":
+            return "factor", STATISTICS.get(column, len)(data.effects(first))
         if head[0] == "Geometric mean":
             return "statistic", self.mean(column, self.base_here(), first)
         if head[1:] == ["Divided by", "Ratio"] and x == 2:
             return "statistic", self.mean(first, row[1])
         if head[:2] == ["Variant", "Result"] and column in ("Result", *COSTS) and first in data.variants:
+            if column in ("Read", "Written") and not data.test(scope):
+                return None  # a mean of IO is of only those tests that do any
             return "efficiency", self.mean(first, self.first_base, scope, COSTS.get(column))
         if self.section == "latency" and re.fullmatch(r"p[\d.]+", column) and "verdict" in cell:
             return "latency", self.mean(first, self.first_base, scope, f"latency_{column}_ms")
+        if self.section == "latency" and re.fullmatch(r"p[\d.]+", column) and first.endswith(" (ms)"):
+            base, metric = first.removesuffix(" (ms)"), f"latency_{column}_ms"
+            tests = self.tests_of(scope, base, base)
+            return "latency", geometric_mean(data.level(base, test, metric) for test in tests)
         if self.section == "memory" and head[0] == "Variant":
             mine = data.peaks(first)
             if column == "Peak RSS (MiB)":
@@ -282,6 +331,9 @@ def check(folder, metric=None):
         }
     assert ratios <= post.marks.keys()
     assert kinds["statistic"] or len(post.data.tests) == 1
+    assert kinds["step"] or "{#since-when}" not in post.text
+    assert kinds["twins"] or "{#after-writes}" not in post.text
+    assert kinds["factor"] or "{#factors}" not in post.text
     assert kinds["value"] or "own rates mean nothing" in post.text
 
 

@@ -105,25 +105,21 @@ class Explained(NamedTuple):
     costs: tuple[Cost, ...]
 
 
-def _typical(values: Floats) -> Floats:
-    """The geometric mean over rounds, as for throughput; the plain mean where a round had no cost."""
-    return np.where((values == 0).any(axis=-1), mean(values), np.exp(mean(logarithm(values))))
+def _typical(sides: Floats) -> Floats:
+    """The geometric mean over rounds, as for throughput. If a round had no cost, both plain means."""
+    return np.where((sides == 0).any(axis=(0, -1)), mean(sides), np.exp(mean(logarithm(sides))))
 
 
 @once_per_analysis
 def find_efficiency(analysis: Analysis) -> list[Efficiency]:
     grid = analysis.study.grid
-    costs = {metric: _typical(grid.of(metric)).tolist() for metric in _TABLED if grid.has(metric)}
+    costs = {metric: grid.of(metric) for metric in _TABLED if grid.has(metric)}
     return [
         Efficiency(each.variant, each.base, *test, metric, value, base, value / base if base else None)
         for each in analysis.comparisons
-        for metric, typical in costs.items()
-        for test, value, base in zip(
-            grid.tests,
-            typical[grid.variant_index[each.variant]],
-            typical[grid.variant_index[each.base]],
-            strict=True,
-        )
+        for metric, values in costs.items()
+        for typical, of_base in [_typical(values[[grid.variant_index[name] for name in each[:2]]]).tolist()]
+        for test, value, base in zip(grid.tests, typical, of_base, strict=True)
         if not math.isnan(value + base)
     ]
 

@@ -18,7 +18,8 @@ def write(page: Page) -> Iterator[str]:
     downloads = []
     if page.run.measurements:
         text = format_measurements(page.run.measurements, info.variants, strict=True)
-        downloads.append(f"{page.download('measurements.csv', text)} has every measurement")
+        whose = " of the two ends" if page.run.search else ""
+        downloads.append(f"{page.download('measurements.csv', text)} has every measurement{whose}")
     if any(cell.ratio for cell in page.analysis.cells):
         text = records_csv(Cell._fields, [*page.analysis.cells, *_means(page)])
         downloads.append(
@@ -36,6 +37,12 @@ def write(page: Page) -> Iterator[str]:
         yield page.listing("command.txt", shlex.join(command))
     if downloads:
         yield f"{', and '.join(downloads)}."
+    if (search := page.run.search) and search.measurements:
+        text = format_measurements(search.measurements, search.info.variants, strict=True)
+        yield (
+            f"{page.download('search.csv', text)} has the search’s own measurements. "
+            "A step’s ratio is from the rounds that hold only its two sides."
+        )
     if info.benchreport:
         yield md.aside(f"{info.origin.capitalize()} with benchreport {md.escape(info.benchreport)}.")
 
