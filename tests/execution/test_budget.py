@@ -1,6 +1,7 @@
 """What a budget chooses to measure, and what extending a run adds to it."""
 
 import json
+import platform
 from dataclasses import replace
 from pathlib import Path
 
@@ -139,6 +140,15 @@ def test_an_extension_that_would_measure_something_else_changes_nothing(
     done = benchreport("run", "--extend", stored, "--set", change)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == files
+
+
+def test_an_extension_on_another_kernel_leaves_the_run_complete(tmp_path, stored, benchreport):
+    path = tmp_path / "data" / stored / "run.json"
+    path.write_text(path.read_text().replace(platform.release(), "2.6.32"))
+    before = only_run(tmp_path)
+    done = benchreport("run", "--extend", stored, "--set", "rounds=3", "--set", "variant+=4000")
+    assert (done.returncode, "2.6.32, and the host now has" in done.stderr) == (2, True), done.stderr
+    assert only_run(tmp_path) == before
 
 
 def test_an_experiment_with_a_private_path_is_extended_from_its_file(tmp_path, scratch, benchreport):

@@ -88,6 +88,20 @@ def test_every_switch_works_together_with_both_compilers(tmp_path, source):
     ] * 2
 
 
+def test_an_extension_with_another_build_is_refused_and_costs_the_run_nothing(tmp_path, source, benchreport):
+    shutil.copytree(source, tmp_path / "other")
+    variants = {"kept": "", "edited": 'build.source = "other"'}
+    before = run_experiment(tmp_path, command(TESTS, variants, defaults=DEFAULTS))
+    (tmp_path / "other/main.c").write_text(PROGRAM.replace("version 1", "version 2"))
+    extension = ("run", "experiment.toml", "--extend", before.info.name, "--set", "rounds=3")
+    done = benchreport(*extension)
+    assert (done.returncode, "edited is no longer the same software" in done.stderr) == (2, True), done.stderr
+    assert only_run(tmp_path) == before
+    (tmp_path / "other/main.c").write_text(PROGRAM)
+    assert benchreport(*extension).returncode == 0
+    assert len(values(only_run(tmp_path), "cpu_seconds")) == 6
+
+
 def test_a_build_that_is_not_what_was_asked_for_gets_no_numbers(tmp_path, source):
     elsewhere = f"mkdir $$ && cp main.c $$ && cd $$ && {COMPILE}"
     variants = {

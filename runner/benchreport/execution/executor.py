@@ -15,7 +15,7 @@ from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool
 from benchreport.execution.plan_text import publication_notice
 from benchreport.execution.progress import Progress
-from benchreport.execution.record.extension import Extension, extend, first_difference
+from benchreport.execution.record.extension import Extension, added_nothing, extend, first_difference
 from benchreport.execution.record.privacy import scrubber_for, secrets_of
 from benchreport.execution.record.recorder import Recorder, new_info
 from benchreport.execution.record.resume import journal_of, journal_to_extend, open_journal
@@ -73,10 +73,12 @@ class Executor:
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
             plan, self.free_mib = self._quest.narrowed(plan) if self._quest else plan, first.free_mib
+            before = None
             if earlier and extension:
+                before = earlier.info.model_copy(deep=True)
                 extend(earlier.info, plan, public, extension.seconds)
             store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []), progress.say)
-            recorder = Recorder(store, plan, scrubber, progress)
+            recorder = Recorder(store, plan, scrubber, progress, extending=bool(extension))
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
             for line in publication_notice(public):
                 progress.say(line)
@@ -91,7 +93,10 @@ class Executor:
                 self._pool.work(partial(work.measure, self._strategy(plan)), recorder)
             except BaseException as error:
                 with suppress(StoreError):
-                    store.close("interrupted")
+                    if before and isinstance(error, InputError) and added_nothing(before, store.info):
+                        store.go_back_to(before)
+                    else:
+                        store.close("interrupted")
                 if isinstance(error, Hopeless) and not store.snapshot().measurements:
                     shutil.rmtree(folder)
                 raise

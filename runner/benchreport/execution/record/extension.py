@@ -1,6 +1,7 @@
 """Measuring a stored run again: its experiment, what may change, and the rounds that go on record."""
 
 import json
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -74,6 +75,12 @@ def extend(info: RunInfo, plan: Plan, public: Table, seconds: float) -> None:
         # Each slice may have a base of its own.
         info.order.append([each.name for each in order if each.name in (*short, *bases) or keys.within])
     info.rounds = len(info.order)
+
+
+def added_nothing(before: RunInfo, now: RunInfo) -> bool:
+    """Whether a complete run has got no whole round more, so that nothing is lost by going back to it."""
+    added = Counter(block.round for block in now.finished if block.round > before.rounds)
+    return before.status == "complete" and all(added[each] < len(now.order[each - 1]) for each in added)
 
 
 def first_difference(info: RunInfo, public: Table) -> str | None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from benchreport import __version__
 from benchreport.api import Caution, Check, Inspection, Metric, Result, Settled, Test
 from benchreport.declarations import as_caveat, build_after, declarations
-from benchreport.errors import MeasurementError
+from benchreport.errors import InputError, MeasurementError
 from benchreport.execution.progress import Progress
 from benchreport.execution.record import resume
 from benchreport.execution.record.privacy import public_texts, secrets_of
@@ -52,8 +52,10 @@ def new_info(plan: Plan, name: str, public: Table) -> model.RunInfo:
 
 
 class Recorder:
-    def __init__(self, store: Store, plan: Plan, scrubber: Scrubber, progress: Progress) -> None:
-        self.store, self.progress, self._scrubber = store, progress, scrubber
+    def __init__(
+        self, store: Store, plan: Plan, scrubber: Scrubber, progress: Progress, *, extending: bool = False
+    ) -> None:
+        self.store, self.progress, self._scrubber, self._extending = store, progress, scrubber, extending
         self._runner, self._pooled = plan.experiment.runner, plan.machines > 1
         self._public = public_texts(plan.experiment)
         self._set_up: set[str] = set()
@@ -149,6 +151,11 @@ class Recorder:
                 # A round's ratios still hold, since its variants share a machine.
                 text = f"The machines differ in their software: {changes}."
                 self.caution(Scope(scope.variant), Caution("unlike-hardware", text, told="early"))
+            elif changes and self._extending:
+                raise InputError(
+                    f"data/{self.store.info.name} can't be extended, since {scope.variant} is no longer the "
+                    f"same software: {changes}. Put it back, or start a new run."
+                )
             elif changes:
                 detail = f"{changes}. Put it back, or start a new run."
                 found = Inspection(checks=[Check("same software in every round", "failed", detail)])

@@ -73,6 +73,13 @@ class Store:
                 # Whatever else has touched the files meanwhile.
                 self.rewrite()
 
+    def go_back_to(self, earlier: model.RunInfo) -> None:
+        """Remove the rounds that came after it."""
+        for round_ in range(earlier.rounds + 1, self.info.rounds + 1):
+            self.drop([variant.name for variant in self.info.variants], round_)
+        self.info, self._run = earlier, replace(self._run, info=earlier)
+        self.rewrite()
+
     def position(self, variant: str) -> int:
         return [record.name for record in self.info.variants].index(variant) + 1
 
