@@ -135,6 +135,20 @@ def test_a_script_that_follows_the_clock_gets_turns_only_if_it_asks(plan, tmp_pa
     assert plan(text, "schedule=turns").schedule == "turns"
 
 
+@pytest.mark.parametrize(
+    ("change", "schedule", "reason"),
+    [
+        ("seed=1", "turns", "has room for all"),
+        ("defaults.mount.device=/dev/vdb", "blocks", "has no room for all"),
+        ("workload.sync_every=100", "blocks", "not synced at once"),
+        ("workload.metric=latency_p95_ms", "blocks", "latencies would count"),
+    ],
+)
+def test_file_io_takes_turns_on_a_device_each_unless_that_would_mislead(change, schedule, reason):
+    plan = make_plan(load_experiment("filesystems", load_registry(), [change]), 8192)
+    assert (plan.schedule, reason in plan.schedule_reason) == (schedule, True), plan.schedule_reason
+
+
 def test_a_budget_starts_with_longer_tests_where_each_round_needs_boots():
     def first_lengths(recipe):
         plan = make_plan(load_experiment(recipe, load_registry(), []), 8192)

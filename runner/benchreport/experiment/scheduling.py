@@ -1,5 +1,6 @@
 """Which schedule suits an experiment, and why."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from benchreport.experiment.booting import boots_on, is_booted_by_hand
@@ -81,7 +82,13 @@ def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Sch
         return "blocks", "each variant waits for you to boot its kernel"
     if any(boots_on(experiment, name) for name in experiment.hosts):
         return "blocks", "each variant needs a boot of its own"
-    if reason := _obstacle_to_sharing(variants) or _unsuited_to_sharing(variants, free_mib):
+    if reason := _obstacle_to_sharing(variants):
+        return "blocks", reason
+    # Listing a place for each program, such as a device, is a request to have them up together.
+    placed = [name for name, each in variants[0].treatments.items() if 1 < each.room() < math.inf]
+    if placed and not any(variant.server for variant in variants):
+        return "turns", f"the {placed[0]} treatment has room for all the variants at once"
+    if reason := _unsuited_to_sharing(variants, free_mib):
         return "blocks", reason
     data = "only read" if any(map(_exceeds_cache, variants)) else "cached"
     if free_mib is None:

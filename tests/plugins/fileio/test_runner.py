@@ -13,6 +13,7 @@ from benchreport.testing import run_experiment
 pytestmark = pytest.mark.real
 
 MODES = ["seqrd", "rndrd", "rndrw", "rndwr", "seqrewr", "seqwr"]
+IN_TURNS = 'schedule = "turns"\nprofile = "off"\n'
 
 
 def fileio(variants=None, **workload):
@@ -91,6 +92,43 @@ def test_too_little_space_is_found_before_anything_is_written(tmp_path, scratch)
     run = run_experiment(tmp_path, fileio(size="9000T"))
     assert "Lower workload.size" in causes(run)["a"]
     assert not run.measurements
+
+
+def test_in_turns_the_kernel_counts_the_requests_and_no_latency_is_kept(tmp_path, scratch):
+    tests = ["rndrd-4K", "rndwr-16K"]
+    run = run_experiment(tmp_path, IN_TURNS + fileio({"a": "", "b": ""}, tests=tests, sync_every=1))
+    assert (run.info.status, len(run.turns)) == ("complete", 4), causes(run)
+    for each in run.turns:
+        iops = values(run, "iops")[each.variant, each.test, 1, 1]
+        assert iops == pytest.approx(sum(each.ops) / sum(each.seconds), rel=0.001)
+    assert by_test(run, "read_kib_per_op")["rndrd-4K"] == pytest.approx(4, rel=0.1)
+    assert by_test(run, "write_mib_s") == pytest.approx(by_test(run, "mib_s") | {"rndrd-4K": 0})
+    assert not [metric for metric in run.info.metrics if metric.startswith("latency")]
+    assert not leftovers(tmp_path, scratch)
+
+
+@pytest.mark.quiet
+def test_in_turns_files_that_fill_end_the_test_or_name_the_cure(tmp_path, scratch):
+    def appending(folder, size):
+        (tmp_path / folder).mkdir()
+        text = fileio({"a": "", "b": ""}, tests="seqwr-4K", sync_every=1, files=1, size=size, seconds=600)
+        return run_experiment(tmp_path / folder, IN_TURNS + text)
+
+    filled = appending("enough", "32M")
+    assert (causes(filled), set(by_variant(filled, "mib_s"))) == ({}, {"a", "b"})
+    assert all(0 < sum(each.ops) <= 8192 for each in filled.turns)
+    assert "Raise workload.size" in causes(appending("tiny", "4K"))["a"]
+
+
+@pytest.mark.quiet
+def test_a_rate_in_turns_leaves_out_the_other_variants_turns(tmp_path, scratch):
+    def rates(schedule, names):
+        (tmp_path / schedule).mkdir()
+        text = f'schedule = "{schedule}"\n' + fileio(dict.fromkeys(names, ""), tests="rndrd-4K-cached")
+        return by_variant(run_experiment(tmp_path / schedule, text), "mib_s").values()
+
+    (alone,) = rates("blocks", "a")
+    assert [0.5 < rate / alone < 2 for rate in rates("turns", "abcd")] == [True] * 4
 
 
 def test_the_recipe_needs_no_set_up(benchreport, tmp_path, scratch):

@@ -1,14 +1,18 @@
 """Makes the test files and measures sysbench fileio on them."""
 
 import math
+import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 from benchreport.api import (
     Bench,
     Command,
     Metric,
+    Paced,
     Problem,
     Result,
     Runner,
@@ -20,18 +24,21 @@ from benchreport.api import (
 from benchreport_plugins.runners.fileio import files
 from benchreport_plugins.runners.fileio.cases import Case, format_size
 from benchreport_plugins.runners.fileio.options import FileioOptions
-from benchreport_plugins.runners.fileio.results import COUNTING_IO, require_rates, to_result
+from benchreport_plugins.runners.fileio.paced import PacedFileio, counting
+from benchreport_plugins.runners.fileio.results import COUNTING_IO, require_rates, result_of_turns, to_result
 from benchreport_plugins.sysbench.program import logged, missing_program, read_version
 from benchreport_plugins.sysbench.validity import require_success
 
 # Bytes a second: a usual disk, for the estimate, and the slowest that a deadline allows for.
 _USUAL_RATE, _SLOWEST_RATE = 400 * 2**20, 2**19
 _OPEN_FLAGS = {"O_SYNC": "sync", "O_DSYNC": "dsync"}
+_STARTED = "Threads started!"
 
 
 class FileioRunner(Runner[FileioOptions]):
     """sysbench fileio: sequential and random reads and writes, direct, buffered or cached."""
 
+    paces = True
     per_variant = ("io", "sync", "sync_every")
     declared_groups = {
         "read": TestGroup("reads", rank=2),
@@ -97,18 +104,54 @@ class FileioRunner(Runner[FileioOptions]):
             require_success(logged(workspace, workspace.shell.run(command)))
 
     def measure(self, bench: Bench, test: Test) -> Result:
-        options, workspace, case = self.options, bench.workspace, Case.named(test.name)
+        command = self._run_command(bench, test, self._get_ready(bench, test), "measured")
+        outcome = logged(
+            bench.workspace, bench.watch(replace(command, launcher=COUNTING_IO), begins_at=_STARTED)
+        )
+        return to_result(outcome, self.options, Case.named(test.name), test.threads or 1)
+
+    @contextmanager
+    def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
+        shell, grace, seconds = bench.workspace.shell, self.options.grace, self._get_ready(bench, test)
+        with ExitStack() as stack:
+            process = shell.spawn(self._run_command(bench, test, 0, "measured"))
+            stack.callback(process.kill)
+            counter = shell.spawn(counting(process.pid))
+            stack.callback(counter.kill)
+            said, deadline = "", time.monotonic() + grace
+            while _STARTED not in said and not process.wait(0) and time.monotonic() < deadline:
+                said += process.read(0.05)
+            bench.workspace.log(said)
+            yield PacedFileio(
+                process, counter, seconds, grace, partial(result_of_turns, Case.named(test.name))
+            )
+
+    def refuses_turns(self) -> str | None:
+        options = self.options
+        if next(iter(self.metrics())).startswith("latency"):
+            return "sysbench's latencies would count the time that it is paused"
+        if any(case.writes for case in options.cases()) and not (
+            options.syncs_by_flag or options.syncs_each_write
+        ):
+            return "a write that is not synced at once could reach the disk in another variant's turn"
+        return None
+
+    def profiles_in_turns(self) -> bool:
+        return False
+
+    def _get_ready(self, bench: Bench, test: Test) -> int:
+        """Gives the seconds that are left to measure."""
+        workspace, case = bench.workspace, Case.named(test.name)
         # No test inherits what an earlier one left in the page cache.
         (files.remove if case.mode == "seqwr" else files.evict)(workspace, self._whole_pass_seconds)
         if case.io == "cached":
             files.load(workspace, self._whole_pass_seconds)
         if warmup := round(test.warmup):
             require_rates(workspace.shell.run(self._run_command(bench, test, warmup, "warm-up")))
-        command = self._run_command(bench, test, round(test.seconds - warmup), "measured")
-        outcome = logged(workspace, bench.watch(command, begins_at="Threads started!"))
-        return to_result(outcome, options, case, test.threads or 1)
+        return round(test.seconds - warmup)
 
     def _run_command(self, bench: Bench, test: Test, seconds: int, phase: str) -> Command:
+        """With no `seconds` it runs until it is ended, and prints nothing that would count as a write."""
         options, case = self.options, Case.named(test.name)
         direct = options.io_of(case) == "direct"
         # Variants draw the same offsets, but no test replays another's, or its own warm-up's.
@@ -127,14 +170,14 @@ class FileioRunner(Runner[FileioOptions]):
             f"--time={seconds}",
             f"--events={self._events_to_fill(case) if case.mode == 'seqwr' else 0}",
             f"--rand-seed={seed}",
-            "--report-interval=1",
+            f"--report-interval={1 if seconds else 0}",
             "--histogram=on",
             "run",
         ]
         # The last sync may have every file to write.
         timeout = seconds + (self._whole_pass_seconds if case.writes and not direct else options.grace)
         command = self._command(bench.workspace, flags, timeout)
-        return replace(command, env=bench.workspace.setup.env, launcher=COUNTING_IO)
+        return replace(command, env=bench.workspace.setup.env)
 
     def _command(self, workspace: Workspace, flags: Sequence[str], timeout: float) -> Command:
         layout = [f"--file-num={self.options.files}", f"--file-total-size={self.options.total_bytes}"]
