@@ -1,6 +1,7 @@
 """How numbers are written, in sentences and tables alike."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from benchreport.analysis.model import Verdict
 
@@ -26,19 +27,22 @@ def format_interval(low: float, high: float) -> str:
     places = 3 if high - low < 0.04 else 2
     while places < 6 and (0 < low - 1 < 10**-places or 0 < 1 - high < 10**-places):
         places += 1
-    scale = 10**places
-    ends = math.floor(low * scale + 1e-9) / scale, math.ceil(high * scale - 1e-9) / scale
-    return "–".join(
-        f"{rounded:.{places}f}" if 0.1 <= end < 9.99 else format_ratio(end)
-        for end, rounded in zip((low, high), ends, strict=True)
-    )
+    return f"{_interval_end(low, places, ROUND_FLOOR)}–{_interval_end(high, places, ROUND_CEILING)}"
+
+
+def _interval_end(end: float, places: int, rounding: str) -> str:
+    # Without the last bits, which would push an end that is already round to the next figure.
+    exact = Decimal(f"{end:.9g}")
+    if 0.1 <= end < 9.99:
+        return str(exact.quantize(Decimal(10) ** -places, rounding))
+    return format_ratio(float(Context(prec=2 if end < 0.1 else 3, rounding=rounding).plus(exact)))
 
 
 def format_value(value: float) -> str:
     """A measured value, to at least three figures: 22,031 or 3.88."""
     if value == 0:
         return "0"
-    if not 1e-4 <= abs(value) < 1e12:
+    if not 1e-6 <= abs(value) < 1e12:
         return f"{value:.3g}"
     places = max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
     return f"{value:,.{places}f}"
