@@ -26,11 +26,11 @@ def compile_c(path, source, *flags):
     subprocess.run(["gcc", "-x", "c", "-", "-o", path, *flags], input=source, text=True, check=True)
 
 
-@pytest.mark.long
+@pytest.mark.quiet
 def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tmp_path, scratch, benchreport):
-    # The effect grows with each of 16 connections' first scan, which a busy machine needs this long for.
+    # The effect grows with each of 16 connections' first scan, which together take about six seconds.
     done = benchreport(
-        "run", "malloc", "--set=rounds=1", "--set=workload.rows=350000", "--set=workload.seconds=12"
+        "run", "malloc", "--set=rounds=1", "--set=workload.rows=350000", "--set=workload.seconds=8"
     )
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
