@@ -101,9 +101,13 @@ class FileioOptions(LatencyOptions):
         return self.sync_every == 1 and not self.syncs_by_flag
 
     @property
+    def syncs_at_once(self) -> bool:
+        return self.syncs_by_flag or self.syncs_each_write
+
+    @property
     def sync_period(self) -> int:
         """sysbench's --file-fsync-freq."""
-        return 0 if self.syncs_by_flag or self.syncs_each_write else self.sync_every
+        return 0 if self.syncs_at_once else self.sync_every
 
     @property
     def file_bytes(self) -> int:

@@ -130,9 +130,7 @@ class FileioRunner(Runner[FileioOptions]):
         options = self.options
         if next(iter(self.metrics())).startswith("latency"):
             return "sysbench's latencies would count the time that it is paused"
-        if any(case.writes for case in options.cases()) and not (
-            options.syncs_by_flag or options.syncs_each_write
-        ):
+        if any(case.writes for case in options.cases()) and not options.syncs_at_once:
             return "a write that is not synced at once could reach the disk in another variant's turn"
         return None
 
@@ -198,7 +196,7 @@ class FileioRunner(Runner[FileioOptions]):
 
     def _sync_moments(self) -> str:
         options = self.options
-        if options.syncs_by_flag or options.syncs_each_write:
+        if options.syncs_at_once:
             return "on each write"
         if options.sync_period:
             return f"of every file after each {options.sync_period:,} requests, and at the end"
