@@ -38,7 +38,7 @@ def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tm
         return run, {key[0]: value for key, value in values(run, "peak_rss_mib").items()}
 
     run, peaks = one_round()
-    # On about one start in ten, glibc gives its memory back and peaks at only twice jemalloc's.
+    # On about one start in ten, for no known reason, glibc peaks at only twice jemalloc's.
     if peaks["glibc"] < 3 * peaks["jemalloc"]:
         shutil.rmtree(tmp_path / "data")
         shutil.rmtree(tmp_path / "content")
@@ -47,12 +47,8 @@ def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tm
     assert peaks["glibc"] >= 2 * peaks["jemalloc"]
     assert [check.status for check in run.info.checks if check.name == "allocator"] == ["passed"] * 4
     memory = next(finding["text"] for finding in findings(benchreport, run) if finding["kind"] == "memory")
-    # The largest difference is told first.
-    if peaks["glibc"] / min(peaks.values()) > peaks["mimalloc"] / peaks["glibc"]:
-        assert "jemalloc" in memory
-        assert "less memory than glibc" in memory
-    else:
-        assert memory.startswith("mimalloc needs")
+    assert "jemalloc" in memory
+    assert "less memory than glibc" in memory
     assert "stress case" in next(tmp_path.glob("content/posts/*/index.md")).read_text()
 
 
