@@ -120,6 +120,15 @@ def test_in_turns_files_that_fill_end_the_test_or_name_the_cure(tmp_path, scratc
     assert "Raise workload.size" in causes(appending("tiny", "4K"))["a"]
 
 
+def test_in_turns_the_lines_of_a_closing_report_are_not_requests(tmp_path, scratch):
+    # The kernel adds sysbench's counts to this script's, which is still there to be read.
+    (lingering := tmp_path / "lingering").write_text('#!/bin/sh\nsysbench "$@" && sleep 0.3\n')
+    lingering.chmod(0o755)
+    text = fileio(tests="seqwr-4K", sync_every=1, files=1, size="32M", seconds=600, sysbench=str(lingering))
+    run = run_experiment(tmp_path, IN_TURNS + text)
+    assert by_variant(run, "write_mib_s")["a"] * sum(run.turns[0].seconds) == pytest.approx(32, rel=0.001)
+
+
 @pytest.mark.quiet
 def test_a_rate_in_turns_leaves_out_the_other_variants_turns(tmp_path, scratch):
     def rates(schedule, names):

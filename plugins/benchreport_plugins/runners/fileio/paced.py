@@ -21,7 +21,7 @@ _PAUSE = 0.001
 
 
 class Counts(NamedTuple):
-    """Calls that sysbench finished, and bytes that storage saw. At a moment, or during a turn."""
+    """Requests that sysbench finished, and bytes that storage saw. At a moment, or during a turn."""
 
     seconds: float
     reads: int
@@ -46,11 +46,12 @@ class PacedFileio(Paced):
         self,
         process: Process,
         counter: Process,
+        block: int,
         seconds: float,
         patience: float,
         conclude: Callable[[Sequence[Counts], int | None], Result],
     ) -> None:
-        self.pid, self.seconds = process.pid, seconds
+        self.pid, self.seconds, self._block = process.pid, seconds, block
         self._process, self._counter, self._patience, self._conclude = process, counter, patience, conclude
         self._turns: list[tuple[Counts, Counts]] = []
         self._began: Counts | None = None
@@ -99,4 +100,6 @@ class PacedFileio(Paced):
             return None
         if not counts:
             raise MeasurementError('The kernel counts no IO, which turns need. Set schedule = "blocks".')
-        return Counts(now, *(int(counts[name]) for name in ("syscr", "syscw", "read_bytes", "write_bytes")))
+        # By bytes and not by calls, since each line of the report that it ends with is a write too.
+        requests = (int(counts[name]) // self._block for name in ("rchar", "wchar"))
+        return Counts(now, *requests, *(int(counts[name]) for name in ("read_bytes", "write_bytes")))

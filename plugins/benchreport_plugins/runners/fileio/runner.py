@@ -18,7 +18,6 @@ from benchreport.api import (
     Runner,
     Shell,
     Test,
-    TestGroup,
     Workspace,
 )
 from benchreport_plugins.runners.fileio import files
@@ -26,6 +25,7 @@ from benchreport_plugins.runners.fileio.cases import Case, format_size
 from benchreport_plugins.runners.fileio.options import FileioOptions
 from benchreport_plugins.runners.fileio.paced import PacedFileio, counting
 from benchreport_plugins.runners.fileio.results import COUNTING_IO, require_rates, result_of_turns, to_result
+from benchreport_plugins.runners.naming import GROUPS
 from benchreport_plugins.sysbench.program import logged, missing_program, read_version
 from benchreport_plugins.sysbench.validity import require_success
 
@@ -40,12 +40,7 @@ class FileioRunner(Runner[FileioOptions]):
 
     paces = True
     per_variant = ("io", "sync", "sync_every")
-    declared_groups = {
-        "read": TestGroup("reads", rank=2),
-        "write": TestGroup("writes", rank=3),
-        "mixed": TestGroup("mixed tests"),
-        "cached": TestGroup("cached tests"),
-    }
+    declared_groups = GROUPS
 
     def metrics(self) -> Mapping[str, Metric]:
         others = ("read_mib_s", "write_mib_s", "syncs_s", "read_kib_per_op", "write_kib_per_op")
@@ -122,9 +117,8 @@ class FileioRunner(Runner[FileioOptions]):
             while _STARTED not in said and not process.wait(0) and time.monotonic() < deadline:
                 said += process.read(0.05)
             bench.workspace.log(said)
-            yield PacedFileio(
-                process, counter, seconds, grace, partial(result_of_turns, Case.named(test.name))
-            )
+            case = Case.named(test.name)
+            yield PacedFileio(process, counter, case.block, seconds, grace, partial(result_of_turns, case))
 
     def refuses_turns(self) -> str | None:
         options = self.options
@@ -169,7 +163,7 @@ class FileioRunner(Runner[FileioOptions]):
             f"--events={self._events_to_fill(case) if case.mode == 'seqwr' else 0}",
             f"--rand-seed={seed}",
             f"--report-interval={1 if seconds else 0}",
-            "--histogram=on",
+            f"--histogram={'on' if seconds else 'off'}",
             "run",
         ]
         # The last sync may have every file to write.
