@@ -1,11 +1,14 @@
 """The manual's tables that come from the code: `python -m tests.reference` writes them again."""
 
+import ast
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import typer
 
+from benchreport.analysis import claims
 from benchreport.api import HostOptions
 from benchreport.cli.app import make_app
 from benchreport.experiment.schema import TopLevel, VariantKeys
@@ -83,10 +86,18 @@ def recipes():
     )
 
 
+def levels():
+    statements = ast.parse(Path(claims.__file__).read_text()).body
+    described = [(one, text) for one, text in pairwise(statements) if isinstance(one, ast.Assign)]
+    rows = [[f"`{one.targets[0].id}`", f"{one.value.value:g}", text.value.value] for one, text in described]
+    return table(["Name", "Value", "Is"], rows)
+
+
 def refreshed(text):
     def block(found):
         name = found[2]
-        made = keys(MODELS[name]) if name in MODELS else {"commands": commands, "recipes": recipes}[name]()
+        others = {"commands": commands, "recipes": recipes, "claims": levels}
+        made = keys(MODELS[name]) if name in MODELS else others[name]()
         return f"{found[1]}\n{made}\n{found[3]}"
 
     return GENERATED.sub(block, text)

@@ -1,35 +1,20 @@
-"""What plugins declare, as a run stores it. What one leaves open is implied by its names, as in format 1."""
+"""What plugins declare, as a run stores it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from benchreport.api import BuildFacts, Caution, Inspection, Runner, Test, Treatment
-from benchreport.results.migration import implied_build, implied_declarations, implied_summary, implied_told
+from benchreport.api import BuildFacts, Caution, Factor, Test, TestGroup
 from benchreport.results.model import Caveat, Declarations, TestRole
 
 
 def declarations(
-    runner: Runner[Any], tests: Sequence[Test], treatments: Iterable[Treatment[Any]], factors: Iterable[str]
+    tests: Sequence[Test], groups: Mapping[str, TestGroup], factors: Mapping[str, Factor]
 ) -> Declarations:
-    """`treatments` and the names of `factors` are those of all the variants."""
-    implied = implied_declarations({test.name: test.group for test in tests}, factors)
-
-    def role(test: Test) -> TestRole:
-        usual = implied.tests[test.name]
-        return TestRole(
-            usual.changes_data if test.changes_data is None else test.changes_data,
-            usual.twin if test.twin is None else test.twin,
-            test.rate,
-            test.curve,
-            test.description,
-        )
-
-    return implied | Declarations(
-        tests={test.name: role(test) for test in tests},
-        groups=dict(runner.declared_groups),
-        factors={name: factor for each in treatments for name, factor in each.declared_factors.items()},
-    )
+    roles = {
+        test.name: TestRole(bool(test.changes_data), test.twin or "", test.rate, test.curve, test.description)
+        for test in tests
+    }
+    return Declarations(tests=roles, groups=dict(groups), factors=dict(factors))
 
 
 def as_caveat(
@@ -42,8 +27,8 @@ def as_caveat(
     return Caveat(
         kind=caution.kind,
         text=caution.text,
-        told=caution.told or implied_told(caution.kind),
-        summary=implied_summary(caution.kind) if caution.summary is None else caution.summary,
+        told=caution.told or "last",
+        summary=caution.summary or "",
         variant=variant,
         round=round_,
         test=test,
@@ -51,7 +36,6 @@ def as_caveat(
     )
 
 
-def build_after(known: BuildFacts | None, found: Inspection) -> BuildFacts | None:
+def build_after(known: BuildFacts | None, found: BuildFacts | None) -> BuildFacts | None:
     """A variant's build after one more inspection. Each of its tests may have run another binary."""
-    build = found.build or implied_build(found.facts)
-    return replace(build, hashes={**known.hashes, **build.hashes}) if build and known else build or known
+    return replace(found, hashes={**known.hashes, **found.hashes}) if found and known else found or known

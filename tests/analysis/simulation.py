@@ -12,6 +12,7 @@ from benchreport.analysis import analyse
 from benchreport.analysis.grid import Grid
 from benchreport.api import Test
 from benchreport.execution.measure.batch import Batch
+from benchreport.execution.strategy import Choice, Known
 from benchreport.execution.strategy.budget import Budget
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import Plan
@@ -150,11 +151,11 @@ def budgeted(measure, shape, budget, *, first_seconds=0, **options):
         for row in range(shape[1])
     ]
     strategy = Budget(Plan(experiment_of(shape[0]), tests, options.get("schedule", "blocks"), "", 1))
-    batch, taken, trials, values, noises = Batch(1, [], tests), {}, [], [], []
-    while isinstance(batch, Batch):
+    choice, taken, trials, values, noises = Choice(Batch(1, [], tests, "blocks")), {}, [], [], []
+    while batch := choice.batch:
         chosen = {test.name: test.seconds for test in batch.tests}
         lengths = np.array([chosen.get(test.name, np.nan) for test in tests])
-        measured, noise, taken[batch.round] = measure(batch.round, lengths)
+        measured, noise, taken[batch.key] = measure(batch.round, lengths)
         values.append(measured + 0 * lengths)
         noises += [] if noise is None else [noise + 0 * lengths]
         trials += [TrialRecord(round=batch.round, test=n, threads=1, seconds=s) for n, s in chosen.items()]
@@ -162,9 +163,11 @@ def budgeted(measure, shape, budget, *, first_seconds=0, **options):
         timing = {"seconds": sum(taken.values()), "budget_seconds": budget, "trials": trials}
         run = as_run(np.stack(values, axis=2), more=more, **timing, **options)
         run.info.order = [[each.name for each in run.info.variants]] * len(taken)
-        run.info.finished = [Block(variant=each.name, round=n) for each in run.info.variants for n in taken]
-        batch = strategy.next(run, taken)
-    run.info.stopped = batch
+        run.info.finished = [
+            Block(variant=each.name, round=n) for each in run.info.variants for _, n in taken
+        ]
+        choice = strategy.next(Known(run, taken))
+    run.info.stopped = choice.conclusions["verdict"]
     return run
 
 

@@ -126,8 +126,12 @@ def test_rounds_that_agree_better_than_their_turns_allow_are_not_believed():
 
 def test_an_interval_reaches_1_unless_its_difference_holds_among_all_the_claims():
     low = pytest.approx(0.93239, 1e-5)
-    assert Estimate(-0.05, 0.04, 0.02).judge("higher", 0.02) == (low, pytest.approx(0.9704, 1e-4), "worse")
-    assert Estimate(-0.05, 0.06, 0.02).judge("higher", 0.02) == (low, 1, "inconclusive")
+    assert Estimate(-0.05, 0.04, 0.02).judge("higher", 0.02)[1:] == (
+        low,
+        pytest.approx(0.9704, 1e-4),
+        "worse",
+    )
+    assert Estimate(-0.05, 0.06, 0.02).judge("higher", 0.02)[1:] == (low, 1, "inconclusive")
 
 
 @st.composite

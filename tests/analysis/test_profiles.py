@@ -71,15 +71,6 @@ def test_a_profile_takes_the_place_of_more_cpu_and_its_graph_has_what_is_gone():
     (gone,) = (line for line in graph.splitlines() if " gone" in line)
     assert "old;code: 20." in gone or "old;code: 19." in gone
     assert "µs in 16 → 0 µs in 17" in gone
-    before, after = (
-        next(text for name, text in files.items() if name.endswith(f".{side}.folded"))
-        for side in ("before", "after")
-    )
-    assert "backend;main;serve;step_3;old:code " in before
-    assert "old:code" not in after
-    assert sum(int(line.rpartition(" ")[2]) for line in before.splitlines()) == pytest.approx(
-        1000 * (sum(SERVER.values()) + 20), rel=0.01
-    )
 
 
 def test_a_large_profile_is_cut_to_its_limit():

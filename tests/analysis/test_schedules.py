@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from tests.analysis.simulation import DUET, LOUD, TURNS, as_run, claims, draw, found_rate, stopped_early
 
-from benchreport.analysis import analyse, open_tests
+from benchreport.analysis import analyse
+from benchreport.execution.strategy.stopping import open_tests
 from benchreport.results.model import Failure
 
 NAN = np.nan

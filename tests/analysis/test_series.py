@@ -9,7 +9,7 @@ from tests.report.runs import simulate
 from benchreport.analysis import analyse
 from benchreport.analysis.series.entry import Member, Ratio, SeriesEntry, entry_of
 from benchreport.analysis.series.linking import find_changes, link
-from benchreport.analysis.series.naming import series_name, without_release
+from benchreport.results.releases import series_name, without_release
 
 NOISE = 0.01
 # A post's intervals are widened for its many comparisons.

@@ -12,6 +12,7 @@ from tests.running import POSTGRES, leftovers, oltp, only_run, values
 
 from benchreport.analysis import analyse
 from benchreport.api import Test
+from benchreport.execution.strategy import Known
 from benchreport.execution.strategy.budget import Budget
 from benchreport.experiment.loader import stored_experiment
 from benchreport.experiment.plan import Plan
@@ -63,7 +64,8 @@ def test_the_writes_before_an_open_test_still_run_and_keep_their_length():
     measured[1, 3] *= [0.9, 1, 1.1]
     run = as_run(measured, schedule="turns", budget_seconds=1000, seconds=60)
     run.info.finished = [Block(variant=name, round=number) for name in "AB" for number in (1, 2, 3)]
-    batch = Budget(Plan(experiment_of(2), tests, "turns", "", 1)).next(run, dict.fromkeys((1, 2, 3), 20))
+    known = Known(run, {("verdict", number): 20 for number in (1, 2, 3)})
+    batch = Budget(Plan(experiment_of(2), tests, "turns", "", 1)).next(known).batch
     assert [(test.name, test.seconds > 0.25, test.settle_first) for test in batch.tests] == [
         ("test-2", False, False),
         ("test-4", True, True),

@@ -11,6 +11,7 @@ from benchreport.execution.executor import Executor
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.participant import Instrument
 from benchreport.execution.progress import Progress
+from benchreport.execution.strategy import Choice, Then
 from benchreport.execution.strategy.fixed import Fixed
 from benchreport.experiment.loader import load_experiment
 from benchreport.registry import load_registry
@@ -39,13 +40,13 @@ def run_with(strategy, site, toml, *, resume=False):
 class Halfway(Fixed):
     """After the planned round, it measures a variant between the two, by what they gave."""
 
-    def next(self, run, taken):
-        if len(taken) != 1:
-            return None if taken else super().next(run, taken)
+    def next(self, known):
+        if len(known.taken) != 1:
+            return Choice() if known.taken else super().next(known)
         base = self._plan.experiment.variants[0]
-        size = str(round(sum(values(run, "size").values()) / 2))
+        size = str(round(sum(values(known.run, "size").values()) / 2))
         halfway = replace(base, name="halfway", factors={"size": size, "found": "later"})
-        return Batch(2, [halfway, base], self._plan.tests)
+        return Choice(Batch(2, [halfway, base], self._plan.tests, "blocks"))
 
 
 def test_a_strategy_can_bring_a_variant_that_the_plan_did_not_list(tmp_path, scratch, benchreport):
@@ -60,6 +61,26 @@ def test_a_strategy_can_bring_a_variant_that_the_plan_did_not_list(tmp_path, scr
     }
     assert "3.00" in benchreport("compare", run.info.name).stdout
     assert leftovers(tmp_path, scratch) == []
+
+
+class OneLongRound(Fixed):
+    """After the planned rounds in turns, each variant has the machine to itself for a longer test."""
+
+    def next(self, known):
+        plan, number = self._plan, self._plan.experiment.keys.rounds + 1
+        tests = [replace(test, seconds=1) for test in plan.tests]
+        done = number in known.rounds("verdict")
+        return Choice(None if done else Batch(number, plan.order_in(number), tests, "blocks"))
+
+
+@pytest.mark.real
+def test_a_strategy_can_follow_another_and_measure_with_another_schedule(tmp_path, scratch, benchreport):
+    toml = oltp({"a": POSTGRES, "b": POSTGRES}, top='schedule = "turns"')
+    _, run = run_with(lambda plan: Then(Fixed(plan), OneLongRound(plan)), tmp_path, toml)
+    assert (run.info.status, len(values(run))) == ("complete", 4)
+    assert {(row.round, row.schedule) for row in run.measurements} == {(1, "turns"), (2, "blocks")}
+    assert {each.round for each in run.turns} == {1}
+    assert benchreport("post").returncode == 0
 
 
 class Diary(Instrument):
@@ -82,9 +103,9 @@ class Diary(Instrument):
 
 
 class WithDiary(Fixed):
-    def next(self, run, taken):
-        batch = super().next(run, taken)
-        return batch and replace(batch, instruments=[Diary])
+    def next(self, known):
+        batch = super().next(known).batch
+        return Choice(batch and replace(batch, instruments={test: [Diary] for test in batch.tests}))
 
 
 @pytest.mark.real
@@ -110,12 +131,15 @@ class Noting(Instrument):
 
 
 def noting(name):
-    class Strategy(Fixed):
-        def next(self, run, taken):
-            instruments = [type("Named", (Noting,), {"name": name})]
-            return None if taken else Batch(1, self._plan.order_in(1), self._plan.tests, instruments)
+    class Once(Fixed):
+        def next(self, known):
+            plan, named = self._plan, type("Named", (Noting,), {"name": name})
+            batch = Batch(
+                1, plan.order_in(1), plan.tests, "blocks", instruments={t: [named] for t in plan.tests}
+            )
+            return Choice(None if known.taken else batch)
 
-    return Strategy
+    return Once
 
 
 def test_a_file_cannot_leave_its_folder(tmp_path, scratch):

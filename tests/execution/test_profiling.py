@@ -9,6 +9,7 @@ from statistics import median
 import pytest
 from tests.programs import LOCKED, WORK
 from tests.running import MYSQL, POSTGRES, command, leftovers, oltp, only_run, published_text
+from tests.site.built import hugo, new_site
 
 from benchreport.execution.measure import perf
 from benchreport.report.post import compose
@@ -68,6 +69,12 @@ def why(result):
     return " ".join(finding["text"] for finding in found if finding["kind"] == "profile")
 
 
+def folded_after(site):
+    hugo(new_site(site))
+    (stacks,) = site.glob("public/posts/*/profiles/*.after.folded")
+    return stacks
+
+
 def cut_short(stacks, leaf):
     """The share of a function's samples whose stack doesn't get through libc to the start of its thread."""
     lines = [line.rpartition(" ") for line in stacks.read_text().splitlines()]
@@ -100,7 +107,7 @@ def test_a_run_names_the_function_and_keeps_whole_stacks(tmp_path, scratch, benc
     assert "more CPU per run" in why(result)
     assert "in parse" in why(result)
 
-    (stacks,) = tmp_path.glob("content/posts/*/profiles/*.after.folded")
+    stacks = folded_after(tmp_path)
     heaviest = max(stacks.read_text().splitlines(), key=lambda line: int(line.rpartition(" ")[2]))
     assert heaviest.startswith("app;_start;")
     assert cut_short(stacks, ";parse") < 0.01
@@ -144,8 +151,7 @@ def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport
     said = why(compared(benchreport, tmp_path))
     assert "more waiting per run, and not CPU" in said
     assert "for a lock or a condition, in update_ledger" in said
-    (stacks,) = tmp_path.glob("content/posts/*/profiles/*.after.folded")
-    assert cut_short(stacks, ";worker") < 0.01
+    assert cut_short(folded_after(tmp_path), ";worker") < 0.01
 
 
 @pytest.mark.quiet

@@ -7,9 +7,9 @@ from statistics import fmean
 import pytest
 from tests.report.runs import simulate
 
-from benchreport.execution.history.line import History, Point
-from benchreport.execution.history.settings import Settings
-from benchreport.execution.strategy.bisect import Search, Unmeasured
+from benchreport.execution.strategy.line import History, Point
+from benchreport.execution.strategy.search import Search, Unmeasured
+from benchreport.jobs.settings import Settings
 from benchreport.results import model
 
 

@@ -46,7 +46,7 @@ def test_a_post_is_the_same_bytes_in_any_process_zone_locale_and_hash_seed(tmp_p
     assert snapshot(tmp_path / "content") == first
 
 
-@pytest.mark.parametrize("name", ["index.md", "measurements.csv", ".generated.json"])
+@pytest.mark.parametrize("name", ["index.md", "copies.json", ".generated.json"])
 @pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_text("[]")])
 def test_a_deleted_or_edited_file_is_stale_and_comes_back(tmp_path, folder, name, harm):
     before = snapshot(tmp_path / "content")

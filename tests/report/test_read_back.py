@@ -1,6 +1,7 @@
 """The numbers in each published post, worked out again from its measurements.csv without the analysis."""
 
 import csv
+import io
 import json
 import re
 from collections import Counter, defaultdict
@@ -17,7 +18,7 @@ from benchreport.report.page import Page
 from benchreport.report.post import compose
 
 ROOT = Path(__file__).parents[2]
-POSTS = sorted(path.parent for path in (ROOT / "content/posts").glob("*/measurements.csv"))
+POSTS = sorted(path.parent for path in (ROOT / "content/posts").glob("*/ratios.csv"))
 NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?"
 LINK = re.compile(r"\[((?:\\.|[^\]\\])*)\]\(#(cell-\d+)\)")
 STATISTICS = {"Geomean": geometric_mean, "Mean": fmean, "Median": median, "Min": min, "Max": max}
@@ -25,6 +26,14 @@ STATISTICS |= {"Std dev": stdev, "Tests": len}
 COSTS = {"CPU": "cpu_us_per_op", "Switches": "cs_per_op"}
 COSTS |= {"User": "user_us_per_op", "System": "system_us_per_op"}
 COSTS |= {"Read": "read_kib_per_op", "Written": "write_kib_per_op"}
+
+
+def offered(post, name):
+    """The text that the site serves as this download, if it has it."""
+    copies = json.loads((post / "copies.json").read_text()) if (post / "copies.json").exists() else {}
+    if name in copies:
+        return (ROOT / "data" / post.name / copies[name]["from"]).read_text() + copies[name]["added"]
+    return (post / name).read_text() if (post / name).exists() else ""
 
 
 def span(digits):
@@ -41,10 +50,10 @@ def rounds_to(value, digits):
 class Download:
     """The estimator of docs/method.md. A test is a name and a thread count."""
 
-    def __init__(self, path, metric):
+    def __init__(self, text, metric):
         self.values, self.paired = defaultdict(dict), True
         self.factors, self.present = {}, defaultdict(set)
-        with path.open() as file:
+        with io.StringIO(text) as file:
             for row in csv.DictReader(file):
                 self.factors[row["variant"]] = {k[7:]: v for k, v in row.items() if k.startswith("factor:")}
                 self.present[row["round"]].add(row["variant"])
@@ -118,8 +127,8 @@ class Post:
 
     def __init__(self, folder, text, metric=None):
         metric = metric or json.loads((ROOT / "data" / folder.name / "run.json").read_text())["metric"]
-        self.data, self.text = Download(folder / "measurements.csv", metric), text
-        self.search = Download(folder / "search.csv", metric) if (folder / "search.csv").exists() else None
+        self.data, self.text = Download(offered(folder, "measurements.csv"), metric), text
+        self.search = Download(search, metric) if (search := offered(folder, "search.csv")) else None
         self.shown, self.truths, self.ids, self.marks = {}, {}, {}, {}
         self.scopes, self.base, self.section, self.title = defaultdict(set), None, "", ""
         cells = json.loads((folder / "cells.json").read_text()) if (folder / "cells.json").exists() else []

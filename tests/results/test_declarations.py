@@ -1,4 +1,4 @@
-"""What plugins declare reaches the post, and what declares nothing gets the same from its names."""
+"""What plugins declare reaches the post, and only stored runs and imports get the same from their names."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from tests.report.reading import row, sections
+from tests.running import command
 
 from benchreport import api
 from benchreport.report.charts import drawing
@@ -38,8 +39,6 @@ class PoolOptions(api.Options):
 
 
 class SilentPool(api.SystemTreatment[PoolOptions]):
-    """Written for format 1."""
-
     def factors(self):
         return {"malloc": self.options.name}
 
@@ -62,8 +61,6 @@ class DeclaringPool(SilentPool):
 
 
 class SilentRunner(api.Runner[api.Options]):
-    """Written for format 1."""
-
     cautions = (api.Caution("steal", "Stolen."), api.Caution("emulated", "It was not real."))
 
     def metrics(self):
@@ -111,49 +108,42 @@ def measured(site, runner):
     return run_experiment(site, EXPERIMENT.format(runner), sys.modules[__name__])
 
 
-@pytest.mark.parametrize(
-    ("runner", "first_group", "summary", "byline", "doubt"),
-    [
-        (
-            "declaring",
-            "Key lookups",
-            "The cache was cold",
-            "simulated",
-            "It was not real ([seen](#warnings) during every test).",
-        ),
-        (
-            "silent",
-            "Point queries",
-            "The hypervisor took CPU time away",
-            "emulated",
-            "[The CPU was emulated, which can exaggerate a kernel\\'s costs many times over](#warnings)"
-            " during every test.",
-        ),
-    ],
-)
-def test_a_post_follows_what_is_declared_or_implied(
-    tmp_path, monkeypatch, runner, first_group, summary, byline, doubt
-):
+def test_a_post_follows_what_is_declared(tmp_path, monkeypatch):
     monkeypatch.setattr(drawing, "render", lambda draw: {})
-    text = compose(measured(tmp_path, runner))["index.md"]
+    text = compose(measured(tmp_path, "declaring"))["index.md"]
     found = sections(text)
-    assert found["results"].split("### ")[1].startswith(first_group)
+    assert found["results"].split("### ")[1].startswith("Key lookups")
     assert row(found["after-writes"], "get")[0].startswith("0.50")
     assert re.search(
         r"- The peak memory of large is \[within 10%]\(#cell-\d+\) of that of small\.\n", found["tldr"]
     )
     assert "Built from pool.tar: all variants." in found["setup"]
     assert row(found["setup"].split("### Builds")[1], "large")[1] == "pool: hash-large"
-    assert found["tldr"].strip().splitlines()[1] == f"- {doubt}"
-    assert f'"2 rounds", "{byline}"]' in text
-    assert f"- [{summary}](#warnings) during every test.\n" in found["tldr"]
+    assert found["tldr"].strip().splitlines()[1] == "- It was not real ([seen](#warnings) during every test)."
+    assert '"2 rounds", "simulated"]' in text
+    assert "- [The cache was cold](#warnings) during every test.\n" in found["tldr"]
     assert "Of no weight" not in found["tldr"]
 
 
-def test_a_declaration_outweighs_a_name(tmp_path):
-    declared = measured(tmp_path, "declaring").info.declared
-    assert declared.tests["other.pre"] == model.TestRole(changes_data=False, twin="")
-    assert declared.tests["fill"].changes_data
+def test_nothing_is_inferred_from_a_live_plugins_names(tmp_path):
+    info = measured(tmp_path, "silent").info
+    assert (set(info.declared.tests.values()), info.declared.groups) == ({model.TestRole()}, {})
+    assert {(each.told, each.summary) for each in info.notices if each.kind in ("steal", "emulated")} == {
+        ("last", "")
+    }
+    assert [each.build for each in info.variants] == [None, None]
+
+
+def test_built_in_plugins_declare_what_an_experiments_own_names_mean(tmp_path):
+    toml = command(
+        {"get.pre": ["true"], "fill": ["true"], "get": ["true"]},
+        {"a": 'factors = {pti = "on", malloc = "x"}'},
+    )
+    info = run_experiment(tmp_path, toml.replace('name = "fill"', 'name = "fill"\ngroup = "write"')).info
+    declared = info.declared
+    assert (declared.test("get.pre").twin, declared.test("fill").changes_data) == ("get", True)
+    assert (declared.group("write").label, declared.factor("pti").label) == ("writes", "PTI")
+    assert declared.factor("malloc").memory
 
 
 def test_a_run_in_format_1_gets_its_declarations_and_is_left_as_it_is(tmp_path):

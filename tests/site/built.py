@@ -14,7 +14,9 @@ ROOT = Path(__file__).parents[2]
 
 def new_site(folder):
     shutil.copytree(ROOT / "layouts", folder / "layouts")
-    shutil.copytree(ROOT / "site", folder / "site", ignore=shutil.ignore_patterns("vendor"))
+    shutil.copytree(
+        ROOT / "site", folder / "site", ignore=shutil.ignore_patterns("vendor"), dirs_exist_ok=True
+    )
     shutil.copy(ROOT / "hugo.toml", folder)
     return folder
 

@@ -48,7 +48,8 @@ def test_a_retracted_post_keeps_its_address_with_the_reason_on_top_and_claims_no
 
 
 def test_a_draft_and_its_data_are_nowhere_on_the_site(site):
-    assert (site / "content/posts/pg-15-20/measurements.csv").exists()
+    assert "measurements.csv" in (site / "content/posts/pg-15-20/copies.json").read_text()
+    assert (site / "public/reports/posts/pg-14-15/measurements.csv").exists()
     for path in (site / "public").rglob("*"):
         assert "pg-15-20" not in str(path)
         assert not (path.is_file() and re.search(rb"pg-15-20|15 and 20", path.read_bytes())), path

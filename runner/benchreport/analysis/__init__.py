@@ -5,35 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
+from benchreport.analysis import claims
 from benchreport.analysis.after_writes import AfterWrites, TwinContrast, twin_rows
 from benchreport.analysis.comparisons import Comparer, pair_up
 from benchreport.analysis.factors import FactorEffect, contrast_factors
 from benchreport.analysis.grid import Grid
 from benchreport.analysis.intervals import answer_together
 from benchreport.analysis.latency import judge_percentiles, other_percentiles, with_percentiles
-from benchreport.analysis.model import Cell, Comparison, Group, TestKey
+from benchreport.analysis.model import FIRST_LOOK, Cell, Comparison, Group, TestKey
 from benchreport.analysis.scaling import Curve, find_curves, past_peak
-from benchreport.analysis.stopping import level_of_intervals, settled, share_of_look
 from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import THROUGHPUTS, known_metric, primary_metric
 from benchreport.results.model import Better, Declarations, MetricRecord, Run, RunInfo
 
-# A post has a 5% chance of a false claim to spend. Collapse goes first, since it decides what is compared.
-_COLLAPSE_ALPHA = 0.004
-_ALPHA = 0.046
-# With up to three rounds of blocks the intervals overlap in what they guard against, so that only about half
-# of this is really spent. tests/benchmarks/verdicts.py measures it.
-_ALPHA_OF_FEW_BLOCKS = 0.07
-# Beside the comparisons, which weigh 1 together.
-_FACTORS_WEIGHT = 0.4
-_AFTER_WRITES_WEIGHT = 0.1
-# Memory's part of the chance of a false claim.
-_MEMORY_SHARE = 0.05
-_MEMORY_SHARE_AS_THE_POINT = 0.5
-# The part of the percentiles that are not the compared metric.
-_LATENCY_SHARE = 0.05
 PEAK_RSS = "peak_rss_mib"
 
 
@@ -58,6 +44,7 @@ class Analysis:
     factors: list[FactorEffect]
     curves: list[Curve]
     after_writes: list[AfterWrites]
+    look: float  # the part of each chance of a false claim that this many rounds may spend
     memory_alpha: float  # the chance of a false claim that is left for peak memory
     percentiles: dict[str, list[Cell]]  # by metric, for those that are not the compared one
 
@@ -81,9 +68,9 @@ def analyse(
     pairs = pair_up(info.variants, bases, within)
     grid = Grid(run, info.metric, {} if metric else _own_metrics(run))
     definition = info.metrics[info.metric]
-    look = share_of_look(info, len(grid.rounds))
+    look = claims.LOOK / len(grid.rounds) if info.looked and len(grid.rounds) >= FIRST_LOOK else 1
     absolute = not any("duet" in schedules for schedules in grid.schedules.values())
-    curves = find_curves(grid, look * _COLLAPSE_ALPHA) if definition.better == "higher" and absolute else []
+    curves = find_curves(grid, look * claims.COLLAPSE) if definition.better == "higher" and absolute else []
     study = Study(info, grid, past_peak(grid, curves))
 
     comparers = [Comparer(study, pair) for pair in pairs]
@@ -95,21 +82,20 @@ def analyse(
     twinned: list[tuple[str, str | None]] = [(variant, None) for variant in grid.variants]
     twinned += [pair[:2] for pair in pairs if not pair.rank and study.contrast(*pair[:2]).pairing == "paired"]
     twins = [
-        TwinContrast(study, *who, rows, _AFTER_WRITES_WEIGHT * weight / measured) for who in twinned if rows
+        TwinContrast(study, *who, rows, claims.AFTER_WRITES * weight / measured) for who in twinned if rows
     ]
     factors = contrast_factors(study, pairs[0].base, within) if pairs else []
     compared = {(pair.variant, pair.base): index for index, pair in enumerate(pairs)}
     asked = {
-        factor: factor.ask(_FACTORS_WEIGHT * weight / len(factors))
+        factor: factor.ask(claims.FACTORS * weight / len(factors))
         for factor in factors
         if len(factor.pairs) > 1 or factor.pairs[0][:2] not in compared
     }
-    few_blocks = len(grid.rounds) <= 3 and any("blocks" in each for each in grid.schedules.values())
-    share, latency_share = _memory_share(study), _LATENCY_SHARE * bool(other_percentiles(study))
+    share, latency_share = _memory_share(study), claims.PERCENTILES * bool(other_percentiles(study))
     answer_together(
         [*questions, *asked.values(), *(twin.question for twin in twins)],
-        look * (1 - share - latency_share) * (_ALPHA_OF_FEW_BLOCKS if few_blocks else _ALPHA),
-        level_of_intervals(info),
+        look * (1 - share - latency_share) * claims.VERDICTS,
+        study.level,
     )
 
     comparisons = [each.comparison(index * len(grid.tests)) for index, each in enumerate(comparers)]
@@ -141,38 +127,16 @@ def analyse(
         ],
         curves=curves,
         after_writes=[result for twin in twins for result in twin.results()],
-        memory_alpha=look * share * _ALPHA,
-        percentiles=judge_percentiles(
-            study, comparisons, look * latency_share * _ALPHA, level_of_intervals(info)
-        ),
+        look=look,
+        memory_alpha=look * share * claims.VERDICTS,
+        percentiles=judge_percentiles(study, comparisons, look * latency_share * claims.VERDICTS),
     )
-
-
-def open_tests(analysis: Analysis, fewest_rounds: int) -> set[TestKey]:
-    """Those that more rounds would help. The run must carry its `budget_seconds`, to allow for the looks."""
-    tests, info = analysis.tests, analysis.study.info
-    places = {index for index, cell in enumerate(analysis.cells) if 0 < cell.rounds < fewest_rounds}
-    places |= {index for index, cell in enumerate(analysis.cells) if not settled(cell, info)}
-    for each in analysis.comparisons:
-        for group in (*each.groups, *each.means):
-            if not settled(group, info) and places.isdisjoint(group.cells):
-                places.update(group.cells)
-    found = {tests[index % len(tests)] for index in places}
-
-    # A variant's ratio to its own twin drifts with the host, and need not settle where the base's can serve.
-    twins = twin_rows(analysis.study)
-    for result in [each for each in analysis.after_writes if each.base] or analysis.after_writes:
-        if not settled(result, info):
-            found |= {
-                tests[row] for pair in twins.items() for row in pair if tests[row].threads == result.threads
-            }
-    return found
 
 
 def _memory_share(study: Study) -> float:
     if not study.grid.has(PEAK_RSS) or study.grid.metric == PEAK_RSS:
         return 0
-    return _MEMORY_SHARE_AS_THE_POINT if study.memory_is_the_point else _MEMORY_SHARE
+    return claims.MEMORY_AS_THE_POINT if study.memory_is_the_point else claims.MEMORY
 
 
 def _own_metrics(run: Run) -> dict[str, str]:

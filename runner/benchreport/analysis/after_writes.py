@@ -72,12 +72,9 @@ class TwinContrast:
         results = []
         for threads, members in sorted(self._sets.items(), key=lambda item: item[0] or 0):
             twins = tuple(
-                Twin(
-                    self._tests[row].name, self.question[row,].ratio, *self._study.judge(self.question[row,])
-                )
-                for row in members
+                Twin(self._tests[row].name, *self._study.judge(self.question[row,])) for row in members
             )
             summary = summarise([twin.ratio for twin in twins])
-            judged = self._study.judge(self.question[members])
+            judged = self._study.judge(self.question[members])[1:]
             results.append(AfterWrites(self._variant, threads, twins, summary, *judged, self._base))
         return results

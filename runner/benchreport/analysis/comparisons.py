@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchreport.analysis import claims
 from benchreport.analysis.intervals import Members, Question
 from benchreport.analysis.model import Cell, Comparison, Group, loss_bound, summarise
 from benchreport.analysis.study import Study
@@ -15,15 +16,11 @@ from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import factor_names
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import is_latency
-from benchreport.results.model import VariantRecord
+from benchreport.results.model import Better, VariantRecord
 
 BROKEN = "the duet did not hold"
 FELL_BEHIND = "behind the rate"
 NO_SHARED_ROUND = "missing a shared round"
-# How a comparison divides its chance of a false claim. With few tests, their mean is the best hope.
-_GROUPS_WEIGHT = 0.15
-_OVERALL_WEIGHT = 0.33
-_OVERALL_WEIGHT_OF_FEW = 0.4
 _FEW_TESTS = 10
 
 
@@ -82,6 +79,20 @@ def _bases_of(
     return list(dict.fromkeys(name for name in counterparts if name))[:2] or names[:1]
 
 
+def judged_cells(
+    study: Study, variant: str, base: str, question: Question, better: Better
+) -> dict[int, Cell]:
+    """By row, those that have a ratio."""
+    past_peak, tolerance = study.either_past_peak(variant, base).tolist(), study.info.tolerance
+    rows = zip(study.grid.tests, question.of_tests(), question.rounds.tolist(), past_peak, strict=True)
+    cells = {}
+    for row, (test, estimate, rounds, past) in enumerate(rows):
+        if rounds:
+            ratio, low, high, verdict = estimate.judge(better, tolerance)
+            cells[row] = Cell(variant, base, *test, ratio, low, high, verdict, rounds, past)
+    return cells
+
+
 class Comparer:
     """Poses the question first, and builds the result once all the post's questions have been answered."""
 
@@ -98,11 +109,11 @@ class Comparer:
 
         sets = [members for group in self._groups.values() for members in {group, self._before_peak(group)}]
         sets = [members for members in sets if members]
-        overall = _OVERALL_WEIGHT_OF_FEW if len(self._overall) <= _FEW_TESTS else _OVERALL_WEIGHT
+        overall = claims.OVERALL_OF_FEW if len(self._overall) <= _FEW_TESTS else claims.OVERALL
         self.question = Question(
             contrast,
-            1 - _GROUPS_WEIGHT - overall,
-            [*((members, _GROUPS_WEIGHT / len(sets)) for members in sets), (self._overall, overall)],
+            1 - claims.GROUPS - overall,
+            [*((members, claims.GROUPS / len(sets)) for members in sets), (self._overall, overall)],
             grid.rounding[grid.variant_index[pair.variant]] + grid.rounding[grid.variant_index[pair.base]],
         )
 
@@ -111,21 +122,13 @@ class Comparer:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        variant, base = self._pair.variant, self._pair.base
-        cells = []
-        better, tolerance = self._study.better, self._study.info.tolerance
-        for row, (test, rounds, estimate) in enumerate(
-            zip(self._study.grid.tests, self.question.rounds.tolist(), self.question.of_tests(), strict=True)
-        ):
-            if rounds:
-                judged = estimate.judge(better, tolerance)
-                cells.append(
-                    Cell(variant, base, *test, estimate.ratio, *judged, rounds, self._past_peak[row])
-                )
-            else:
-                reason = self._reason(row)
-                cells.append(Cell(variant, base, *test, None, None, None, "unavailable", 0, reason=reason))
-        return cells
+        study, variant, base = self._study, self._pair.variant, self._pair.base
+        judged = judged_cells(study, variant, base, self.question, study.better)
+        return [
+            judged.get(row)
+            or Cell(variant, base, *test, None, None, None, "unavailable", 0, reason=self._reason(row))
+            for row, test in enumerate(study.grid.tests)
+        ]
 
     def _reason(self, row: int) -> str:
         grid = self._study.grid
@@ -174,4 +177,4 @@ class Comparer:
         cells = tuple([start + row for row in members])
         estimate = self.question[members]
         margin = None if math.isnan(estimate.margin) else estimate.margin
-        return Group(*who, cells, summary, *self._study.judge(estimate), margin=margin)
+        return Group(*who, cells, summary, *self._study.judge(estimate)[1:], margin=margin)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from benchreport.analysis import claims
 from benchreport.analysis.intervals import Estimate, Question, answer_together
 from benchreport.analysis.model import LARGE, Comparison, Summary, Verdict, summarise
 from benchreport.analysis.noise import Contrast
@@ -14,8 +15,6 @@ from benchreport.results.csv_format import factor_names
 from benchreport.results.grouping import grouped
 from benchreport.results.model import VariantRecord
 
-# Two intervals must lie wholly apart at this level, which is far rarer than the level itself.
-_DEPENDENCE_ALPHA = 0.03
 _DEEPEST = 2
 
 
@@ -108,8 +107,8 @@ class FactorContrast:
             judged = answer.overall.low, answer.overall.high, answer.overall.verdict
         else:
             margins = float(answer.margins[-1]), float(answer.own_margins[-1])
-            judged = self._study.judge(Estimate(math.log(summary.geomean), *margins))
-        depends = self._split(self.pairs, {}, _DEPENDENCE_ALPHA / contrasts)
+            judged = self._study.judge(Estimate(math.log(summary.geomean), *margins))[1:]
+        depends = self._split(self.pairs, {}, claims.DEPENDENCE / contrasts)
         return FactorEffect(*self._names, self.pairs, summary, *judged, tuple(depends))
 
     def _split(self, pairs: Sequence[FactorPair], fixed: dict[str, str], alpha: float) -> list[Dependence]:

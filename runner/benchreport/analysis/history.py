@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchreport.analysis import analyse
-from benchreport.analysis.model import Cell
-from benchreport.results.model import Run
+from benchreport.analysis import analyse, claims
+from benchreport.analysis.intervals import Estimate
+from benchreport.analysis.model import Cell, Judgement
+from benchreport.results.model import Run, RunInfo
 
 # What two builds of nearly the same code differ by, in every round.
 _LAYOUT_NOISE = 0.004
@@ -26,6 +27,10 @@ class Level(NamedTuple):
     log: float
     variance: float
     rounds: int
+
+    def judge(self, info: RunInfo) -> Judgement:
+        estimate = Estimate(self.log, claims.SEARCH_ERRORS * math.sqrt(self.variance))
+        return estimate.judge(info.metrics[info.metric].better, info.tolerance)
 
 
 def between(run: Run, base: str, variant: str, *, alone: bool = False) -> Run:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from statistics import median
 from typing import NamedTuple
@@ -10,18 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from benchreport.analysis import claims
 from benchreport.analysis.grid import Floats
-from benchreport.analysis.model import Verdict
+from benchreport.analysis.model import Judgement
 from benchreport.analysis.noise import Contrast, Noise, narrowest, steadiest
 from benchreport.results.model import Better
 
-# How often an interval misses the truth. No claim is held to less than this.
-ORDINARY = 0.05
 _NORMAL_95 = 1.96
 # exp() of this is still a number that can be printed.
 _WIDEST = math.log(1e6)
-# For a test that stands out the direction is already fixed, so this is 5% on the side that counts.
-_LENIENT = 0.1
 
 Members = tuple[int, ...]
 
@@ -39,20 +36,20 @@ class Estimate(NamedTuple):
     def ratio(self) -> float:
         return math.exp(self.log)
 
-    def judge(self, better: Better, tolerance: float) -> tuple[float | None, float | None, Verdict]:
+    def judge(self, better: Better, tolerance: float) -> Judgement:
         """The interval, and the verdict that follows from it and nothing else."""
         if math.isnan(self.margin):
-            return None, None, "single-run"
+            return Judgement(self.ratio, None, None, "single-run")
         log, margin = self.log, min(self.own_margin or self.margin, max(_WIDEST, 2 * abs(self.log)))
         low, high = math.exp(log - margin), math.exp(min(log + margin, 700))
         if abs(log) <= self.margin:
             # Among many intervals, some would leave out 1 by chance.
             low, high = min(low, 1.0), max(high, 1.0)
         if low >= 1 - tolerance and high <= 1 + tolerance:
-            return low, high, "same"
+            return Judgement(self.ratio, low, high, "same")
         if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
-            return low, high, "inconclusive"
-        return low, high, "better" if (low > 1) == (better == "higher") else "worse"
+            return Judgement(self.ratio, low, high, "inconclusive")
+        return Judgement(self.ratio, low, high, "better" if (low > 1) == (better == "higher") else "worse")
 
 
 class Question:
@@ -122,8 +119,10 @@ class Question:
         return float(self.weights[self._asked][~settled[self._asked]].sum())
 
     def answer(self, level_per_weight: float, lenient: float) -> None:
-        levels = np.where(self.weights > 0, np.minimum(self.weights * level_per_weight, ORDINARY), ORDINARY)
-        strict = min(self._heaviest * level_per_weight, ORDINARY) or ORDINARY
+        levels = np.where(
+            self.weights > 0, np.minimum(self.weights * level_per_weight, claims.INTERVAL), claims.INTERVAL
+        )
+        strict = min(self._heaviest * level_per_weight, claims.INTERVAL) or claims.INTERVAL
         self.margins = self._margins(levels, strict, max(strict, lenient))
 
     def bound(self, level: float) -> None:
@@ -162,7 +161,7 @@ class Question:
         return np.asarray(((self.logs - middles) * np.sign(self.logs)).min(axis=0))
 
 
-def answer_together(questions: Sequence[Question], alpha: float, level: float = ORDINARY) -> None:
+def answer_together(questions: Iterable[Question], alpha: float, level: float = claims.INTERVAL) -> None:
     """Set every margin so that the chance of any false claim among them is about `alpha`.
 
     This is Holm's procedure with weights: what is clearly a change hands its part on to the rest.
@@ -173,6 +172,6 @@ def answer_together(questions: Sequence[Question], alpha: float, level: float = 
     while 0 < (weight := sum(question.open_weight() for question in asked)) < remaining:
         remaining = weight
         for question in asked:
-            question.answer(alpha / weight, _LENIENT / len(asked))
+            question.answer(alpha / weight, claims.STANDING_OUT / len(asked))
     for question in asked:
         question.bound(level)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchreport.analysis.comparisons import judged_cells
 from benchreport.analysis.grid import logarithm
 from benchreport.analysis.intervals import Question, answer_together
 from benchreport.analysis.model import Cell, Comparison
@@ -54,9 +55,7 @@ def other_percentiles(study: Study) -> list[str]:
     )
 
 
-def judge_percentiles(
-    study: Study, comparisons: Iterable[Comparison], alpha: float, level: float
-) -> dict[str, list[Cell]]:
+def judge_percentiles(study: Study, comparisons: Iterable[Comparison], alpha: float) -> dict[str, list[Cell]]:
     """By metric, the cells that have a ratio. `alpha` is the chance of a false claim among them all."""
     grid, questions = study.grid, {}
     for each in comparisons:
@@ -67,16 +66,9 @@ def judge_percentiles(
             contrast = Contrast.between(grid, each.variant, each.base, logs)
             floor = grid.rounding_of(metric)[[grid.variant_index[name] for name in each[:2]]].sum(axis=0)
             questions[metric, each.variant, each.base] = Question(contrast, 1, floor=floor)
-    answer_together(list(questions.values()), alpha, level)
+    answer_together(questions.values(), alpha, study.level)
     cells: dict[str, list[Cell]] = {}
     for (metric, variant, base), question in questions.items():
-        past_peak = study.either_past_peak(variant, base).tolist()
-        for test, rounds, estimate, past in zip(
-            grid.tests, question.rounds.tolist(), question.of_tests(), past_peak, strict=True
-        ):
-            if rounds:
-                judged = estimate.judge("lower", study.info.tolerance)
-                cells.setdefault(metric, []).append(
-                    Cell(variant, base, *test, estimate.ratio, *judged, rounds, past)
-                )
+        if judged := judged_cells(study, variant, base, question, "lower"):
+            cells.setdefault(metric, []).extend(judged.values())
     return cells

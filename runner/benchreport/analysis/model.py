@@ -10,6 +10,8 @@ from benchreport.results.model import Better
 Verdict = Literal["better", "worse", "same", "inconclusive", "single-run", "unavailable"]
 # A change worth explaining, and the least that is worth naming from one run of one test.
 LARGE = 0.05
+# No run stops before this many rounds.
+FIRST_LOOK = 3
 
 
 class TestKey(NamedTuple):
@@ -18,6 +20,13 @@ class TestKey(NamedTuple):
     name: str
     group: str
     threads: int | None
+
+
+class Judgement(NamedTuple):
+    ratio: float
+    low: float | None
+    high: float | None
+    verdict: Verdict
 
 
 class Cell(NamedTuple):
@@ -125,6 +134,11 @@ def changed(result: Judged, single_run_beyond: float) -> bool:
 def beyond(result: Judged, share: float) -> bool:
     """As measured, whatever the noise."""
     return abs((result.ratio or 1) - 1) > share + 1e-9
+
+
+def near_tolerance(result: Judged) -> bool:
+    """A real difference of about the tolerance, which no time may be enough to put on one side of it."""
+    return result.verdict == "inconclusive" and not (result.low or 1) <= 1 <= (result.high or 1)
 
 
 def loss_bound(result: Judged, better: Better) -> float | None:

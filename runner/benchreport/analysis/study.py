@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from benchreport.analysis import claims
 from benchreport.analysis.grid import Flags, Grid
 from benchreport.analysis.intervals import Estimate
-from benchreport.analysis.model import Verdict
+from benchreport.analysis.model import Judgement
 from benchreport.analysis.noise import Contrast
 from benchreport.results.model import RunInfo
 
@@ -14,13 +15,14 @@ class Study:
         self.info, self.grid = info, grid
         self.past_peak = past_peak  # variant × test
         self.better = info.metrics[grid.metric].better
+        self.level = claims.INTERVAL_WITH_LOOKS if info.looked else claims.INTERVAL
         self.memory_is_the_point = any(
             factor.memory and len({variant.factors.get(name) for variant in info.variants}) > 1
             for name, factor in info.declared.factors.items()
         )
         self._contrasts: dict[tuple[str, str], Contrast] = {}
 
-    def judge(self, estimate: Estimate) -> tuple[float | None, float | None, Verdict]:
+    def judge(self, estimate: Estimate) -> Judgement:
         return estimate.judge(self.better, self.info.tolerance)
 
     def contrast(self, variant: str, base: str) -> Contrast:

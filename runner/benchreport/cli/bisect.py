@@ -22,8 +22,8 @@ def command(
 ) -> None:
     """Find the commit, release or setting at which a test changes, and write the post."""
     from benchreport.cli.run import resumable
-    from benchreport.execution.revisions import bisection
     from benchreport.experiment.template import Template
+    from benchreport.jobs.revisions import bisection
     from benchreport.report.comparison.bisection import bisection_as_json, bisection_as_text
     from benchreport.report.publishing import publish
     from benchreport.results.store import read_run

@@ -21,8 +21,8 @@ def command(
     from benchreport.analysis import analyse
     from benchreport.execution.interrupts import interruptible
     from benchreport.execution.progress import Progress
-    from benchreport.execution.revisions import pull_request
     from benchreport.experiment.template import Template
+    from benchreport.jobs.revisions import pull_request
     from benchreport.results.store import read_run
 
     with interruptible(), tempfile.TemporaryDirectory() as tree, tempfile.TemporaryDirectory() as site:

@@ -5,6 +5,17 @@ from typing import Annotated
 import typer
 
 
+def warn_of_old_theme(site: Path) -> None:
+    from benchreport.provision.theme import is_outdated
+
+    if (site / "hugo.toml").exists() and is_outdated(site):
+        fix = "Run `benchreport init --upgrade`."
+        print(
+            f"warning: the site's theme is older than its posts, so a download may be missing. {fix}",
+            file=sys.stderr,
+        )
+
+
 def command(
     runs: Annotated[
         list[str] | None,
@@ -20,6 +31,7 @@ def command(
     from benchreport.results.store import find_run, run_folders
 
     site = Path()
+    warn_of_old_theme(site)
     for bundle in [] if runs else orphans(site):
         print(f"warning: {bundle} has no run in data/. Delete it to take it off the site.", file=sys.stderr)
     fresh: set[Path] = set()

@@ -27,7 +27,7 @@ def command(
     from benchreport.execution.interrupts import interruptible
     from benchreport.execution.progress import Progress
     from benchreport.execution.record.extension import experiment_of, measured_here
-    from benchreport.execution.strategy.explain import asked_for
+    from benchreport.execution.strategy.worth_profiling import asked_for
     from benchreport.report.publishing import publish
     from benchreport.results.store import read_run
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from benchreport.cli.gate import Limit, gate
+from benchreport.cli.post import warn_of_old_theme
 
 if TYPE_CHECKING:
     from benchreport.execution.progress import Progress
@@ -93,6 +94,7 @@ def command(
     if not (site / "hugo.toml").exists():
         progress.say("This folder is not a Hugo site yet. `benchreport init` makes it one.")
     else:
+        warn_of_old_theme(site)
         progress.say(f"To read it, run `hugo server` and open http://localhost:1313/posts/{folder.name}/")
     if info.failures:
         variants = ", ".join(dict.fromkeys(failure.variant for failure in info.failures))

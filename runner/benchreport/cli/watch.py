@@ -19,8 +19,8 @@ def command(
     from benchreport.analysis import analyse
     from benchreport.analysis.history import between
     from benchreport.cli.run import resumable
-    from benchreport.execution.watching import unwatched
     from benchreport.experiment.template import Template
+    from benchreport.jobs.watching import unwatched
     from benchreport.report.publishing import publish
     from benchreport.results.store import read_run
 

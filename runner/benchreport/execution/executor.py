@@ -1,15 +1,17 @@
-"""One run from end to end: look at what is known, choose what to measure, measure it, store it."""
+"""One run from end to end: it connects, opens the run's folder, goes through the loop, and closes it."""
 
+import math
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchreport.errors import Hopeless, InputError
 from benchreport.execution import suspension
-from benchreport.execution.explaining import aside
+from benchreport.execution.loop import Loop
 from benchreport.execution.machines.boots import boot_request, still_awaited
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool
@@ -17,12 +19,14 @@ from benchreport.execution.plan_text import publication_notice
 from benchreport.execution.progress import Progress
 from benchreport.execution.record.extension import Extension, added_nothing, extend, first_difference
 from benchreport.execution.record.privacy import scrubber_for, secrets_of
-from benchreport.execution.record.recorder import Recorder, new_info
-from benchreport.execution.record.resume import journal_of, journal_to_extend, open_journal
+from benchreport.execution.record.recorder import Destination, Recorder, new_info
+from benchreport.execution.record.resume import Journal, journal_of, journal_to_extend, open_journal
 from benchreport.execution.record.scrubber import Scrubber
+from benchreport.execution.record.sinks import ProfileSink, Sinks, Subject
 from benchreport.execution.record.store import Store, StoreError
-from benchreport.execution.strategy import Strategy, strategy_for
-from benchreport.execution.work import Work
+from benchreport.execution.strategy import Strategy, Then
+from benchreport.execution.strategy.budget import after_their_writes, as_planned
+from benchreport.execution.strategy.profile import Profile
 from benchreport.experiment.plan import Plan, make_plan
 from benchreport.experiment.schema import Experiment, Table
 from benchreport.results.model import Run, RunInfo
@@ -31,7 +35,6 @@ from benchreport.results.writer import locked
 
 if TYPE_CHECKING:
     from benchreport.analysis.model import Cell
-    from benchreport.execution.searching import Quest
 
 
 class Executor:
@@ -42,16 +45,22 @@ class Executor:
         site: Path,
         experiment: Experiment,
         progress: Progress,
-        strategy: Callable[[Plan], Strategy] = strategy_for,
-        quest: "Quest | None" = None,
+        strategy: Callable[[Plan], Strategy] = as_planned,
     ) -> None:
         self._site, self._experiment, self._progress, self._strategy = site, experiment, progress, strategy
         self._pool = Pool(experiment, progress)
-        self._quest = quest
         self.folder: Path | None = None
         self.free_mib: float | None = None
 
-    def run(self, *, resume: bool = False, extension: Extension | None = None) -> tuple[Path, RunInfo]:
+    def run(
+        self,
+        *,
+        resume: bool = False,
+        extension: Extension | None = None,
+        only: Sequence[str] = (),
+        open_ended: bool = False,
+    ) -> tuple[Path, RunInfo]:
+        """`only` names the tests to measure, where not all are wanted."""
         experiment, progress = self._experiment, self._progress
         with ExitStack() as stack:
             stack.enter_context(suspension.watched())
@@ -72,13 +81,13 @@ class Executor:
                 return folder, earlier.info
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
-            plan, self.free_mib = self._quest.narrowed(plan) if self._quest else plan, first.free_mib
-            before = None
+            plan, self.free_mib, before = _narrowed(plan, only) if only else plan, first.free_mib, None
             if earlier and extension:
                 before = earlier.info.model_copy(deep=True)
                 extend(earlier.info, plan, public, extension.seconds)
             store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []), progress.say)
-            recorder = Recorder(store, plan, scrubber, progress, extending=bool(extension))
+            to = Destination(folder, plan, scrubber, progress)
+            sinks = Sinks(to, "verdict", Recorder(to, store, extending=bool(extension)))
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
             for line in publication_notice(public):
                 progress.say(line)
@@ -86,11 +95,11 @@ class Executor:
             progress.expect(
                 left if left > 0 else plan.seconds_after(store.info), plan.machines, by_clock=left > 0
             )
-            if self._quest and not self._quest.follows:
+            if open_ended:
                 progress.open_ended()
-            work = Work(self._site, self._pool, plan, journal, recorder, scrubber, self._quest)
+            profiles = [] if first.awaiting else [Profile(plan, first.free_mib)]
             try:
-                self._pool.work(partial(work.measure, self._strategy(plan)), recorder)
+                self._loop(plan, journal).run(Then(self._strategy(plan), *profiles), sinks)
             except BaseException as error:
                 with suppress(StoreError):
                     if before and isinstance(error, InputError) and added_nothing(before, store.info):
@@ -123,11 +132,21 @@ class Executor:
             journal = journal_of(self._site, folder.name) or journal_to_extend(
                 self._site, plan.experiment, folder.name
             )
-            recorder = stack.enter_context(aside(run, plan, scrubber, self._progress))
-            work = Work(self._site, self._pool, plan, journal, recorder, scrubber)
-            self._pool.work(partial(work.profile, run, cells), recorder)
-            return work.profiled
+            to = Destination(folder, plan, scrubber, self._progress)
+            subject = Subject(run, cells, plan.experiment.variants, math.inf)
+            sink = ProfileSink(to, subject)
+            self._progress.open_ended()
+            self._loop(plan, journal).run(Profile(plan, first.free_mib, subject), Sinks(to, "profile", sink))
+            return sink.profiled
+
+    def _loop(self, plan: Plan, journal: Journal) -> Loop:
+        return Loop(self._pool, plan, journal.attempts, partial(journal.enrol, self._site))
 
     def _scrubber(self, first: Machine) -> tuple[Scrubber, Table]:
         passwords = [secret for variant in self._experiment.variants for secret in secrets_of(variant)]
         return scrubber_for(self._experiment, self._site, first.private, passwords)
+
+
+def _narrowed(plan: Plan, names: Sequence[str]) -> Plan:
+    wanted = [(test.name, test.threads) for test in plan.tests if test.name in names]
+    return replace(plan, tests=[test for test, _ in after_their_writes(plan.tests, wanted)])

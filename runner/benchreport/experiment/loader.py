@@ -127,7 +127,13 @@ class _Builder:
         keys = keys.model_copy(
             update={"title": keys.title.replace("{variants}", _listed([v.name for v in variants]))}
         )
-        experiment = Experiment(self.document.label, keys, used, variants, marks)
+        # Of two that declare one name, the treatment in use knows best.
+        treatments = [
+            *self.registry.treatments.values(),
+            *(type(t) for v in variants for t in v.treatments.values()),
+        ]
+        declared = {name: factor for each in treatments for name, factor in each.declared_factors.items()}
+        experiment = Experiment(self.document.label, keys, used, variants, marks, declared)
         if _shows_a_secret(experiment):
             self.mistakes.add(
                 (), "a secret is also in a title, a name or a factor, and those are published. Reword it."

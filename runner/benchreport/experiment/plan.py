@@ -44,11 +44,6 @@ class Plan:
         """Between boots by hand, one variant's round 1 has nothing to do with another's."""
         return "unpaired" if is_booted_by_hand(self.experiment) else self.schedule
 
-    @property
-    def keeps_rounds_whole(self) -> bool:
-        """Where variants are only comparable if they ran together, a round is never redone in part."""
-        return self.schedule != "blocks" or self.machines > 1
-
     def boot_seconds(self, variant: Variant) -> float:
         host = self.experiment.hosts[variant.host]
         boots = not host.options.reboot_by_hand and variant.host in self._booting_hosts

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from benchreport.api import Count, Host, Many, Options, Runner, Server, Text, Treatment
+from benchreport.api import Count, Factor, Host, Many, Options, Runner, Server, Text, Treatment
 from benchreport.experiment.marks import Marks
 
 DEFAULT_HOST = "local"
@@ -142,6 +142,8 @@ class Experiment:
     hosts: dict[str, Host[Any]]
     variants: list[Variant]
     marks: Marks
+    # By all the installed treatments, since a variant may name such a factor without having the treatment.
+    declared_factors: dict[str, Factor]
     # What --set changed in it.
     overrides: tuple[str, ...] = ()
 

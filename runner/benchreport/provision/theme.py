@@ -21,10 +21,14 @@ Outcome = Literal["added", "updated", "merged", "removed", "conflict"]
 Texts = dict[str, str]
 
 
-def bundled_theme() -> Texts:
+def _theme_root() -> Path:
     package = Path(__file__).resolve().parents[1]
     # A wheel carries the theme. In a checkout, the repository is itself the site.
-    root = package / "theme" if (package / "theme").is_dir() else package.parents[1]
+    return package / "theme" if (package / "theme").is_dir() else package.parents[1]
+
+
+def bundled_theme() -> Texts:
+    root = _theme_root()
     paths = (path for name in _PARTS for path in sorted([root / name, *(root / name).rglob("*")]))
     theme = {
         path.relative_to(root).as_posix(): text
@@ -32,6 +36,12 @@ def bundled_theme() -> Texts:
         if path.is_file() and (text := _read(path)) is not None
     }
     return for_installed_hugo(theme)
+
+
+def is_outdated(site: Path) -> bool:
+    """Whether the site lacks a template, which today's posts may need."""
+    layouts = _theme_root() / "layouts"
+    return any(not (site / "layouts" / path.relative_to(layouts)).exists() for path in layouts.rglob("*"))
 
 
 def install_theme(site: Path, theme: Texts) -> list[str]:

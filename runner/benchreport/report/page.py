@@ -11,6 +11,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, TestKey
 from benchreport.report import markdown as md
 from benchreport.report.charts import COLOURS, Across, Points
+from benchreport.report.downloads import Stacks
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.sentences import Link, Sentence, group_label, metric_label
@@ -52,6 +53,7 @@ class Page:
         self.analysis = analysis
         self.sentences = sentences
         self.files: dict[str, str] = {}
+        self.stacks: dict[str, Stacks] = {}
         # The anchor of each heading that the tl;dr can point at.
         self.targets: dict[Link, str] = {}
         self._anchors = {"tldr"}

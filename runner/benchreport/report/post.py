@@ -9,6 +9,7 @@ from benchreport.analysis.series.entry import SeriesEntry, entry_of
 from benchreport.report import markdown as md
 from benchreport.report.amended import as_told
 from benchreport.report.card import CARD_FILE, draw_card
+from benchreport.report.downloads import list_stacks
 from benchreport.report.front_matter import front_matter, tags
 from benchreport.report.generated import ENTRY_FILE
 from benchreport.report.glance import glance, losses, second_losses
@@ -69,6 +70,7 @@ def compose(stored: Run) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {
         **page.files,
         **data,
+        **list_stacks(page.stacks, run, stored.info),
         "index.md": md.join(blocks) + "\n",
         CARD_FILE: card,
     }

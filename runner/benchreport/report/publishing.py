@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from benchreport.report.downloads import without_copies
 from benchreport.report.generated import (
     ENTRY_FILE,
     MANIFEST,
@@ -48,7 +49,7 @@ def write_post(site: Path, folder: Path) -> Path:
         # The analysis and the charts take a second to import, which a check for stale posts shouldn't pay.
         from benchreport.report.post import compose
 
-        files = compose(read_run(folder))
+        files = without_copies(compose(read_run(folder)), site / "data" / bundle.name)
     GeneratedFolder(bundle).replace(files, source)
     provide_vega(site)
     return bundle / "index.md"

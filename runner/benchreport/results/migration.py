@@ -1,4 +1,4 @@
-"""Declarations for what has none: runs in format 1, tables and logs, and plugins that declare nothing.
+"""Declarations for what has none: runs in format 1, tables and logs.
 
 Format 1 knew a few tests, groups, factors, facts and caveats by name. This is the only place that still does.
 The names are those of stored data, so they never change, and a new plugin adds none.
@@ -64,7 +64,9 @@ _SLOW_JEMALLOC = "conda-forge's jemalloc is built without initial-exec TLS, so i
 def migrate(run: Run) -> Run:
     """A run in format 1, in the present format."""
     caveats = [
-        each.model_copy(update={"told": implied_told(each.kind), "summary": implied_summary(each.kind)})
+        each.model_copy(
+            update={"told": _TOLD.get(each.kind, "last"), "summary": _SUMMARIES.get(each.kind, "")}
+        )
         for each in run.info.notices
     ]
     caveats += [
@@ -90,15 +92,15 @@ def with_implied_declarations(run: Run) -> Run:
     info = run.info
     tests = {test.name: test.group for test in info.tests}
     tests |= dict(map(attrgetter("test", "group"), run.measurements))
-    declared = implied_declarations(tests, (name for each in info.variants for name in each.factors))
+    declared = _implied_declarations(tests, (name for each in info.variants for name in each.factors))
     variants = [
-        each.model_copy(update={"build": each.build or implied_build(each.facts)}) for each in info.variants
+        each.model_copy(update={"build": each.build or _implied_build(each.facts)}) for each in info.variants
     ]
     update = {"declared": declared | info.declared, "variants": variants}
     return replace(run, info=info.model_copy(update=update))
 
 
-def implied_declarations(groups_by_test: Mapping[str, str], factors: Iterable[str]) -> Declarations:
+def _implied_declarations(groups_by_test: Mapping[str, str], factors: Iterable[str]) -> Declarations:
     return Declarations(
         tests={name: _role(name, group) for name, group in groups_by_test.items()},
         groups={name: GROUPS[name] for name in groups_by_test.values() if name in GROUPS},
@@ -111,18 +113,10 @@ def _role(test: str, group: str) -> TestRole:
     return TestRole(changes_data=group == "write", twin=twin if found else "")
 
 
-def implied_build(facts: Mapping[str, str]) -> BuildFacts | None:
+def _implied_build(facts: Mapping[str, str]) -> BuildFacts | None:
     hashes = {name.removeprefix(_HASH): name for name in facts if name.startswith(_HASH)}
     return BuildFacts(hashes, "source", "flags", _TRAINED) if hashes or _TRAINED in facts else None
 
 
 def implied_product(engine: str) -> str:
     return _PRODUCTS.get(engine, engine)
-
-
-def implied_told(kind: str) -> Told:
-    return _TOLD.get(kind, "last")
-
-
-def implied_summary(kind: str) -> str:
-    return _SUMMARIES.get(kind, "")

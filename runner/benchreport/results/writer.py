@@ -33,6 +33,14 @@ def slug(text: str, limit: int = 60) -> str:
     return re.sub(r"[^a-z0-9]+", "-", unaccented.lower())[:limit].strip("-")
 
 
+def profile_file(info: RunInfo, profile: Profile) -> str:
+    """From its run's folder. Numbered, since two names may have one slug."""
+    variants = [each.name for each in info.variants]
+    test = [(each.name, each.threads) for each in info.tests].index((profile.test, profile.threads))
+    numbers = (variants.index(profile.variant), variants.index(profile.base), test)
+    return f"profiles/{'-'.join([*(str(number + 1) for number in numbers), slug(profile.test)])}.json"
+
+
 def claim_folder(site: Path, title: str, day: date) -> Path:
     """A new, empty run folder. Creating it is the claim, so two runs never get the same one."""
     (site / "data").mkdir(parents=True, exist_ok=True)
@@ -150,12 +158,8 @@ class RunWriter:
         write_atomically(self.folder / name, text)
 
     def add_profile(self, info: RunInfo, profile: Profile) -> None:
-        """In place of the cell's earlier one. Numbered, since two names may have one slug."""
-        variants = [each.name for each in info.variants]
-        test = [(each.name, each.threads) for each in info.tests].index((profile.test, profile.threads))
-        numbers = (variants.index(profile.variant), variants.index(profile.base), test)
-        name = "-".join([*(str(number + 1) for number in numbers), slug(profile.test)])
-        self.add_file(f"profiles/{name}.json", profile.model_dump_json() + "\n")
+        """In place of the cell's earlier one."""
+        self.add_file(profile_file(info, profile), profile.model_dump_json() + "\n")
 
     def remove_files(self, folder: str) -> None:
         if (self.folder / folder).exists():

@@ -24,6 +24,7 @@ from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.memory_kills import MemoryKills
 from benchreport_plugins.runners.command.options import CommandOptions, CommandTest
 from benchreport_plugins.runners.command.paced import PacedProgram
+from benchreport_plugins.runners.naming import GROUPS, twin_of
 from benchreport_plugins.servers.environment import client_environment
 
 _LOG_LINES = 200
@@ -38,6 +39,7 @@ class CommandRunner(Runner[CommandOptions]):
     """Any program: wall time, CPU, peak RSS, and numbers from its output."""
 
     allows_server = works_apart = paces = True
+    declared_groups = GROUPS
 
     def metrics(self) -> Mapping[str, Metric]:
         return self.options.definitions()
@@ -45,7 +47,16 @@ class CommandRunner(Runner[CommandOptions]):
     def tests(self) -> Sequence[Test]:
         runs = 1 + self.options.warmup
         return [
-            Test(test.name, test.group, test.threads, test.seconds * runs, description=test.description)
+            Test(
+                test.name,
+                test.group,
+                test.threads,
+                test.seconds * runs,
+                # What a user's program does is not known.
+                changes_data=test.group == "write" or None,
+                twin=twin_of(test.name),
+                description=test.description,
+            )
             for test in self.options.tests
         ]
 

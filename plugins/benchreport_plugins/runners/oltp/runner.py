@@ -22,10 +22,10 @@ from benchreport.api import (
     Runner,
     Shell,
     Test,
-    TestGroup,
     Workspace,
 )
 from benchreport_plugins.hashing import content_hash
+from benchreport_plugins.runners.naming import GROUPS, twin_of
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.clock import follows_clock, has_rate
 from benchreport_plugins.runners.oltp.options import OltpOptions
@@ -47,12 +47,7 @@ class OltpRunner(Runner[OltpOptions]):
     """sysbench OLTP: 42 microbenchmarks of point queries, range queries and writes, or your own Lua."""
 
     needs_server = works_apart = paces = True
-    # The writes run first, but the reads are told first.
-    declared_groups = {
-        "point": TestGroup("point queries", rank=0),
-        "range": TestGroup("range queries", rank=1),
-        "write": TestGroup("writes", rank=3),
-    }
+    declared_groups = GROUPS
 
     def metrics(self) -> Mapping[str, Metric]:
         return self.options.definitions("rows_s", "errors_s", "unchanged_pct", "behind_pct")
@@ -84,7 +79,7 @@ class OltpRunner(Runner[OltpOptions]):
                 description=benchmark.description,
             )
             test = replace(test, follows_clock=benchmark.users and follows_clock(Path(benchmark.script)))
-            test = replace(test, twin=benchmark.twin, flexible=flexible)
+            test = replace(test, twin=twin_of(benchmark.name), flexible=flexible)
             for each in options.at_each_rate(test):
                 for threads in options.threads:
                     tests.append(replace(each, threads=threads, settle_first=written and not is_write))

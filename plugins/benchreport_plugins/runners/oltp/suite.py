@@ -71,10 +71,6 @@ class Benchmark:
             return self.described
         return _DESCRIPTIONS[self.stem].format(f"{self.size or 0:,}") + ", before any writes" * self.pre
 
-    @property
-    def twin(self) -> str | None:
-        return replace(self, pre=False).name if self.pre else None
-
 
 def _sized(benchmark: Benchmark, *sizes: int) -> list[Benchmark]:
     return [replace(benchmark, size=size) for size in sizes]

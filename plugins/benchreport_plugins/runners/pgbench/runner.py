@@ -23,12 +23,12 @@ from benchreport.api import (
     Runner,
     Shell,
     Test,
-    TestGroup,
     Workspace,
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.latency import behind, latency_values
 from benchreport_plugins.pgbench_output import FAILED
+from benchreport_plugins.runners.naming import GROUPS
 from benchreport_plugins.runners.pgbench.log import Turn, read_log, require_report
 from benchreport_plugins.runners.pgbench.options import BUILT_IN, PgbenchOptions, name_of
 from benchreport_plugins.runners.pgbench.paced import PacedPgbench
@@ -56,7 +56,7 @@ class PgbenchRunner(Runner[PgbenchOptions]):
     """pgbench: its built-in scripts or your own, flat out or at a fixed rate."""
 
     needs_server = works_apart = paces = True
-    declared_groups = {"point": TestGroup("point queries", rank=0), "write": TestGroup("writes", rank=3)}
+    declared_groups = GROUPS
 
     _lacks_program = False
 

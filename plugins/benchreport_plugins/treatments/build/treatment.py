@@ -44,6 +44,7 @@ class BuildTreatment(Treatment[BuildOptions]):
     changes = frozenset({"prefix"})
     declared_factors = {
         "compiler": Factor(levels="names", picks_compiler=True, subject="compiler"),
+        "build": Factor(picks_compiler=True),
         "opt": Factor(levels="optimisation", subject="compiler"),
         "lto": Factor("LTO", subject="compiler"),
         "pgo": Factor("PGO", subject="compiler"),

@@ -85,7 +85,7 @@ class KernelTreatment(SystemTreatment[KernelOptions]):
 
     shorthand = "version"
     changes = frozenset({"boot"})
-    declared_factors = {"kernel": Factor(subject="kernel")}
+    declared_factors = {"kernel": Factor(subject="kernel"), "pti": Factor("PTI", subject="kernel")}
 
     def factors(self) -> Mapping[str, str]:
         options = self.options

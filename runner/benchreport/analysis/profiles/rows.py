@@ -1,16 +1,15 @@
 """A difference between two sides that were profiled in the same rounds, and its interval."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from benchreport.analysis import claims
 from benchreport.analysis.grid import Floats
 from benchreport.analysis.noise import critical_t
 
-# The chance that a table of identical variants has a settled row.
-_ALPHA = 0.05
 # Of a row's own size: what a copy of the same program may differ by in every round.
 _LASTING_NOISE = 0.01
 
@@ -48,7 +47,7 @@ def plain_row(name: str, values: Floats, among: int = 1) -> Row:
     """From its own rounds alone."""
     differences = values[1] - values[0]
     error = differences.std(ddof=1) / math.sqrt(len(differences))
-    return _row(name, values, float(error * critical_t(len(differences) - 1, _ALPHA / among)))
+    return _row(name, values, float(error * critical_t(len(differences) - 1, claims.PROFILE / among)))
 
 
 def pooled_rows(series: Mapping[str, Series], total: Series | None) -> list[Row]:
@@ -66,7 +65,7 @@ def pooled_rows(series: Mapping[str, Series], total: Series | None) -> list[Row]
     if total and len(series) > 2:
         drift = (total.values[1] - total.values[0]) / total.values.mean()
         differences = differences - np.outer(sizes, drift)
-        shared = sizes * drift.std(ddof=1) / math.sqrt(rounds) * critical_t(rounds - 1, _ALPHA)
+        shared = sizes * drift.std(ddof=1) / math.sqrt(rounds) * critical_t(rounds - 1, claims.PROFILE)
     own = differences.var(axis=1, ddof=1)
     chance = np.array([np.sum(each.chance) / rounds for each in series.values()])
     share = max((np.maximum(own - chance, -chance) / sizes).sum() / sizes.sum(), 0)
@@ -78,13 +77,21 @@ def pooled_rows(series: Mapping[str, Series], total: Series | None) -> list[Row]
     df = np.minimum(
         behind_it * ((chance + estimated) / (estimated + 1e-3 * chance + 1e-30)).clip(1) ** 2, 1e3
     )
-    level = _ALPHA / len(series)
+    level = claims.PROFILE / len(series)
     margins = np.sqrt(
         critical_t(df, level) ** 2 * variance / rounds
         + (critical_t(1e3, level) * _LASTING_NOISE * sizes) ** 2
         + shared**2
     )
     return largest_first(map(_row, series, values, margins.tolist()))
+
+
+def beyond_counting(counts: Sequence[int], weights: Sequence[float]) -> bool:
+    """Whether two sides' samples, each of its weight, differ by more than counting them could give."""
+    error = math.hypot(
+        *(weight * math.sqrt(count + 0.5) for count, weight in zip(counts, weights, strict=True))
+    )
+    return abs(counts[1] * weights[1] - counts[0] * weights[0]) >= claims.FLAME_ERRORS * error
 
 
 def largest_first(rows: Iterable[Row]) -> list[Row]:

@@ -10,9 +10,9 @@ from pydantic import AwareDatetime, BaseModel
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, Group
-from benchreport.analysis.series.naming import series_name
 from benchreport.results.migration import GROUPS
 from benchreport.results.model import LENGTHS, Better, RunInfo, VariantRecord
+from benchreport.results.releases import series_name
 from benchreport.results.writer import slug
 
 # Not the kernel or the distribution: both sides of a ratio share them, and they change every month.

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.series.entry import Member, Ratio, SeriesEntry
-from benchreport.analysis.series.naming import release_numbers, without_release
+from benchreport.results.releases import release_numbers, without_release
 
 # The memory that a machine reports moves a little with its kernel.
 _MEMORY_SLACK = 1.05
@@ -225,7 +225,7 @@ def find_changes(line: Sequence[Point], group: int) -> list[Change]:
     def side(point: Point, steady: Sequence[Point]) -> str | None:
         entry = point.entry
         verdicts = {
-            point.level.against(earlier.level, group).judge(entry.better, entry.tolerance)[2]
+            point.level.against(earlier.level, group).judge(entry.better, entry.tolerance).verdict
             for earlier in steady[-_WITNESSES:]
         }
         return verdicts.pop() if verdicts in ({"better"}, {"worse"}) else None

@@ -20,13 +20,13 @@ from benchreport.experiment.schema import Experiment
 
 # Machines that differ in one of these are reported.
 _HARDWARE = ("cpu", "cores", "smt", "memory", "filesystem", "kernel", "governor")
-# The rounds that this process has handed out, with the seconds that each took. None while it runs.
-Taken = Mapping[int, float | None]
+# By purpose and round, what this process has handed out, with the seconds that each took. None while it runs.
+Taken = Mapping[tuple[str, int], float | None]
 
 
 class _OfRound(Protocol):
     @property
-    def round(self) -> int: ...
+    def key(self) -> tuple[str, int]: ...
 
 
 _Batch = TypeVar("_Batch", bound=_OfRound)
@@ -45,7 +45,7 @@ class Pool:
         self._connections: queue.SimpleQueue[Machine | None] = queue.SimpleQueue()
         self._endings: queue.SimpleQueue[tuple[Machine, BaseException | None]] = queue.SimpleQueue()
         self._connected: list[Machine] = []
-        self._taken: dict[int, float | None] = {}
+        self._taken: dict[tuple[str, int], float | None] = {}
         self._changed = threading.Condition()
         self._over = False
 
@@ -93,7 +93,7 @@ class Pool:
         with self._changed:
             while not self._over:
                 if batch := choose(self._taken):
-                    self._taken[batch.round] = None
+                    self._taken[batch.key] = None
                     return batch
                 if None in self._taken.values():
                     self._changed.wait()
@@ -102,15 +102,15 @@ class Pool:
             return None
 
     @contextmanager
-    def running(self, round_: int) -> Iterator[None]:
+    def running(self, batch: _OfRound) -> Iterator[None]:
         """A round that ends in an error goes back, for another machine to take."""
         began, took = time.monotonic(), {}
         try:
             yield
-            took[round_] = time.monotonic() - began
+            took[batch.key] = time.monotonic() - began
         finally:
             with self._changed:
-                del self._taken[round_]
+                del self._taken[batch.key]
                 self._taken |= took
                 self._changed.notify_all()
 

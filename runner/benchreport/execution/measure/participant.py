@@ -13,6 +13,7 @@ from benchreport.api import Command, Outcome, Paced, Result, Test
 from benchreport.errors import BenchreportError, MeasurementError
 from benchreport.execution.measure.process_tree import ProcessTree
 from benchreport.execution.measure.variant import LiveVariant
+from benchreport.execution.record.profiles import Reading
 
 
 class Instrument:
@@ -22,6 +23,8 @@ class Instrument:
     due = math.inf
     # Whether it slows the work. Such a one samples in the middle of turns, and not between them.
     intrusive = False
+    # For a profile, once it has made its report.
+    reading: Reading | None = None
 
     def __init__(self, subject: "Participant") -> None:
         self.subject = subject

@@ -52,7 +52,6 @@ class Profiler(Instrument):
         self._kinds: dict[int, str] = {}
         self._waits: dict[int, Counter[str]] = defaultdict(Counter)
         self._looks = 0
-        self.reading: Reading | None = None
 
     def prepare(self) -> None:
         subject = self.subject

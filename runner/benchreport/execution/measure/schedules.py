@@ -132,7 +132,9 @@ def _turn(participant: Participant, length: float) -> float:
 def _duet_flaw(trial: Sequence[Participant]) -> str | None:
     if sound(trial) != list(trial):
         return "another variant failed during it"
-    (core,) = trial[0].live.cores
+    core, *others = trial[0].live.cores
+    if others:
+        return "the variants were not kept to one core"
     before, after = (snapshot and snapshot.idle_and_stolen(core) for snapshot in window(trial))
     times = [used for one in trial if (used := one.instrument(Sampler).scheduled()) and used.running]
     if not (before and after) or len(times) < len(trial):

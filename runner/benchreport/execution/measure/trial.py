@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from benchreport.api import MeasurementError, Result, Test, events_needed, known_metric, percentile_of
+from benchreport.api import MeasurementError, Result, Test, known_metric
 from benchreport.execution.measure.participant import Instruments, Participant, each
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
@@ -68,16 +68,10 @@ def _add_reports(participant: Participant, trial: Sequence[Participant]) -> None
 
 
 def store_result(participant: Participant) -> None:
-    result, recorder = participant.result, participant.live.recorder
-    if (primary := recorder.store.info.metric) not in result.values:
-        if result.latencies and (percentile := percentile_of(primary)):
-            raise MeasurementError(
-                f"{primary} needs {events_needed(percentile):,} events, and the test had "
-                f"{result.latencies.events:,}. Raise workload.seconds, or compare a lower percentile."
-            )
-        raise MeasurementError(f"The runner gave no value for {primary}.")
+    result, live = participant.result, participant.live
     for name in result.files:
         if not _FILE_NAME.fullmatch(name):
             raise MeasurementError(f'A result has a file "{name}". Name it with letters, digits, . _ and -.')
     known = {name: metric for name in result.values if (metric := known_metric(name))}
-    recorder.result(participant.scope, result, {**known, **participant.live.variant.runner.metrics()})
+    readings = [instrument.reading for instrument in participant.instruments if instrument.reading]
+    live.recorder.result(participant.scope, result, {**known, **live.variant.runner.metrics()}, readings)

@@ -74,8 +74,10 @@ class LiveVariant:
 
 
 class InstalledVariant:
+    """It outlives any one purpose, so each step is given the sink to record into."""
+
     def __init__(self, variant: Variant, machine: Machine, recorder: Recorder, seed: int) -> None:
-        self.variant, self._machine, self.recorder, self._seed = variant.anew(), machine, recorder, seed
+        self.variant, self._machine, self._seed = variant.anew(), machine, seed
         scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
         folder = f"{scratch.folder}/{position}"
         release = recorder.store.info.variants[position - 1].facts.get("version")
@@ -109,38 +111,39 @@ class InstalledVariant:
             self._places.append(self._client)
         self._restorable = variant.server.restorable if variant.server else True
 
-    def set_up(self, dead_owners: Sequence[str]) -> None:
+    def set_up(self, recorder: Recorder, dead_owners: Sequence[str]) -> None:
         """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
         scope, variant = Scope(self.variant.name), self.variant
-        self._machine.boot(variant, scope, self.recorder)
+        self._machine.boot(variant, scope, recorder)
         for place in self._places:
             place.shell.script('mkdir -m 711 -- "$@"', place.scratch, place.sockets)
         for treatment in variant.treatments.values():
-            treatment.install(self._logging(scope), training(variant, self._logging(scope), self._seed))
-        with self._treated(scope) as workspace:
+            place = self._logging(scope, recorder)
+            treatment.install(place, training(variant, place, self._seed))
+        with self._treated(scope, recorder) as workspace:
             self._on_work_folders(workspace, 'mkdir -p -m 711 -- "$1"')
             facts = variant.runner.install(self._beside(workspace) or workspace)
-            self.recorder.enforce(scope, Inspection(facts=facts))
+            recorder.enforce(scope, Inspection(facts=facts))
             if variant.server and variant.engine:
-                self.recorder.engine(variant.name, variant.engine)
+                recorder.engine(variant.name, variant.engine)
                 variant.server.install(workspace)
                 for owner in dead_owners:
                     variant.server.remove_leftovers(workspace, owner)
-            with self._served(workspace, scope, keep=True) as live:
-                self.recorder.enforce(scope, variant.runner.inspect(live.bench))
+            with self._served(workspace, scope, recorder, keep=True) as live:
+                recorder.enforce(scope, variant.runner.inspect(live.bench))
                 if self._restorable:
                     self._load(live)
             self._on_work_folders(workspace, 'mv -- "$1" "$2"')
 
     @contextmanager
-    def up(self, round_: int) -> Iterator[LiveVariant]:
+    def up(self, round_: int, recorder: Recorder) -> Iterator[LiveVariant]:
         scope = Scope(self.variant.name, round_)
-        self._machine.boot(self.variant, scope, self.recorder)
-        with self._treated(scope) as workspace, ExitStack() as stack:
+        self._machine.boot(self.variant, scope, recorder)
+        with self._treated(scope, recorder) as workspace, ExitStack() as stack:
             stack.callback(self._on_work_folders, workspace, 'rm -rf -- "$1"')
             # Written out now, the copy's dirty pages can't land in a test.
             self._on_work_folders(workspace, 'cp -a -- "$2" "$1" && { sync -f "$1" 2>/dev/null || sync; }')
-            live = stack.enter_context(self._served(workspace, scope, keep=False))
+            live = stack.enter_context(self._served(workspace, scope, recorder, keep=False))
             if not self._restorable:
                 self._load(live)
             self.variant.runner.warm_up(live.bench)
@@ -158,33 +161,35 @@ class InstalledVariant:
         setup = self._client.setup if len(self._places) > 1 else workspace.setup
         return replace(self._client, setup=setup, log=workspace.log)
 
-    def _logging(self, scope: Scope) -> Workspace:
-        return replace(self._workspace, log=partial(self.recorder.log, scope))
+    def _logging(self, scope: Scope, recorder: Recorder) -> Workspace:
+        return replace(self._workspace, log=partial(recorder.log, scope))
 
     @contextmanager
-    def _treated(self, scope: Scope) -> Iterator[Workspace]:
-        workspace = self._logging(scope)
+    def _treated(self, scope: Scope, recorder: Recorder) -> Iterator[Workspace]:
+        workspace = self._logging(scope, recorder)
         with ExitStack() as stack:
             for treatment in self.variant.treatments.values():
                 workspace = replace(workspace, setup=stack.enter_context(treatment.apply(workspace)))
                 if isinstance(treatment, SystemTreatment):
-                    self.recorder.enforce(scope, treatment.inspect(workspace))
-            self.recorder.withhold({workspace.setup.workdir: "<workdir>"})
+                    recorder.enforce(scope, treatment.inspect(workspace))
+            recorder.withhold({workspace.setup.workdir: "<workdir>"})
             yield workspace
 
     @contextmanager
-    def _served(self, workspace: Workspace, scope: Scope, *, keep: bool) -> Iterator[LiveVariant]:
+    def _served(
+        self, workspace: Workspace, scope: Scope, recorder: Recorder, *, keep: bool
+    ) -> Iterator[LiveVariant]:
         with ExitStack() as stack:
             server, shell = self.variant.server, workspace.shell
-            workspace = replace(workspace, listen=self._machine.listen(self.variant, self.recorder))
+            workspace = replace(workspace, listen=self._machine.listen(self.variant, recorder))
             database = stack.enter_context(server.serve(workspace, keep=keep)) if server else None
             seed = zlib.crc32(f"{self._seed} {scope.round or 0}".encode()) >> 1
             client = self._beside(workspace)
             bench = Bench(workspace, database, seed, unwatched((client or workspace).shell), client)
             try:
-                live = LiveVariant(self.variant, bench, scope, self.recorder, self._cores, self._apart(bench))
+                live = LiveVariant(self.variant, bench, scope, recorder, self._cores, self._apart(bench))
                 if database:
-                    self.recorder.enforce(scope, database.inspect())
+                    recorder.enforce(scope, database.inspect())
                 if database and live.needs_proof:
                     pid, variables = database.pid, workspace.setup.env
                     live.prove(read_process(shell, pid, database.account, variables) if pid else None)
@@ -203,14 +208,12 @@ class InstalledVariant:
         return Apart(self._client_scratch.client_cores, round_trip_ms(bench.client.shell, bench.connection))
 
     def _load(self, live: LiveVariant) -> None:
-        database, before = live.bench.database, suspensions()
+        database, recorder, before = live.bench.database, live.recorder, suspensions()
         loaded = self.variant.runner.prepare(replace(live.bench, seed=self._seed))
         well_timed = suspensions() == before
         if loaded:
-            self.recorder.enforce(live.scope, Inspection(checks=loaded.checks))
+            recorder.enforce(live.scope, Inspection(checks=loaded.checks))
         live.settle(live.scope)
         if loaded and well_timed:
             size = database.size_mib() if database else None
-            self.recorder.loaded(
-                self.variant.name, Load(rows=loaded.rows, seconds=loaded.seconds, disk_mib=size)
-            )
+            recorder.loaded(self.variant.name, Load(rows=loaded.rows, seconds=loaded.seconds, disk_mib=size))

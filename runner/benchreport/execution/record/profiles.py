@@ -5,9 +5,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from heapq import nlargest
+from operator import attrgetter
+from statistics import median
 
 from benchreport.execution.record.scrubber import Scrubber
-from benchreport.results.model import OTHER_FUNCTIONS, Frame, Profile, ProfileSide, Schedule
+from benchreport.results.grouping import grouped
+from benchreport.results.model import OTHER_FUNCTIONS, Frame, Profile, ProfileSide, Run, RunInfo, Schedule
 
 _MOST_BYTES = 200_000
 _MOST_FRAMES, _MOST_FUNCTIONS, _MOST_TASKS, _MOST_COUNTERS, _MOST_PLANS = 2500, 400, 30, 150, 20
@@ -37,11 +40,31 @@ class Reading:
         return sum(self.tasks.values())
 
 
+def usual_values(run: Run, key: tuple[str, str, int | None]) -> dict[str, float]:
+    """By metric, for a variant, a test and threads: the median of the rounds that were not profiled."""
+    rows = (row for row in run.measurements if (row.variant, row.test, row.threads) == key)
+    return {
+        name: median(row.value for row in own) for name, own in grouped(rows, attrgetter("metric")).items()
+    }
+
+
+def operations(info: RunInfo, values: Mapping[str, float], seconds: float) -> float:
+    """For a runner that counts none. A program is one operation, unless it reports a rate."""
+    return values.get(info.metric, 0) * seconds if info.metrics[info.metric].unit.endswith("/s") else 1
+
+
+def usual_us(run: Run, key: tuple[str, str, int | None]) -> float | None:
+    """CPU per operation."""
+    usual = usual_values(run, key)
+    ops = operations(run.info, usual, usual.get("seconds", 0))
+    return usual.get("cpu_us_per_op") or (1e6 * usual.get("cpu_seconds", 0) / ops if ops else 0) or None
+
+
 def condense(
     cell: tuple[str, str, str, int | None],
     rounds: Sequence[tuple[Reading, Reading]],
     schedule: Schedule,
-    usual_us: float | None,
+    base_us: float | None,
     scrubber: Scrubber,
 ) -> Profile:
     """`cell` is a variant, its base, a test and threads. In each of the `rounds`, the base comes first."""
@@ -60,7 +83,7 @@ def condense(
     profile = Profile(
         **dict(zip(("variant", "base", "test", "threads"), cell, strict=True)),
         schedule=schedule,
-        usual_us=usual_us and _short(usual_us),
+        usual_us=base_us and _short(base_us),
         lack=scrubber.clean_output(next((each.lack for each in every if each.lack), "")),
         before=base,
         after=variant,

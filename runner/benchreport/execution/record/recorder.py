@@ -3,14 +3,27 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from benchreport import __version__
-from benchreport.api import Caution, Check, Inspection, Metric, Result, Settled, Test
+from benchreport.api import (
+    Caution,
+    Check,
+    Inspection,
+    Metric,
+    Result,
+    Settled,
+    Test,
+    events_needed,
+    percentile_of,
+)
 from benchreport.declarations import as_caveat, build_after, declarations
 from benchreport.errors import InputError, MeasurementError
 from benchreport.execution.progress import Progress
 from benchreport.execution.record import resume
 from benchreport.execution.record.privacy import public_texts, secrets_of
+from benchreport.execution.record.profiles import Reading
 from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.plan import Plan
@@ -51,16 +64,38 @@ def new_info(plan: Plan, name: str, public: Table) -> model.RunInfo:
     )
 
 
+class Destination(NamedTuple):
+    """What all the sinks of a run share."""
+
+    folder: Path
+    plan: Plan
+    scrubber: Scrubber
+    progress: Progress
+
+
 class Recorder:
-    def __init__(
-        self, store: Store, plan: Plan, scrubber: Scrubber, progress: Progress, *, extending: bool = False
-    ) -> None:
-        self.store, self.progress, self._scrubber, self._extending = store, progress, scrubber, extending
-        self._runner, self._pooled = plan.experiment.runner, plan.machines > 1
+    """The sink of a run's own rounds, which the others build on."""
+
+    # Whether the terminal shows each step of a round, and its numbers.
+    tells_rounds = True
+
+    def __init__(self, to: Destination, store: Store, *, extending: bool = False) -> None:
+        _, plan, self._scrubber, self.progress = to
+        self.store, self._extending = store, extending
+        self._experiment, self._pooled = plan.experiment, plan.machines > 1
         self._public = public_texts(plan.experiment)
         self._set_up: set[str] = set()
         self._fingerprints: dict[tuple[str, str], tuple[str, str]] = {}
+        # By round.
+        self._schedules: dict[int, model.Schedule] = {}
         self.enlist(plan.experiment.variants, plan.tests)
+
+    def conclude(self, conclusion: Any) -> None:
+        """Here it is the reason for stopping, or None while the rounds go on."""
+        self.store.info.stopped = conclusion
+
+    def close(self, *, whole: bool) -> None:
+        """For a sink that holds something back until the loop has ended, which it did `whole` or not."""
 
     def enlist(self, variants: Sequence[Variant], tests: Sequence[Test]) -> None:
         """Add those that the run doesn't list yet."""
@@ -76,9 +111,10 @@ class Recorder:
             self._scrubber.add_secrets([secret for variant in new for secret in secrets_of(variant)])
             info.tests += new_tests
             info.variants += [model.VariantRecord(name=v.name, host=v.host, factors=v.factors) for v in new]
-            treatments = [treatment for variant in variants for treatment in variant.treatments.values()]
-            factors = [factor for variant in variants for factor in variant.factors]
-            info.declared = declarations(self._runner, tests, treatments, factors) | info.declared
+            factors = self._experiment.declared_factors
+            info.declared = (
+                declarations(tests, self._experiment.runner.declared_groups, factors) | info.declared
+            )
             # A new factor is a new column.
             self.store.rewrite()
 
@@ -110,12 +146,14 @@ class Recorder:
         number: int,
         order: list[str],
         tests: Sequence[Test],
+        schedule: model.Schedule,
         variants: Sequence[str],
         machine: str | None,
     ) -> None:
         """Of those in `order`, these `variants` are about to do their parts of it afresh."""
-        self.store.drop(variants, number)
+        self.forget_round(variants, number)
         with self.store.changing() as info:
+            self._schedules[number] = "unpaired" if info.schedule == "unpaired" else schedule
             info.rounds = max(info.rounds, number)
             info.order += [[]] * (number - len(info.order))
             info.order[number - 1] = order
@@ -129,6 +167,9 @@ class Recorder:
                 if cause := resume.forget(self.store, scope):
                     text = f"The round was redone after a failure: {cause}"
                     self.caution(scope, Caution(resume.REDONE, text, told="setup"))
+
+    def forget_round(self, variants: Sequence[str], number: int) -> None:
+        self.store.drop(variants, number)
 
     def finish(self, variants: Sequence[str], round_: int) -> None:
         with self.store.changing() as info:
@@ -185,10 +226,13 @@ class Recorder:
                     scope, Caution("unsettled", f"{summary} when its time ran out.", summary=summary)
                 )
 
-    def result(self, scope: Scope, result: Result, metrics: Mapping[str, Metric]) -> None:
+    def result(
+        self, scope: Scope, result: Result, metrics: Mapping[str, Metric], readings: Sequence[Reading] = ()
+    ) -> None:
         assert scope.test
         assert scope.round
         variant, test, round_ = scope.variant, scope.test, scope.round
+        _require_primary(result, self.store.info.metric)
         # Caveats, files and metrics first, so that no stored number ever lacks them.
         with self.store.changing() as info:
             for caution in result.cautions:
@@ -199,7 +243,7 @@ class Recorder:
                 info.metrics.setdefault(name, model.MetricRecord(**metrics[name]._asdict()))
         place = (variant, test.name, test.group, test.threads, round_)
         rows = [
-            model.Measurement(*place, name, float(value), *metrics[name], info.schedule)
+            model.Measurement(*place, name, float(value), *metrics[name], self._schedules[round_])
             for name, value in result.values.items()
         ]
         samples = [
@@ -237,14 +281,11 @@ class Recorder:
             self.progress.say(f"error: {scope}: {self._scrubber.without_secrets(str(error))}")
         self.log(scope, f"# Failed: {cause}\n{log}")
 
-    def warn(self, text: str) -> None:
-        """For the terminal alone."""
-        self.progress.say(f"warning: {self._scrubber.without_secrets(text)}")
-
     def warn_once(self, text: str, about: tuple[str, str] | None = None) -> None:
+        """For the terminal alone."""
         if (key := about or (text, "")) not in self.progress.warned:
             self.progress.warned.add(key)
-            self.warn(text)
+            self.progress.say(f"warning: {self._scrubber.without_secrets(text)}")
 
     def not_run(self, block: Scope, tests: Sequence[Test], cause: str) -> None:
         with self.store.changing() as info:
@@ -271,7 +312,7 @@ class Recorder:
         record.settings.update(self._cleaned(found.settings))
         record.traits.update(self._cleaned(found.traits))
         record.asked = list(dict.fromkeys([*record.asked, *found.asked]))
-        record.build = build_after(record.build, found)
+        record.build = build_after(record.build, found.build)
         record.cache_mib = found.cache_mib or record.cache_mib
         for caution in found.cautions:
             self.caution(Scope(variant), caution)
@@ -299,6 +340,17 @@ class Recorder:
 
     def _cleaned(self, table: Mapping[str, str]) -> dict[str, str]:
         return {name: self._scrubber.clean(value) for name, value in table.items()}
+
+
+def _require_primary(result: Result, primary: str) -> None:
+    if primary in result.values:
+        return
+    if result.latencies and (percentile := percentile_of(primary)):
+        raise MeasurementError(
+            f"{primary} needs {events_needed(percentile):,} events, and the test had "
+            f"{result.latencies.events:,}. Raise workload.seconds, or compare a lower percentile."
+        )
+    raise MeasurementError(f"The runner gave no value for {primary}.")
 
 
 def _trial(round_: int, test: Test) -> model.TrialRecord:

@@ -1,176 +1,171 @@
-"""Where along a history a test changes. The search is worked out afresh from its rounds each time.
+"""A run of a history's two ends, and then a search of that history for the test that changed most."""
 
-So it resumes by itself, and a round that contradicts an earlier one sends it back.
-"""
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from statistics import median
 
-import math
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from benchreport.analysis import analyse
+from benchreport.analysis.history import between
+from benchreport.analysis.model import FIRST_LOOK, Cell, size
+from benchreport.api import Test
+from benchreport.errors import Hopeless
+from benchreport.execution.measure.batch import Batch
+from benchreport.execution.record.sinks import Found
+from benchreport.execution.strategy import Choice, Known, Strategy
+from benchreport.execution.strategy.budget import Budget, after_their_writes
+from benchreport.execution.strategy.line import History, Point
+from benchreport.execution.strategy.search import Search, Unmeasured
+from benchreport.experiment.plan import Plan
+from benchreport.experiment.schema import Variant
+from benchreport.results import model
+from benchreport.results.model import Bisection, Run
 
-from benchreport.analysis.history import Level, believed_steps, confirmation, levels
-from benchreport.analysis.model import Cell
-from benchreport.analysis.stopping import FIRST_LOOK, settled
-from benchreport.execution.history.line import History, Point
-from benchreport.results.model import Layout, Outcome, Run, Step
-
-_MOST_OF_A_PAIR, _MOST_OF_A_POINT, _AFTER_A_MISTAKE = 40, 12, 3
-# Of the change that no step explains yet. With none as large, that change is gradual.
-_LEAST_STEP = 0.2
-# The steps that a line is expected to have, and the least odds of one in any gap.
-_STEPS, _LEAST_ODDS = 1.5, 0.01
-# Between points that don't build, others are tried until this share of the stretch is the longest unknown.
-_BROKEN_GRAIN, _SHORT_STRETCH = 0.25, 6
-
-
-class Unmeasured(Exception):
-    """The search can't go on without a round of these."""
-
-    def __init__(self, *points: Point) -> None:
-        self.points = points
+# Of the budget and in rounds: the most that goes to choosing a test.
+_SHARE_FOR_THE_ENDS, _MOST_FOR_THE_ENDS = 1 / 3, 25
+# A restart costs more than this, so a shorter test would save nothing.
+_SHORTEST_WITH_A_SERVER = 1.0
 
 
-class Search:
-    """`build_cost` is in rounds. With other rounds `running`, it picks points other than theirs."""
+def require_working(info: model.RunInfo) -> None:
+    for failure in info.failures:
+        if failure.variant not in {block.variant for block in info.finished}:
+            raise Hopeless(f"Nothing can be compared, since {failure.variant} fails. {failure.cause}")
 
-    def __init__(self, run: Run, history: History, build_cost: float = 1, running: int = 0) -> None:
-        self._run, self._history, self._running = run, history, running
-        # A wrong turn costs a build, so the dearer those are, the surer it must be.
-        self._certainty = min(1 - 0.1 / (1 + build_cost), 0.995)
-        info = run.info
-        self._worked = {block.variant for block in info.finished}
-        self._broken = {failure.variant for failure in info.failures} - self._worked
-        self._tries = Counter(name for order in info.order for name in order)
-        self._files = {each.name: each.build.installed for each in info.variants if each.build}
-        self.steps: list[Step] = []
-        self.compared: dict[str, Point] = {}
-        # Where the step that it is after seems to be.
-        self.suspects: Sequence[Point] = ()
 
-    def outcome(self) -> Outcome:
-        """Raises Unmeasured until there is one."""
-        history, info = self._history, self._run.info
-        if (ends := self._compared(history.good, history.bad)) != "differ":
-            return "no-change" if ends == "alike" else "unsettled"
-        if (trial := history.first_try(info)) and trial.name not in self._worked | self._broken:
-            raise Unmeasured(history.good, trial, history.bad)
-        finished = self._search(history.points(info))
-        return "found" if self.steps else "gradual" if finished else "unsettled"
+class Ends(Strategy):
+    """Compares the ends, until it is clear which test has changed most."""
 
-    def _search(self, line: Sequence[Point]) -> bool:
-        """Of a line whose ends differ. Gives whether it came to an end, and did not give up."""
-        found = levels(self._run, [point.name for point in line])
-        gaps = [line[left.place : right.place + 1] for left, right in pairwise(found)]
-        odds = [max(_STEPS * (len(gap) - 1) / (len(line) - 1), _LEAST_ODDS) for gap in gaps]
-        explained: set[int] = set()
-        if len(line) == 2:
-            self._add_step(line)
-            return True
-        while gaps:
-            belief = believed_steps(found, odds)
-            changes = {index: change for index, (_, change) in enumerate(belief) if index not in explained}
-            rest, tolerance = abs(sum(changes.values())), self._run.info.tolerance
-            if explained and rest < tolerance:
-                return True
-            index = max(changes, key=lambda index: abs(changes[index]))
-            least, gap = max(_LEAST_STEP * rest, 0.75 * tolerance), gaps[index]
-            if abs(changes[index]) < least and len(gaps) > 1:
-                # Noise can smear a step over several gaps.
-                self._measure_again(line, [each for each in found if each.variance > (least / 2) ** 2])
-                return True
-            self.suspects = gap[1:]
-            if belief[index][0] < self._certainty:
-                self._measure_again(line, found[index : index + 2])
-            if candidate := self._candidate(gap):
-                raise Unmeasured(line[0], candidate, line[-1])
-            if (verdict := self._compared(gap[0], gap[-1])) == "unknown":
-                return False
-            self.suspects = ()
-            if verdict == "differ":
-                self._add_step(gap)
-            if verdict == "differ" or not odds[index]:
-                explained.add(index)
-            else:
-                self._measure_again(line, found[index : index + 2], _AFTER_A_MISTAKE)
-                odds[index] = 0
-            if len(explained) == len(gaps):
-                return True
-        return False
+    def __init__(self, plan: Plan, tests: Sequence[str]) -> None:
+        self._budget, self._tests = Budget(plan), tests
 
-    def _measure_again(
-        self, line: Sequence[Point], doubtful: Sequence[Level], most: int = _MOST_OF_A_POINT
-    ) -> None:
-        inner = [each for each in doubtful if 0 < each.place < len(line) - 1 and each.rounds < most]
-        # A point that has begun to fail gains no rounds, however often it is tried.
-        inner = [each for each in inner if self._tries[line[each.place].name] < 3 * _MOST_OF_A_PAIR]
-        if inner:
-            raise Unmeasured(line[0], line[min(inner, key=lambda each: each.rounds).place], line[-1])
-
-    def _candidate(self, gap: Sequence[Point]) -> Point | None:
-        """In the longest untried stretch. Beside points that don't build, their edges are found first."""
-        broken = [place for place, point in enumerate(gap[1:-1], 1) if self._is_spent(point)]
-        stretches = [range(left + 1, right) for left, right in pairwise([0, *broken, len(gap) - 1])]
-        span = broken[-1] - broken[0] if broken else 0
-        inner = [
-            each for each in stretches[1:-1] if span <= _SHORT_STRETCH or len(each) > _BROKEN_GRAIN * span
-        ]
-        if not (longest := max(stretches[0], stretches[-1], key=len) or max(inner, key=len, default=None)):
-            return None
-        return gap[longest[int(len(longest) * (0.5, 0.25, 0.75)[self._running % 3])]]
-
-    def _is_spent(self, point: Point) -> bool:
-        """For one that has no level: it failed, or keeps giving nothing, as when it measures 0."""
-        return point.name in self._broken or self._tries[point.name] >= _MOST_OF_A_POINT
-
-    def _compared(self, before: Point, after: Point) -> str:
-        """On fresh rounds: "differ", "alike" or "unknown"."""
-        self.compared |= {before.name: before, after.name: after}
-        if self._files.get(before.name) and self._files[before.name] == self._files.get(after.name):
-            return "alike"
-        cell, info = self._cell(before, after), self._run.info
-        if not (cell and cell.rounds >= FIRST_LOOK and settled(cell, info)):
-            names = {before.name, after.name}
-            if names & self._broken:
-                return "unknown"
-            if sum(set(order) == names for order in info.order) < _MOST_OF_A_PAIR:
-                raise Unmeasured(before, after)
-            if not cell or cell.verdict not in ("better", "worse"):
-                return "unknown"
-        return "differ" if cell.verdict in ("better", "worse") else "alike"
-
-    def _cell(self, before: Point, after: Point) -> Cell | None:
-        return confirmation(self._run, before.name, after.name)
-
-    def _direction(self, before: Point, after: Point) -> float:
-        return math.copysign(1, cell.ratio - 1) if (cell := self._cell(before, after)) and cell.ratio else 0
-
-    def _add_step(self, gap: Sequence[Point]) -> None:
-        before, after, known = gap[0], gap[-1], len(self.steps)
-        changes = [self._history.describe(point, self._run.info) for point in gap[1:]]
-        step = Step(before=before.name, after=after.name, changes=changes)
-        # It stands, should the time run out while it is looked into.
-        self.steps.append(step)
-        for line in self._history.branches(before, after) if len(gap) == 2 else ():
-            if self._compared(line[0], line[-1]) == "differ" and self._direction(
-                line[0], line[-1]
-            ) == self._direction(before, after):
-                self._search(line)
-        if self.steps[known + 1 :]:
-            del self.steps[known]
-            for inner in self.steps[known:]:
-                inner.merged_by = after.name
-        else:
-            step.layout = self._layout(before, after)
-
-    def _layout(self, before: Point, after: Point) -> Layout:
-        old, new = (self._history.in_another_layout(point) for point in (before, after))
-        if not (old and new):
-            return "untried"
-        verdict = self._compared(old, new)
-        if verdict == "unknown" or self._files.get(new.name) == self._files.get(after.name):
-            return "untried"
+    def next(self, known: Known) -> Choice:
+        run, info = known.run, known.run.info
+        require_working(info)
+        choice = self._budget.next(known)
+        if not (choice.batch and run.measurements) or choice.batch.round <= max(len(info.order), FIRST_LOOK):
+            return choice
+        largest = _most_changed(analyse(run).cells, self._tests)
+        spent = (info.seconds or 0) > _SHARE_FOR_THE_ENDS * (info.budget_seconds or 0)
+        clear = largest and largest.verdict in ("better", "worse")
         return (
-            "holds"
-            if verdict == "differ" and self._direction(old, new) == self._direction(before, after)
-            else "vanishes"
+            choice._replace(batch=None)
+            if clear or spent or choice.batch.round > _MOST_FOR_THE_ENDS
+            else choice
         )
+
+
+def _most_changed(cells: Sequence[Cell], tests: Sequence[str]) -> Cell | None:
+    """A settled change comes before an open one, and that before one that is settled as the same."""
+    ranks = {"better": 2, "worse": 2, "same": 0}
+    cells = [cell for cell in cells if cell.ratio and cell.test in (tests or [cell.test])]
+    return max(cells, key=lambda cell: (ranks.get(cell.verdict, 1), size(cell)), default=None)
+
+
+class Bisect(Strategy):
+    """Searches for one of the `tests`, or for any if none is named.
+
+    Where it `follows` a run that has a purpose and a budget of its own, only a settled loss is searched for.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        history: History,
+        variant_at: Callable[[Point], Variant],
+        tests: Sequence[str] = (),
+        *,
+        follows: bool = False,
+    ) -> None:
+        self._plan, self._history, self._tests, self._follows = plan, history, tests, follows
+        own = {variant.name: variant for variant in plan.experiment.variants}
+        self._variant = cache(lambda point: own.get(point.name) or variant_at(point))
+
+    def has_begun(self, known: Known) -> bool:
+        return known.run.search is not None
+
+    def next(self, known: Known) -> Choice:
+        if not (run := known.run.search or self._begun(known.run)):
+            return Choice()
+        info, before = run.info, run.info.bisection
+        assert before
+        if before.finished and before.outcome == "no-change":
+            return Choice(None, {"search": Found(run, before, over=True)})
+        search, wanted = Search(run, self._history, _build_cost(known, run), known.running), None
+        outcome: model.Outcome = "unsettled"
+        try:
+            outcome = search.outcome()
+        except Unmeasured as lack:
+            wanted = lack.points
+        found = Found(run, self._so_far(before, info, search, outcome))
+        if not wanted or (info.seconds or 0) >= (info.budget_seconds or 0):
+            names = dict.fromkeys(name for step in search.steps for name in (step.before, step.after))
+            variants = [self._variant(search.compared[name]) for name in names]
+            return Choice(None, {"search": found._replace(variants=variants, over=not known.running)})
+
+        number = max([known.run.info.rounds, len(info.order), *known.rounds("search")]) + 1
+        order = [*map(self._variant, random.Random(number).sample(wanted, len(wanted)))]
+        batch = Batch(number, order, self._lasting(known.run, before.test), self._plan.schedule, "search")
+        if new := [each.name for each in wanted if each.name not in {tried.name for tried in info.variants}]:
+            left = f", with {len(search.suspects)} left" if search.suspects else ""
+            batch = replace(batch, news=f"Trying {' and '.join(new)}{left}.")
+        return Choice(batch, {"search": found})
+
+    def _lasting(self, run: Run, searched: model.TestRecord) -> list[Test]:
+        """As long as the run's own rounds ever made it."""
+        key, plan = (searched.name, searched.threads), self._plan
+        used = [trial.seconds or 0 for trial in run.info.trials if (trial.test, trial.threads) == key]
+        length = max([0, *used, _SHORTEST_WITH_A_SERVER if plan.experiment.variants[0].server else 0])
+        return [
+            replace(test, seconds=test.warmup + length)
+            if test.flexible and length and not is_needed
+            else test
+            for test, is_needed in after_their_writes(plan.tests, [key])
+        ]
+
+    def _so_far(
+        self, before: Bisection, info: model.RunInfo, search: Search, outcome: model.Outcome
+    ) -> Bisection:
+        tried, line = {each.name for each in info.variants}, self._history.points(info)
+        return before.model_copy(
+            update={
+                "steps": search.steps,
+                "outcome": "found" if search.steps else outcome,
+                "finished": outcome != "unsettled" and not search.suspects,
+                "length": len(line) - 1,
+                "line": {point.name: place for place, point in enumerate(line) if point.name in tried},
+                "suspects": [point.at for point in search.suspects],
+            }
+        )
+
+    def _begun(self, run: Run) -> Run | None:
+        """It knows the run's variants, so it refuses other software under their names as the run would."""
+        good, bad = self._history.good.name, self._history.bad.name
+        cells = analyse(between(run, good, bad)).cells
+        cells = [cell for cell in cells if cell.verdict == "worse" or not self._follows]
+        if not (cell := _most_changed(cells, self._tests)):
+            return None
+        info = run.info.model_copy(deep=True)
+        budget = info.budget_seconds or model.SEARCH_BUDGET
+        info.budget_seconds = budget if self._follows else max(budget - (info.seconds or 0), 0)
+        info.seconds, info.stopped, info.precision, info.rounds = 0, None, None, 0
+        info.order, info.trials, info.finished, info.settlings = [], [], [], []
+        info.files, info.notices, info.failures, info.machines = [], [], [], {}
+        test = model.TestRecord(name=cell.test, group=cell.group, threads=cell.threads)
+        info.bisection = Bisection(kind=self._history.kind, good=good, bad=bad, test=test)
+        if cell.verdict == "same":
+            info.bisection.outcome, info.bisection.finished = "no-change", True
+        return Run(info, [])
+
+
+def _build_cost(known: Known, search: Run) -> float:
+    """In rounds: how much longer those took that had a variant to set up."""
+    seen, ended = {each.name for each in known.run.info.variants}, known.rounds("search")
+    building: list[float] = []
+    plain: list[float] = []
+    for number, names in enumerate(search.info.order, 1):
+        if seconds := ended.get(number):
+            (plain if seen.issuperset(names) else building).append(seconds)
+        seen.update(names)
+    return max(median(building) / median(plain) - 1, 0) if building and plain else 1

@@ -6,14 +6,15 @@ from dataclasses import replace
 from statistics import harmonic_mean
 
 from benchreport.api import Test
-from benchreport.execution.machines.pool import Taken
 from benchreport.execution.measure.batch import Batch
+from benchreport.execution.strategy import Choice, Known, Strategy
 from benchreport.execution.strategy.fixed import Fixed
 from benchreport.experiment.plan import Plan
 from benchreport.results.model import Run, RunInfo, Stop
 
 # A test's name and threads.
 _Key = tuple[str, int | None]
+_Rounds = Mapping[int, float | None]
 # A test's length doubles at most this often. Past that, more rounds are the safer buy.
 _DOUBLINGS = 4
 # However little a few rounds show of it, each start is taken to add as much noise as a test has at this many
@@ -23,18 +24,28 @@ _MOST_GAIN = 4
 _COST_IN_TURNS = 1.5
 
 
-class Budget:
+def as_planned(plan: Plan) -> Strategy:
+    return Budget(plan) if plan.experiment.keys.budget else Fixed(plan)
+
+
+class Budget(Strategy):
     def __init__(self, plan: Plan) -> None:
         self._plan, self._variants = plan, len(plan.experiment.variants)
         self._cost = _COST_IN_TURNS if plan.schedule == "turns" else 1
 
-    def next(self, run: Run, taken: Taken) -> Batch | Stop | None:
+    def next(self, known: Known) -> Choice:
+        chosen = Fixed(self._plan).next(known).batch or self._another(known.run, known.rounds("verdict"))
+        return (
+            Choice(chosen, {"verdict": None})
+            if isinstance(chosen, Batch)
+            else Choice(None, {"verdict": chosen})
+        )
+
+    def _another(self, run: Run, taken: _Rounds) -> Batch | Stop | None:
         # Here, since numpy would slow the start of every other run.
-        from benchreport.analysis.stopping import FIRST_LOOK
+        from benchreport.analysis.model import FIRST_LOOK
 
         plan, info = self._plan, run.info
-        if unfinished := Fixed(plan).next(run, taken):
-            return unfinished
         last = max([len(info.order), *taken])
         ended = last - sum(seconds is None for seconds in taken.values())
         fewest = max(plan.experiment.keys.rounds, FIRST_LOOK)
@@ -48,12 +59,12 @@ class Budget:
         if ended and not info.finished:
             # Every variant failed, and would go on failing for the rest of the night.
             return None
-        return Batch(last + 1, plan.order_in(last + 1), tests)
+        return Batch(last + 1, plan.order_in(last + 1), tests, plan.schedule)
 
     def _measuring(self, tests: Sequence[Test]) -> float:
         return self._variants * sum(test.seconds * (self._cost if test.flexible else 1) for test in tests)
 
-    def _overhead(self, info: RunInfo, taken: Taken) -> float:
+    def _overhead(self, info: RunInfo, taken: _Rounds) -> float:
         """What the latest round took beyond its tests' own lengths."""
         ended = [(number, seconds) for number, seconds in taken.items() if seconds is not None]
         if not ended:
@@ -84,7 +95,8 @@ def after_their_writes(tests: Sequence[Test], wanted: Collection[_Key]) -> Itera
 
 def _open_tests(run: Run, fewest_rounds: int) -> dict[_Key, float]:
     """Each with the part of its variance that longer tests would remove: a half, where that is unknown."""
-    from benchreport.analysis import analyse, open_tests
+    from benchreport.analysis import analyse
+    from benchreport.execution.strategy.stopping import open_tests
 
     analysis = analyse(run)
     contrasts = [analysis.study.contrast(each.variant, each.base) for each in analysis.comparisons]

@@ -1,12 +1,12 @@
 """A differential flame graph: both sides' stacks in one picture, so that what is gone is drawn too."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
 
 from benchreport.analysis.profiles import Breakdown
+from benchreport.analysis.profiles.rows import beyond_counting
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_time
 from benchreport.results.model import IN_KERNEL
@@ -35,25 +35,13 @@ class _Node:
 
 class Flames:
     def __init__(self, found: Breakdown) -> None:
-        self._found, self._sides = found, (found.profile.base, found.profile.variant)
-        self._root = _tree(found, found.moves)
+        self._sides = found.profile.base, found.profile.variant
+        self._root = _tree(found)
         totals = (found.total.base, found.total.variant)
         # The microseconds that a sample stands for.
-        self._weights = [total / max(count, 1) for total, count in zip(totals, self._root.whole, strict=True)]
+        self.weights = [total / max(count, 1) for total, count in zip(totals, self._root.whole, strict=True)]
         self._align(self._root)
         self._measure(self._root)
-
-    def folded(self, side: int) -> str:
-        """Under the names that the side has itself."""
-
-        def lines(node: _Node, above: str) -> Iterator[str]:
-            for callee in node.callees.values():
-                path = above + md.one_line(callee.name).replace(";", ":")
-                if callee.own[side]:
-                    yield f"{path} {max(round(1000 * callee.own[side] * self._weights[side]), 1)}\n"
-                yield from lines(callee, f"{path};")
-
-        return "".join(lines(_tree(self._found, {}), ""))
 
     def svg(self) -> str:
         """Widths are percentages, so that it fits any screen with its text at one size."""
@@ -96,7 +84,7 @@ class Flames:
         return missing[frame.name] < self._times(frame)[side] / 2 < below
 
     def _measure(self, node: _Node) -> float:
-        own = max(count * weight for count, weight in zip(node.own, self._weights, strict=True))
+        own = max(count * weight for count, weight in zip(node.own, self.weights, strict=True))
         node.width = own + sum(map(self._measure, node.callees.values()))
         return node.width
 
@@ -139,15 +127,12 @@ class Flames:
         )
 
     def _times(self, node: _Node) -> list[float]:
-        return [count * weight for count, weight in zip(node.whole, self._weights, strict=True)]
+        return [count * weight for count, weight in zip(node.whole, self.weights, strict=True)]
 
     def _colour(self, node: _Node) -> str:
         """None for a difference that counting samples could give."""
         before, after = self._times(node)
-        chance = math.sqrt(
-            sum((n + 0.5) * weight**2 for n, weight in zip(node.whole, self._weights, strict=True))
-        )
-        if abs(after - before) < max(3 * chance, 0.02 * max(before, after)):
+        if not beyond_counting(node.whole, self.weights) or abs(after - before) < 0.02 * max(before, after):
             return "even"
         return [["less", "least"], ["more", "most"]][after > before][
             max(before, after) > 1.5 * min(before, after)
@@ -169,8 +154,8 @@ def _merge(node: _Node, caller: _Node) -> None:
         _merge(callee, twin)
 
 
-def _tree(found: Breakdown, moves: Mapping[str, str]) -> _Node:
-    path = [_Node("all")]
+def _tree(found: Breakdown) -> _Node:
+    path, moves = [_Node("all")], found.moves
     for frame in found.profile.frames:
         del path[frame.depth + 1 :]
         name, caller = moves.get(frame.name, frame.name), path[-1]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from benchreport.analysis.series.entry import SeriesEntry
 from benchreport.analysis.series.linking import Change, Point, Segment, find_changes, link
-from benchreport.analysis.series.naming import release_in
 from benchreport.report.numbers import plural
+from benchreport.results.releases import release_in
 
 # As many steps as a chart can show. The download has them all.
 SHOWN_STEPS = 30

@@ -171,9 +171,8 @@ def _chart(
 def _estimate(point: Point, group: int) -> ShownRatio:
     if not point.level.parent:
         return ShownRatio(1.0, verdict="same")
-    total = point.level.totals[group]
-    low, high, verdict = total.judge(point.entry.better, point.entry.tolerance)
-    return ShownRatio(total.ratio, low, high, verdict, point.level.ratios[group].past_peak)
+    total = point.level.totals[group].judge(point.entry.better, point.entry.tolerance)
+    return ShownRatio.of(total, point.level.ratios[group].past_peak)
 
 
 def _changes(history: History) -> Iterator[str]:

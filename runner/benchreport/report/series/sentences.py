@@ -27,7 +27,7 @@ def compared(name: str, point: Point, other_name: str, other: Level) -> str:
     by_verdict: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for group, key in enumerate(entry.groups):
         estimate = point.level.against(other, group)
-        verdict: str = estimate.judge(entry.better, entry.tolerance)[2]
+        verdict: str = estimate.judge(entry.better, entry.tolerance).verdict
         if point.level.ratios[group].past_peak or other.ratios[group].past_peak:
             verdict = "past-peak"
         kind = "changed" if verdict in ("better", "worse") else verdict

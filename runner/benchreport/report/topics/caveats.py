@@ -7,8 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Cell, loss_bound, size
-from benchreport.analysis.stopping import FIRST_LOOK, near_tolerance
+from benchreport.analysis.model import FIRST_LOOK, Cell, loss_bound, near_tolerance, size
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_bound, plural
 from benchreport.report.page import Page, scope, whom

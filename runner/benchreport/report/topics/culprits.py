@@ -6,7 +6,6 @@ from textwrap import shorten
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.history import confirmation, levels
-from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.model import Cell, size
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
@@ -204,15 +203,9 @@ def history_rows(run: Run) -> list[tuple[str, ShownRatio]]:
     rows = []
     for level in levels(run.search, names) if len(names) > 1 else ():
         name = names[level.place]
-        judged = Estimate(level.log, 2 * math.sqrt(level.variance)).judge(
-            info.metrics[info.metric].better, info.tolerance
-        )
         label = f"{found.line[name]}: {name}" if found.kind == "commit" else name
         rows.append(
-            (
-                label,
-                ShownRatio(math.exp(level.log), *judged) if level.place else ShownRatio(1, verdict="same"),
-            )
+            (label, ShownRatio.of(level.judge(info)) if level.place else ShownRatio(1, verdict="same"))
         )
     return rows
 

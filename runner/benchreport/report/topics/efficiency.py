@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchreport.analysis import Analysis
+from benchreport.analysis.followups import CostChange, judge_costs
 from benchreport.analysis.grid import Floats, Grid, logarithm, mean
-from benchreport.analysis.intervals import Estimate, Question, answer_together
 from benchreport.analysis.model import LARGE, Cell, Group, changed, size
-from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE, ShownRatio, parted_table
@@ -51,8 +50,6 @@ NEGLIGIBLE = {
 _TABLED = ("cpu_us_per_op", "user_us_per_op", *list(NEGLIGIBLE)[1:])
 # A scan is one operation that takes seconds, so its IO must also be more than a trickle over time.
 _TRICKLE_KIB_S = 100
-# The direction is fixed by the change, so this is 5% on the side that counts.
-_ALPHA = 0.1
 _MOST_EXPLAINED = 4
 _MOST_COMPARED = 3
 # Each cost's name, its word for "less", and its unit.
@@ -200,32 +197,25 @@ def _covers(subject: Subject, cell: Cell) -> bool:
 def _costs(study: Study, subject: Subject, rows: Sequence[int], metrics: Sequence[str]) -> tuple[Cost, ...]:
     grid = study.grid
     sides = [grid.variant_index[subject.variant], grid.variant_index[subject.base]]
-    questions = {}
-    for metric in metrics:
-        logs = np.log(np.maximum(grid.of(metric), NEGLIGIBLE[metric]))
-        contrast = Contrast.between(grid, subject.variant, subject.base, logs)
-        if members := tuple(row for row in rows if contrast.rounds[row]):
-            weight = 3 if metric == "cpu_us_per_op" else 1
-            questions[metric] = Question(contrast, 0, [(members, weight)]), members
-    answer_together([question for question, _ in questions.values()], _ALPHA)
-
+    floors = {metric: NEGLIGIBLE[metric] for metric in metrics}
     # A loss would go with a higher cost, and a gain with a lower one.
     loss = ((subject.ratio or 1) < 1) == (study.better == "higher")
     costs = []
-    for metric, (question, members) in questions.items():
+    for metric, change in judge_costs(study, subject[:2], rows, floors).items():
+        members = change.rows
         values, base_values = _typical(grid.of(metric)[sides][:, list(members)])
         comparable = min(values.min(), base_values.min()) >= NEGLIGIBLE[metric]
         ratio = math.exp(np.log(values / base_values).mean()) if comparable else None
         cost = Cost(metric, "unclear", ratio, float(values.mean()), float(base_values.mean()))
-        cost = _with_status(cost, question[members], loss, size(subject))
+        cost = _with_status(cost, change, loss, size(subject))
         trickle = metric.endswith("_kib_per_op") and not beyond_trickle(grid, metric)[sides][:, members].any()
         if cost.status == "steady" or not trickle:
             costs.append(cost)
     return tuple(costs)
 
 
-def _with_status(cost: Cost, estimate: Estimate, loss: bool, change: float) -> Cost:
-    margin = 0 if math.isnan(estimate.margin) else estimate.margin
+def _with_status(cost: Cost, estimate: CostChange, loss: bool, change: float) -> Cost:
+    margin = estimate.margin
     # Beside a halving of throughput, 6% more CPU is no evidence.
     if abs(estimate.log) > max(margin, min(math.log1p(LARGE), change / 2), change / 4):
         shown_higher = (cost.ratio > 1) if cost.ratio else cost.value > cost.base_value

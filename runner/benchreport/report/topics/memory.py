@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchreport.analysis import PEAK_RSS, Analysis
+from benchreport.analysis.followups import judge_peaks
 from benchreport.analysis.grid import Flags, Floats, logarithm, mean
-from benchreport.analysis.intervals import Question, answer_together
 from benchreport.analysis.model import Comparison, Verdict, changed, size
-from benchreport.analysis.noise import Contrast
 from benchreport.analysis.study import Study
 from benchreport.report import markdown as md
 from benchreport.report.glance import Bar, Glance, glance_of_variants
@@ -131,21 +130,15 @@ def _footprints(analysis: Analysis) -> list[Footprint]:
     }
     # The rounds that a killed variant survived are its smallest.
     whole = footprints.keys() - _killed(study)
-    questions = {
-        (each.variant, each.base): Question(
-            Contrast.between(grid, each.variant, each.base, peaks[:, None]), 1
-        )
+    pairs = [
+        (each.variant, each.base)
         for each in (analysis.comparisons if alpha else ())
         if not each.rank
         and {each.variant, each.base} <= whole
         and (tests[index[each.variant]] == tests[index[each.base]]).all()
-    }
-    answer_together(list(questions.values()), alpha)
-    for (variant, base), question in questions.items():
-        low, high, verdict = question[0,].judge("lower", _TOLERANCE)
-        footprints[variant] = footprints[variant]._replace(
-            base=base, ratio=question[0,].ratio, low=low, high=high, verdict=verdict
-        )
+    ]
+    for (variant, base), judged in judge_peaks(analysis, pairs, peaks, _TOLERANCE).items():
+        footprints[variant] = footprints[variant]._replace(base=base, **judged._asdict())
     return list(footprints.values())
 
 

@@ -6,11 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.comparisons import Comparer, Pair
-from benchreport.analysis.intervals import Estimate, Members, Question, answer_together
-from benchreport.analysis.model import LARGE, Cell, Comparison, Group, changed, size
-from benchreport.analysis.stopping import level_of_intervals, share_of_look
-from benchreport.analysis.study import Study
+from benchreport.analysis.followups import judge_newest, judge_steps
+from benchreport.analysis.model import LARGE, Cell, Comparison, Group, Judgement, changed, size
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
 from benchreport.report.numbers import format_ratio
@@ -39,8 +36,6 @@ from benchreport.report.tally import Tally, tally_of, tally_table
 from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
 from benchreport.report.topics.verdict import say_verdict
 
-# Asked only once the change itself is established, so it adds nothing to the chance of a false post.
-_ALPHA, _ALPHA_ALONE = 0.05, 0.002
 # A step smaller than this part of the whole change is not named.
 _NOTABLE = 0.2
 _RECOVERED = math.log(1.1)
@@ -79,43 +74,36 @@ def find_arrival(analysis: Analysis) -> Arrival | None:
     chain = [name for name in releases if set(rows) <= set(study.comparable(name, newest.base))]
     if len(chain) < 3:
         return None
-    questions = {
-        (release, previous): Question(study.contrast(release, previous), 0, [(rows, 1)])
-        for previous, release in itertools.pairwise(chain)
-    }
-    answer_together(list(questions.values()), _ALPHA)
-
+    judged = judge_steps(
+        study, [(release, previous) for previous, release in itertools.pairwise(chain)], rows
+    )
     total = math.log(result.ratio or 1)
+    shares = {ends: math.log(each.ratio) / total for ends, each in judged.items()}
     # A change that came, went and came again arrived the second time.
-    reached = list(itertools.accumulate(question[rows].log / total for question in questions.values()))
+    reached = list(itertools.accumulate(shares.values()))
     undone = [n for n in range(1, len(reached) - 1) if reached[n] < _NOTABLE and max(reached[:n]) > 0.5]
-    questions = dict(list(questions.items())[undone[-1] + 1 if undone else 0 :])
-    steps = [
-        step
-        for ends, question in questions.items()
-        if (step := _step(study, analysis, ends, question[rows], rows, total))
-    ]
+    shares = dict(list(shares.items())[undone[-1] + 1 if undone else 0 :])
+    steps = [step for ends in shares if (step := _step(analysis, ends, judged[ends], rows, total))]
     steps.sort(key=lambda step: -abs(math.log(step.ratio)))
     # "Most" needs the largest of all the steps, not just the largest settled one.
-    largest = max(question[rows].log / total for question in questions.values())
+    largest = max(shares.values())
     if not steps or math.log(steps[0].ratio) / total < largest - 1e-9:
         return None
     most = largest > 0.55
     named = sorted(steps[: 1 if most else 2], key=lambda step: chain.index(step.release))
     since = None
     if (last := named[-1].release) != newest.variant:
-        question = Question(study.contrast(newest.variant, last), 0, [(rows, 1)])
-        answer_together([question], _ALPHA)
-        since = _step(study, analysis, (newest.variant, last), question[rows], rows, total)
+        ends = newest.variant, last
+        since = _step(analysis, ends, judge_steps(study, [ends], rows)[ends], rows, total)
     return Arrival(result, cells, tuple(named), most, since)
 
 
 def _step(
-    study: Study, analysis: Analysis, ends: tuple[str, str], estimate: Estimate, rows: Members, total: float
+    analysis: Analysis, ends: tuple[str, str], judged: Judgement, rows: tuple[int, ...], total: float
 ) -> Step | None:
-    settled = study.judge(estimate)[2] in ("better", "worse", "single-run")
-    notable = settled and estimate.log / total > _NOTABLE and _table_agrees(analysis, *ends, rows)
-    return Step(*ends, estimate.ratio) if notable else None
+    settled = judged.verdict in ("better", "worse", "single-run")
+    notable = settled and math.log(judged.ratio) / total > _NOTABLE and _table_agrees(analysis, *ends, rows)
+    return Step(*ends, judged.ratio) if notable else None
 
 
 def _subject(analysis: Analysis, newest: Comparison) -> tuple[Group | Cell, tuple[int, ...]] | None:
@@ -186,15 +174,9 @@ def find_latest(analysis: Analysis) -> tuple[Tally, list[tuple[Cell, Link]]] | N
     """The newest release against the one before it, unless that is a base already."""
     if len(releases := up_to_newest(analysis)) < 3 or releases[-2] in analysis.bases:
         return None
-    study, comparer = analysis.study, Comparer(analysis.study, Pair(releases[-1], releases[-2], 1, {}, False))
-    # With nothing else settled, a false claim here would be the post's only one.
-    settled = any(cell.verdict in ("better", "worse") for cell in analysis.cells)
-    alpha = share_of_look(study.info, len(study.grid.rounds)) * (_ALPHA if settled else _ALPHA_ALONE)
-    answer_together([comparer.question], alpha, level_of_intervals(study.info))
-    cells: list[tuple[Cell, Link]] = [
-        (cell, FigureLink(("latest", row))) for row, cell in enumerate(comparer.cells)
-    ]
-    tally = tally_of(analysis, comparer.comparison(0), cells)
+    comparison, judged = judge_newest(analysis, releases[-1], releases[-2])
+    cells: list[tuple[Cell, Link]] = [(cell, FigureLink(("latest", row))) for row, cell in enumerate(judged)]
+    tally = tally_of(analysis, comparison, cells)
     return (tally, cells) if tally.total else None
 
 

@@ -7,6 +7,7 @@ from benchreport.analysis.model import Verdict
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report import markdown as md
 from benchreport.report.charts.flames import Flames
+from benchreport.report.downloads import Stacks
 from benchreport.report.matrix import parted_table
 from benchreport.report.numbers import SYMBOLS, format_percent, format_value, plural
 from benchreport.report.page import Page
@@ -168,7 +169,8 @@ def _flames(page: Page, cause: Cause, anchor: str, *, embedded: bool) -> Iterato
     yield f"![{md.escape(caption)}]({graph})" if embedded else f"{md.link('The flame graph', graph)}."
     links = []
     for side, (when, name) in enumerate((("before", base), ("after", variant))):
-        page.files[path := f"profiles/{anchor}.{when}.folded"] = flames.folded(side)
+        path = f"profiles/{anchor}.{when}.folded"
+        page.stacks[path] = Stacks(found.profile, side, 1000 * flames.weights[side])
         links.append(md.link(md.escape(name), path))
     yield md.aside(f"Folded stacks in nanoseconds, for speedscope or flamegraph.pl: {' and '.join(links)}.")
 

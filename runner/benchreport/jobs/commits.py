@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchreport.errors import InputError
-from benchreport.execution.history.git import Repository
-from benchreport.execution.history.line import History, Point
+from benchreport.execution.strategy.line import History, Point
 from benchreport.experiment.template import Template
+from benchreport.jobs.git import Repository
 from benchreport.results.model import Change, RunInfo
 
 _SHORT = 10

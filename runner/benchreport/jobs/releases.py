@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from benchreport.analysis.series.naming import release_numbers
 from benchreport.errors import InputError
-from benchreport.execution.history.line import History, Point
 from benchreport.execution.machines import software
+from benchreport.execution.strategy.line import History, Point
 from benchreport.experiment.template import Template
 from benchreport.results.model import RunInfo
+from benchreport.results.releases import release_numbers
 
 # Newer than any, for the name that its package has now.
 _NEWEST = "999"

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchreport.api import as_text
 from benchreport.errors import InputError
-from benchreport.execution.history.line import History, Point
+from benchreport.execution.strategy.line import History, Point
 from benchreport.experiment.document import KeyPath
 from benchreport.experiment.resolved import leaves
 from benchreport.experiment.schema import Table

@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 
 from benchreport.errors import InputError, suggest
 from benchreport.execution.executor import Executor
-from benchreport.execution.history.commits import Commits, repository_of, revision
-from benchreport.execution.history.line import History
-from benchreport.execution.history.releases import Releases
-from benchreport.execution.history.settings import Settings
-from benchreport.execution.machines.pool import Taken
-from benchreport.execution.measure.batch import Batch
 from benchreport.execution.progress import Progress
 from benchreport.execution.record.resume import is_unfinished
-from benchreport.execution.searching import Ends, Quest, require_working
-from benchreport.execution.strategy import strategy_for
-from benchreport.execution.strategy.explain import waits_only_for_cpu
+from benchreport.execution.strategy import Choice, Known, Strategy, Then
+from benchreport.execution.strategy.bisect import Bisect, Ends, require_working
+from benchreport.execution.strategy.budget import as_planned
 from benchreport.execution.strategy.fixed import Fixed
+from benchreport.execution.strategy.line import History, Point
+from benchreport.execution.strategy.profile import waits_only_for_cpu
+from benchreport.experiment.plan import Plan
 from benchreport.experiment.scheduling import can_profile_in_turns
-from benchreport.experiment.schema import Experiment, Table
+from benchreport.experiment.schema import Experiment, Table, Variant
 from benchreport.experiment.template import Template
-from benchreport.results.model import SEARCH_BUDGET, Run
+from benchreport.jobs.commits import Commits, repository_of, revision
+from benchreport.jobs.releases import Releases
+from benchreport.jobs.settings import Settings
+from benchreport.results.model import SEARCH_BUDGET
 from benchreport.results.store import read_run
 
 _IN_TURNS = ('schedule="turns"', 'workload.metric="cpu_seconds"')
@@ -47,14 +47,19 @@ class Job(NamedTuple):
         choices = [(), _IN_TURNS] if may_switch else [()]
         begun = [each for each in choices if is_unfinished(site, self.experiment(each))]
         overrides = begun[0] if begun else _IN_TURNS if may_switch and self._is_cpu_bound(progress) else ()
-        quest = (
-            Quest(self.template.changed(overrides), self.history, self.tests, self.follows)
-            if self.history
-            else None
-        )
-        strategy = partial(Ends, tests=self.tests) if quest and not self.follows else strategy_for
-        executor = Executor(site, self.experiment(overrides), progress, strategy, quest)
-        return executor.run(resume=bool(begun))[0]
+        executor = Executor(site, self.experiment(overrides), progress, partial(self._strategy, overrides))
+        is_search = bool(self.history) and not self.follows
+        return executor.run(resume=bool(begun), only=self.tests, open_ended=is_search)[0]
+
+    def _strategy(self, overrides: Sequence[str], plan: Plan) -> Strategy:
+        if not (history := self.history):
+            return as_planned(plan)
+
+        def variant_at(point: Point) -> Variant:
+            return self.template.changed(overrides).experiment([history.good.table, point.table]).variants[1]
+
+        first = as_planned(plan) if self.follows else Ends(plan, self.tests)
+        return Then(first, Bisect(plan, history, variant_at, self.tests, follows=self.follows))
 
     def _is_cpu_bound(self, progress: Progress) -> bool:
         """From a few rounds in blocks. Its builds are kept, so they cost nothing more."""
@@ -73,9 +78,9 @@ class Job(NamedTuple):
 
 
 class _WhileWorking(Fixed):
-    def next(self, run: Run, taken: Taken) -> Batch | None:
-        require_working(run.info)
-        return super().next(run, taken)
+    def next(self, known: Known) -> Choice:
+        require_working(known.run.info)
+        return super().next(known)
 
 
 def _may_switch_to_turns(experiment: Experiment) -> bool:

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from benchreport.analysis.series.naming import series_name
 from benchreport.api import as_text
 from benchreport.errors import InputError
-from benchreport.execution.history.commits import Commits, repository_of, revision
-from benchreport.execution.history.line import History, Point
-from benchreport.execution.history.releases import release, releases_from
 from benchreport.execution.record.recorder import new_info
-from benchreport.execution.revisions import Job
+from benchreport.execution.strategy.line import History, Point
 from benchreport.experiment.plan import make_plan
 from benchreport.experiment.template import Template
+from benchreport.jobs.commits import Commits, repository_of, revision
+from benchreport.jobs.releases import release, releases_from
+from benchreport.jobs.revisions import Job
 from benchreport.results.model import VariantRecord
+from benchreport.results.releases import series_name
 from benchreport.results.store import read_info, run_folders
 
 _UNRELEASED = re.compile(r"(?i)(?<![a-z])(?:alpha|beta|rc|pre|dev|nightly)(?![a-z])")
