@@ -43,6 +43,8 @@ class Profile:
     shift: float  # of all the tests of one server start
     drift: float  # of everything in one round
     tails: str = "normal"
+    # In place of those factors, one for each test.
+    factors: tuple[float, ...] = ()
 
 
 QUIET = Profile(0.01, 0.003, 0.01)
@@ -51,6 +53,9 @@ HEAVY = Profile(0.015, 0.007, 0.03, "t4")
 LOUD = Profile(0.10, 0.03, 0.03)
 SHIFTY = Profile(0.01, 0.10, 0.0)
 BURSTY = Profile(0.08, 0.03, 0.02, "bursts")
+STEADY = Profile(0.10, 0.03, 0.0)
+# As when a server's writes are far noisier than its reads.
+UNEVEN = Profile(0.012, 0.003, 0.02, factors=(1, 1, 1, 1, 4, 12))
 # A host that drifts a lot, seen by schedules that put both sides through the same drift.
 TURNS = Profile(0.015, 0.005, 0.10)
 DUET = Profile(0.003, 0.002, 0.10)
@@ -67,7 +72,8 @@ def draw(generator, profile, variants=2, tests=42, rounds=3):
         errors = 0.5 * generator.standard_normal(shape) - bursts
     else:
         errors = generator.standard_normal(shape)
-    logs = errors * profile.noise * generator.lognormal(0, 0.5, (tests, 1))
+    factors = profile.factors or generator.lognormal(0, 0.5, tests)
+    logs = errors * profile.noise * np.array(factors)[:, None]
     logs += generator.normal(0, profile.shift, (variants, 1, rounds))
     return 10_000 * np.exp(logs + generator.normal(0, profile.drift, rounds))
 

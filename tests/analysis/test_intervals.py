@@ -6,7 +6,7 @@ from scipy import stats
 from tests.analysis import simulation
 from tests.analysis.simulation import QUIET, RESTARTS, Profile, as_run, draw, false_rate, found_rate
 
-from benchreport.analysis import analyse
+from benchreport.analysis import analyse, claims
 from benchreport.analysis.intervals import Estimate, Question, answer_together
 from benchreport.analysis.noise import Contrast
 from benchreport.report.topics.caveats import find_unsettled
@@ -31,6 +31,17 @@ def test_a_ten_percent_loss_in_one_of_42_tests_is_found(profile):
 )
 def test_identical_variants_are_rarely_told_apart(profile, shape):
     assert false_rate(getattr(simulation, profile), 300, shape=shape) <= 0.05
+
+
+def test_a_posts_chances_add_up_to_what_the_manual_promises():
+    assert pytest.approx(0.05) == claims.VERDICTS + claims.COLLAPSE + claims.NEWEST_ALONE
+
+
+def test_rounds_whose_means_agree_better_than_their_tests_allow_prove_no_shift():
+    # Each test is 10% off in one round and 10% the other way in the next, so every round has the same mean.
+    noise = 0.1 * np.array([np.roll([1, -1, 0], test) for test in range(6)])
+    values = 1000.5 * np.exp([0 * noise, noise - 0.025])
+    assert analyse(as_run(values, schedule="turns")).comparisons[0].overall.verdict == "inconclusive"
 
 
 def test_a_slower_group_is_called_and_the_others_are_not():

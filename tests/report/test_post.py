@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import math
 import re
 import tomllib
 
@@ -116,8 +117,8 @@ def test_each_number_of_the_tldr_links_to_a_cell_that_holds_it(monkeypatch, run)
             assert shown == pytest.approx([float(end) for end in found.groups()], abs=1.001), span
         elif found := re.search(r"(?:^|^all | on )([\d,]+)(?: of | tests| results| losses|$)", span.text):
             assert cell == found[1], span
-        elif found := re.fullmatch(r"up to (\d+)%", span.text):
-            assert f"*{1 - int(found[1]) / 100:.2f}–" in cell, span
+        elif found := re.fullmatch(r"up to ([\d.]+)%", span.text):
+            assert f"*{1 - math.ceil(float(found[1])) / 100:.2f}–" in cell, span
         elif span.text in ("within 2%", "less than 2%"):
             assert cell.isdigit() or float(cell.split()[0]) == pytest.approx(1, abs=0.02), span
         else:

@@ -26,6 +26,10 @@ FACTORS = 0.4
 """The weight of all the factors, for each comparison."""
 AFTER_WRITES = 0.1
 """The weight of all the reads after writes, for each comparison."""
+PAIRED = 0.55
+"""Under `blocks` the noise is judged in two ways, which often err together. The paired way has this share."""
+UNPAIRED = 0.82
+"""The share of the unpaired way."""
 
 INTERVAL = 0.05
 """How often an interval may miss the truth. No claim is held to less."""

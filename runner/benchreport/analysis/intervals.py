@@ -136,10 +136,7 @@ class Question:
 
     def _margins(self, levels: Floats, *shift_levels: float) -> Floats:
         margins, sets, tests = np.full(len(self.logs), np.nan), self._sets, self._repeated
-        strict, lenient = (
-            min(noise.shift.margin(level / len(self._noises)) for noise in self._noises)
-            for level in shift_levels
-        )
+        strict, lenient = (narrowest([noise.shift for noise in self._noises], each) for each in shift_levels)
 
         def with_shift(places: NDArray[np.intp], own: Floats) -> Floats:
             """The shift is one accident for all, so each need not pay for it. Nor can it single one out."""

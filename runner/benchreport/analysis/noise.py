@@ -3,7 +3,6 @@
 All values are logarithms. docs/method.md gives the reasoning and the measured error rates.
 """
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from statistics import median
@@ -11,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from benchreport.analysis import claims
 from benchreport.analysis.grid import Floats, Grid, mean
 from benchreport.results.metrics import TURN_NOISE
 
@@ -18,12 +18,15 @@ from benchreport.results.metrics import TURN_NOISE
 # "either": they share rounds, which may or may not have moved them together.
 Pairing = Literal["paired", "either", "unpaired"]
 
-# What the other tests may count for in one test's noise, in degrees of freedom.
-_BORROWED_DF = 9.0
+# What the other tests may count for in one test's noise, in degrees of freedom and against its own.
+_BORROWED_DF, _MOST_BORROWED = 9.0, 3.5
+_FEWEST_TO_SHARE = 3
 # A test with more than this many times the typical variance is taken to be noisy in its own right.
 _NOISY = 2.5
 # And with more than this many times, it counts for no more in what is typical.
 _OUTLYING = 8.0
+# Of the variance that the tests' own noise gives their mean: the least that is believed.
+_LUCKIEST = 0.1
 _TINY = 1e-18
 
 
@@ -33,18 +36,8 @@ class Spread(NamedTuple):
     variance: Floats
     df: Floats
 
-    def margin(self, level: Floats) -> Floats:
+    def margin(self, level: Floats | float) -> Floats:
         return np.asarray(critical_t(self.df, level) * np.sqrt(self.variance))
-
-
-class Shift(NamedTuple):
-    """The spread of what a server start does to all tests."""
-
-    variance: float
-    df: float
-
-    def margin(self, level: float) -> float:
-        return float(critical_t(self.df, level) * math.sqrt(self.variance))
 
 
 def critical_t(df: Floats | float, level: Floats | float) -> Floats:
@@ -54,15 +47,17 @@ def critical_t(df: Floats | float, level: Floats | float) -> Floats:
     return np.asarray(-stdtrit(df, level / 2))
 
 
-def narrowest(spreads: Sequence[Spread], level: Floats) -> Floats:
-    """Each way of judging the noise pays an equal part of the level, so the best of them may be taken."""
-    return reduce(np.minimum, (spread.margin(level / len(spreads)) for spread in spreads))
+def narrowest(spreads: Sequence[Spread], level: Floats | float) -> Floats:
+    """Each way of judging the noise has a part of the level, so the best of them may be taken."""
+    parts = (claims.PAIRED, claims.UNPAIRED) if len(spreads) > 1 else (1,)
+    return reduce(np.minimum, (each.margin(part * level) for each, part in zip(spreads, parts, strict=True)))
 
 
 def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
-    """One way for all the tests. Among many that choice owes nothing to luck, so it costs little."""
-    price = 1 + (len(spreads) - 1) / len(level)
-    return min((spread.margin(level / price) for spread in spreads), key=lambda each: np.log(each).sum())
+    """One way for all the tests. Among many that choice owes nothing to luck, so it has the whole level."""
+    if len(level) < _FEWEST_TO_SHARE:
+        return narrowest(spreads, level)
+    return min((spread.margin(level) for spread in spreads), key=lambda each: np.log(each).sum())
 
 
 class Contrast:
@@ -158,7 +153,9 @@ class Noise:
         weights = 1 / np.maximum(total, _NOISY * median(total.tolist()))
         self.weights: Floats = weights / weights.sum()
         self._common = self.weights @ self._residuals
-        self.shift = Shift(float(_squares(self._common)), float(self.weights @ self._df))
+        # The tests' own noise is in it too. Two rounds find a shift mostly by luck, so they get no floor.
+        floor = _LUCKIEST * (self.weights**2 @ total) * (self._rounds.min() > 2)
+        self.shift = Spread(np.maximum(_squares(self._common), floor), np.asarray(self.weights @ self._df))
 
     @cached_property
     def of_tests(self) -> Spread:
@@ -201,7 +198,7 @@ def _moderate(own: Spread) -> Spread:
     from scipy.special import polygamma
 
     tests = len(own.variance)
-    if tests < 3:
+    if tests < _FEWEST_TO_SHARE:
         return own
     typical = np.minimum(own.variance, _OUTLYING * median(own.variance.tolist())).mean()
     # Taking out the common shift used up one test's worth of information.
@@ -209,7 +206,7 @@ def _moderate(own: Spread) -> Spread:
     # Tests whose variances differ by more than chance explains say less about each other.
     by_chance = polygamma(1, own.df / 2).mean()
     unlikeness = np.log(own.variance + typical / 100).var(ddof=1) - by_chance
-    worth = 1 / (max(1, unlikeness) / _BORROWED_DF + 1 / available)
-    borrowed = np.minimum(worth, 2.5 * own.df) * np.minimum(1, _NOISY * typical / own.variance)
+    worth = 1 / (max(1, unlikeness) ** 2 / _BORROWED_DF + 1 / available)
+    borrowed = np.minimum(worth, _MOST_BORROWED * own.df) * np.minimum(1, _NOISY * typical / own.variance)
     variance = (own.df * own.variance + borrowed * typical) / (own.df + borrowed)
     return Spread(variance, own.df + borrowed)
