@@ -2,9 +2,9 @@
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"; export PATH;
 INSTALL := .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --constraints constraints.txt --editable .
 # More workers than a small machine has cores, since most real tests wait on a clock or a disk.
-SIDE_BY_SIDE := pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder
+SIDE_BY_SIDE := OPENBLAS_NUM_THREADS=1 pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: site check test lint constraints
+.PHONY: site check test ready lint constraints
 
 site: .venv/.runtime
 	@$(IN_VENV) benchreport doctor --fix
@@ -13,14 +13,16 @@ site: .venv/.runtime
 	@echo "The site is in public/. To read the post, run this and open http://localhost:1313/"
 	@echo "  .venv/bin/hugo server"
 
-check: lint
-	@$(IN_VENV) python -m tests.install_programs
+check: lint ready
 	@$(IN_VENV) $(SIDE_BY_SIDE) -m 'not real or smoke'
 
-test: lint
-	@$(IN_VENV) python -m tests.install_programs
+test: lint ready
 	@$(IN_VENV) pytest -m quiet
 	@$(IN_VENV) $(SIDE_BY_SIDE) -m 'not quiet'
+
+# The tests start Python hundreds of times, and it may be told not to keep what it compiles.
+ready: .venv/.development
+	@$(IN_VENV) python -m compileall -q runner plugins && python -m tests.install_programs
 
 lint: .venv/.development
 	@$(IN_VENV) ruff check && ruff format --check --quiet && mypy && lint-imports

@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -6,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from tests import forked, sharing
 from tests.running import Background
 
 # Started in the background or under nohup, the tests would pass ignored signals on to what they start.
@@ -14,11 +16,21 @@ for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
 
 
+def pytest_configure(config):
+    # The workers inherit it.
+    if sharing.VARIABLE not in os.environ:
+        os.environ[sharing.VARIABLE] = folder = tempfile.mkdtemp(prefix="tests-share-")
+        config.add_cleanup(lambda: shutil.rmtree(folder))
+    sharing.begin()
+
+
 @pytest.fixture
 def benchreport(tmp_path):
-    """Runs the real command line, in an empty folder unless told otherwise."""
+    """Runs the real command line, by default in an empty folder. `options` start a new Python."""
 
     def run(*arguments, cwd=None, timeout=900, **options):
+        if not options:
+            return forked.run([*map(str, arguments)], cwd or tmp_path, timeout)
         return subprocess.run(
             [sys.executable, "-m", "benchreport", *map(str, arguments)],
             cwd=cwd or tmp_path,

@@ -19,7 +19,7 @@ argv = ["count"]
 """
 # For tests that run beside others: the program reports its cost, so there is no noise but the planted.
 _REPORTED = """metrics.cost = { pattern = 'cost (\\d+)', unit = "steps", better = "lower" }"""
-QUICK = {"steps": 1_000_000, "workload": _REPORTED}
+QUICK = {"steps": 1_000_000, "workload": _REPORTED, "top": 'profile = "off"'}
 MAIN = """\
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,15 @@
 """Watching a real run from outside."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+
+from tests.forked import Forked
 
 from benchreport.results.store import read_run, run_folders
 
@@ -92,15 +95,19 @@ def leftovers(site, scratch):
 
 
 class Background:
-    def __init__(self, site, scratch, arguments, inside=(), **options):
+    def __init__(self, site, scratch, arguments, inside=()):
         self.site, self.scratch = site, scratch
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        argv = [*inside, sys.executable, "-m", "benchreport", "run", *arguments]
-        self.process = subprocess.Popen(argv, cwd=site, stdout=self._log, stderr=self._log, **options)
+        self._path = Path(f"/proc/{os.getpid()}/fd/{self._log.fileno()}")
+        if inside:
+            argv = [*inside, sys.executable, Path(__file__).with_name("sharing.py"), "run", *arguments]
+            self.process = subprocess.Popen(argv, cwd=site, stdout=self._log, stderr=self._log)
+        else:
+            self.process = Forked(["run", *arguments], site, self._path, self._path)
 
     @property
     def output(self):
-        return Path(f"/proc/self/fd/{self._log.fileno()}").read_text()
+        return self._path.read_text()
 
     def own_processes(self):
         return processes(owners(self.site)[-1])
@@ -142,3 +149,14 @@ def findings(benchreport, run):
 
 def causes(run):
     return {failure.variant: failure.cause for failure in run.info.failures}
+
+
+def write_shorter_builds(site, benchreport):
+    """The builds recipe, with a fifth of its work."""
+    shorter = {"fib(35)": "fib(32)", "400000 do": "90000 do", "400 do": "80 do", "300 do": "60 do"}
+    benchreport("new", "builds")
+    recipe = (site / "builds.toml").read_text()
+    for size, fifth in shorter.items():
+        assert size in recipe
+        recipe = recipe.replace(size, fifth)
+    (site / "benchreport.toml").write_text(recipe)

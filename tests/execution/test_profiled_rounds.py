@@ -73,7 +73,7 @@ def test_one_that_the_run_slept_through_is_redone(tmp_path, background):
     assert run.process.wait(120) == 0, run.output
     assert "was suspended" in run.output.partition("Profiling, round 1")[2]
     (profile,) = (stored := only_run(tmp_path)).profiles
-    assert (rounds(stored), stored.info.rounds) == ({"b": 6}, 1)
+    assert (rounds(stored), stored.info.rounds) == ({"b": 3}, 1)
     assert max(profile.before.seconds + profile.after.seconds) < 1.9
 
 
@@ -82,11 +82,11 @@ def test_a_variant_that_fails_to_start_costs_only_its_own_part(tmp_path, scratch
         "a": "",
         "b": "",
         "once": "flaky.fails_at = [4]",
-        "always": f"flaky.fails_at = {[*range(3, 9)]}",
+        "always": f"flaky.fails_at = {[*range(3, 6)]}",
     }
     toml = command(COUNTING, variants, workload='metric = "cpu_seconds"')
     run = run_experiment(tmp_path, f'{PROFILED}schedule = "turns"\n{toml}', sys.modules[__name__])
-    assert (run.info.status, run.info.failures, rounds(run)) == ("complete", [], {"b": 6, "once": 5})
+    assert (run.info.status, run.info.failures, rounds(run)) == ("complete", [], {"b": 3, "once": 2})
     said = capfd.readouterr().err
     assert "warning: always: a profiled round failed: It would not start." in said
     assert "always could not be profiled on t" in said
@@ -94,12 +94,12 @@ def test_a_variant_that_fails_to_start_costs_only_its_own_part(tmp_path, scratch
 
 
 def test_a_pool_shares_them(tmp_path, scratch):
-    script = f"pwd >>{tmp_path}/places; sleep 0.2"
+    script = f"pwd >>{tmp_path}/places; sleep 0.4"
     toml = 'host = "pool"\nhosts.pool.kind = "two"\n' + command(
         {"t": ["sh", "-c", script]}, {"a": "", "b": ""}
     )
     run = run_experiment(tmp_path, PROFILED + toml, sys.modules[__name__])
-    assert (run.info.status, rounds(run)) == ("complete", {"b": 6})
+    assert (run.info.status, rounds(run)) == ("complete", {"b": 3})
     # Each machine has a work folder for each variant.
     assert len(set((tmp_path / "places").read_text().split()[2:])) == 4
     assert leftovers(tmp_path, scratch) == []

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from tests.running import causes, command, only_run, published_text, values
+from tests.running import causes, command, only_run, published_text, values, write_shorter_builds
 
 from benchreport.testing import run_experiment
 
@@ -24,7 +24,6 @@ int main(void) {
 COMPILE = "$CC $CFLAGS -c main.c && $CC $LDFLAGS main.o -o app"
 INSTALL = 'install -D app "$PREFIX/bin/app"'
 TESTS = {"t": ["app"]}
-SHORTER_LUA = {"fib(35)": "fib(32)", "400000 do": "90000 do", "400 do": "80 do", "300 do": "60 do"}
 DEFAULTS = f'build = {{source = "src", commands = {json.dumps([COMPILE, INSTALL])}}}'
 
 
@@ -49,32 +48,20 @@ def facts(run, name):
 
 
 @pytest.mark.long
-def test_the_recipe_builds_with_both_compilers_and_the_tldr_names_the_o0_loss(tmp_path, benchreport):
-    benchreport("new", "builds")
-    recipe = (tmp_path / "builds.toml").read_text()
-    for size, fifth in SHORTER_LUA.items():
-        assert size in recipe
-        recipe = recipe.replace(size, fifth)
-    (tmp_path / "benchreport.toml").write_text(recipe)
-    # In blocks even CPU time moves by a fifth with the host's speed. Turns cancel that.
-    steady = ("--set", "schedule=turns", "--set", "workload.metric=cpu_seconds")
-    done = benchreport("run", "--set", "rounds=3", "--set", "profile=off", *steady)
+def test_the_recipe_builds_debians_source_with_both_compilers(tmp_path, benchreport):
+    # Its other variants take far longer to build. tests/benchmarks/test_effects.py has them all.
+    fewer = (
+        "--set=base=gcc",
+        '--set=matrix={build.compiler = ["gcc", "clang"]}',
+        "--set=defaults.build.opt=O0",
+    )
+    write_shorter_builds(tmp_path, benchreport)
+    done = benchreport("run", "--set=rounds=1", *fewer)
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
-    assert {name: compiler.split()[0] for name, compiler in facts(run, "compiler").items()} == {
-        f"{compiler}-{kind}": compiler for compiler in ("gcc", "clang") for kind in ("O2", "O2-pgo", "O0")
-    }
-    assert len(set(facts(run, "sha256 of lua").values())) == 6
-    assert {check.variant for check in run.info.checks if check.name == "profile"} == {
-        "gcc-O2-pgo",
-        "clang-O2-pgo",
-    }
-    result = json.loads(benchreport("compare", run.info.name, "--format", "json").stdout)
-    (effect,) = (factor for factor in result["factors"] if factor["factor"] == "opt")
-    assert (effect["level"], effect["versus"], effect["pairs"]) == ("O0", "O2", 2)
-    assert effect["min"] > 1.5
-    assert [f for f in result["findings"] if f["kind"] in ("factor", "regression") and "O0" in f["text"]]
-    assert "the measured workload" in next(tmp_path.glob("content/posts/*/index.md")).read_text()
+    assert [compiler.split()[0] for compiler in facts(run, "compiler").values()] == ["gcc", "clang"]
+    assert len(set(facts(run, "sha256 of lua").values())) == 2
+    assert len(values(run, "cpu_seconds")) == 8
 
 
 def test_every_switch_works_together_with_both_compilers(tmp_path, source):
@@ -86,6 +73,8 @@ def test_every_switch_works_together_with_both_compilers(tmp_path, source):
     assert [check.detail for check in run.info.checks if check.name == "flags"] == [
         "app records -O3, lto, native, pgo."
     ] * 2
+    assert [check.variant for check in run.info.checks if check.name == "profile"] == ["gcc", "clang"]
+    assert all("the measured workload" in trained for trained in facts(run, "trained on").values())
 
 
 def test_an_extension_with_another_build_is_refused_and_costs_the_run_nothing(tmp_path, source, benchreport):

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -28,27 +27,16 @@ def compile_c(path, source, *flags):
 
 
 @pytest.mark.long
-def test_the_recipe_shows_the_block_cache_effect_and_says_it_is_a_stress_case(tmp_path, scratch, benchreport):
-    def one_round():
-        # The effect grows with each of 16 connections' first scan, which a busy machine needs this long for.
-        shorter = ("--set=rounds=1", "--set=workload.rows=350000", "--set=workload.seconds=12")
-        done = benchreport("run", "malloc", *shorter)
-        assert done.returncode == 0, done.stderr
-        run = only_run(tmp_path)
-        return run, {key[0]: value for key, value in values(run, "peak_rss_mib").items()}
-
-    run, peaks = one_round()
-    # On about one start in ten, for no known reason, glibc peaks at only twice jemalloc's.
-    if peaks["glibc"] < 3 * peaks["jemalloc"]:
-        shutil.rmtree(tmp_path / "data")
-        shutil.rmtree(tmp_path / "content")
-        run, peaks = one_round()
-    assert set(peaks) == {"glibc", "jemalloc", "tcmalloc", "mimalloc"}
-    assert peaks["glibc"] >= 2 * peaks["jemalloc"]
+def test_the_recipe_proves_each_allocator_and_says_it_is_a_stress_case(tmp_path, scratch, benchreport):
+    # Too small for the effect, which tests/benchmarks/test_effects.py measures.
+    done = benchreport(
+        "run", "malloc", "--set=rounds=1", "--set=workload.rows=5000", "--set=workload.seconds=1"
+    )
+    assert done.returncode == 0, done.stderr
+    run = only_run(tmp_path)
+    assert {key[0] for key in values(run, "peak_rss_mib")} == {"glibc", "jemalloc", "tcmalloc", "mimalloc"}
     assert [check.status for check in run.info.checks if check.name == "allocator"] == ["passed"] * 4
-    memory = next(finding["text"] for finding in findings(benchreport, run) if finding["kind"] == "memory")
-    assert "jemalloc" in memory
-    assert "less memory than glibc" in memory
+    assert "memory" in [finding["kind"] for finding in findings(benchreport, run)]
     assert "stress case" in next(tmp_path.glob("content/posts/*/index.md")).read_text()
 
 

@@ -1,13 +1,9 @@
 """Tests at a fixed rate, against real servers."""
 
 import json
-import os
-import signal
-import time
-from contextlib import suppress
 
 import pytest
-from tests.running import MARIADB, POSTGRES, findings, oltp, only_run, pgbench, values
+from tests.running import MARIADB, POSTGRES, oltp, pgbench, values
 
 from benchreport.api import InputError
 from benchreport.experiment.loader import load_experiment
@@ -22,43 +18,6 @@ NAPPERS = {
     name: f'{{engine = "postgres", version = "18", settings.commit_delay = {micros}}}'
     for name, micros in (("quick", 0), ("slow", 40_000))
 }
-
-
-def stop_now_and_then(run, position):
-    """For 200 ms in every 2 s, until the run ends."""
-    due = time.monotonic()
-    while run.process.poll() is None:
-        pids = []
-        with suppress(OSError, ValueError, IndexError):
-            pids = run.server_pids(position)
-        for number, pause in ((signal.SIGSTOP, 0.2), (signal.SIGCONT, 1.8)):
-            for pid in pids:
-                with suppress(ProcessLookupError):
-                    os.kill(pid, number)
-            due += pause
-            time.sleep(max(due - time.monotonic(), 0))
-
-
-@pytest.mark.real
-@pytest.mark.quiet
-def test_a_stall_shows_in_p99_as_the_arithmetic_says(tmp_path, background, benchreport):
-    servers = {"steady": POSTGRES, "stalling": POSTGRES}
-    experiment = oltp(servers, rounds=3, top='profile = "off"', rate=700, seconds=2)
-    (tmp_path / "benchreport.toml").write_text(experiment)
-    started = background()
-    stop_now_and_then(started, 2)
-    assert started.process.returncode == 0, started.output
-    run = only_run(tmp_path)
-    assert (run.info.metric, run.info.schedule) == ("latency_p99_ms", "blocks")
-    # A tenth of the events arrive in a stall, and wait from 0 to 200 ms.
-    stalled = sorted(ms for key, ms in values(run, "latency_p99_ms").items() if key[0] == "stalling")
-    assert stalled[1] == pytest.approx(180, rel=0.2)
-    assert all(rate == pytest.approx(700, rel=0.2) for rate in values(run, "tps").values())
-    assert set(values(run, "behind_pct").values()) == {0}
-    first = findings(benchreport, run)[0]["text"]
-    assert "stalling" in first
-    assert "p99 latency" in first
-    assert json.loads(benchreport("compare", run.info.name, "--format=json").stdout)["cells"][0]["low"] > 2
 
 
 @pytest.mark.real

@@ -127,7 +127,7 @@ def test_an_ordinary_account_there_gets_a_profile(tmp_path, sshd, benchreport):
 def test_a_pool_searches_side_by_side(tmp_path, sshd, benchreport):
     with daemons.sshd("lab-beta") as second:
         top = on(tmp_path, sshd, second)
-        commits, _ = make_history(tmp_path, 12, lambda n: 1.2 ** (n >= 7), top=top, **QUICK)
+        commits, _ = make_history(tmp_path, 12, lambda n: 1.2 ** (n >= 7), **QUICK | {"top": top})
         done = benchreport("bisect", "--good", commits[0], "--bad", "main", "--format", "json")
         assert done.returncode == 0, done.stderr
         assert [culprit["at"] for culprit in json.loads(done.stdout)["culprits"]] == [[commits[7]]]

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 import pytest
 from tests.running import causes, findings, values
 
-from benchreport.api import Command, Host, HostOptions, MeasurementError, Setup, Workspace, hookimpl
+from benchreport.api import Boot, Command, Host, HostOptions, MeasurementError, Setup, Workspace, hookimpl
 from benchreport.execution.machines.scratch import make_scratch
 from benchreport.testing import run_experiment
 from benchreport_plugins.hosts.qemu.host import QemuHost
@@ -24,9 +24,10 @@ FILEIO = 'runner = "sysbench-fileio"\nworkload = {tests = "rndwr-4K", size = "1M
 
 @pytest.fixture(scope="module")
 def guest():
-    with QemuHost(
-        QemuOptions(kind="qemu", emulate=True, disk_gib=1, memory_mib=512, spare_disks=2)
-    ).open() as shell:
+    host = QemuHost(QemuOptions(kind="qemu", emulate=True, disk_gib=1, memory_mib=512, spare_disks=2))
+    # Under emulation they make every command several times as slow.
+    host.first_boot = Boot(arguments=("mitigations=off",))
+    with host.open() as shell:
         assert shell.output("uname", "-n") == "benchreport-guest"
         yield shell
 
@@ -105,15 +106,6 @@ def test_filesystems_are_compared_and_options_are_read_back(benchreport, guest, 
     assert [notice.text for notice in run.info.notices if notice.kind == "identical"] == [twins]
     assert any(twins in finding["text"] for finding in findings(benchreport, run))
     assert state(guest) == "write back"
-
-
-def test_a_command_finds_its_prepared_files_on_the_mount(guest, run_in_guest):
-    test = 'test -f prepared && test "$(findmnt -no FSTYPE,SOURCE -T .)" = "xfs    /dev/vdb"'
-    runner = f"""runner = "command"
-        workload.prepare = [["touch", "prepared"]]
-        workload.tests = [{{name = "where", argv = ["sh", "-c", {json.dumps(test)}]}}]"""
-    run = run_in_guest(runner, {"xfs": 'mount = "xfs"'})
-    assert run.info.status == "complete", causes(run)
 
 
 def test_the_disks_own_cache_changes_and_ctrl_c_puts_all_back(guest):
@@ -231,12 +223,14 @@ def test_a_filesystem_that_a_power_cut_left_is_ours_to_replace(guest):
     assert state(guest) == "write back"
 
 
-def test_two_mounts_take_turns_and_swap_their_devices(run_in_guest, guest, tmp_path):
-    # Each prints its own device, and fails unless the other is mounted too.
-    script = "findmnt -no SOURCE -T . | cut -c 6-; [ $(grep -c '^/dev/vd[bc] ' /proc/mounts) = 2 ]"
-    workload = (
-        f'workload = {{metric = "cpu_seconds", tests = [{{name = "t", argv = ["sh", "-c", "{script}"]}}]}}'
-    )
+def test_two_mounts_take_turns_swap_their_devices_and_keep_their_prepared_files(
+    run_in_guest, guest, tmp_path
+):
+    # Each prints its own device, and fails unless it is as prepared and the other is mounted too.
+    script = "findmnt -no SOURCE -T . | cut -c 6-; [ -f prepared ] && findmnt -t {filesystem} -T . >/dev/null"
+    script += " && [ $(grep -c '^/dev/vd[bc] ' /proc/mounts) = 2 ]"
+    workload = 'workload.metric = "cpu_seconds"\nworkload.prepare = [["touch", "prepared"]]\n'
+    workload += f'workload.tests = [{{name = "t", argv = ["sh", "-c", "{script}"]}}]'
     variants = {"ext4": 'mount.filesystem = "ext4"', "xfs": 'mount.filesystem = "xfs"'}
     before = state(guest)
     run = run_in_guest(f'runner = "command"\nschedule = "turns"\n{workload}', variants, [DISK, "/dev/vdc"], 2)
