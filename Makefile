@@ -2,7 +2,7 @@
 IN_VENV := PATH="$(CURDIR)/.venv/bin:$$PATH"; export PATH;
 INSTALL := .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --constraints constraints.txt --editable .
 # More workers than a small machine has cores, since most real tests wait on a clock or a disk.
-SIDE_BY_SIDE := OPENBLAS_NUM_THREADS=1 pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder
+SIDE_BY_SIDE := OPENBLAS_NUM_THREADS=1 pytest --numprocesses 6 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: site check test ready lint constraints
 

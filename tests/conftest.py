@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -21,7 +22,16 @@ def pytest_configure(config):
     if sharing.VARIABLE not in os.environ:
         os.environ[sharing.VARIABLE] = folder = tempfile.mkdtemp(prefix="tests-share-")
         config.add_cleanup(lambda: shutil.rmtree(folder))
+        os.chmod(folder, 0o755)
+        # A container's apt keeps no index, and so reads all its lists again for every question.
+        index = "".join(f'Dir::Cache::{name} "{folder}/{name}";\n' for name in ("pkgcache", "srcpkgcache"))
+        Path(folder, "apt.conf").write_text(index)
+        os.environ.setdefault("APT_CONFIG", f"{folder}/apt.conf")
     sharing.begin()
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture

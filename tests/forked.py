@@ -1,15 +1,20 @@
 """Runs the real command line in a process that is forked from one with its libraries loaded.
 
-Importing them takes longer than most commands do.
+Importing them takes longer than most commands do. So does starting Vega, which it borrows from the test.
 """
 
+import gc
 import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
+import threading
+from functools import cache
+from multiprocessing.managers import BaseManager
 from pathlib import Path
 
+import vl_convert
 from tests import sharing
 
 from benchreport.cli import main
@@ -19,12 +24,27 @@ _PRELOADED = ["altair", "scipy.special", "typer", "benchreport.report.post", "be
 _SERVER.set_forkserver_preload([__name__, *_PRELOADED])
 
 
+class _Vega(BaseManager):
+    pass
+
+
+_Vega.register("lent", lambda: vl_convert, exposed=["vegalite_to_svg"])
+
+
+@cache
+def _lend_vega():
+    server = _Vega().get_server()
+    server.stop_event = threading.Event()
+    threading.Thread(target=server.accepter, daemon=True).start()
+    return server.address
+
+
 class Forked:
     """What the tests use of `subprocess.Popen`. It adds to the files at `stdout` and `stderr`."""
 
     def __init__(self, arguments, cwd, stdout, stderr):
         self._process = _SERVER.Process(
-            target=_become, args=(arguments, cwd, dict(os.environ), stdout, stderr)
+            target=_become, args=(arguments, cwd, dict(os.environ), _lend_vega(), stdout, stderr)
         )
         self._process.start()
         self.pid = self._process.pid
@@ -60,7 +80,10 @@ def run(arguments, cwd, timeout):
         return subprocess.CompletedProcess(arguments, status, *(each.read_text() for each in outputs))
 
 
-def _become(arguments, cwd, environment, *outputs):
+def _become(arguments, cwd, environment, vega, *outputs):
+    gc.freeze()
+    (lender := _Vega(vega)).connect()
+    vl_convert.vegalite_to_svg = lender.lent().vegalite_to_svg
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)

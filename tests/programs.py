@@ -1,4 +1,4 @@
-"""C programs whose costs are planted."""
+"""Programs whose costs are planted."""
 
 # PLANTED is the percentage of the whole that `parse` gains. Each function costs the same for each step.
 WORK = """
@@ -45,4 +45,12 @@ int main(int count, char **words) {
     for (int n = 0; n < 4; n++) pthread_create(threads + n, 0, worker, 0);
     for (int n = 0; n < 4; n++) pthread_join(threads[n], 0);
 }
+"""
+# For sysbench. Where commit_siblings is 7, its clients queue for one lock.
+LOCKING = """
+require("oltp_common")
+function prepare_statements() slow = con:query_row("SHOW commit_siblings") == "7" end
+function event()
+   con:query(slow and "SELECT pg_advisory_xact_lock(1), pg_sleep(0.002)" or "SELECT 1")
+end
 """

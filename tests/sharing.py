@@ -1,16 +1,19 @@
 """What makes real runs cheaper in the tests. As a script, it is the command line with that."""
 
+import fcntl
 import hashlib
 import os
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from benchreport.api import Command
 from benchreport.cli import main
 from benchreport.execution.strategy import profile
 from benchreport_plugins.servers.mysql.server import _MysqlFamily
-from benchreport_plugins.servers.postgres.server import PostgresServer
+from benchreport_plugins.servers.postgres import server as postgres
+from benchreport_plugins.servers.postgres.account import reachable_prefix
 
 # Names a folder that lasts as long as the tests.
 VARIABLE = "TESTS_SHARE"
@@ -25,8 +28,23 @@ def begin():
     profile._SECONDS = {
         schedule: (shortest, shortest) for schedule, (shortest, _) in profile._SECONDS.items()
     }
-    for server in (PostgresServer, _MysqlFamily):
+    for server in (postgres.PostgresServer, _MysqlFamily):
         server.initialise = _once_for_each_kind(server.initialise)
+    postgres.reachable_prefix = _one_reachable_copy
+
+
+def _one_reachable_copy(workspace, prefix, account):
+    """Of a fetched release, where each variant would make its own."""
+    if "/benchreport/releases/" not in prefix or not _PLAIN_SCRATCH.fullmatch(workspace.scratch):
+        return reachable_prefix(workspace, prefix, account)
+    folder = Path(os.environ[VARIABLE], hashlib.sha256(prefix.encode()).hexdigest()[:8])
+    folder.mkdir(exist_ok=True)
+    with (folder / "path").open("a+") as note:
+        fcntl.flock(note, fcntl.LOCK_EX)
+        if not (folder / "path").read_text():
+            place = replace(workspace, scratch=str(folder), sockets=str(folder))
+            print(reachable_prefix(place, prefix, account), end="", file=note, flush=True)
+    return (folder / "path").read_text()
 
 
 def _once_for_each_kind(initialise):

@@ -43,6 +43,8 @@ def as_user(scratch):
         shutil.chown(home, "nobody")
         shutil.chown(scratch / "venv/bin", "nobody")
     env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+    # The user can't write into the installation, and would compile its libraries for every command.
+    env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{home}/.compiled"}
     env |= {"HOME": str(home), "TMPDIR": str(home), "PATH": f"{scratch}/venv/bin:/usr/bin:/bin"}
 
     def run(command):

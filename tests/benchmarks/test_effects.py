@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from tests.programs import LOCKING
 from tests.running import (
     INSTRUMENTED,
     MARIADB,
@@ -107,3 +108,12 @@ def test_a_stall_shows_in_p99_as_the_arithmetic_says(tmp_path, background, bench
     assert "stalling" in first
     assert "p99 latency" in first
     assert json.loads(benchreport("compare", run.info.name, "--format=json").stdout)["cells"][0]["low"] > 2
+
+
+def test_a_wait_on_a_database_lock_is_named(tmp_path, scratch, benchreport):
+    (tmp_path / "locking.lua").write_text(LOCKING)
+    servers = {"a": POSTGRES, "b": POSTGRES.replace("}", ", settings.commit_siblings = 7}")}
+    run = run_experiment(tmp_path, oltp(servers, rounds=4, tests=None, scripts=["locking.lua"], threads=[4]))
+    said = " ".join(each["text"] for each in findings(benchreport, run) if each["kind"] == "profile")
+    assert "more waiting per query, and not CPU" in said
+    assert "client backend waits longer for Lock: advisory" in said

@@ -7,7 +7,7 @@ import subprocess
 from statistics import median
 
 import pytest
-from tests.programs import LOCKED, WORK
+from tests.programs import LOCKED, LOCKING, WORK
 from tests.running import MYSQL, POSTGRES, command, leftovers, oltp, only_run, published_text
 from tests.site.built import hugo, new_site
 
@@ -35,13 +35,6 @@ end
 function event()
    key:set(sysbench.rand.uniform(1, sysbench.opt.table_size))
    own:execute()
-end
-"""
-LOCKING = """
-require("oltp_common")
-function prepare_statements() slow = con:query_row("SHOW commit_siblings") == "7" end
-function event()
-   con:query(slow and "SELECT pg_advisory_xact_lock(1), pg_sleep(0.002)" or "SELECT 1")
 end
 """
 
@@ -154,14 +147,14 @@ def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport
     assert cut_short(folded_after(tmp_path), ";worker") < 0.01
 
 
-@pytest.mark.quiet
-def test_a_wait_on_a_database_lock_is_named(tmp_path, scratch, benchreport):
+def test_a_wait_on_a_database_lock_is_seen(tmp_path, scratch):
     (tmp_path / "locking.lua").write_text(LOCKING)
     servers = {"a": POSTGRES, "b": POSTGRES.replace("}", ", settings.commit_siblings = 7}")}
-    run_experiment(tmp_path, oltp(servers, rounds=4, tests=None, scripts=["locking.lua"], threads=[4]))
-    said = why(compared(benchreport, tmp_path))
-    assert "more waiting per query, and not CPU" in said
-    assert "client backend waits longer for Lock: advisory" in said
+    top = 'profile = "all"\nschedule = "turns"'
+    toml = oltp(servers, top=top, tests=None, scripts=["locking.lua"], threads=[4])
+    (profile,) = run_experiment(tmp_path, toml).profiles
+    assert sum(profile.after.waits["client backend"]["Lock: advisory"]) > 0
+    assert "Lock: advisory" not in profile.before.waits.get("client backend", {})
 
 
 @pytest.mark.long

@@ -54,8 +54,10 @@ class Rounds:
         return taking_part
 
     def measure(self, batch: Batch, sink: Recorder) -> None:
-        if batch.news:
+        if not sink.tells_rounds:
             sink.progress.step(batch.news, 0)
+        elif batch.news:
+            sink.progress.say(batch.news)
         if not (taking_part := self.prepare(batch, sink)):
             return
         order, machine = [variant.name for variant in batch.variants], self._machine.name

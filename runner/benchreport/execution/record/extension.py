@@ -63,7 +63,7 @@ def extend(info: RunInfo, plan: Plan, public: Table, seconds: float) -> None:
     info.notices = [each for each in info.notices if each.kind != AUTHOR]
     info.notices += [Caveat(kind=AUTHOR, text=keys.caveat, told="early")] if keys.caveat else []
     info.extended.append(datetime.now().astimezone().replace(microsecond=0))
-    info.precision = keys.precision and keys.precision / 100
+    info.precision, info.stopped = keys.precision and keys.precision / 100, None
     info.budget_seconds = (info.seconds or 0) + seconds if keys.budget else None
 
     factors = {variant.name: variant.factors for variant in plan.experiment.variants}
