@@ -73,14 +73,9 @@ class Grid:
 
     def beside(self, *variants: str) -> list[str]:
         """The variants that share a round with each of these."""
-        ran = self._ran
+        ran = np.asarray(~np.isnan(self.of(self.metric)).all(axis=1))
         sharing = np.all([ran @ ran[self.variant_index[name]] for name in variants], axis=0)
         return [self.variants[index] for index in np.flatnonzero(sharing)]
-
-    @cached_property
-    def _ran(self) -> Flags:
-        """Variant × round."""
-        return np.asarray(~np.isnan(self.of(self.metric)).all(axis=1))
 
     @cached_property
     def groups(self) -> dict[tuple[str, int | None], list[int]]:

@@ -186,8 +186,6 @@ def _squares(rows: Floats) -> Floats:
 
 def _welch_df(residuals: Sequence[Floats], counts: Sequence[Floats]) -> Floats:
     """Satterthwaite's degrees of freedom, with each side's share of the variance averaged over the tests."""
-    if len(residuals) == 1:
-        return counts[0] - 1.0
     variances = list(map(_squares, residuals))
     shares = [(variance / sum(variances)).mean() for variance in variances]
     return np.asarray(1 / sum(share**2 / (count - 1) for share, count in zip(shares, counts, strict=True)))

@@ -31,10 +31,6 @@ class Level:
             for total, ratio in zip(above, ratios, strict=True)
         ]
 
-    @classmethod
-    def origin(cls, groups: int) -> "Level":
-        return cls([Ratio(0, 0)] * groups)
-
     def against(self, other: "Level", group: int) -> Estimate:
         """Only the ratios on the way from one to the other add to the margin; the rest cancel."""
         deep, shallow, margin = self, other, 0.0
@@ -122,7 +118,7 @@ class _Chain:
     def add(self, entry: SeriesEntry, members: list[Member], base: Member) -> list[_Identity]:
         """Gives the variants that are new to it."""
         new = [identity for identity in map(_identity, members) if identity not in self._levels]
-        anchor = self._levels.get(_identity(base)) or Level.origin(len(entry.groups))
+        anchor = self._levels.get(_identity(base)) or Level([Ratio(0, 0)] * len(entry.groups))
         # Of a line that has a new release, the older ones were measured again only for company.
         kept: dict[str, list[Member]] = {}
         for member in members:
