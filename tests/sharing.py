@@ -20,6 +20,8 @@ VARIABLE = "TESTS_SHARE"
 # Any other is on another host, or is a test of awkward names.
 _PLAIN_SCRATCH = re.compile(r"/var/tmp/(tmp\w+/)?benchreport-[\w/]+")
 _COPY = 'cp -a -- "$1" "$2" && chown --reference="$1" -- "$3" "$4"'
+# From before `begin` changes them.
+PROFILING_AS_SHIPPED = {name: getattr(profile, name) for name in ("_MOST_ROUNDS", "_SECONDS")}
 
 
 def begin():

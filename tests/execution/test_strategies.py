@@ -5,6 +5,7 @@ import math
 
 import pytest
 from tests.analysis.simulation import as_run, experiment_of
+from tests.sharing import PROFILING_AS_SHIPPED
 
 from benchreport.analysis import analyse
 from benchreport.api import Test
@@ -17,9 +18,8 @@ from benchreport.results.model import Block
 
 @pytest.fixture
 def plan(monkeypatch):
-    # As the product has them, and not as tests/sharing.py leaves them.
-    monkeypatch.setattr(profile, "_MOST_ROUNDS", 6)
-    monkeypatch.setattr(profile, "_SECONDS", {"turns": (0.28, 2.0)})
+    for name, value in PROFILING_AS_SHIPPED.items():
+        monkeypatch.setattr(profile, name, value)
     return Plan(experiment_of(2), [Test("test-1", threads=1, changes_data=False)], "turns", "", 1)
 
 

@@ -81,7 +81,9 @@ class Executor:
                 return folder, earlier.info
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
-            plan, self.free_mib, before = _narrowed(plan, only) if only else plan, first.free_mib, None
+            if only:
+                plan = _narrowed(plan, only)
+            self.free_mib, before = first.free_mib, None
             if earlier and extension:
                 before = earlier.info.model_copy(deep=True)
                 extend(earlier.info, plan, public, extension.seconds)

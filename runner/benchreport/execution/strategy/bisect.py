@@ -49,11 +49,9 @@ class Ends(Strategy):
         largest = _most_changed(analyse(run).cells, self._tests)
         spent = (info.seconds or 0) > _SHARE_FOR_THE_ENDS * (info.budget_seconds or 0)
         clear = largest and largest.verdict in ("better", "worse")
-        return (
-            choice._replace(batch=None)
-            if clear or spent or choice.batch.round > _MOST_FOR_THE_ENDS
-            else choice
-        )
+        if clear or spent or choice.batch.round > _MOST_FOR_THE_ENDS:
+            return choice._replace(batch=None)
+        return choice
 
 
 def _most_changed(cells: Sequence[Cell], tests: Sequence[str]) -> Cell | None:

@@ -35,11 +35,9 @@ class Budget(Strategy):
 
     def next(self, known: Known) -> Choice:
         chosen = Fixed(self._plan).next(known).batch or self._another(known.run, known.rounds("verdict"))
-        return (
-            Choice(chosen, {"verdict": None})
-            if isinstance(chosen, Batch)
-            else Choice(None, {"verdict": chosen})
-        )
+        if isinstance(chosen, Batch):
+            return Choice(chosen, {"verdict": None})
+        return Choice(None, {"verdict": chosen})
 
     def _another(self, run: Run, taken: _Rounds) -> Batch | Stop | None:
         # Here, since numpy would slow the start of every other run.

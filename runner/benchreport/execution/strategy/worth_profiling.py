@@ -30,8 +30,8 @@ def _comparable_cells(run: Run) -> "list[Cell]":
 
 
 def left_to_explain(run: Run, mode: str) -> "list[Cell]":
-    """What a run with this `profile` setting ends by profiling."""
-    if mode == "off" or len(run.info.variants) < 2 or not run.measurements:
+    """What a run whose `profile` is "auto" or "all" ends by profiling."""
+    if len(run.info.variants) < 2 or not run.measurements:
         return []
     if mode == "auto" and (run.info.rounds < 2 or not is_about_time(run.info.metrics[run.info.metric].unit)):
         return []
