@@ -12,13 +12,14 @@ from benchreport.analysis import analyse
 from benchreport.analysis.grid import Grid
 from benchreport.api import Test
 from benchreport.execution.measure.batch import Batch
+from benchreport.execution.record.recorder import Standing
 from benchreport.execution.strategy import Choice, Known
-from benchreport.execution.strategy.budget import Budget
+from benchreport.execution.strategy.planned import as_planned
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import Plan
 from benchreport.registry import load_registry
 from benchreport.report.topics import efficiency, releases, scaling, verdict
-from benchreport.results.metrics import TURN_NOISE, known_metric
+from benchreport.results.metrics import MEASURED, TURN_NOISE, known_metric
 from benchreport.results.migration import migrate
 from benchreport.results.model import (
     Block,
@@ -30,6 +31,7 @@ from benchreport.results.model import (
     VariantRecord,
 )
 from benchreport.results.store import read_run
+from benchreport.results.ways import Manner, with_ways_applied
 
 SETTLED = ("better", "worse")
 _ONE_TEST = '[[workload.tests]]\nname = "nothing"\nargv = ["true"]\n'
@@ -103,6 +105,7 @@ def as_run(
         if not np.isnan(value)
     ]
     defaults = {
+        "format": 1,
         "name": "simulated",
         "title": "Simulated",
         "date": datetime(2025, 1, 1, tzinfo=UTC),
@@ -147,7 +150,7 @@ def stopped_early(values, precision=None, **options):
     return budgeted(measure, values.shape[:2], values.shape[2], precision=precision, **options)
 
 
-def budgeted(measure, shape, budget, *, first_seconds=0, **options):
+def budgeted(measure, shape, budget, *, first_seconds=0, limit=None, **options):
     """Drives the real strategy. `measure` takes a round's number and its tests' lengths, NaN where left out.
 
     It gives the values and the turn noise, each as variant × test, and the seconds that the round took.
@@ -156,25 +159,36 @@ def budgeted(measure, shape, budget, *, first_seconds=0, **options):
         Test(f"test-{row + 1}", "", 1, first_seconds, changes_data=False, flexible=first_seconds > 0)
         for row in range(shape[1])
     ]
-    strategy = Budget(Plan(experiment_of(shape[0]), tests, options.get("schedule", "blocks"), "", 1))
-    choice, taken, trials, values, noises = Choice(Batch(1, [], tests, "blocks")), {}, [], [], []
+    strategy = as_planned(
+        Plan(experiment_of(shape[0]), tests, options.get("schedule", "blocks"), "", 1), limit
+    )
+    manners = {(test.name, 1): Manner(long=False if test.flexible else None) for test in tests}
+    choice = Choice(Batch(1, [], tests, "blocks", manners=manners), {"verdict": Standing([])})
+    taken, trials, values, noises, seconds = {}, [], [], [], []
     while batch := choice.batch:
         chosen = {test.name: test.seconds for test in batch.tests}
         lengths = np.array([chosen.get(test.name, np.nan) for test in tests])
         measured, noise, taken[batch.key] = measure(batch.round, lengths)
         values.append(measured + 0 * lengths)
         noises += [] if noise is None else [noise + 0 * lengths]
-        trials += [TrialRecord(round=batch.round, test=n, threads=1, seconds=s) for n, s in chosen.items()]
-        more = {TURN_NOISE: np.stack(noises, axis=2)} if noises else None
+        seconds.append(0 * measured + lengths)
+        trials += [
+            TrialRecord(
+                round=batch.round, test=t.name, threads=1, seconds=t.seconds, **batch.manner(t)._asdict()
+            )
+            for t in batch.tests
+        ]
+        more = {TURN_NOISE: np.stack(noises, axis=2), MEASURED: np.stack(seconds, axis=2)} if noises else None
         timing = {"seconds": sum(taken.values()), "budget_seconds": budget, "trials": trials}
         run = as_run(np.stack(values, axis=2), more=more, **timing, **options)
         run.info.order = [[each.name for each in run.info.variants]] * len(taken)
         run.info.finished = [
             Block(variant=each.name, round=n) for each in run.info.variants for _, n in taken
         ]
+        run.info.ways = choice.conclusions["verdict"].ways
         choice = strategy.next(Known(run, taken))
-    run.info.stopped = choice.conclusions["verdict"]
-    return run
+    run.info.ways, run.info.stopped = choice.conclusions["verdict"]
+    return with_ways_applied(run)
 
 
 @cache
@@ -212,7 +226,11 @@ class Recorded:
         logs[1] += np.log(ratios)
         # A turn noise is itself an estimate, from some sixty turns.
         seen = 100 * noise * generator.lognormal(0, 0.15, noise.shape)
-        return 10_000 * np.exp(logs + generator.normal(0, 0.1, self.tests)), seen, 2 + 3 * np.nansum(lengths)
+        return (
+            10_000 * np.exp(logs + generator.normal(0, 0.1, self.tests)),
+            seen,
+            4 + 2.4 * np.nansum(lengths),
+        )
 
     def run(self, generator, ratios=1, budget=180):
         def measure(number, lengths):

@@ -1,10 +1,11 @@
-"""What a budget buys, in real runs of the default experiment's six tests.
+"""What a budget buys, in real runs mostly of the default experiment's six tests.
 
-python -m tests.benchmarks.budget identical postgres|mysql [RUNS [BUDGET]]  every cell `same`, and how soon
+python -m tests.benchmarks.budget identical postgres|mysql [RUNS [BUDGET]]  no loss in any cell, and how soon
 python -m tests.benchmarks.budget planted [RUNS]                            a loss of 4% in one test
-python -m tests.benchmarks.budget agreement postgres|mysql [ROUNDS]         chosen lengths against long
+python -m tests.benchmarks.budget published postgres|mysql CSV              32 tests against day-long runs
 
-`identical` needs another release to measure against: RELEASE=/path/to/its/benchreport
+The CSV has the columns test, version, base and ratio. With RELEASE=/path/to/another/benchreport,
+`published` also sets its intervals against that one's, on one core.
 KEEP=folder keeps the runs. Exits with 1 if a target is missed.
 """
 
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import time
 import tomllib
+from csv import DictReader
 from pathlib import Path
 from statistics import linear_regression, median
 from unittest import mock
@@ -23,15 +25,21 @@ from unittest import mock
 import tomlkit
 from tabulate import tabulate
 
-from benchreport.execution.measure import schedules
 from benchreport.execution.strategy import budget
+from benchreport.results.metrics import MEASURED
+from benchreport.results.store import read_run
 from benchreport.testing import run_experiment
 
 BENCHREPORT = Path(sys.executable).with_name("benchreport")
 ROOT = Path(__file__).parents[2]
 SOURCES = {"postgres": "benchreport.toml", "mysql": "experiments/mysql-5.7-to-9.toml"}
 SAME = {"postgres": "17", "mysql": "8.4"}
-DIFFERENT = {"postgres": ("16", "17"), "mysql": ("5.7", "8.4")}
+DIFFERENT = {"postgres": ("16.11", "17.7"), "mysql": ("5.7", "8.4")}
+# In the published table.
+NEWER = {"postgres": "17.7", "mysql": "8.4.7"}
+BUDGETS = {"postgres": "3 min", "mysql": "10 min"}
+MEASURED_SHARE = {"postgres": 0.6, "mysql": 0.45}
+CORES = {"together": 1, "apart": max(len(os.sched_getaffinity(0)) - 1, 2)}
 # point-query, except that the client spins for as many thousandths of its time as an idle setting says.
 # A spin also changes how client and server are scheduled, so its real cost is measured first.
 PLANTED = """
@@ -70,38 +78,71 @@ def cells_of(site, name, program=BENCHREPORT):
 
 
 def run(site, table, program=BENCHREPORT):
-    """Gives the cells, and the seconds that the whole command took."""
+    """Gives the cells, and the stored run."""
     (site / "benchreport.toml").write_text(tomlkit.dumps(table))
     began = time.monotonic()
     post = subprocess.run([program, "run"], cwd=site, capture_output=True, text=True, check=True).stdout
-    seconds = time.monotonic() - began
-    cells = cells_of(site, Path(post.strip()).parent.name, program)
-    told = ", ".join(f"{cell['ratio']:.3f} {cell['verdict']}" for cell in cells)
+    seconds, name = time.monotonic() - began, Path(post.strip()).parent.name
+    cells = cells_of(site, name, program)
+    told = ", ".join(
+        f"{cell['ratio']:.3f} {'no loss' if cell.get('no_loss') else cell['verdict']}" for cell in cells
+    )
     print(f"{seconds:.0f} s: {told}", flush=True)
-    return cells, seconds
+    return cells, read_run(site / "data" / name)
 
 
-def all_same(cells):
-    return all(cell["verdict"] == "same" for cell in cells)
+def is_on_the_clock(stored, engine):
+    """Whether enough of the run was measured work, and no server did more than its cores allow."""
+    values = {(*row[:5], row.metric): row.value for row in stored.measurements}
+    cores = {(each.test, each.round): CORES[each.placement] for each in stored.info.trials}
+    used = max(
+        cpu * values[(*key[:5], "qps")] / 1e6 / cores[key[1], key[4]]
+        for key, cpu in values.items()
+        if key[5] == "cpu_us_per_op"
+    )
+    share = sum(row.value for row in stored.measurements if row.metric == MEASURED) / stored.info.seconds
+    print(f"  {share:.0%} was measured work. A server used at most {used:.2f} of its cores.", flush=True)
+    return share >= MEASURED_SHARE[engine] and used <= 1.05
 
 
-def identical(site, engine, runs="10", most="10 min"):
-    versions = [SAME[engine]] * 2
-    tables = [experiment(engine, versions, seed=seed, budget=most) for seed in range(1, int(runs) + 1)]
-    outcomes = [run(site, table) for table in tables]
-    same, ours = sum(all_same(cells) for cells, _ in outcomes), median(seconds for _, seconds in outcomes)
-    print(f"{same} of {runs} runs end with every cell the same, in a median of {ours:.0f} s.", flush=True)
-    if same < 0.9 * int(runs):
-        # There is no time to settle that the other release's could be set against.
-        return False
+def identical(site, engine, runs="10", most=None):
+    answered, on_the_clock = 0, True
+    for seed in range(1, int(runs) + 1):
+        table = experiment(engine, [SAME[engine]] * 2, seed=seed, budget=most or BUDGETS[engine])
+        cells, stored = run(site, table)
+        answered += all(cell["no_loss"] for cell in cells)
+        on_the_clock &= is_on_the_clock(stored, engine)
+    print(f"{answered} of {runs} runs rule out a loss in every test.")
+    return answered >= 0.9 * int(runs) and on_the_clock
 
-    # If it is still unsettled after this long, the target is met.
-    table = experiment(engine, versions, budget=10.5 * ours)
-    table["workload"] |= {"seconds": 2, "warmup": 1}
-    cells, theirs = run(site, table, os.environ["RELEASE"])
-    outcome = "needs" if all_same(cells) else "is unsettled after"
-    print(f"The other release {outcome} {theirs / ours:.1f}× as long.")
-    return theirs >= 10 * ours or not all_same(cells)
+
+def published(site, engine, path):
+    with Path(path).open() as file:
+        theirs = {
+            row["test"]: float(row["ratio"]) for row in DictReader(file) if row["version"] == NEWER[engine]
+        }
+    table = experiment(engine, DIFFERENT[engine], profile="off")
+    table["workload"]["tests"] = [*theirs]
+    cells, stored = run(site, table)
+    rows = [[cell["test"], cell["ratio"], cell["low"], cell["high"], theirs[cell["test"]]] for cell in cells]
+    print(tabulate(rows, ["Test", "Ratio", "Low", "High", "Published"], floatfmt=".3f"))
+    met = is_on_the_clock(stored, engine)
+    for writes, within in ((False, 0.05), (True, 0.08)):
+        own = [cell for cell in cells if (cell["group"] == "write") == writes]
+        near = sum(abs(cell["ratio"] / theirs[cell["test"]] - 1) <= within for cell in own)
+        print(f"{near} of {len(own)} {'writes' if writes else 'reads'} are within {within:.0%}.", flush=True)
+        met &= near >= 0.9 * len(own)
+    if release := os.environ.get("RELEASE"):
+        ours, before = map(
+            width_of_reads, (cells, run(site, table | {"hosts": {"local": {"cores": 1}}}, release)[0])
+        )
+        print(f"The reads' median interval is {ours:.1%} wide, and the other release's {before:.1%}.")
+        met &= ours <= 0.6 * before
+    return met
+
+
+def width_of_reads(cells):
+    return median(math.log(cell["high"] / cell["low"]) for cell in cells if cell["group"] != "write")
 
 
 def with_spins(spins, **keys):
@@ -118,7 +159,7 @@ def with_spins(spins, **keys):
 def planted(site, runs="10"):
     (site / "planted.lua").write_text(PLANTED)
     spins = [15, 40]
-    table = with_spins(spins, rounds=16, budget="2 min")
+    table = with_spins(spins, rounds=16, budget="1 min")
     table["workload"]["tests"] = []
     ratios = [cell["ratio"] for cell in run(site, table)[0]]
     slope, start = linear_regression(ratios, spins)
@@ -135,37 +176,18 @@ def planted(site, runs="10"):
             info = run_experiment(site, tomlkit.dumps(with_spins([spin], seed=seed, budget="3 min"))).info
         cells += [cell for cell in cells_of(site, info.name) if cell["test"] == "planted"]
         print(f"{info.seconds:.0f} s: {cells[-1]['ratio']:.3f} {cells[-1]['verdict']}", flush=True)
+    missed = sum(cell["no_loss"] for cell in cells)
     verdicts, loss = [cell["verdict"] for cell in cells], 1 - median(cell["ratio"] for cell in cells)
     print(f"A spin of {spin}‰ loses {loss:.1%}.")
-    print(f"Of {runs} runs, {verdicts.count('worse')} call it worse and {verdicts.count('same')} the same.")
-    return loss < 0.045 and verdicts.count("worse") >= 0.9 * int(runs) and "same" not in verdicts
-
-
-def agreement(site, engine, rounds="4"):
-    chosen, _ = run(site, experiment(engine, DIFFERENT[engine], budget="2 min"))
-    table = experiment(engine, DIFFERENT[engine], rounds=int(rounds))
-    del table["budget"]
-    table["workload"] |= {"seconds": 5, "warmup": 1}
-    with mock.patch.multiple(schedules, _SHORTEST=0.2, _LONGEST=0.2):
-        long = cells_of(site, run_experiment(site, tomlkit.dumps(table)).info.name)
-
-    def margin(cell):
-        return min(math.log(cell["high"] / cell["ratio"]), math.log(cell["ratio"] / cell["low"]))
-
-    rows = []
-    for pair in zip(chosen, long, strict=True):
-        apart, noise = math.log(pair[0]["ratio"] / pair[1]["ratio"]), math.hypot(*map(margin, pair))
-        ratios = (f"{cell['ratio']:.3f} ±{margin(cell):.1%}" for cell in pair)
-        rows.append([pair[0]["test"], *ratios, f"{apart:+.1%}", abs(apart) <= max(0.015, noise)])
-    print(tabulate(rows, ["Test", "Chosen", "5 s in 200 ms turns", "Apart", "Agree"], disable_numparse=True))
-    return all(row[-1] for row in rows)
+    print(f"Of {runs} runs, {verdicts.count('worse')} call it worse and {missed} no loss.")
+    return loss < 0.045 and verdicts.count("worse") >= 0.9 * int(runs) and not missed
 
 
 def main(name, *arguments):
     with tempfile.TemporaryDirectory() as temporary:
         site = Path(os.environ.get("KEEP", temporary))
         site.mkdir(exist_ok=True)
-        benchmark = {"identical": identical, "planted": planted, "agreement": agreement}[name]
+        benchmark = {"identical": identical, "planted": planted, "published": published}[name]
         return int(not benchmark(site, *arguments))
 
 

@@ -18,6 +18,8 @@ from benchreport.analysis import analyse
 MOST_FALSE, MOST_MISSED, LEAST_COVERED = 0.05, 0.01, 0.95
 # In the first test: twice the tolerance.
 LOSS = 0.96
+# In the others. An interval is stretched to reach 1, so around that it would hold whatever its width.
+GAIN = 1.05
 
 # Name: profile, tests, the rounds that fit in the budget, schedule.
 # The fewer the tests, the sooner one false claim ends the run, so one loud test is the worst case.
@@ -39,7 +41,7 @@ recorded = cache(Recorded)
 def one_pair(case, seed):
     """Of a run on identical variants, and of one with the loss."""
     profile, tests, most, schedule = CASES[case]
-    generator, truths, runs = np.random.default_rng(seed), np.array([LOSS] + [1] * (tests - 1)), []
+    generator, truths, runs = np.random.default_rng(seed), np.array([LOSS] + [GAIN] * (tests - 1)), []
     for ratios in (np.ones(tests), truths):
         if profile:
             values = draw(generator, getattr(simulation, profile), 2, tests, most)
@@ -54,9 +56,9 @@ def one_pair(case, seed):
         alike.rounds,
         claims(alike),
         claims(alike) or claims(analyse(first)),
-        slower.cells[0].verdict == "same",
+        slower.cells[0].no_loss,
         np.mean([cell.low <= truth <= cell.high for cell, truth in zip(slower.cells, truths, strict=True)]),
-        slower.cells[0].low <= LOSS <= slower.cells[0].high,
+        all(cell.no_loss for cell in alike.cells),
     )
 
 
@@ -69,8 +71,22 @@ def main(posts="400", *names):
             false, extended, same, covered, _ = shares
             missed |= max(false, extended) > MOST_FALSE or same > MOST_MISSED or covered < LEAST_COVERED
             rows.append([name, CASES[name][1], f"{rounds:.1f}", *(f"{share:.1%}" for share in shares)])
-    headers = ["Case", "Tests", "Mean rounds", "Any false claim", "Also before extending", "Loss called same"]
-    print(tabulate(rows, [*headers, "Intervals hold", "Of the loss"], tablefmt="pipe", disable_numparse=True))
+    headers = [
+        "Case",
+        "Tests",
+        "Mean rounds",
+        "Any false claim",
+        "Also before extending",
+        "Loss called no loss",
+    ]
+    print(
+        tabulate(
+            rows,
+            [*headers, "Intervals hold", "No loss on every test"],
+            tablefmt="pipe",
+            disable_numparse=True,
+        )
+    )
     return int(missed)
 
 

@@ -58,6 +58,7 @@ def simulate(
                         rows.append(Measurement(*key, round(value, 4), *known_metric(metric), schedule))
     metrics = dict.fromkeys(["qps", *(row.metric for row in rows)])
     defaults = {
+        "format": 1,
         "name": "simulated",
         "title": "A simulated run",
         "date": datetime(2025, 3, 1, 23, 30, tzinfo=UTC),

@@ -185,4 +185,5 @@ def test_a_table_gets_declarations_from_its_names(tmp_path):
 def test_an_old_run_with_conda_forges_jemalloc_gets_the_caveat_that_it_lacked():
     run = read_run(FORMAT_1)
     run.info.variants[0].facts["allocator"] = "libjemalloc.so.2 from conda-forge's libjemalloc 5.3.0"
+    run.info.format = 1
     assert "slower than upstream's" in migrate(run).info.notices[-1].text

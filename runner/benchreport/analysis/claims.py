@@ -34,14 +34,21 @@ UNPAIRED = 0.82
 INTERVAL = 0.05
 """How often an interval may miss the truth. No claim is held to less."""
 INTERVAL_WITH_LOOKS = 0.02
-"""The same in a run that may stop, which it does when an interval happens to be narrow."""
+"""The same with one or two tests in a run that may stop, which it does when they happen to agree."""
 STANDING_OUT = 0.1
 """The level for the noise that all tests share, in a test that has already stood out from the others."""
 DEPENDENCE = 0.03
 """The level of two intervals that must lie wholly apart before one factor is said to depend on another."""
 
+LONG_ROUND = 0.004
+"""The level at which a long round disagrees with the short ones. A false alarm costs only time."""
+TREND_ERRORS = 5
+"""The standard errors by which a ratio must move within a long round to count as a trend."""
+
 ARRIVAL = 0.05
 """The level for the steps from release to release, once a change is established."""
+PLACEMENT = 0.05
+"""The level at which a change has another size in the other placement."""
 COSTS = 0.1
 """The level for a change's costs per operation, which is 5% on the side that counts."""
 CPU_COST = 3

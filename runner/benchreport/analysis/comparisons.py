@@ -86,11 +86,24 @@ def judged_cells(
     past_peak, tolerance = study.either_past_peak(variant, base).tolist(), study.info.tolerance
     rows = zip(study.grid.tests, question.of_tests(), question.rounds.tolist(), past_peak, strict=True)
     cells = {}
+    longest, owed = study.grid.longest(variant, base), study.grid.owed_long_round(variant, base)
     for row, (test, estimate, rounds, past) in enumerate(rows):
         if rounds:
-            ratio, low, high, verdict = estimate.judge(better, tolerance)
-            cells[row] = Cell(variant, base, *test, ratio, low, high, verdict, rounds, past)
+            judged = estimate.judge(better, tolerance)
+            bound = loss_bound(judged, better)
+            no_loss = _rules_out_loss(bound, tolerance) and not owed[row]
+            ratio, low, high, verdict = judged
+            if verdict == "same" and owed[row]:
+                verdict = "inconclusive"
+            cell = Cell(variant, base, *test, ratio, low, high, verdict, rounds, past)
+            cells[row] = cell._replace(
+                loses_at_most=bound, no_loss=no_loss, longest_seconds=longest[row], owed_long_round=owed[row]
+            )
     return cells
+
+
+def _rules_out_loss(bound: float | None, tolerance: float) -> bool:
+    return bound is not None and bound <= tolerance + 1e-12
 
 
 class Comparer:
@@ -165,7 +178,9 @@ class Comparer:
         overall = self._group(None, None, self._overall, start)
         cells = range(start, start + len(tests))
         # If any test loses more than this, its own interval has missed, so the bounds need no correction.
-        bounds = [bound for cell in self.cells if (bound := loss_bound(cell, self._study.better)) is not None]
+        bounds = [
+            c.loses_at_most for c in self.cells if c.loses_at_most is not None and not c.owed_long_round
+        ]
         worst = max(bounds) if bounds and len(bounds) == len(tests) else None
         return Comparison(variant, base, rank, levels, cells, tuple(groups), overall, mirrors, worst)
 
@@ -177,4 +192,10 @@ class Comparer:
         cells = tuple([start + row for row in members])
         estimate = self.question[members]
         margin = None if math.isnan(estimate.margin) else estimate.margin
-        return Group(*who, cells, summary, *self._study.judge(estimate)[1:], margin=margin)
+        judged, owed = self._study.judge(estimate), any(self.cells[row].owed_long_round for row in members)
+        no_loss = (
+            _rules_out_loss(loss_bound(judged, self._study.better), self._study.info.tolerance) and not owed
+        )
+        if judged.verdict == "same" and owed:
+            judged = judged._replace(verdict="inconclusive")
+        return Group(*who, cells, summary, *judged[1:], margin=margin, no_loss=no_loss)

@@ -11,6 +11,7 @@ from benchreport.analysis.grid import Floats
 from benchreport.analysis.intervals import Question, answer_together
 from benchreport.analysis.model import Cell, Comparison, Judgement
 from benchreport.analysis.noise import Contrast
+from benchreport.analysis.order import up_to_newest
 from benchreport.analysis.study import Study
 
 # A variant and its base.
@@ -29,6 +30,12 @@ def judge_steps(study: Study, steps: Iterable[Sides], rows: tuple[int, ...]) -> 
     questions = {step: Question(study.contrast(*step), 0, [(rows, 1)]) for step in steps}
     answer_together(questions.values(), claims.ARRIVAL)
     return {step: study.judge(question[rows]) for step, question in questions.items()}
+
+
+def newest_pair(analysis: Analysis) -> Sides | None:
+    """The newest release and the one before it, unless that is a base already."""
+    releases = up_to_newest(analysis)
+    return (releases[-1], releases[-2]) if releases and releases[-2] not in analysis.bases else None
 
 
 def judge_newest(analysis: Analysis, newest: str, previous: str) -> tuple[Comparison, list[Cell]]:

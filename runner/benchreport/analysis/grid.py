@@ -14,11 +14,14 @@ from benchreport.errors import InputError
 from benchreport.limits import MOST_CELLS, MOST_PLACES, MOST_VARIANTS
 from benchreport.results.grouping import grouped
 from benchreport.results.histogram import COARSE_GROWTH, percentile_of
-from benchreport.results.metrics import BEHIND, is_latency
+from benchreport.results.metrics import BEHIND, MEASURED, TURN_NOISE, is_latency
 from benchreport.results.model import Measurement, Run, RunInfo, Schedule
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+
+# However little a few rounds show of it, a start is taken to add as much noise as a test this long has.
+_START_SECONDS = 2
 
 
 class Grid:
@@ -40,6 +43,7 @@ class Grid:
         self.variant_index = {name: index for index, name in enumerate(self.variants)}
         self.test_index = {(test.name, test.threads): index for index, test in enumerate(self.tests)}
         self._arrays: dict[str, Floats] = {}
+        self._of_trials: dict[str, Floats] = {}
         self.several_machines = len(set(run.info.machines.values())) > 1
         # Variant × test.
         self.withheld: Flags = np.zeros((len(self.variants), len(self.tests)), dtype=bool)
@@ -51,6 +55,7 @@ class Grid:
         self.behind: Flags = np.zeros_like(self.withheld)
         if self.has(BEHIND):
             self.behind = mean(np.sign(self.of(BEHIND))) >= 0.5
+        self._trials = run.info.trials
         self._growth = max((each.growth for each in run.latencies), default=COARSE_GROWTH)
 
     def has(self, metric: str) -> bool:
@@ -77,6 +82,49 @@ class Grid:
         sharing = np.all([ran @ ran[self.variant_index[name]] for name in variants], axis=0)
         return [self.variants[index] for index in np.flatnonzero(sharing)]
 
+    def longest(self, variant: str, base: str) -> list[float | None]:
+        """For each test, the longest that both have worked on it in one round."""
+        seconds = self._lengths[[self.variant_index[variant], self.variant_index[base]]].min(axis=0)
+        return [round(each, 3) or None for each in np.nan_to_num(seconds).max(axis=1).tolist()]
+
+    def owed_long_round(self, variant: str, base: str) -> list[bool]:
+        """For each test, whether the run chose its lengths, and either side has had only short ones."""
+        long = self._by_trial("long")
+        ran = ~np.isnan(self.of(self.metric)[[self.variant_index[variant], self.variant_index[base]]])
+        return list(((long == 0).any(axis=1) & ~(ran & (long == 1)).any(axis=2).all(axis=0)).tolist())
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        """As the run chose them, or else as they were measured."""
+        chosen, measured = self._by_trial("seconds"), self.of(MEASURED if self.has(MEASURED) else "seconds")
+        return np.where(np.isnan(chosen), measured, chosen + 0 * self.of(self.metric))
+
+    def _by_trial(self, field: str) -> Floats:
+        """Test × round."""
+        if field not in self._of_trials:
+            columns = {number: index for index, number in enumerate(self.rounds)}
+            values = self._of_trials[field] = np.full((len(self.tests), len(self.rounds)), np.nan)
+            for trial in self._trials:
+                row, value = self.test_index.get((trial.test, trial.threads)), getattr(trial, field)
+                if row is not None and trial.round in columns and value is not None:
+                    values[row, columns[trial.round]] = value
+        return self._of_trials[field]
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Test × round. A longer test has less noise between its turns, but as much from its start."""
+        seconds = mean(self.of(MEASURED), axis=0)
+        if not (self.has(MEASURED) and self.has(TURN_NOISE)) or len(self.variants) < 2:
+            return np.ones_like(seconds)
+        # From all the rounds, since a round's own scatter would discount the ones that stalled.
+        by_turns = mean(mean((self.of(TURN_NOISE) / 100) ** 2, axis=0) * seconds)[:, None]
+        apart = self.logs - mean(self.logs, axis=0)
+        seen = mean(mean((apart - mean(apart)[..., None]) ** 2), axis=0)[:, None]
+        rounds = np.maximum((~np.isnan(seconds)).sum(axis=1), 2)[:, None]
+        seen *= rounds / (rounds - 1) * len(self.variants) / (len(self.variants) - 1)
+        by_start = np.maximum(seen - by_turns * mean(1 / seconds)[:, None], by_turns / _START_SECONDS)
+        return np.nan_to_num(1 / (1 + by_turns / (by_start + 1e-18) / seconds), nan=1)
+
     @cached_property
     def groups(self) -> dict[tuple[str, int | None], list[int]]:
         """The indexes of the tests by group and thread count, in the order they are told."""
@@ -95,7 +143,8 @@ class Grid:
         positive = ~np.isnan(self.logs)
         highest = np.where(positive, values, 0).max(axis=2)
         # Scaling by the highest gives a lone value back exactly.
-        typical = highest * np.exp(mean(logarithm(values / np.where(highest > 0, highest, 1)[..., None])))
+        scaled = logarithm(values / np.where(highest > 0, highest, 1)[..., None])
+        typical = highest * np.exp(mean(scaled, weights=self.weights))
         return np.where(positive.any(axis=2), typical, np.where(np.isnan(values).all(axis=2), np.nan, 0))
 
     @cached_property
@@ -139,11 +188,11 @@ def logarithm(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def mean(values: Floats, axis: int = -1) -> Floats:
+def mean(values: Floats, axis: int = -1, weights: Floats | float = 1) -> Floats:
     """The mean of what is not NaN; NaN, and no warning, where that is nothing."""
     present = ~np.isnan(values)
-    size = present.sum(axis=axis)
-    return np.asarray(np.where(present, values, 0).sum(axis=axis) / np.where(size, size, np.nan))
+    size = (present * weights).sum(axis=axis)
+    return np.asarray(np.where(present, values * weights, 0).sum(axis=axis) / np.where(size, size, np.nan))
 
 
 def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:

@@ -71,8 +71,9 @@ class Question:
         self.rounds = contrast.rounds
         repeated = self.rounds > 1
         self._repeated = np.flatnonzero(repeated)
-        self._noises = [Noise([arm[repeated] for arm in arms]) for arms in contrast.arms if repeated.any()]
-        self._by_turns = np.sqrt(np.nan_to_num(contrast.turn_variance[repeated]) / self.rounds[repeated])
+        ways, of_rounds = contrast.arms if repeated.any() else [], contrast.weights[repeated]
+        self._noises = [Noise([arm[repeated] for arm in arms], of_rounds) for arms in ways]
+        self._by_turns = np.sqrt(np.nan_to_num(contrast.turn_variance[repeated]))
 
         # A set of one test is that test, and equal sets are one claim: they must get one answer.
         test_weights = np.where(repeated, tests_weight / max(repeated.sum(), 1), 0)
@@ -130,8 +131,11 @@ class Question:
         self.own_margins = np.minimum(
             self._margins(np.full(len(self.logs), level), level, level), self.margins
         )
-        # A few rounds may agree by luck, but the truth can't be known more closely than their turns allow.
         tests = self._repeated
+        if self._tests_asked and len(self._noises) == 1:
+            whole = self._noises[0].of_whole_tests.margin(level)
+            self.own_margins[tests] = np.clip(whole, self._floor[tests], self.own_margins[tests])
+        # A few rounds may agree by luck, but the truth can't be known more closely than their turns allow.
         self.own_margins[tests] = np.maximum(self.own_margins[tests], _NORMAL_95 * self._by_turns)
 
     def _margins(self, levels: Floats, *shift_levels: float) -> Floats:

@@ -44,6 +44,12 @@ class Cell(NamedTuple):
     rounds: int  # that stand behind the ratio
     past_peak: bool = False
     reason: str | None = None  # why it is unavailable
+    loses_at_most: float | None = None
+    # That bound is within the tolerance, and the run owes the test no long round.
+    no_loss: bool = False
+    longest_seconds: float | None = None
+    # Whether all that is known of it comes from tests too short to rule a loss out.
+    owed_long_round: bool = False
 
 
 class Summary(NamedTuple):
@@ -81,6 +87,7 @@ class Group(NamedTuple):
     past_peak: bool = False  # all of its cells are
     before_peak: "Group | None" = None  # the rest, when only some are
     margin: float | None = None  # what its logarithm must clear to be claimed as a difference
+    no_loss: bool = False
 
     @property
     def ratio(self) -> float | None:
@@ -138,7 +145,12 @@ def beyond(result: Judged, share: float) -> bool:
 
 def near_tolerance(result: Judged) -> bool:
     """A real difference of about the tolerance, which no time may be enough to put on one side of it."""
-    return result.verdict == "inconclusive" and not (result.low or 1) <= 1 <= (result.high or 1)
+    return result.verdict == "inconclusive" and is_real(result)
+
+
+def is_real(result: Judged) -> bool:
+    """Whether it differs at all, by however little."""
+    return not (result.low or 1) <= 1 <= (result.high or 1)
 
 
 def loss_bound(result: Judged, better: Better) -> float | None:

@@ -20,7 +20,7 @@ Pairing = Literal["paired", "either", "unpaired"]
 
 # What the other tests may count for in one test's noise, in degrees of freedom and against its own.
 _BORROWED_DF, _MOST_BORROWED = 9.0, 3.5
-_FEWEST_TO_SHARE = 3
+FEWEST_TO_SHARE = 3
 # A test with more than this many times the typical variance is taken to be noisy in its own right.
 _NOISY = 2.5
 # And with more than this many times, it counts for no more in what is typical.
@@ -55,7 +55,7 @@ def narrowest(spreads: Sequence[Spread], level: Floats | float) -> Floats:
 
 def steadiest(spreads: Sequence[Spread], level: Floats) -> Floats:
     """One way for all the tests. Among many that choice owes nothing to luck, so it has the whole level."""
-    if len(level) < _FEWEST_TO_SHARE:
+    if len(level) < FEWEST_TO_SHARE:
         return narrowest(spreads, level)
     return min((spread.margin(level) for spread in spreads), key=lambda each: np.log(each).sum())
 
@@ -64,17 +64,23 @@ class Contrast:
     """Two sides, each an array of test × round with NaN where there is no value."""
 
     def __init__(
-        self, side: Floats, base: Floats, pairing: Pairing, turn_variance: Floats | None = None
+        self,
+        side: Floats,
+        base: Floats,
+        pairing: Pairing,
+        weights: Floats | None = None,
+        turn_variance: Floats | None = None,
     ) -> None:
         self.side, self.base, self.pairing = side, base, pairing
-        # For each test, the variance of one round's ratio that its turns predict. NaN where it had none.
+        self.weights = np.ones_like(side) if weights is None else weights
+        # For each test, the variance of its ratio that its turns predict. NaN where it had none.
         self.turn_variance = np.full(len(side), np.nan) if turn_variance is None else turn_variance
 
     @classmethod
     def between(cls, grid: Grid, variant: str, base: str, logs: Floats | None = None) -> "Contrast":
         """Of the compared metric, unless other `logs` are given."""
         places = [grid.variant_index[variant], grid.variant_index[base]]
-        by_turns = mean(((grid.of(TURN_NOISE)[places] / 100) ** 2).sum(axis=0)) if logs is None else None
+        is_compared = logs is None
         logs = grid.logs if logs is None else logs
         side, other = logs[places]
         schedules = grid.schedules[variant] | grid.schedules[base]
@@ -89,7 +95,13 @@ class Contrast:
             # Other rounds may stand in for shared ones, unless they ran on other machines or in other duets.
             if not grid.several_machines and "duet" not in schedules:
                 return cls(side, other, "unpaired")
-        return cls(side, other, "either") if "blocks" in schedules else cls(side, other, "paired", by_turns)
+        pairing: Pairing = "either" if "blocks" in schedules else "paired"
+        if not is_compared:
+            return cls(side, other, pairing)
+        weights, by_turns = grid.weights, ((grid.of(TURN_NOISE)[places] / 100) ** 2).sum(axis=0)
+        total = np.where(np.isnan(side - other), 0, weights).sum(axis=1)
+        turn_variance = mean(by_turns * weights, weights=weights) / np.where(total, total, np.nan)
+        return cls(side, other, pairing, weights, turn_variance if pairing == "paired" else None)
 
     @classmethod
     def among_tests(cls, grid: Grid, variant: str, tests: list[int], others: list[int]) -> "Contrast":
@@ -106,10 +118,13 @@ class Contrast:
             np.vstack([contrast.side for contrast in contrasts]),
             np.vstack([contrast.base for contrast in contrasts]),
             "unpaired" if "unpaired" in pairings else "either" if "either" in pairings else "paired",
+            np.vstack([contrast.weights for contrast in contrasts]),
         )
 
     def only(self, rows: Sequence[int]) -> "Contrast":
-        return Contrast(self.side.take(rows, 0), self.base.take(rows, 0), self.pairing)
+        return Contrast(
+            self.side.take(rows, 0), self.base.take(rows, 0), self.pairing, self.weights.take(rows, 0)
+        )
 
     @cached_property
     def arms(self) -> list[list[Floats]]:
@@ -126,7 +141,7 @@ class Contrast:
     def estimates(self) -> Floats:
         if self.pairing == "unpaired":
             return mean(self.side) - mean(self.base)
-        return mean(self.side - self.base)
+        return mean(self.side - self.base, weights=self.weights)
 
     @cached_property
     def rounds(self) -> Floats:
@@ -135,16 +150,16 @@ class Contrast:
     @cached_property
     def turn_share(self) -> Floats:
         """For each test, the part of its variance that longer tests would remove. NaN where unknown."""
-        differences = self.side - self.base
-        seen = mean((differences - mean(differences)[:, None]) ** 2) * self.rounds
+        seen = mean((self.side - self.base - self.estimates[:, None]) ** 2, weights=self.weights)
         return np.asarray(self.turn_variance * (self.rounds - 1) / (seen + _TINY))
 
 
 class Noise:
     """The noise of repeated tests, split into what a server start does to all of them and each one's own."""
 
-    def __init__(self, arms: Sequence[Floats]) -> None:
-        scaled, counts = zip(*map(_residuals, arms), strict=True)
+    def __init__(self, arms: Sequence[Floats], of_rounds: Floats) -> None:
+        """`of_rounds` are the rounds' weights."""
+        scaled, counts = zip(*(_residuals(arm, of_rounds) for arm in arms), strict=True)
         self._residuals = np.concatenate(scaled, axis=1)
         self._df = _welch_df(scaled, counts)
         self._rounds = reduce(np.minimum, counts)
@@ -164,6 +179,13 @@ class Noise:
         moderated = _moderate(Spread(variance / expected, self._df))
         return Spread(moderated.variance * expected, moderated.df)
 
+    @cached_property
+    def of_whole_tests(self) -> Spread:
+        """With the shift, and Satterthwaite's degrees of freedom for the two together."""
+        own, shift = self.of_tests, self.shift
+        variance = own.variance + shift.variance
+        return Spread(variance, variance**2 / (own.variance**2 / own.df + shift.variance**2 / shift.df))
+
     def of_means(self, members: Floats) -> Spread:
         """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""
         return Spread(self._beyond_shift(members @ self._residuals), members @ self._df)
@@ -173,11 +195,12 @@ class Noise:
         return np.maximum(_squares(residuals - self._common), _squares(residuals) - self.shift.variance)
 
 
-def _residuals(arm: Floats) -> tuple[Floats, Floats]:
+def _residuals(arm: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Scaled so that the squares along a row add up to the variance of that row's mean; and its count."""
     present = ~np.isnan(arm)
     count = present.sum(axis=1)
-    return np.where(present, arm - mean(arm)[:, None], 0) / np.sqrt(count * (count - 1))[:, None], count
+    shares = weights / ((present * weights).sum(axis=1) * (count - 1))[:, None]
+    return np.where(present, arm - mean(arm, weights=weights)[:, None], 0) * np.sqrt(shares), count
 
 
 def _squares(rows: Floats) -> Floats:
@@ -196,7 +219,7 @@ def _moderate(own: Spread) -> Spread:
     from scipy.special import polygamma
 
     tests = len(own.variance)
-    if tests < _FEWEST_TO_SHARE:
+    if tests < FEWEST_TO_SHARE:
         return own
     typical = np.minimum(own.variance, _OUTLYING * median(own.variance.tolist())).mean()
     # Taking out the common shift used up one test's worth of information.

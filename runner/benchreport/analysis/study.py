@@ -6,7 +6,7 @@ from benchreport.analysis import claims
 from benchreport.analysis.grid import Flags, Grid
 from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.model import Judgement
-from benchreport.analysis.noise import Contrast
+from benchreport.analysis.noise import FEWEST_TO_SHARE, Contrast
 from benchreport.results.model import RunInfo
 
 
@@ -15,7 +15,8 @@ class Study:
         self.info, self.grid = info, grid
         self.past_peak = past_peak  # variant × test
         self.better = info.metrics[grid.metric].better
-        self.level = claims.INTERVAL_WITH_LOOKS if info.looked else claims.INTERVAL
+        by_luck = info.looked and len(grid.tests) < FEWEST_TO_SHARE
+        self.level = claims.INTERVAL_WITH_LOOKS if by_luck else claims.INTERVAL
         self.memory_is_the_point = any(
             factor.memory and len({variant.factors.get(name) for variant in info.variants}) > 1
             for name, factor in info.declared.factors.items()

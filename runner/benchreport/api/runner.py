@@ -40,6 +40,8 @@ class Test:
     curve: str = ""
     # One line on what it does, which the post shows beside its name.
     description: str = ""
+    # For a test that uses up its data: the operations that it can do, in its primary metric's count.
+    most_operations: int | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class Paced(ABC):
     outcome: Outcome | None = None
     # The seconds that it worked unmeasured at the start of its latest turn, while the caches filled.
     lead_in: float = 0
+    # Set by the schedule, where it wants each turn to begin with at least this much unmeasured work.
+    least_lead_in: float = 0
 
     def warm(self, seconds: float) -> float | None:
         """Work unmeasured for about this long, and give the rate. None if it takes no such warm-up."""

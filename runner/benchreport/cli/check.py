@@ -31,8 +31,8 @@ def command(
             Progress(),
         )
         with progress.shown():
-            run = read_run(job.run(Path(site), progress))
+            run = read_run(job.run(Path(site), progress, limit))
     # Nothing is stored, so there is no run to extend.
     run.info.experiment = None
     print_analysis(analysis := analyse(run), form)
-    raise typer.Exit(gate(analysis, limit) if limit is not None else 3 if run.info.failures else 0)
+    raise typer.Exit(gate(analysis, limit, live=True) if limit is not None else 3 if run.info.failures else 0)

@@ -33,12 +33,12 @@ Limit = Annotated[
 ]
 
 
-def gate(analysis: "Analysis", limit: float) -> int:
+def gate(analysis: "Analysis", limit: float, *, live: bool = False) -> int:
     """Prints its reasons, and gives the exit status."""
     from benchreport.report.comparison.as_text import printable
     from benchreport.report.comparison.gate import judge_gate
 
-    status, lines = judge_gate(analysis, limit)
+    status, lines = judge_gate(analysis, limit, live=live)
     for line in lines:
         print(printable(line), file=sys.stderr)
     return status

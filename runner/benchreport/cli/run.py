@@ -1,6 +1,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,6 +64,7 @@ def command(
     from benchreport.execution.interrupts import interruptible
     from benchreport.execution.plan_text import describe
     from benchreport.execution.progress import Progress
+    from benchreport.execution.strategy.planned import as_planned
 
     site, progress = Path.cwd(), Progress()
     loaded, extension = _load(site, experiment, extend, overrides or [])
@@ -71,7 +73,7 @@ def command(
         return
 
     again = f"Finish it with `benchreport run --extend {extension.run}`." if extension else _RESUME
-    executor = Executor(site, loaded, progress)
+    executor = Executor(site, loaded, progress, partial(as_planned, limit=limit))
     try:
         with interruptible():
             with progress.shown():
@@ -107,7 +109,7 @@ def command(
         from benchreport.analysis import analyse
         from benchreport.results.store import read_run
 
-        raise typer.Exit(gate(analyse(read_run(folder, timeline=False)), limit))
+        raise typer.Exit(gate(analyse(read_run(folder, timeline=False)), limit, live=True))
     raise typer.Exit(3 if info.failures else 0)
 
 

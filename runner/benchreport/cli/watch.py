@@ -31,11 +31,11 @@ def command(
             print(f"{new}, beside {' and '.join(reversed(bases))}")
             continue
         with resumable() as progress:
-            folder = job.run(site, progress)
+            folder = job.run(site, progress, limit)
         print(publish(site, folder).relative_to(site), flush=True)
         run = read_run(folder, timeline=False)
         statuses.add(3 if run.info.failures else 0)
         if limit is not None:
             # An old loss against the fixed base would trip it for ever.
-            statuses.add(gate(analyse(between(run, bases[-1], new)), limit))
+            statuses.add(gate(analyse(between(run, bases[-1], new)), limit, live=True))
     raise typer.Exit(1 if 1 in statuses else max(statuses))

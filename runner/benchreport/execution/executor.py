@@ -25,7 +25,9 @@ from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.sinks import ProfileSink, Sinks, Subject
 from benchreport.execution.record.store import Store, StoreError
 from benchreport.execution.strategy import Strategy, Then
-from benchreport.execution.strategy.budget import after_their_writes, as_planned
+from benchreport.execution.strategy.lengths import after_their_writes
+from benchreport.execution.strategy.other_placement import OtherPlacement
+from benchreport.execution.strategy.planned import as_planned
 from benchreport.execution.strategy.profile import Profile
 from benchreport.experiment.plan import Plan, make_plan
 from benchreport.experiment.schema import Experiment, Table
@@ -81,6 +83,7 @@ class Executor:
                 return folder, earlier.info
 
             plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
+            plan = replace(plan, machines=self._pool.size)
             if only:
                 plan = _narrowed(plan, only)
             self.free_mib, before = first.free_mib, None
@@ -99,9 +102,9 @@ class Executor:
             )
             if open_ended:
                 progress.open_ended()
-            profiles = [] if first.awaiting else [Profile(plan, first.free_mib)]
+            afterwards = [] if first.awaiting else [OtherPlacement(plan), Profile(plan, first.free_mib)]
             try:
-                self._loop(plan, journal).run(Then(self._strategy(plan), *profiles), sinks)
+                self._loop(plan, journal).run(Then(self._strategy(plan), *afterwards), sinks)
             except BaseException as error:
                 with suppress(StoreError):
                     if before and isinstance(error, InputError) and added_nothing(before, store.info):
@@ -130,7 +133,7 @@ class Executor:
                     f"{self._experiment.source} has another {changed} than data/{run.info.name} was measured "
                     "with. Undo the change, or name the right file with --experiment."
                 )
-            plan = make_plan(self._experiment, first.free_mib, run.info)
+            plan = replace(make_plan(self._experiment, first.free_mib, run.info), machines=self._pool.size)
             journal = journal_of(self._site, folder.name) or journal_to_extend(
                 self._site, plan.experiment, folder.name
             )

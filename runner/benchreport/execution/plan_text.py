@@ -9,6 +9,7 @@ import tomlkit
 
 from benchreport.errors import printable
 from benchreport.execution.machines import preflight
+from benchreport.execution.machines.lanes import lanes_of
 from benchreport.execution.progress import duration
 from benchreport.execution.record.privacy import scrubber_for
 from benchreport.experiment.plan import make_plan
@@ -40,8 +41,15 @@ def describe(experiment: Experiment, site: Path) -> str:
         lines.append(f"  then more, until every verdict is settled{known}, or the budget is spent")
     if chosen := [test.seconds - test.warmup for test in plan.tests if test.flexible]:
         lines.append(f"  Tests start at {chosen[0]:g} s, and grow where that settles them sooner.")
+        lines.append("  One long round takes about a third of the budget.")
+    if plan.places:
+        lines.append(
+            "  A test runs on one core, or with the client apart if the server's other threads work."
+        )
     if plan.machines > 1:
         lines.append(f"  side by side on {plan.machines} machines, each round on one of them")
+    if lanes := lanes_of(experiment):
+        lines.append(f"  {len(lanes)} rounds at a time, each on {len(lanes[0])} cores of its own")
     if plan.schedule == "duet":
         lines.append("  A test that waits for anything but the CPU, as most writes do, will get no verdict.")
 

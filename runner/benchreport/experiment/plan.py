@@ -7,7 +7,7 @@ from functools import cached_property
 
 from benchreport.api import Test
 from benchreport.experiment.booting import boots_on, is_booted_by_hand
-from benchreport.experiment.scheduling import choose_schedule
+from benchreport.experiment.scheduling import choose_schedule, leaves_placement_open
 from benchreport.experiment.schema import Experiment, Variant
 from benchreport.results.model import RunInfo, Schedule
 
@@ -25,6 +25,8 @@ class Plan:
     schedule_reason: str
     # That run rounds side by side.
     machines: int
+    # Whether it chooses each test's placement.
+    places: bool = False
 
     @property
     def order(self) -> list[list[Variant]]:
@@ -105,7 +107,10 @@ def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunI
         return plan
     # As for later lengths, the square root of what a start costs each test. Whole, as some runners need.
     after_a_boot = math.ceil(math.sqrt(max(map(plan.boot_seconds, experiment.variants)) / len(plan.tests)))
-    return replace(plan, tests=list(runner.flexible_tests(after_a_boot or _FIRST_SECONDS[plan.schedule])))
+    tests = list(runner.flexible_tests(after_a_boot or _FIRST_SECONDS[plan.schedule]))
+    # Rounds that were left to the kernel's scheduler would not be repeated by placed ones.
+    unplaced = begun and begun.finished and not any(trial.placement for trial in begun.trials)
+    return replace(plan, tests=tests, places=leaves_placement_open(experiment) and not unplaced)
 
 
 def balanced_order(count: int, rounds: int, seed: int) -> list[list[int]]:

@@ -23,7 +23,7 @@ def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
         yield "schedule", f'{keys.schedule} is impossible here, since {obstacle}. Use "blocks".'
     elif keys.schedule == "duet" and not all(variant.server for variant in variants):
         yield "schedule", 'a duet is for tests against a server. Use "turns" or "blocks".'
-    elif keys.schedule == "duet" and (reason := next(filter(None, map(_exceeds_cache, variants)), None)):
+    elif keys.schedule == "duet" and (reason := next(filter(None, map(exceeds_cache, variants)), None)):
         yield "schedule", f'a duet is for tests that wait only for the CPU, and {reason}. Use "blocks".'
     elif keys.schedule == "duet" and any(map(experiment.client_is_apart, variants)):
         yield "schedule", 'in a duet the servers and their clients share one core. Use "turns" or "blocks".'
@@ -47,6 +47,19 @@ def _obstacle_to_sharing(variants: Sequence[Variant]) -> str | None:
     if refusal := next(filter(None, (variant.runner.refuses_turns() for variant in variants)), None):
         return refusal
     return _lack_of_room(variants)
+
+
+def leaves_placement_open(experiment: Experiment) -> bool:
+    keys, variants = experiment.keys, experiment.variants
+    ours = all(variant.server and variant.server.restorable for variant in variants)
+    chosen = any(experiment.hosts[v.host].options.cores or experiment.client_is_apart(v) for v in variants)
+    return (
+        bool(keys.budget)
+        and ours
+        and experiment.runner.works_apart
+        and keys.schedule != "duet"
+        and not chosen
+    )
 
 
 def can_profile_in_turns(experiment: Experiment) -> bool:
@@ -90,7 +103,7 @@ def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Sch
         return "turns", f"the {placed[0]} treatment has room for all the variants at once"
     if reason := _unsuited_to_sharing(variants, free_mib):
         return "blocks", reason
-    data = "only read" if any(map(_exceeds_cache, variants)) else "cached"
+    data = "only read" if any(map(exceeds_cache, variants)) else "cached"
     if free_mib is None:
         return "turns", f"the data is {data}, provided that the host has memory for all variants at once"
     return "turns", f"the data is {data} and all variants fit in memory at once"
@@ -107,7 +120,7 @@ def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) ->
         if data is None or cache is None:
             return f"the size of the {'data' if data is None else 'cache'} is not known in advance"
         writes = [test for test in variant.runner.tests() if test.changes_data is not False]
-        if writes and (reason := _exceeds_cache(variant)):
+        if writes and (reason := exceeds_cache(variant)):
             return f"{reason}, so one variant's writes would spill into another's turn"
         if any(test.seconds - test.warmup >= _CHECKPOINT_SECONDS for test in writes):
             return "its writes last long enough for checkpoints, whose timers would run on between turns"
@@ -122,7 +135,7 @@ def _sizes(variant: Variant) -> tuple[float | None, float | None]:
     return variant.runner.data_mib(), variant.server.cache_mib() if variant.server else None
 
 
-def _exceeds_cache(variant: Variant) -> str | None:
+def exceeds_cache(variant: Variant) -> str | None:
     data, cache = _sizes(variant)
     if data is None or cache is None or data <= cache:
         return None

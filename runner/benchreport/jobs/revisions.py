@@ -1,5 +1,6 @@
 """Runs whose variants a command chooses, such as those of `bisect` and `check`."""
 
+import math
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -10,12 +11,12 @@ from benchreport.errors import InputError, suggest
 from benchreport.execution.executor import Executor
 from benchreport.execution.progress import Progress
 from benchreport.execution.record.resume import is_unfinished
-from benchreport.execution.strategy import Choice, Known, Strategy, Then
-from benchreport.execution.strategy.bisect import Bisect, Ends, require_working
-from benchreport.execution.strategy.budget import as_planned
-from benchreport.execution.strategy.fixed import Fixed
+from benchreport.execution.strategy import Strategy, Then
+from benchreport.execution.strategy.bisect import Bisect, Ends
 from benchreport.execution.strategy.line import History, Point
-from benchreport.execution.strategy.profile import waits_only_for_cpu
+from benchreport.execution.strategy.plain_runs import MOST_ROUNDS, PlainRuns, cpu_time_is_faithful
+from benchreport.execution.strategy.planned import as_planned
+from benchreport.execution.strategy.profile import fit_in_memory
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.scheduling import can_profile_in_turns
 from benchreport.experiment.schema import Experiment, Table, Variant
@@ -28,6 +29,7 @@ from benchreport.results.store import read_run
 
 _IN_TURNS = ('schedule="turns"', 'workload.metric="cpu_seconds"')
 _CHECK_BUDGET = "10 min"
+_SHARE_FOR_PLAIN_RUNS = 0.2
 
 
 class Job(NamedTuple):
@@ -41,52 +43,65 @@ class Job(NamedTuple):
     def experiment(self, overrides: Sequence[str] = ()) -> Experiment:
         return self.template.changed(overrides).experiment(self.variants, **self.keys)
 
-    def run(self, site: Path, progress: Progress) -> Path:
-        """One that was cut short goes on."""
-        may_switch = _may_switch_to_turns(self.experiment())
-        choices = [(), _IN_TURNS] if may_switch else [()]
+    def run(self, site: Path, progress: Progress, limit: float | None = None) -> Path:
+        """One that was cut short goes on. `limit` is a gate's, in percent."""
+        experiment = self.experiment()
+        keys, may_switch = experiment.keys, _may_switch_to_turns(experiment)
+        # A wait that comes only now and then could miss the first few rounds.
+        in_blocks = (
+            (f"rounds={max(keys.rounds, MOST_ROUNDS)}", f"budget={keys.budget}") if keys.budget else ()
+        )
+        choices = [(), _IN_TURNS, in_blocks] if may_switch else [()]
         begun = [each for each in choices if is_unfinished(site, self.experiment(each))]
-        overrides = begun[0] if begun else _IN_TURNS if may_switch and self._is_cpu_bound(progress) else ()
-        executor = Executor(site, self.experiment(overrides), progress, partial(self._strategy, overrides))
+        overrides: Sequence[str] = begun[0] if begun else ()
+        if may_switch and not begun:
+            overrides = _IN_TURNS if self._may_take_turns(progress, limit) else in_blocks
+        strategy = partial(self._strategy, overrides, limit)
         is_search = bool(self.history) and not self.follows
+        executor = Executor(site, self.experiment(overrides), progress, strategy)
         return executor.run(resume=bool(begun), only=self.tests, open_ended=is_search)[0]
 
-    def _strategy(self, overrides: Sequence[str], plan: Plan) -> Strategy:
+    def _strategy(self, overrides: Sequence[str], limit: float | None, plan: Plan) -> Strategy:
         if not (history := self.history):
-            return as_planned(plan)
+            return as_planned(plan, limit)
 
         def variant_at(point: Point) -> Variant:
             return self.template.changed(overrides).experiment([history.good.table, point.table]).variants[1]
 
-        first = as_planned(plan) if self.follows else Ends(plan, self.tests)
+        first = as_planned(plan, limit) if self.follows else Ends(plan, self.tests)
         return Then(first, Bisect(plan, history, variant_at, self.tests, follows=self.follows))
 
-    def _is_cpu_bound(self, progress: Progress) -> bool:
-        """From a few rounds in blocks. Its builds are kept, so they cost nothing more."""
-        template = self.template.changed(["rounds=3", 'profile="off"'])
+    def _may_take_turns(self, progress: Progress, limit: float | None) -> bool:
+        """From some plain runs. Their builds are kept, so those cost nothing more."""
+        seconds = _SHARE_FOR_PLAIN_RUNS * (self.experiment().keys.budget or 0)
+        template = self.template.changed(["rounds=1", 'profile="off"'])
         for key in ("budget", "precision"):
             template.document.data.pop(key, None)
         with tempfile.TemporaryDirectory() as folder:
             experiment = template.experiment(self.variants, **self.keys)
-            executor = Executor(Path(folder), experiment, progress, Fixed if self.follows else _WhileWorking)
-            run = read_run(executor.run()[0])
-        if is_bound := not run.info.failures and waits_only_for_cpu(run, 3, executor.free_mib):
+            strategy = partial(PlainRuns, seconds=seconds, must_work=not self.follows)
+            executor = Executor(Path(folder), experiment, progress, strategy)
+            run = read_run(executor.run(only=self.tests, open_ended=True)[0])
+        if run.info.failures or not fit_in_memory(run, 3, executor.free_mib):
+            return False
+        if run.info.metric == "cpu_seconds":
+            return True
+        if may := cpu_time_is_faithful(run, min(run.info.tolerance, (limit or math.inf) / 100)):
             progress.say(
-                "The tests wait for nothing but the CPU, so they take turns and CPU time is compared."
+                "In plain runs CPU time tells the same story as elapsed time, so the tests take turns."
             )
-        return is_bound
-
-
-class _WhileWorking(Fixed):
-    def next(self, known: Known) -> Choice:
-        require_working(known.run.info)
-        return super().next(known)
+        else:
+            progress.say("The tests wait, or use the cores unequally, so elapsed time is compared in blocks.")
+        return may
 
 
 def _may_switch_to_turns(experiment: Experiment) -> bool:
     """A program's wall time is its default metric, and needs blocks, which are far noisier than turns."""
     metrics = experiment.runner.metrics()
-    free = experiment.keys.workload.get("metric", "cpu_seconds") == "cpu_seconds" and "cpu_seconds" in metrics
+    asked = experiment.keys.workload.get("metric")
+    free = asked == "cpu_seconds" or (
+        not asked and next(iter(metrics)) == "seconds" and "cpu_seconds" in metrics
+    )
     return free and not experiment.variants[0].server and can_profile_in_turns(experiment)
 
 

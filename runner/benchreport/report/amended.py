@@ -24,6 +24,8 @@ def as_told(run: Run) -> Run:
         info.notices.append(Caveat(kind="hidden-loss", text=f"{text}.", told="early", summary=text))
     info.tests = [test for test in info.tests if test.name not in hidden]
     info.trials = [trial for trial in info.trials if trial.test not in hidden]
+    info.ways = [way for way in info.ways if way.test not in hidden]
+    info.other_placement = [each for each in info.other_placement if each.test not in hidden]
     info.failures = [failure for failure in info.failures if failure.test not in hidden]
     return replace(
         told,

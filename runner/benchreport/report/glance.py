@@ -61,6 +61,8 @@ def _bar(analysis: Analysis, tally: Tally) -> Bar:
             return Bar(
                 name, group.ratio or 1, group.verdict, f"on average{plain(subject_name(analysis, group))}"
             )
+    if not tally.results["open"] and tally.one_sided:
+        return Bar(name, 1, "same", sameness(analysis, tally).removeprefix("no loss "), "No loss")
     if not tally.results["open"]:
         return Bar(name, 1, "single-run" if tally.single else "same", sameness(analysis, tally), "Same")
     bounded = tally.worst_loss is not None and tally.worst_loss < 0.5

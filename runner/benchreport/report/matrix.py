@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
-from benchreport.analysis.model import Judged, Summary, Verdict
+from benchreport.analysis.model import Judged, Summary
 from benchreport.report import markdown as md
-from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_value
+from benchreport.report.numbers import SYMBOLS, Mark, format_interval, format_ratio, format_value, mark_of
 
 PAST_PEAK = "†"
 NO_VALUE = "n/a"
@@ -20,14 +20,14 @@ class ShownRatio(NamedTuple):
     ratio: float | None
     low: float | None = None
     high: float | None = None
-    verdict: Verdict = "unavailable"
+    verdict: Mark = "unavailable"
     past_peak: bool = False
     # By which the tl;dr may cite it.
     link: object = None
 
     @classmethod
     def of(cls, judged: Judged, past_peak: bool = False, link: object = None) -> "ShownRatio":
-        return cls(judged.ratio, judged.low, judged.high, judged.verdict, past_peak, link)
+        return cls(judged.ratio, judged.low, judged.high, mark_of(judged), past_peak, link)
 
     @property
     def interval(self) -> str:

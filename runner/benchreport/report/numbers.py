@@ -2,10 +2,14 @@
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Literal
 
-from benchreport.analysis.model import Verdict
+from benchreport.analysis.model import Cell, Group, Judged, Verdict
 
-SYMBOLS: dict[Verdict, str] = {
+# As tables show a verdict. An interval that rules a loss out is an answer, whatever it leaves open of a gain.
+Mark = Verdict | Literal["no-loss"]
+SYMBOLS: dict[Mark, str] = {
+    "no-loss": "",
     "better": "▲",
     "worse": "▼",
     "same": "",
@@ -13,6 +17,11 @@ SYMBOLS: dict[Verdict, str] = {
     "single-run": "",
     "unavailable": "",
 }
+
+
+def mark_of(result: Judged) -> Mark:
+    no_loss = isinstance(result, Cell | Group) and result.no_loss
+    return "no-loss" if no_loss and result.verdict == "inconclusive" else result.verdict
 
 
 def format_ratio(ratio: float) -> str:

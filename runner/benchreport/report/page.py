@@ -182,7 +182,7 @@ class Page:
         if verdicts - {"single-run", "unavailable"}:
             parts.append(
                 "▲ better · ▼ worse · ? can’t tell · "
-                f"no mark: within {format_percent(self.analysis.tolerance)}. "
+                f"no mark: no loss over {format_percent(self.analysis.tolerance)}. "
                 "The range under a ratio is its 95% interval. It reaches to 1 unless the difference"
                 " also holds among all the comparisons in this post."
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchreport.analysis import analyse
+from benchreport.analysis.order import by_base
 from benchreport.analysis.series.entry import SeriesEntry, entry_of
 from benchreport.report import markdown as md
 from benchreport.report.amended import as_told
@@ -17,7 +18,7 @@ from benchreport.report.numbers import plural
 from benchreport.report.page import Page
 from benchreport.report.sentences import CODE, SectionLink, Span, called
 from benchreport.report.tally import tally_of
-from benchreport.report.topic import by_base, foremost_caveats
+from benchreport.report.topic import foremost_caveats
 from benchreport.report.topics import findings, registered, sections_of
 from benchreport.report.topics.latency import tail_losses
 from benchreport.report.topics.verdict import find_tallies

@@ -1,4 +1,4 @@
-"""How many results of a comparison are worse, better, the same or unsettled."""
+"""How many results of a comparison are worse, better, free of loss or unsettled."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -9,6 +9,7 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_bound, format_percent
 from benchreport.report.sentences import CellLink, FigureLink, Link, is_loss, wording
 
+# "same" also has those that are only known not to lose.
 Kind = Literal["worse", "better", "same", "open"]
 KINDS: tuple[Kind, ...] = ("worse", "better", "same", "open")
 
@@ -32,6 +33,11 @@ class Tally(NamedTuple):
     @property
     def single(self) -> bool:
         return all(cell.verdict == "single-run" for own in self.results.values() for cell, _ in own)
+
+    @property
+    def one_sided(self) -> bool:
+        """Whether some that did not lose may have gained."""
+        return any(cell.verdict == "inconclusive" for cell, _ in self.results["same"])
 
     def link(self, what: str) -> Link:
         """To a count, or to the bound on the worst loss. A lone result speaks for itself."""
@@ -74,11 +80,15 @@ def _kind(analysis: Analysis, cell: Cell) -> Kind:
     if cell.verdict == "single-run":
         least = LARGE if len(analysis.tests) > 1 else analysis.tolerance
         return "same" if not beyond(cell, least) else "worse" if is_loss(analysis, cell.ratio) else "better"
-    return cell.verdict if cell.verdict in ("better", "worse", "same") else "open"
+    if cell.verdict in ("better", "worse", "same"):
+        return cell.verdict
+    return "same" if cell.no_loss else "open"
 
 
 def sameness(analysis: Analysis, tally: Tally) -> str:
-    """Such as "within 2%"."""
+    """Such as "within 2%", or "no loss over 2%"."""
+    if tally.one_sided:
+        return f"no loss over {analysis.tolerance * 100:g}%"
     singles = any(cell.verdict == "single-run" for cell, _ in tally.results["same"]) or tally.single
     wider = singles and len(analysis.tests) > 1 and analysis.tolerance < LARGE
     return f"within {format_percent(LARGE)}" if wider else f"within {analysis.tolerance * 100:g}%"

@@ -1,11 +1,12 @@
 """Whether a stored run agrees with itself. A bad merge or a hand's edit must not pass for a measurement."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
 from itertools import pairwise
 
 from benchreport.results.model import Latencies, Measurement, Profile, RunInfo
+from benchreport.results.ways import Key
 
 # perf gives at most 127 frames of the kernel and as many of the program.
 _DEEPEST = 300
@@ -83,12 +84,14 @@ def lost_rows(info: RunInfo, rows: Sequence[Measurement]) -> dict[tuple[str, int
     if info.origin != "measured":
         return {}
     present = {(row.variant, row.round, row.test, row.threads) for row in rows if row.metric == info.metric}
-    every, chosen = [(test.name, test.threads) for test in info.tests], defaultdict(list)
+    every = [(test.name, test.threads) for test in info.tests]
+    chosen: dict[int, list[Key]] = {trial.round: [] for trial in info.trials}
     for trial in info.trials:
-        chosen[trial.round].append((trial.test, trial.threads))
+        if not trial.set_aside:
+            chosen[trial.round].append((trial.test, trial.threads))
     lost = {}
     for block in info.finished:
         key = block.variant, block.round
-        if absent := next((test for test in chosen[block.round] or every if key + test not in present), None):
+        if absent := next((t for t in chosen.get(block.round, every) if key + t not in present), None):
             lost[key] = absent[0]
     return lost

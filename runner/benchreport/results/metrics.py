@@ -13,6 +13,14 @@ TURN_NOISE = "turn_noise_pct"
 BEHIND = "behind_pct"
 # Of a client that has a host or cores of its own: its use of the cores that it can use, and its distance.
 CLIENT_CPU, ROUND_TRIP = "client_cpu_pct", "round_trip_ms"
+# How long a variant worked on a test.
+MEASURED = "measured_seconds"
+# With one client: the share of the server's CPU time that went to threads other than the one that served it.
+BACKGROUND = "background_cpu_pct"
+# From this many percent, a test counts as making those threads work.
+BACKGROUND_FROM = 5
+# Of a program: how many of its threads were on a core or queued for one, on average.
+RUNNABLE = "runnable_threads"
 
 _KNOWN = {
     "qps": Metric("queries/s", "higher"),
@@ -43,6 +51,9 @@ _KNOWN = {
     "steal_pct": Metric("%", "lower"),
     "foreign_cpu_pct": Metric("%", "lower"),
     TURN_NOISE: Metric("%", "lower"),
+    MEASURED: Metric("s", "lower"),
+    RUNNABLE: Metric("threads", "higher"),
+    BACKGROUND: Metric("%", "lower"),
     BEHIND: Metric("%", "lower"),
     CLIENT_CPU: Metric("%", "lower"),
     ROUND_TRIP: Metric("ms", "lower"),

@@ -62,7 +62,13 @@ _SLOW_JEMALLOC = "conda-forge's jemalloc is built without initial-exec TLS, so i
 
 
 def migrate(run: Run) -> Run:
-    """A run in format 1, in the present format."""
+    """In the present format. Format 3 only added fields, whose defaults suit format 2."""
+    if run.info.format == 1:
+        run = _from_format_1(run)
+    return replace(run, info=run.info.model_copy(update={"format": FORMAT}))
+
+
+def _from_format_1(run: Run) -> Run:
     caveats = [
         each.model_copy(
             update={"told": _TOLD.get(each.kind, "last"), "summary": _SUMMARIES.get(each.kind, "")}
@@ -78,7 +84,7 @@ def migrate(run: Run) -> Run:
         each.model_copy(update={"traits": _respelt(each.traits), "settings": _respelt(each.settings)})
         for each in run.info.variants
     ]
-    info = run.info.model_copy(update={"format": FORMAT, "notices": caveats, "variants": variants})
+    info = run.info.model_copy(update={"notices": caveats, "variants": variants})
     return with_implied_declarations(replace(run, info=info))
 
 

@@ -16,12 +16,16 @@ from pydantic import (
 
 from benchreport.results.histogram import Histogram
 
-FORMAT = 2
+FORMAT = 3
 
 Better = Literal["higher", "lower"]
 Schedule = Literal["blocks", "turns", "duet", "unpaired"]
 Status = Literal["running", "complete", "partial", "interrupted"]
 Stop = Literal["settled", "budget"]
+# Of a server and its load generator: on one core, or each on cores of its own.
+Placement = Literal["together", "apart"]
+# What a long round showed that short tests did not.
+Doubt = Literal["differs", "trend", "stall"]
 Kind = Literal["commit", "release", "setting"]
 Outcome = Literal["found", "no-change", "gradual", "unsettled"]
 Layout = Literal["untried", "holds", "vanishes"]
@@ -287,6 +291,38 @@ class TrialRecord(Record):
     threads: int | None = None
     # For each variant, where the run chose it.
     seconds: float | None = None
+    # Where the run chose it.
+    placement: Placement | None = None
+    # As in `Way`.
+    background: bool = False
+    bursts: bool = False
+    # Whether it had a long round's length. None where the run owes it no long round.
+    long: bool | None = None
+    # Whether its values have moved to `RunInfo.set_aside`.
+    set_aside: bool = False
+
+
+class Way(Record):
+    """The shortcuts that a test was seen not to suit. Only trials that took none of them count."""
+
+    test: str
+    threads: int | None = None
+    # Several of the server's threads work, so it needs long turns, and cores apart from its client's.
+    background: bool = False
+    # Bursts of their work, as timers set off, cost the variants unequally. So its turns are whole seconds.
+    bursts: bool = False
+    # Why it needs long rounds.
+    doubt: Doubt | None = None
+
+
+class Aside(Record):
+    """A variant's values from a trial that counts for no verdict."""
+
+    variant: str
+    round: int
+    test: str
+    threads: int | None = None
+    values: dict[str, float]
 
 
 class StoredFile(Record):
@@ -445,6 +481,11 @@ class RunInfo(Record):
     order: list[list[str]] = []
     # A round that has none here has every test.
     trials: list[TrialRecord] = []
+    ways: list[Way] = []
+    # From the trials that took a shortcut before `ways` ruled it out.
+    set_aside: list[Aside] = []
+    # The largest changes, in the placement that they did not have. These rounds have numbers of their own.
+    other_placement: list[Aside] = []
     tests: list[TestRecord] = []
     variants: list[VariantRecord]
     declared: Declarations = Declarations()

@@ -21,7 +21,9 @@ def relabel(run: Run, named: Callable[[str], str], offset: int = 0) -> Run:
         variant.name = named(variant.name)
     for check in info.checks:
         check.variant = named(check.variant)
-    for records in (info.failures, info.notices, info.settlings, info.finished, info.files):
+    for aside in info.other_placement:
+        aside.variant = named(aside.variant)
+    for records in (info.failures, info.notices, info.settlings, info.finished, info.files, info.set_aside):
         for record in records:
             if record.variant is not None:
                 record.variant = named(record.variant)

@@ -101,7 +101,7 @@ def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) ->
     profiles = list(map(_read_profile, sorted(folder.glob(PROFILE_FILES)))) if timeline else []
     searched = timeline and not info.bisection and (folder / SEARCH_FOLDER / INFO_FILE).exists()
     search = read_run(folder / SEARCH_FOLDER, to_finish=to_finish) if searched else None
-    return replace(migrate(run) if info.format < FORMAT else run, profiles=profiles, search=search)
+    return replace(migrate(run), profiles=profiles, search=search)
 
 
 def _read_profile(path: Path) -> Profile:

@@ -135,6 +135,7 @@ class _Whole:
         info.settlings += more.settlings
         info.finished += more.finished
         info.trials += more.trials
+        info.set_aside += more.set_aside
         info.order = [[*mine, *theirs] for mine, theirs in zip_longest(info.order, more.order, fillvalue=())]
         info.declared = more.declared | info.declared
         info.metrics |= more.metrics

@@ -460,5 +460,6 @@ def test_a_setting_that_one_side_lacks_is_a_difference_and_a_second_spelling_is_
     old, new = run.info.variants
     old.traits, new.traits = {"charset": "utf8"}, {"charset": "utf8mb3"}
     old.settings, new.settings = {"shared": "1"}, {"shared": "1", "innodb_redo_log_capacity": "100"}
+    run.info.format = 1
     found = find_differences(analyse(migrate(run)))
     assert [(each.name, each.values) for each in found] == [("innodb_redo_log_capacity", {"B": "100"})]

@@ -9,6 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from benchreport.api import Better, Count, FilePath, Many, Metric, Options, Text, known_metric, suggest
 
 BUILT_IN = ("seconds", "cpu_seconds", "peak_rss_mib")
+# Any other unit, such as a score, may come from the clock.
+_NOT_A_TIME = re.compile(
+    r"([kmgt]i?)?(b|bytes?|bits?)|count|ratio|x|×|%|lines|rows|files|items", re.IGNORECASE
+)
 
 
 def _not_one_string(argv: Any) -> Any:
@@ -121,6 +125,12 @@ class CommandOptions(Options):
             if keys.count(key) > 1:
                 raise ValueError(f'two tests are named "{key[0]}". Rename one, or give each its `threads`.')
         return self
+
+    @property
+    def timed_metrics(self) -> list[str]:
+        """Those of the program's own that may depend on how long it took."""
+        definitions = self.definitions()
+        return [name for name in self.metrics if not _NOT_A_TIME.fullmatch(definitions[name].unit)]
 
     def definitions(self) -> dict[str, Metric]:
         """The primary metric first."""

@@ -61,14 +61,14 @@ class CommandRunner(Runner[CommandOptions]):
         ]
 
     def refuses_turns(self) -> str | None:
-        if self.options.metrics:
-            return "a program's own figures would count the time that it is paused"
+        if timed := self.options.timed_metrics:
+            return f"the program's own figure for {timed[0]} could count the time that it is paused"
         if next(iter(self.metrics())) == "seconds":
             return 'programs take turns only with workload.metric = "cpu_seconds"'
         return None
 
     def profiles_in_turns(self) -> bool:
-        return not self.options.metrics
+        return not self.options.timed_metrics
 
     def identity(self) -> str:
         return " ".join(map(content_hash, self._files().values()))
@@ -85,9 +85,17 @@ class CommandRunner(Runner[CommandOptions]):
         kills = MemoryKills(bench.client.shell)
         outcome = self._ended(bench, test, bench.watch(self._ready(bench, test, kills)), kills)
 
-        values, cautions = {"seconds": outcome.seconds}, []
+        printed = self._printed(outcome)
+        values = {"seconds": outcome.seconds}
         if outcome.cpu and not bench.database:
             values["cpu_seconds"] = sum(outcome.cpu)
+        values |= printed.values
+        headline, metric_kind = next(iter(self.metrics().items()))
+        ops = round(values[headline] * outcome.seconds) if metric_kind.unit.endswith("/s") else 1
+        return Result(values, ops if bench.database else None, cautions=printed.cautions)
+
+    def _printed(self, outcome: Outcome) -> Result:
+        values, cautions = {}, []
         for name, metric in self.options.metrics.items():
             if (value := _extract(name, metric.pattern, outcome.output)) is not None:
                 values[name] = value
@@ -100,9 +108,7 @@ class CommandRunner(Runner[CommandOptions]):
                 cautions.append(
                     Caution("metric-missing", text, summary="A metric was missing from the output")
                 )
-        headline, metric_kind = next(iter(self.metrics().items()))
-        ops = round(values[headline] * outcome.seconds) if metric_kind.unit.endswith("/s") else 1
-        return Result(values, ops if bench.database else None, cautions=cautions)
+        return Result(values, cautions=cautions)
 
     @contextmanager
     def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
@@ -110,12 +116,12 @@ class CommandRunner(Runner[CommandOptions]):
 
         def conclude(outcome: Outcome) -> Result:
             # No wall time: its sleeps and its IO went on while it was stopped.
-            cpu = self._ended(bench, test, outcome, kills).cpu
+            cpu, printed = self._ended(bench, test, outcome, kills).cpu, self._printed(outcome)
             if bench.database:
-                return Result({}, ops=1)
+                return replace(printed, ops=1)
             if not cpu:
                 raise MeasurementError("This host doesn't say how much CPU time a program took. Use blocks.")
-            return Result({"cpu_seconds": sum(cpu)})
+            return replace(printed, values={"cpu_seconds": sum(cpu), **printed.values})
 
         process = bench.client.shell.hold(self._ready(bench, test, kills))
         try:

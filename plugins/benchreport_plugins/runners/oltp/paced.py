@@ -66,7 +66,7 @@ class PacedSysbench(Paced):
         if self._leads_in and not self._turns:
             self._order(0, _TRIAL_TURN)
             self._tried = self._work_done()[1]
-        self.lead_in = _LEAD_IN if self._leads_in else 0
+        self.lead_in = max(_LEAD_IN if self._leads_in else 0, self.least_lead_in)
         self._order(self.lead_in, max(seconds, self._shortest))
 
     def wait(self) -> float:

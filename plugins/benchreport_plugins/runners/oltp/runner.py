@@ -41,6 +41,8 @@ from benchreport_plugins.sysbench.validity import require_success, require_summa
 _USUAL_LOAD, _SLOWEST_LOAD, _SLOWEST_SCAN = 60_000, 500, 10_000
 # With its share of both indexes, in InnoDB or PostgreSQL.
 _ROW_BYTES = 270
+# With this many deletes for each row, about an eighth of them miss.
+_DELETED = 0.25
 
 
 class OltpRunner(Runner[OltpOptions]):
@@ -80,6 +82,10 @@ class OltpRunner(Runner[OltpOptions]):
             )
             test = replace(test, follows_clock=benchmark.users and follows_clock(Path(benchmark.script)))
             test = replace(test, twin=twin_of(benchmark.name), flexible=flexible)
+            if benchmark.script == "oltp_delete":
+                test = replace(
+                    test, most_operations=round(_DELETED * self._total_rows / len(options.threads))
+                )
             for each in options.at_each_rate(test):
                 for threads in options.threads:
                     tests.append(replace(each, threads=threads, settle_first=written and not is_write))

@@ -43,6 +43,7 @@ class PacedPgbench(Paced):
         self._began = self._length = 0.0
 
     def go(self, seconds: float) -> None:
+        self.lead_in = max(self.lead_in, self.least_lead_in)
         self._began, self._length = time.monotonic(), self.lead_in + max(seconds, _SHORTEST)
 
     def wait(self) -> float:

@@ -29,10 +29,16 @@ from benchreport.experiment.schema import Experiment, Variant
 
 
 class Machine:
-    """It has a `name` only where the pool has several."""
+    """It has a `name` only where the pool has several. A `lane` is its share of this machine's cores."""
 
-    def __init__(self, experiment: Experiment, hosts: dict[str, Host[Any]], name: str | None = None) -> None:
-        self.name, self._hosts = name, hosts
+    def __init__(
+        self,
+        experiment: Experiment,
+        hosts: dict[str, Host[Any]],
+        name: str | None = None,
+        lane: Sequence[int] = (),
+    ) -> None:
+        self.name, self._hosts, self._lane = name, hosts, lane
         self._experiment, self._runner = experiment, experiment.variants[0].anew().runner
         self._password = secrets.token_hex(16)
         self._boots = {host: boots for host in hosts if (boots := boots_on(experiment, host))}
@@ -88,13 +94,17 @@ class Machine:
                     tidy = partial(clean_up_after, shell, owner, folders)
                     stack.enter_context(returning(host, label, recorder.progress, tidy))
                 cores = 1 if plan.schedule == "duet" else host.options.cores
-                made = make_scratch(shell, owner, folders, cores, host.options.client_cores)
+                made = make_scratch(shell, owner, folders, cores, host.options.client_cores, self._lane)
                 self.scratch[name] = stack.enter_context(made)
-                self._describe(name, cores, recorder)
+                self._describe(name, cores, plan, recorder)
                 if busy:
                     summary = "The host was busy with other work"
                     recorder.caution(Scope(), Caution("busy-host", BUSY, summary=summary))
             yield
+
+    @property
+    def can_place(self) -> bool:
+        return all(len(scratch.ranked_cores) > 1 for scratch in self.scratch.values())
 
     def client_scratch(self, variant: Variant) -> Scratch | None:
         """None where the load generator shares its server's cores."""
@@ -119,7 +129,7 @@ class Machine:
                 self._hosts[name], self.name or name, boot_of(variant), self.scratch[name], scope, recorder
             )
 
-    def _describe(self, name: str, cores: int | None, recorder: Recorder) -> None:
+    def _describe(self, name: str, cores: int | None, plan: Plan, recorder: Recorder) -> None:
         host = self._hosts[name]
         said = host.inspect()
         facts = read_host_facts(self._shells[name], self.scratch[name].folder) | dict(said.facts)
@@ -129,6 +139,8 @@ class Machine:
         elif cores:
             alone = self._experiment.keys.client_host and len(self._hosts) > 1
             facts["pinning"] = own if alone else f"server and clients share {own}"
+        elif plan.places and self.can_place:
+            facts["pinning"] = "chosen for each test"
         if name in self._boots:
             facts = without_boot(facts, recorder.store.info.hosts.get(name, {}))
             if host.options.reboot_by_hand:

@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 from benchreport.api import Caution
 from benchreport.errors import BenchreportError
 from benchreport.execution.interrupts import uninterrupted
+from benchreport.execution.machines.lanes import lanes_of
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.shells import StoppableShell
 from benchreport.execution.progress import Progress
@@ -37,7 +38,8 @@ class Pool:
 
     def __init__(self, experiment: Experiment, progress: Progress) -> None:
         self._machines, self._progress = _machines_of(experiment), progress
-        several = self._machines if len(self._machines) > 1 else []
+        self.size = len(self._machines)
+        several = self._machines if self.size > 1 else []
         self._threads = {m: threading.Thread(target=self._serve, args=[m], daemon=True) for m in several}
         self._stop, self._assigned = threading.Event(), threading.Event()
         self._work: Callable[[Machine], None]
@@ -144,6 +146,9 @@ class Pool:
 
 
 def _machines_of(experiment: Experiment) -> list[Machine]:
+    if lanes := lanes_of(experiment):
+        (name,) = experiment.hosts
+        return [Machine(experiment, experiment.hosts, f"{name}-{n}", lane) for n, lane in enumerate(lanes, 1)]
     machines = {name: host.machines() for name, host in experiment.hosts.items()}
     for name, hosts in machines.items():
         if len(hosts) > 1:

@@ -47,6 +47,10 @@ class Scratch:
     # The same for a load generator, which may have cores of its own.
     client_shell: Shell
     client_cores: Sequence[int]
+    # A shell like those, for any cores.
+    shell_on: Callable[[Sequence[int]], Shell]
+    # The run's cores, the best first. Empty where processes can't be kept to some of them.
+    ranked_cores: Sequence[int]
 
 
 def scratch_parent(shell: Shell, chosen: str | None) -> str:
@@ -60,10 +64,21 @@ def scratch_folders(parent: str, owner: str) -> list[str]:
 
 @contextmanager
 def make_scratch(
-    shell: Shell, owner: str, folders: Sequence[str], cores: int | None, client_cores: int | None = None
+    shell: Shell,
+    owner: str,
+    folders: Sequence[str],
+    cores: int | None,
+    client_cores: int | None = None,
+    lane: Sequence[int] = (),
 ) -> Iterator[Scratch]:
-    chosen, for_client = _choose(shell, cores, client_cores)
+    """A `lane` is the only cores that it may use."""
+    chosen, for_client, ranked = (
+        (sorted(lane), sorted(lane), [*lane]) if lane else _choose(shell, cores, client_cores)
+    )
     janitor = shell.spawn(_janitor(owner, folders))
+
+    def shell_on(own: Sequence[int]) -> Shell:
+        return OwnedShell(shell, owner, own, lambda pid: janitor.send(f"{pid}\n"))
 
     @contextmanager
     def across_boot() -> Iterator[None]:
@@ -77,7 +92,7 @@ def make_scratch(
             with suppress(HostLost):
                 janitor = shell.spawn(_janitor(owner, folders))
                 shell.script(_UNPARK, folders[0], folders[-1])
-                chosen[:], for_client[:] = _choose(shell, cores, client_cores)
+                chosen[:], for_client[:], ranked[:] = _choose(shell, cores, client_cores)
 
     try:
         try:
@@ -87,10 +102,11 @@ def make_scratch(
                 f"No scratch folder could be made ({error}). Set hosts.NAME.scratch to a writable one."
             ) from None
         owned, client = (
-            OwnedShell(shell, owner, own if cores or client_cores else [], lambda p: janitor.send(f"{p}\n"))
-            for own in (chosen, for_client)
+            shell_on(own if cores or client_cores or lane else []) for own in (chosen, for_client)
         )
-        yield Scratch(owned, owner, folders[0], folders[-1], across_boot, chosen, client, for_client)
+        yield Scratch(
+            owned, owner, folders[0], folders[-1], across_boot, chosen, client, for_client, shell_on, ranked
+        )
     finally:
         # On a host that was lost, the janitor has set to work by itself.
         with uninterrupted(), suppress(HostLost):
@@ -114,12 +130,12 @@ def _janitor(owner: str, folders: Sequence[str]) -> Command:
     return Command(["sh", "-c", script, _JANITOR, owner, *folders], _CLEANING_SECONDS, cwd="/")
 
 
-def _choose(shell: Shell, count: int | None, for_client: int | None) -> tuple[list[int], list[int]]:
-    """The server's cores, and its client's."""
+def _choose(shell: Shell, count: int | None, for_client: int | None) -> tuple[list[int], ...]:
+    """The server's cores, its client's, and those that are left for the run to place them on."""
     cores = Cores(shell)
     offered = len(cores.allowed)
     if not count and not for_client:
-        return cores.allowed, [*cores.allowed]
+        return cores.allowed, [*cores.allowed], cores.ranked if shell.which("taskset") else []
     if (count or 1) + (for_client or 0) > offered:
         asked = f"cores is {count}" if not for_client else f"client_cores is {for_client}"
         beside = f" beside the server's {count or 1}" if for_client else ""
@@ -127,4 +143,4 @@ def _choose(shell: Shell, count: int | None, for_client: int | None) -> tuple[li
     if not shell.which("taskset"):
         raise InputError("hosts.NAME.cores needs taskset on the host. Install util-linux, or remove the key.")
     own = cores.best(count or offered - (for_client or 0))
-    return own, sorted({*cores.best(len(own) + for_client)} - {*own}) if for_client else [*own]
+    return own, sorted({*cores.best(len(own) + for_client)} - {*own}) if for_client else [*own], []

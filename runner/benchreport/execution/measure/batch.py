@@ -8,6 +8,7 @@ from benchreport.execution.measure.participant import Instruments
 from benchreport.execution.record.sinks import Purpose
 from benchreport.experiment.schema import Variant
 from benchreport.results.model import Schedule
+from benchreport.results.ways import Key, Manner
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Batch:
     instruments: Mapping[Test, Instruments] = field(default_factory=dict)
     # A line for the terminal.
     news: str = ""
+    manners: Mapping[Key, Manner] = field(default_factory=dict)
+
+    def manner(self, test: Test) -> Manner:
+        return self.manners.get((test.name, test.threads), Manner())
 
     @property
     def key(self) -> tuple[str, int]:

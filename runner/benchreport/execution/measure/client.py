@@ -1,8 +1,8 @@
-"""Whether a load generator that runs apart, or the network on its way, held a test back."""
+"""Whether a load generator bent a test: by sharing the server's core, or by holding it back from afar."""
 
 from benchreport.api import Caution, Result
-from benchreport.execution.measure.variant import Apart
-from benchreport.results.metrics import CLIENT_CPU, ROUND_TRIP
+from benchreport.execution.measure.variant import Apart, LiveVariant
+from benchreport.results.metrics import BACKGROUND_FROM, CLIENT_CPU, ROUND_TRIP
 
 _BUSY_PCT = 80
 # Of each connection's time.
@@ -19,6 +19,18 @@ _NETWORK_LIMIT = Caution(
     told="early",
     summary="The network was the limit",
 )
+_ONE_CORE = Caution(
+    "one core",
+    "Several threads had work, and took turns with the load generator on one core. With more cores, a "
+    "change can have quite another size. A run with a budget and no cores setting keeps the two apart.",
+    told="first",
+    summary="Client and server shared one core, which can distort a change",
+)
+
+
+def crowding(live: LiveVariant, threads: int | None, background_pct: float) -> list[Caution]:
+    shared = live.bench.database and len(live.cores) == 1 and not (live.apart or live.placed)
+    return [_ONE_CORE] if shared and ((threads or 1) > 1 or background_pct >= BACKGROUND_FROM) else []
 
 
 def client_report(

@@ -14,6 +14,7 @@ from benchreport.errors import BenchreportError, MeasurementError
 from benchreport.execution.measure.process_tree import ProcessTree
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.record.profiles import Reading
+from benchreport.results.ways import Manner
 
 
 class Instrument:
@@ -55,8 +56,11 @@ Instruments = Sequence[Callable[["Participant"], Instrument]]
 class Participant:
     """After an error it is out: the error is kept, and it is given no more steps."""
 
-    def __init__(self, live: LiveVariant, test: Test, instruments: Instruments, stack: ExitStack) -> None:
+    def __init__(
+        self, live: LiveVariant, test: Test, instruments: Instruments, stack: ExitStack, manner: Manner
+    ) -> None:
         self.live, self.test, self.scope = live, test, replace(live.scope, test=test)
+        self.manner = manner
         self.shell, self.database = live.bench.workspace.shell, live.bench.database
         self.client_shell = live.bench.client.shell
         # Unwinds as the trial ends, however it ends.
@@ -98,8 +102,10 @@ class Participant:
             self.error = self.error or as_failure(error)
 
     def settle(self) -> None:
-        if self.test.settle_first:
+        with self.guarded():
             self.live.settle(self.scope)
+
+    def announce(self) -> None:
         self.live.bench.workspace.log(f"# {self.scope}")
 
     def work_alone(self) -> None:
@@ -205,7 +211,9 @@ class Participant:
     def _watch(self, command: Command, *, begins_at: str = "") -> Outcome:
         database = self.database
         if database and not database.pid:
-            return self.client_shell.run(command)
+            outcome = self.client_shell.run(command)
+            self.worked = outcome.seconds
+            return outcome
         self._attach(database.account if database else command.user)
         if database and database.pid:
             self.pid = database.pid

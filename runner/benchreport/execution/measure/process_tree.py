@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.resources import files
 
-from benchreport.api import WALK_TREE, Command, LiveProcess, Shell
+from benchreport.api import WALK_TREE, Command, LiveProcess, MeasurementError, Shell
 from benchreport.execution.measure.snapshot import Snapshot, Thread, read_threads
 
 _ANSWER_SECONDS = 10.0
@@ -42,8 +42,12 @@ class ProcessTree:
         self.quickest_look = min(self.quickest_look, time.monotonic() - asked)
         return threads
 
-    def _answer(self, request: str, pid: int) -> str:
-        self._process.send(f"{request} {pid}\n")
+    def pin(self, pid: int, cores: Sequence[int]) -> None:
+        if "pinned" not in self._answer("pin", pid, ",".join(map(str, cores))):
+            raise MeasurementError("taskset could not move the server to its cores. Set hosts.NAME.cores.")
+
+    def _answer(self, request: str, pid: int, more: str = "") -> str:
+        self._process.send(f"{request} {pid} {more}\n")
         answer, asked = "\n", time.monotonic()
         while not answer.endswith("\n.\n"):
             # A late answer would be taken for the next request's.

@@ -2,6 +2,7 @@
 #   memory, counters, start   sample that process's tree
 #   threads                   the scheduler's counters for each of its threads
 #   states                    what each of its threads is doing
+#   pin                       keep the tree to the cores that follow the id
 #   pause, resume             stop the tree, and let it go on
 # Between requests it sleeps in read. A sample costs one grep, and a pause no new process at all.
 exec 2>/dev/null
@@ -33,15 +34,17 @@ states() {
 }
 
 paused=
-while read -r request root; do
+while read -r request root cores; do
     pids=
     # First, and with its group, so that they start no process that the walk would miss.
     [ "$request" = pause ] && kill -s STOP -- "$root" "-$root"
+    [ "$request" = pin ] && taskset -p -c "$cores" "$root" >/dev/null && echo pinned
     # Without this file the kernel can't list a server's processes, and a part would pass for the whole.
     [ "$request" != resume ] && [ -e "/proc/$root/task/$root/children" ] && walk "$root"
     case $request in
     pause) paused=${pids:-$root} && kill -STOP $paused ;;
     resume) kill -s CONT -- $paused "-$root"; paused= ;;
+    pin) for pid in ${pids:-$root}; do taskset -a -p -c "$cores" "$pid" >/dev/null; done ;;
     states) states ;;
     *) sample ;;
     esac

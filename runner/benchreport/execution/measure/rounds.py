@@ -1,15 +1,18 @@
 """One machine's rounds: it sets variants up as batches call for them, and keeps a failure to its variant."""
 
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
-from benchreport.api import HostLost, MeasurementError, Test
+from benchreport.api import HostLost, MeasurementError, SystemTreatment, Test
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.measure.participant import Participant, as_failure, each, sound
 from benchreport.execution.measure.schedules import SCHEDULES
+from benchreport.execution.measure.side_by_side import Item, side_by_side
 from benchreport.execution.measure.trial import run_trial, store_result
 from benchreport.execution.measure.variant import InstalledVariant, LiveVariant
 from benchreport.execution.record.recorder import Recorder
@@ -20,6 +23,8 @@ from benchreport.experiment.schema import Variant
 
 # For a test during which the run is suspended.
 _TRIES = 5
+# A server that takes longer to come up has so much data that several at once would only queue for the disk.
+_QUICK_START_SECONDS = 15
 
 
 class Rounds:
@@ -31,6 +36,7 @@ class Rounds:
         self._machine, self._plan, self._dead_owners, self._starts = machine, plan, dead_owners, starts
         self._ready: dict[str, InstalledVariant] = {}
         self._failed: dict[str, MeasurementError] = {}
+        self._stop = threading.Event()
 
     @property
     def can_go_on(self) -> bool:
@@ -54,6 +60,8 @@ class Rounds:
         return taking_part
 
     def measure(self, batch: Batch, sink: Recorder) -> None:
+        if not self._machine.can_place:
+            batch = replace(batch, manners={k: m._replace(placement=None) for k, m in batch.manners.items()})
         if not sink.tells_rounds:
             sink.progress.step(batch.news, 0)
         elif batch.news:
@@ -61,7 +69,8 @@ class Rounds:
         if not (taking_part := self.prepare(batch, sink)):
             return
         order, machine = [variant.name for variant in batch.variants], self._machine.name
-        begin = partial(sink.begin_round, batch.round, order, batch.tests, batch.schedule, machine=machine)
+        tests = {test: batch.manner(test) for test in batch.tests}
+        begin = partial(sink.begin_round, batch.round, order, tests, batch.schedule, machine=machine)
         begin(taking_part)
         if machine:
             if sink.tells_rounds:
@@ -85,7 +94,9 @@ class Rounds:
             )
             sink.begin_set_up(name)
             try:
-                installed = InstalledVariant(variant, self._machine, sink, plan.experiment.keys.seed)
+                installed = InstalledVariant(
+                    variant, self._machine, sink, plan.experiment.keys.seed, self._stop
+                )
                 installed.set_up(sink, self._dead_owners)
                 self._ready[name] = installed
             except Exception as error:
@@ -100,22 +111,43 @@ class Rounds:
     ) -> bool:
         """Bring these variants up, and give them the batch's tests. False if they must start again."""
         up: dict[str, LiveVariant] = {}
+        stacks, whole = {name: ExitStack() for name in names}, set(names)
+
+        def fail(name: str, error: Exception) -> None:
+            whole.discard(name)
+            up.pop(name, None)
+            sink.failure(Scope(name, batch.round), as_failure(error))
+
+        def start(name: str) -> None:
+            installed, began = self._ready[name], time.monotonic()
+            what = "booting" if self._plan.boot_seconds(installed.variant) else "starting from fresh data"
+            if sink.tells_rounds:
+                seconds = self._plan.start_seconds(installed.variant)
+                sink.progress.step(f"{Scope(name, batch.round)}: {what}", seconds)
+            try:
+                up[name] = stacks[name].enter_context(installed.up(batch.round, sink))
+                self._starts.setdefault(name, time.monotonic() - began)
+            except Exception as error:
+                fail(name, error)
+
+        def stop(name: str) -> None:
+            try:
+                stacks[name].close()
+            except Exception as error:
+                fail(name, error)
+
         with ExitStack() as stack:
-            stacks = {name: stack.enter_context(ExitStack()) for name in names}
-            for name in names:
-                installed, scope = self._ready[name], Scope(name, batch.round)
-                what = "booting" if self._plan.boot_seconds(installed.variant) else "starting from fresh data"
-                if sink.tells_rounds:
-                    sink.progress.step(f"{scope}: {what}", self._plan.start_seconds(installed.variant))
-                try:
-                    began = time.monotonic()
-                    up[name] = stacks[name].enter_context(installed.up(batch.round, sink))
-                    self._starts.setdefault(name, time.monotonic() - began)
-                except Exception as error:
-                    sink.failure(scope, as_failure(error))
-            whole = set(up)
+            for own in stacks.values():
+                stack.enter_context(own)
+            self._for_all(names, start, names)
             for index, test in enumerate(batch.tests):
-                trial = self._trial([*up.values()], test, index, batch, sink) if up else []
+                if placement := batch.manner(test).placement:
+                    for name, live in [*up.items()]:
+                        try:
+                            up[name] = self._ready[name].placed(live, placement, test.threads)
+                        except MeasurementError as error:
+                            fail(name, error)
+                trial = self._trial([up[n] for n in names if n in up], test, index, batch, sink) if up else []
                 # What the spoilt try wrote would be there for these variants alone, or in this round alone.
                 if _was_suspended(trial) and test.changes_data is not False and may_restart:
                     sink.progress.say("The run was suspended, so this part of the round starts again.")
@@ -125,14 +157,20 @@ class Rounds:
                         whole.discard(participant.scope.variant)
                         if not self._survives(participant, participant.error, batch.tests[index + 1 :]):
                             del up[participant.scope.variant]
-            for name, own in stacks.items():
-                try:
-                    own.close()
-                except Exception as error:
-                    whole.discard(name)
-                    sink.failure(Scope(name, batch.round), as_failure(error))
+            self._for_all(names, stop, names)
         sink.finish([name for name in names if name in whole], batch.round)
         return True
+
+    def _for_all(self, names: Sequence[str], step: Callable[[Item], object], items: Sequence[Item]) -> None:
+        """Side by side, if these variants are servers that come up quickly and change nothing around them."""
+        variants = [self._ready[name].variant for name in names]
+        quick = all(self._starts.get(name, _QUICK_START_SECONDS) < _QUICK_START_SECONDS for name in names)
+        treated = any(isinstance(each, SystemTreatment) for v in variants for each in v.treatments.values())
+        if len(items) > 1 and quick and all(variant.server for variant in variants) and not treated:
+            side_by_side(step, items, self._stop)
+        else:
+            for item in items:
+                step(item)
 
     def _trial(
         self, up: Sequence[LiveVariant], test: Test, index: int, batch: Batch, sink: Recorder
@@ -142,8 +180,10 @@ class Rounds:
         if sink.tells_rounds:
             sink.progress.step(label, len(up) * self._plan.test_seconds(test))
         schedule, seed = SCHEDULES[batch.schedule], up[0].bench.seed + index
+        instruments, manner = batch.instruments.get(test, ()), batch.manner(test)
+        for_all = partial(self._for_all, [live.variant.name for live in up])
         for tries_left in reversed(range(_TRIES if test.changes_data is False else 1)):
-            trial = run_trial(up, test, schedule, seed, batch.instruments.get(test, ()))
+            trial = run_trial(up, test, schedule, seed, instruments, manner, for_all)
             each(trial, store_result)
             if not (tries_left and _was_suspended(trial)):
                 break

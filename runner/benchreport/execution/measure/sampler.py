@@ -7,11 +7,11 @@ from operator import sub
 from statistics import fmean
 
 from benchreport.api import Caution, LiveProcess, Result
-from benchreport.execution.measure.client import client_report
+from benchreport.execution.measure.client import client_report, crowding
 from benchreport.execution.measure.participant import Instrument, Participant, sound
 from benchreport.execution.measure.process_tree import read_process
 from benchreport.execution.measure.snapshot import Memory, Scheduled, Snapshot
-from benchreport.results.metrics import TURN_NOISE
+from benchreport.results.metrics import BACKGROUND, MEASURED, TURN_NOISE
 
 # Keeps the sampler's share of a core constant when a server has hundreds of processes.
 _PROCESSES_PER_SECOND = 40
@@ -24,6 +24,7 @@ _SLOW_SECONDS, _SPACING = 0.02, 50
 _LATEST_SECOND_SAMPLE = 5
 # CPU time comes in ticks of 10 ms, which is too coarse for less than this.
 _SHORTEST_SECONDS = 0.25
+_TICKS_OFF = 0.04
 _FEWEST_TURNS = 8
 # CPU seconds. Among hundreds of brief tests, some always meet a burst of the kernel's own work.
 _LEAST_DISTURBANCE = 0.35
@@ -54,7 +55,8 @@ class Sampler(Instrument):
         self.last: Snapshot | None = None
         # The threads of a server and its paced client, at the start and at the end.
         self._threads: list[dict[str, Scheduled]] = []
-        self._server_threads = 0
+        # The server's alone: at the start, and last while its client was there.
+        self._server_threads: list[dict[str, Scheduled]] = []
         # The CPU seconds so far of a paced client that runs apart, likewise.
         self._client_seconds: list[float] = []
         # The CPU seconds that the run's cores had during the test.
@@ -62,6 +64,7 @@ class Sampler(Instrument):
 
     def start(self) -> None:
         self._threads, self._client_seconds, self._memory, self.last = [], [], [], None
+        self._server_threads = []
         self._read_threads()
         self.first = self.subject.tree.counters("start", self.subject.pid)
         self.due, *self._moments = _SERVER_MOMENTS if self.subject.database else _COMMAND_MOMENTS
@@ -74,6 +77,8 @@ class Sampler(Instrument):
         subject, tree = self.subject, self.subject.tree
         proving = self._proving and (self._moments or not self._process)
         snapshot = tree.ask("counters" if proving else "memory", subject.pid)
+        if subject.database and not subject.paced and len(self._server_threads) == 1:
+            self._server_threads.append(tree.ask("threads", subject.pid).threads)
         if reading := snapshot.memory():
             self._memory.append((subject.worked, reading))
         if proving and (busiest := snapshot.busiest()):
@@ -89,9 +94,14 @@ class Sampler(Instrument):
     def report(self, result: Result, trial: Sequence[Participant]) -> Result:
         if self._proving:
             self.subject.live.prove(self._process)
-        values = self._peaks() | self._costs(result.ops, trial) | _turn_noise(result.turns)
+        values = (
+            self._peaks() | self._costs(result.ops, trial) | _turn_noise(result.turns) | self._background()
+        )
+        if self.subject.worked:
+            values[MEASURED] = self.subject.worked
         rss = [(round(at, 2), "rss_mib", round(reading.rss_mib, 1)) for at, reading in self._memory]
         cautions = disturbances(values, self._capacity)
+        cautions += crowding(self.subject.live, self.subject.test.threads, values.get(BACKGROUND, 0))
         if (apart := self.subject.live.apart) and self.subject.worked:
             threads, cpu = self.subject.test.threads, self._client_cpu()
             beside = client_report(apart, threads, self.subject.worked, cpu, result.ops)
@@ -103,7 +113,7 @@ class Sampler(Instrument):
 
     def scheduled(self) -> Scheduled | None:
         """A server's and its paced client's threads together, during the test."""
-        if not self._server_threads or len(self._threads) < 2:
+        if len(self._threads) < 2 or not self._server_threads[-1]:
             return None
         before, after = self._threads
         changes = [map(sub, now, before.get(thread, Scheduled())) for thread, now in after.items()]
@@ -112,12 +122,31 @@ class Sampler(Instrument):
     def _read_threads(self) -> None:
         subject, tree = self.subject, self.subject.tree
         if not subject.paced:
+            if subject.database and subject.test.threads == 1 and not self._server_threads:
+                self._server_threads.append(tree.ask("threads", subject.pid).threads)
             return
         server = tree.ask("threads", subject.pid).threads
         client = subject.client_tree.ask("threads", subject.paced.pid).threads
         self._threads.append(server if subject.live.apart else server | client)
         self._client_seconds.append(sum(thread.running for thread in client.values()))
-        self._server_threads = len(server)
+        self._server_threads.append(server)
+
+    def _background(self) -> dict[str, float]:
+        if not self.subject.database or self.subject.test.threads != 1 or len(self._server_threads) < 2:
+            return {}
+        before, after = self._server_threads
+        if not after:
+            return {}
+        *others, serving = sorted(
+            now.running - before.get(t, Scheduled()).running for t, now in after.items()
+        )
+        # What it costs an idle thread to be paused.
+        idle = others[len(others) // 4] if others[3:] else 0
+        beside = sum(max(used - idle, 0) for used in others)
+        if self.subject.paced:
+            # Workers that came and went, as for a parallel query, show only in the coarser count.
+            beside += max((self._server_cpu() or 0) - sum(others) - serving - _TICKS_OFF, 0)
+        return {BACKGROUND: 100 * beside / (beside + serving)} if serving > 0 else {}
 
     def _client_cpu(self) -> float | None:
         if outcome := self.subject.outcome:
@@ -164,7 +193,7 @@ class Sampler(Instrument):
             values["cs_per_op"] = (after.switches - before.switches) / ops
         elif used := self.scheduled():
             # The host's own count would mix the variants. A pause wakes each idle thread twice.
-            by_pausing = 2 * self.subject.pauses * self._server_threads
+            by_pausing = 2 * self.subject.pauses * len(self._server_threads[-1])
             values["cs_per_op"] = max(used.slices - by_pausing, 0) / ops
         if cpu := self.cpu():
             user, system = (1e6 * seconds / ops for seconds in cpu)

@@ -13,13 +13,15 @@ from benchreport.execution.measure.sampler import Sampler, window
 # More turns cancel more noise, but each begins with the core's caches cold.
 _TURNS_WANTED = 100
 _SHORTEST, _LONGEST = 0.02, 0.1
-# Over a slow link, turns grow until changing over takes this share of the time.
-_MOST_OVERHEAD = 0.1
-# The same where the run chooses the lengths. Its runner keeps each turn's cold start out of the result.
-_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF = 0.004, 0.3
+# A server's other threads work on while turns change over. So turns grow until that takes this share.
+_MOST_OVERHEAD = 0.03
+# The same for one thread, where the run chooses the lengths. Its runner leaves out each turn's cold start.
+_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF, _MOST_BRIEF_TURNS = 0.008, 0.2, 500
 # A warm-up goes on in spells, while one is this much faster than the best before it.
-_SPELL, _SPELL_OF_WRITES, _MOST_SPELLS, _STILL_RISING = 0.02, 0.08, 50, 1.05
-_MOST_OFFSET = 0.4
+_SPELL, _SPELL_OF_WRITES, _MOST_SPELLS, _STILL_RISING = 0.02, 0.06, 50, 1.05
+_MOST_OFFSET = 0.2
+# Timers that fell due while a server was stopped all fire as it goes on. After that, a second has its share.
+_FOR_OVERDUE_TIMERS, _TURN_WITH_BURSTS = 0.25, 1.0
 _TIMED = Caution(
     "follows-clock",
     "The test sleeps or reads the clock, which went on between its turns. Blocks would avoid that.",
@@ -85,15 +87,16 @@ def _together(trial: Sequence[Participant], share: Callable[[float], None], gene
 
 
 def _warm_until_steady(trial: Sequence[Participant], generator: random.Random) -> None:
-    """For as long as any variant needs, so that writes leave them all in a like state."""
+    """Writes go on for as long as any variant needs, so that they leave them all in a like state."""
     spell = _SPELL_OF_WRITES if trial[0].test.changes_data else _SPELL
     best: dict[Participant, float] = {}
+    rising = trial
     for _ in range(_MOST_SPELLS):
         before = dict(best)
-        for participant in sound(trial):
+        for participant in sound(rising if trial[0].test.changes_data is False else trial):
             with participant.guarded():
                 best[participant] = max(participant.warm(spell) or 0, before.get(participant, 0))
-        if all(rate <= _STILL_RISING * before.get(participant, 0) for participant, rate in best.items()):
+        if not (rising := [one for one, rate in best.items() if rate > _STILL_RISING * before.get(one, 0)]):
             break
     # Every round starts from the same data, so a switch of log files would fall in the same place in each.
     if trial[0].test.changes_data:
@@ -102,12 +105,20 @@ def _warm_until_steady(trial: Sequence[Participant], generator: random.Random) -
 
 
 def _alternate(trial: Sequence[Participant], total: float, generator: random.Random) -> None:
-    overheads, target, brief = [0.0], 0.0, trial[0].test.flexible
+    overheads, target, brief = [0.0], 0.0, trial[0].test.flexible and not trial[0].manner.background
+    bursts = trial[0].manner.bursts and trial[0].test.flexible
+    for participant in sound(trial) if bursts else ():
+        assert participant.paced
+        participant.paced.least_lead_in = _FOR_OVERDUE_TIMERS
     while target < total and (working := [one for one in sound(trial) if not one.outcome]):
         # A program's length is not known, except that it is at least what it has run.
         shortest = min(max((total if total < math.inf else target) / _TURNS_WANTED, _SHORTEST), _LONGEST)
-        shortest, most = (_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF) if brief else (shortest, _MOST_OVERHEAD)
+        most = _MOST_OVERHEAD if trial[0].database else _MOST_OVERHEAD_WHEN_BRIEF
+        if brief:
+            shortest, most = min(max(_BRIEF, total / _MOST_BRIEF_TURNS), _LONGEST), _MOST_OVERHEAD_WHEN_BRIEF
         length = min(max(shortest, min(overheads[-10:]) / most), total / 4)
+        if bursts:
+            length = _TURN_WITH_BURSTS
         target = min(target + length, total)
         # One that is ahead, after a long statement, sits out until the others have caught up.
         behind = [one for one in working if target - one.worked > length / 2]

@@ -11,6 +11,7 @@ from benchreport.execution.measure.participant import Instruments, Participant, 
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.suspension import Suspended, suspensions
+from benchreport.results.ways import Manner
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
@@ -20,12 +21,19 @@ def run_trial(
     test: Test,
     schedule: Callable[[Sequence[Participant], int], None],
     seed: int,
-    instruments: Instruments = (),
+    instruments: Instruments,
+    manner: Manner,
+    for_all: Callable[[Callable[[Participant], None], Sequence[Participant]], None],
 ) -> list[Participant]:
-    """Each participant ends with a result, or else with an error. The sampler joins the `instruments`."""
+    """Each participant ends with a result, or else with an error. The sampler joins the `instruments`.
+
+    `for_all` takes a step for each participant, at once if it can.
+    """
     with ExitStack() as stack:
-        trial = [Participant(live, test, [Sampler, *instruments], stack) for live in variants]
-        each(trial, Participant.settle)
+        trial = [Participant(live, test, [Sampler, *instruments], stack, manner) for live in variants]
+        if test.settle_first:
+            for_all(Participant.settle, trial)
+        each(trial, Participant.announce)
         before = suspensions()
         schedule(trial, seed)
         if suspensions() != before:

@@ -1,9 +1,10 @@
 """One variant's life on a machine: install, load once, then come up from fresh data for each round."""
 
+import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,16 +17,18 @@ from benchreport.api import (
     SystemTreatment,
     Workspace,
 )
+from benchreport.execution.machines.cores import placed_on
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.network import round_trip_ms
 from benchreport.execution.machines.releases import provide
-from benchreport.execution.measure.process_tree import read_process
+from benchreport.execution.machines.shells import StoppableShell
+from benchreport.execution.measure.process_tree import ProcessTree, read_process
 from benchreport.execution.measure.training import training, unwatched
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope
 from benchreport.execution.suspension import suspensions
 from benchreport.experiment.schema import Variant
-from benchreport.results.model import Load
+from benchreport.results.model import Load, Placement
 
 # Long enough to copy a terabyte from a slow disk.
 _COPY_SECONDS = 6 * 3600
@@ -49,6 +52,8 @@ class LiveVariant:
     cores: Sequence[int] = ()
     # Where its load generator has a host or cores of its own.
     apart: Apart | None = None
+    # Whether the run chose those cores, and not the user or the host.
+    placed: bool = False
 
     @property
     def needs_proof(self) -> bool:
@@ -76,14 +81,17 @@ class LiveVariant:
 class InstalledVariant:
     """It outlives any one purpose, so each step is given the sink to record into."""
 
-    def __init__(self, variant: Variant, machine: Machine, recorder: Recorder, seed: int) -> None:
+    def __init__(
+        self, variant: Variant, machine: Machine, recorder: Recorder, seed: int, stop: threading.Event
+    ) -> None:
+        """`stop` interrupts a step that it takes in another thread."""
         self.variant, self._machine, self._seed = variant.anew(), machine, seed
         scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
         folder = f"{scratch.folder}/{position}"
         release = recorder.store.info.variants[position - 1].facts.get("version")
-        self._cores = scratch.cores
+        self._scratch = scratch
         self._workspace = Workspace(
-            scratch.shell,
+            StoppableShell(scratch.shell, stop),
             Setup(f"{folder}/work"),
             folder,
             f"{scratch.sockets}/s{position}",
@@ -149,6 +157,19 @@ class InstalledVariant:
             self.variant.runner.warm_up(live.bench)
             yield live
 
+    def placed(self, live: LiveVariant, placement: Placement, clients: int | None) -> LiveVariant:
+        """The same server, moved to its cores, with a load generator that starts on its own."""
+        bench, database = live.bench, live.bench.database
+        assert database, "the planner places only servers that we start"
+        assert database.pid
+        own, for_client = placed_on(self._scratch.ranked_cores, placement, clients)
+        if own != live.cores:
+            with closing(ProcessTree(bench.workspace.shell, database.account)) as tree:
+                tree.pin(database.pid, own)
+        client = replace(bench.workspace, shell=self._scratch.shell_on(for_client))
+        apart = Apart(for_client, None) if set(own).isdisjoint(for_client) else None
+        return replace(live, bench=replace(bench, apart=client), cores=own, apart=apart, placed=True)
+
     def _on_work_folders(self, workspace: Workspace, script: str) -> None:
         """The script gets the work folder, and the place of its freshly loaded copy."""
         for place in [workspace, *self._places[1:]]:
@@ -187,7 +208,9 @@ class InstalledVariant:
             client = self._beside(workspace)
             bench = Bench(workspace, database, seed, unwatched((client or workspace).shell), client)
             try:
-                live = LiveVariant(self.variant, bench, scope, recorder, self._cores, self._apart(bench))
+                live = LiveVariant(
+                    self.variant, bench, scope, recorder, self._scratch.cores, self._apart(bench)
+                )
                 if database:
                     recorder.enforce(scope, database.inspect())
                 if database and live.needs_proof:

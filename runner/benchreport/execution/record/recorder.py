@@ -29,6 +29,7 @@ from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Table, Variant
 from benchreport.results import model
+from benchreport.results.ways import Manner
 
 _LOG_LINES, _LOG_CHARACTERS = 20, 4000
 
@@ -73,6 +74,14 @@ class Destination(NamedTuple):
     progress: Progress
 
 
+class Standing(NamedTuple):
+    """What a budget has concluded."""
+
+    ways: Sequence[model.Way]
+    # None while the rounds go on.
+    stop: model.Stop | None = None
+
+
 class Recorder:
     """The sink of a run's own rounds, which the others build on."""
 
@@ -91,11 +100,14 @@ class Recorder:
         self.enlist(plan.experiment.variants, plan.tests)
 
     def conclude(self, conclusion: Any) -> None:
-        """Here it is the reason for stopping, or None while the rounds go on."""
-        self.store.info.stopped = conclusion
+        """Here it is a `Standing`."""
+        with self.store.lock:
+            self.store.info.stopped, self.store.info.ways = conclusion.stop, [*conclusion.ways]
+            self.store.apply_ways()
 
     def close(self, *, whole: bool) -> None:
-        """For a sink that holds something back until the loop has ended, which it did `whole` or not."""
+        """The loop has ended, which it did `whole` or not."""
+        self.store.apply_ways()
 
     def enlist(self, variants: Sequence[Variant], tests: Sequence[Test]) -> None:
         """Add those that the run doesn't list yet."""
@@ -145,7 +157,7 @@ class Recorder:
         self,
         number: int,
         order: list[str],
-        tests: Sequence[Test],
+        tests: Mapping[Test, Manner],
         schedule: model.Schedule,
         variants: Sequence[str],
         machine: str | None,
@@ -159,7 +171,7 @@ class Recorder:
             info.order[number - 1] = order
             if info.budget_seconds is not None or len(tests) < len(info.tests):
                 info.trials = [trial for trial in info.trials if trial.round != number]
-                info.trials += [_trial(number, test) for test in tests]
+                info.trials += [_trial(number, *each) for each in tests.items()]
             if machine:
                 info.machines[number] = machine
             for scope in (Scope(variant, number) for variant in variants):
@@ -353,9 +365,11 @@ def _require_primary(result: Result, primary: str) -> None:
     raise MeasurementError(f"The runner gave no value for {primary}.")
 
 
-def _trial(round_: int, test: Test) -> model.TrialRecord:
+def _trial(round_: int, test: Test, manner: Manner) -> model.TrialRecord:
     seconds = round(test.seconds - test.warmup, 6) if test.flexible else None
-    return model.TrialRecord(round=round_, test=test.name, threads=test.threads, seconds=seconds)
+    return model.TrialRecord(
+        round=round_, test=test.name, threads=test.threads, seconds=seconds, **manner._asdict()
+    )
 
 
 def _failure(scope: Scope, cause: str) -> model.Failure:

@@ -1,10 +1,12 @@
-"""A sink for each purpose of a batch: the run's own rows, a search's, and profiles."""
+"""A sink for each purpose of a batch: the run's own rows, a search's, the other placement's, and profiles."""
 
 import tempfile
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -13,14 +15,14 @@ from benchreport.execution.record.profiles import Reading, condense, operations,
 from benchreport.execution.record.recorder import Destination, Recorder
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.schema import Variant
-from benchreport.results.model import Bisection, Change, Run
+from benchreport.results.model import Aside, Bisection, Change, Run
 from benchreport.results.store import SEARCH_FOLDER
 from benchreport.results.writer import RunWriter
 
 if TYPE_CHECKING:
     from benchreport.analysis.model import Cell
 
-Purpose = Literal["verdict", "search", "profile"]
+Purpose = Literal["verdict", "search", "placement", "profile"]
 
 
 class Found(NamedTuple):
@@ -35,7 +37,7 @@ class Found(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """What is profiled: some cells of a run, or of its search."""
+    """What is looked into: some cells of a run, or of its search."""
 
     run: Run
     cells: "Sequence[Cell]"
@@ -69,16 +71,74 @@ class SearchSink(Recorder):
         )
 
 
-class ProfileSink(Recorder):
-    """Keeps only profiles. The rest goes into a copy of the run, so none of it can touch a verdict.
+class _SideSink(Recorder):
+    """Records into a copy of the run, so that nothing but what it keeps can touch the run itself.
 
     That copy knows what the run was measured with, so it refuses other software as the run would.
     """
 
     tells_rounds = False
+    # As in "a profiled round failed".
+    round_name: str
 
     def __init__(self, to: Destination, subject: Subject) -> None:
         self._subject, self._copy = subject, tempfile.TemporaryDirectory()
+        info = subject.run.info.model_copy(deep=True)
+        super().__init__(to, Store(Path(self._copy.name), Run(info, []), to.progress.say))
+
+    def conclude(self, conclusion: Subject) -> None:
+        """It is the subject that the sink was opened with."""
+
+    def failure(self, scope: Scope, error: MeasurementError) -> None:
+        """The verdicts stand without it, so it is no reason to fail a run."""
+        self.warn_once(f"{replace(scope, round=None)}: {self.round_name} failed: {error}")
+
+    def close(self, *, whole: bool) -> None:
+        with self._copy:
+            if whole:
+                self.keep()
+
+    @abstractmethod
+    def keep(self) -> None: ...
+
+
+class PlacementSink(_SideSink):
+    round_name = "a round in the other placement"
+
+    def __init__(self, to: Destination, subject: Subject, store: Store) -> None:
+        super().__init__(to, subject)
+        self._run_store = store
+        self._values: dict[Scope, dict[str, float]] = {}
+
+    def result(
+        self, scope: Scope, result: Result, metrics: Mapping[str, Metric], readings: Sequence[Reading] = ()
+    ) -> None:
+        self._values[scope] = dict(result.values)
+
+    def keep(self) -> None:
+        wanted, last = (
+            {(cell.test, cell.threads) for cell in self._subject.cells},
+            self._subject.run.info.rounds,
+        )
+        with self._run_store.changing() as info:
+            info.other_placement = [
+                Aside(
+                    variant=at.variant,
+                    round=at.round - last,
+                    test=test.name,
+                    threads=test.threads,
+                    values=own,
+                )
+                for at, own in self._values.items()
+                if at.round and (test := at.test) and (test.name, test.threads) in wanted
+            ]
+
+
+class ProfileSink(_SideSink):
+    round_name = "a profiled round"
+
+    def __init__(self, to: Destination, subject: Subject) -> None:
+        super().__init__(to, subject)
         self._folder = to.folder / SEARCH_FOLDER if subject.run.info.bisection else to.folder
         # By variant and round, and then by test and threads.
         self._readings: dict[tuple[str, int | None], dict[tuple[str, int | None], Reading]] = defaultdict(
@@ -86,11 +146,6 @@ class ProfileSink(Recorder):
         )
         # The cells that got a profile.
         self.profiled = 0
-        info = subject.run.info.model_copy(deep=True)
-        super().__init__(to, Store(Path(self._copy.name), Run(info, []), to.progress.say))
-
-    def conclude(self, conclusion: Subject) -> None:
-        """It is the subject that the sink was opened with."""
 
     def forget_round(self, variants: Sequence[str], number: int) -> None:
         super().forget_round(variants, number)
@@ -108,16 +163,7 @@ class ProfileSink(Recorder):
                 with self.store.lock:
                     self._readings[scope.variant, scope.round][scope.test.name, scope.test.threads] = reading
 
-    def failure(self, scope: Scope, error: MeasurementError) -> None:
-        """A missing profile is no reason to fail a run."""
-        self.warn_once(f"{replace(scope, round=None)}: a profiled round failed: {error}")
-
-    def close(self, *, whole: bool) -> None:
-        with self._copy:
-            if whole:
-                self._store_profiles()
-
-    def _store_profiles(self) -> None:
+    def keep(self) -> None:
         run = self._subject.run
         for cell in self._subject.cells:
             both = [
@@ -139,12 +185,6 @@ class ProfileSink(Recorder):
                 self.warn_once(profile.lack)
 
 
-_OPENERS: dict[Purpose, Callable[[Destination, Any], Recorder]] = {
-    "search": SearchSink,
-    "profile": ProfileSink,
-}
-
-
 class Sinks(dict[Purpose, Recorder]):
     """The `first` is also told of the hosts. Any other opens with the first conclusion of its purpose."""
 
@@ -152,12 +192,17 @@ class Sinks(dict[Purpose, Recorder]):
         super().__init__({purpose: first})
         self._to, self.first = to, first
         self.conclusions: dict[Purpose, Any] = {}
+        self._openers: dict[Purpose, Callable[[Destination, Any], Recorder]] = {
+            "search": SearchSink,
+            "placement": partial(PlacementSink, store=first.store),
+            "profile": ProfileSink,
+        }
 
     def conclude(self, conclusions: Mapping[Purpose, Any]) -> None:
         for purpose, conclusion in conclusions.items():
             if purpose not in self:
                 self._to.progress.open_ended()
-                self[purpose] = _OPENERS[purpose](self._to, conclusion)
+                self[purpose] = self._openers[purpose](self._to, conclusion)
             self[purpose].conclude(conclusion)
             self.conclusions[purpose] = conclusion
 

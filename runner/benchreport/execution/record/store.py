@@ -11,6 +11,7 @@ from benchreport.api import Test
 from benchreport.errors import BenchreportError
 from benchreport.execution.interrupts import uninterrupted
 from benchreport.results import model
+from benchreport.results.ways import with_ways_applied
 from benchreport.results.writer import RunWriter, slug
 
 
@@ -121,11 +122,21 @@ class Store:
         with self.changing() as info:
             info.finished = [block for block in info.finished if (block.variant, block.round) not in gone]
             info.files = [file for file in info.files if (file.variant, file.round) not in gone]
+            info.set_aside = [each for each in info.set_aside if (each.variant, each.round) not in gone]
         with self._writing():
             for variant in variants:
                 self._writer.remove_files(self._round_folder(Scope(variant, round_)))
             self._run = run.without(gone)
             if self._run != run:
+                self.rewrite()
+
+    def apply_ways(self) -> None:
+        with self._writing():
+            if (applied := with_ways_applied(self._run)) is not self._run:
+                # First, so that no value is ever in neither file.
+                with self.changing() as info:
+                    info.set_aside, info.trials = applied.info.set_aside, applied.info.trials
+                self._run = replace(applied, info=self.info)
                 self.rewrite()
 
     def rewrite(self) -> None:

@@ -14,16 +14,22 @@ from benchreport.errors import Hopeless
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.record.sinks import Found
 from benchreport.execution.strategy import Choice, Known, Strategy
-from benchreport.execution.strategy.budget import Budget, after_their_writes
+from benchreport.execution.strategy.budget import Budget, LongRound
+from benchreport.execution.strategy.lengths import after_their_writes
 from benchreport.execution.strategy.line import History, Point
 from benchreport.execution.strategy.search import Search, Unmeasured
+from benchreport.execution.strategy.shortcuts import manners_of
+from benchreport.execution.strategy.stopping import settled
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
 from benchreport.results import model
-from benchreport.results.model import Bisection, Run
+from benchreport.results.model import Bisection, Run, Way
+from benchreport.results.ways import way_of
 
 # Of the budget and in rounds: the most that goes to choosing a test.
 _SHARE_FOR_THE_ENDS, _MOST_FOR_THE_ENDS = 1 / 3, 25
+# A search has a night's budget unless it is given one, and may need many such rounds.
+_LONG_ROUND = LongRound(_SHARE_FOR_THE_ENDS / 3, 20)
 # A restart costs more than this, so a shorter test would save nothing.
 _SHORTEST_WITH_A_SERVER = 1.0
 
@@ -38,7 +44,7 @@ class Ends(Strategy):
     """Compares the ends, until it is clear which test has changed most."""
 
     def __init__(self, plan: Plan, tests: Sequence[str]) -> None:
-        self._budget, self._tests = Budget(plan), tests
+        self._budget, self._tests = Budget(plan, [settled], _LONG_ROUND), tests
 
     def next(self, known: Known) -> Choice:
         run, info = known.run, known.run.info
@@ -105,15 +111,21 @@ class Bisect(Strategy):
         number = max([known.run.info.rounds, len(info.order), *known.rounds("search")]) + 1
         order = [*map(self._variant, random.Random(number).sample(wanted, len(wanted)))]
         batch = Batch(number, order, self._lasting(known.run, before.test), self._plan.schedule, "search")
+        # The ends have had their long round, if they needed one.
+        manners = {
+            key: each._replace(long=None) for key, each in manners_of(self._plan, known.run.info).items()
+        }
+        batch = replace(batch, manners=manners)
         if new := [each.name for each in wanted if each.name not in {tried.name for tried in info.variants}]:
             left = f", with {len(search.suspects)} left" if search.suspects else ""
             batch = replace(batch, news=f"Trying {' and '.join(new)}{left}.")
         return Choice(batch, {"search": found})
 
     def _lasting(self, run: Run, searched: model.TestRecord) -> list[Test]:
-        """As long as the run's own rounds ever made it."""
+        """As long as the run's own rounds ever made it, but for a long round that it does not need."""
         key, plan = (searched.name, searched.threads), self._plan
-        used = [trial.seconds or 0 for trial in run.info.trials if (trial.test, trial.threads) == key]
+        trials = [trial for trial in run.info.trials if (trial.test, trial.threads) == key]
+        used = [trial.seconds or 0 for trial in trials if not trial.long or way_of(run.info, *key).doubt]
         length = max([0, *used, _SHORTEST_WITH_A_SERVER if plan.experiment.variants[0].server else 0])
         return [
             replace(test, seconds=test.warmup + length)
@@ -149,6 +161,10 @@ class Bisect(Strategy):
         info.budget_seconds = budget if self._follows else max(budget - (info.seconds or 0), 0)
         info.seconds, info.stopped, info.precision, info.rounds = 0, None, None, 0
         info.order, info.trials, info.finished, info.settlings = [], [], [], []
+        info.ways, info.set_aside = (
+            [Way(test=w.test, threads=w.threads, background=w.background) for w in info.ways],
+            [],
+        )
         info.files, info.notices, info.failures, info.machines = [], [], [], {}
         test = model.TestRecord(name=cell.test, group=cell.group, threads=cell.threads)
         info.bisection = Bisection(kind=self._history.kind, good=good, bad=bad, test=test)

@@ -1,127 +1,226 @@
-"""More rounds, of the tests that are still open, while the budget lasts."""
+"""More rounds, of the tests that are still open, while the budget lasts. One of them is a long round."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import harmonic_mean
+from typing import NamedTuple
 
+from benchreport.analysis import Analysis, analyse
+from benchreport.analysis.long_rounds import find_doubts
+from benchreport.analysis.model import FIRST_LOOK
 from benchreport.api import Test
 from benchreport.execution.measure.batch import Batch
+from benchreport.execution.record.recorder import Standing
 from benchreport.execution.strategy import Choice, Known, Strategy
 from benchreport.execution.strategy.fixed import Fixed
+from benchreport.execution.strategy.lengths import (
+    after_their_writes,
+    best_length,
+    key_of,
+    lasting,
+    long_length,
+    possible_length,
+    trials_of,
+)
+from benchreport.execution.strategy.shortcuts import (
+    manners_of,
+    with_background_seen,
+    with_bursts_seen,
+    with_doubts,
+)
+from benchreport.execution.strategy.stopping import Goal, answered, gated, open_tests, sized
 from benchreport.experiment.plan import Plan
 from benchreport.results.model import Run, RunInfo, Stop
+from benchreport.results.ways import Key, Manner
 
-# A test's name and threads.
-_Key = tuple[str, int | None]
 _Rounds = Mapping[int, float | None]
-# A test's length doubles at most this often. Past that, more rounds are the safer buy.
-_DOUBLINGS = 4
-# However little a few rounds show of it, each start is taken to add as much noise as a test has at this many
-# times its first length.
-_MOST_GAIN = 4
-# What a brief turn costs, with its lead-in and changing over, for each second that is measured.
-_COST_IN_TURNS = 1.5
+# What a turn costs, with its lead-in and changing over, for each second that is measured.
+_COST_OF_TURNS, _COST_OF_LONG_TURNS = 1.2, 1.05
+# Long turns need a longer test, to show the noise between them.
+_LEAST_IN_LONG_TURNS, _LEAST_WITH_BURSTS = 0.5, 2
+# An extended run has another long round if that can be this many times as long.
+_MUCH_LONGER = 3
 
 
-def as_planned(plan: Plan) -> Strategy:
-    return Budget(plan) if plan.experiment.keys.budget else Fixed(plan)
+class LongRound(NamedTuple):
+    # Of the budget.
+    share: float = 1 / 3
+    # For each test and variant.
+    most_seconds: float = math.inf
 
 
 class Budget(Strategy):
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._variants = plan, len(plan.experiment.variants)
-        self._cost = _COST_IN_TURNS if plan.schedule == "turns" else 1
+    """It works towards the first of its `goals` that some result has yet to meet."""
+
+    def __init__(
+        self, plan: Plan, goals: Sequence[Goal] = (answered, sized), long_round: LongRound | None = None
+    ) -> None:
+        self._plan, self._goals, self._long_round = plan, goals, long_round or LongRound()
+        self._variants = len(plan.experiment.variants)
+
+    @classmethod
+    def for_gate(cls, plan: Plan, limit: float) -> "Budget":
+        return cls(plan, [partial(gated, limit=limit)])
 
     def next(self, known: Known) -> Choice:
-        chosen = Fixed(self._plan).next(known).batch or self._another(known.run, known.rounds("verdict"))
+        run = with_bursts_seen(with_background_seen(known.run, self._plan), self._plan)
+        analysis = analyse(run) if run.measurements else None
+        if analysis and (doubted := with_doubts(run, find_doubts(analysis))) is not run:
+            run, analysis = doubted, analyse(doubted)
+        if unfinished := Fixed(self._plan).next(known).batch:
+            return Choice(self._as_recorded(unfinished, run.info), {"verdict": Standing(run.info.ways)})
+        chosen = self._another(run, analysis, known.rounds("verdict"))
         if isinstance(chosen, Batch):
-            return Choice(chosen, {"verdict": None})
-        return Choice(None, {"verdict": chosen})
+            return Choice(chosen, {"verdict": Standing(run.info.ways)})
+        return Choice(None, {"verdict": Standing(run.info.ways, chosen)})
 
-    def _another(self, run: Run, taken: _Rounds) -> Batch | Stop | None:
-        # Here, since numpy would slow the start of every other run.
-        from benchreport.analysis.model import FIRST_LOOK
+    def _as_recorded(self, batch: Batch, info: RunInfo) -> Batch:
+        """Some of its variants may have done it already, so one that was begun stays as it was."""
+        trials = {(each.test, each.threads): each for each in info.trials if each.round == batch.round}
+        if not trials:
+            manners = manners_of(self._plan, info)
+            tests = [self._at_least(test, manners[key_of(test)], info) for test in batch.tests]
+            return replace(batch, tests=tests, manners=manners)
+        return replace(
+            batch,
+            tests=[lasting(t, trials[key_of(t)].seconds) for t, _ in after_their_writes(batch.tests, trials)],
+            manners={
+                key: Manner(*(getattr(each, name) for name in Manner._fields)) for key, each in trials.items()
+            },
+        )
 
+    def _another(self, run: Run, analysis: Analysis | None, taken: _Rounds) -> Batch | Stop | None:
         plan, info = self._plan, run.info
         last = max([len(info.order), *taken])
         ended = last - sum(seconds is None for seconds in taken.values())
         fewest = max(plan.experiment.keys.rounds, FIRST_LOOK)
-        overhead, tests = self._overhead(info, taken), plan.tests
-        if ended >= fewest and run.measurements:
-            if not (shares := _open_tests(run, fewest)):
-                return "settled"
-            tests = [*self._for_open_tests(shares, info, overhead)]
-        if (info.seconds or 0) + max(overhead + self._measuring(tests), 0) > (info.budget_seconds or 0):
-            return "budget"
+        budget, spent = info.budget_seconds or 0, info.seconds or 0
+        overhead, manners = self._overhead(info, taken), manners_of(plan, info)
+        tests = [self._at_least(test, manners[key_of(test)], info) for test in plan.tests]
+        batch = Batch(last + 1, plan.order_in(last + 1), tests, plan.schedule, manners=manners)
+
+        def fits(batch: Batch, share: float = 1) -> bool:
+            return spent + overhead + self._measuring(batch) <= share * budget
+
         if ended and not info.finished:
             # Every variant failed, and would go on failing for the rest of the night.
-            return None
-        return Batch(last + 1, plan.order_in(last + 1), tests, plan.schedule)
+            return None if fits(batch) else "budget"
+        # A few short rounds come first if there is time, for it to be set against.
+        is_due = ended >= FIRST_LOOK or (ended and not fits(batch, 1 / 3))
+        if is_due and (long := self._long(batch, run, overhead)):
+            batch = long
+        elif ended >= fewest and analysis:
+            wanted = (_open_tests(analysis, fewest, goal) for goal in self._goals)
+            if not (shares := next(filter(None, wanted), None)):
+                return "settled"
+            batch = self._for_open_tests(batch, shares, info)
+            if fits(grown := self._grown(batch, shares, run, overhead)):
+                return grown
+        return batch if fits(batch) else "budget"
 
-    def _measuring(self, tests: Sequence[Test]) -> float:
-        return self._variants * sum(test.seconds * (self._cost if test.flexible else 1) for test in tests)
+    def _long(self, batch: Batch, run: Run, overhead: float) -> Batch | None:
+        """None if every test has had one."""
+        info, tests = run.info, self._plan.tests
+        if not (flexible := [test for test in tests if test.flexible]):
+            return None
+        budget = info.budget_seconds or 0
+        left = budget - (info.seconds or 0)
+        fixed = overhead + self._measuring(replace(batch, tests=[t for t in tests if not t.flexible]))
+        a_second = self._measuring(replace(batch, tests=[replace(t, seconds=1) for t in flexible]))
+        seconds = min(
+            (min(self._long_round.share * budget, left / 2) - fixed) / a_second,
+            # A test that turns out to need long rounds must have the time for enough of them.
+            (left / FIRST_LOOK - 2 * overhead) / (a_second / len(flexible)),
+            self._long_round.most_seconds,
+        )
+        lengths = {}
+        for test, planned in zip(tests, batch.tests, strict=True):
+            if test.flexible:
+                length = possible_length(test, seconds - test.warmup, run)
+                length = int(length) if batch.manner(test).bursts else length
+                lengths[key_of(test)] = max(length, planned.seconds - test.warmup)
+        if not (owed := [key_of(t) for t in flexible if self._is_owed(t, lengths[key_of(t)], info)]):
+            return None
+        return replace(
+            batch,
+            tests=[lasting(test, lengths.get(key_of(test))) for test, _ in after_their_writes(tests, owed)],
+            manners={k: m._replace(long=None if m.long is None else True) for k, m in batch.manners.items()},
+            news=f"Round {batch.round} is a long one, with tests of up to {max(lengths.values()):g} s.",
+        )
+
+    def _is_owed(self, test: Test, seconds: float, info: RunInfo) -> bool:
+        long = [each for each in trials_of(test, info) if each.long and not each.set_aside]
+        enough = [each for each in long if (each.seconds or 0) * _MUCH_LONGER > seconds]
+        took_part = {name for each in enough for name in info.order[each.round - 1]}
+        return any(variant.name not in took_part for variant in self._plan.experiment.variants)
+
+    def _for_open_tests(self, batch: Batch, shares: Mapping[Key, float], info: RunInfo) -> Batch:
+        """Each at its shortest, among the writes that it follows."""
+        chosen = [test for test, _ in after_their_writes(self._plan.tests, shares)]
+        lengths, manners = {key_of(test): test.seconds for test in batch.tests}, {**batch.manners}
+        tests: list[Test] = []
+        before_a_long_one = False
+        for test in reversed(chosen):
+            key = key_of(test)
+            if key in shares:
+                before_a_long_one |= bool(manners[key].long)
+                test = replace(test, seconds=lengths[key])
+            elif test.flexible:
+                # It is there for what it writes, which must be what a long test found in its long round.
+                manners[key] = manners[key]._replace(long=before_a_long_one, bursts=False)
+                test = lasting(test, long_length(test, info)) if before_a_long_one else test
+            tests.insert(0, test)
+        return replace(batch, tests=tests, manners=manners)
+
+    def _grown(self, batch: Batch, shares: Mapping[Key, float], run: Run, overhead: float) -> Batch:
+        grows = [t for t in batch.tests if t.flexible and key_of(t) in shares and not batch.manner(t).long]
+        others = replace(batch, tests=[test for test in batch.tests if test not in grows])
+        cost = (overhead + self._measuring(others)) / self._variants / max(len(grows), 1)
+        firsts, tests = {key_of(test): test for test in self._plan.tests}, []
+        for test in batch.tests:
+            if test in grows:
+                first = firsts[key_of(test)]
+                best = possible_length(first, best_length(first, shares[key_of(test)], cost, run.info), run)
+                test = lasting(test, max(best, test.seconds - test.warmup))
+            tests.append(test)
+        return replace(batch, tests=tests)
+
+    def _at_least(self, test: Test, manner: Manner, info: RunInfo) -> Test:
+        """At the shortest that suits its manner."""
+        if manner.long:
+            return lasting(test, long_length(test, info))
+        if test.flexible and manner.background:
+            least = _LEAST_WITH_BURSTS if manner.bursts else _LEAST_IN_LONG_TURNS
+            return lasting(test, max(test.seconds - test.warmup, least))
+        return test
+
+    def _measuring(self, batch: Batch) -> float:
+        def cost(test: Test) -> float:
+            if not test.flexible or self._plan.schedule != "turns":
+                return 1
+            manner = batch.manner(test)
+            return _COST_OF_LONG_TURNS if manner.background and not manner.bursts else _COST_OF_TURNS
+
+        return self._variants * sum(test.seconds * cost(test) for test in batch.tests)
 
     def _overhead(self, info: RunInfo, taken: _Rounds) -> float:
         """What the latest round took beyond its tests' own lengths."""
         ended = [(number, seconds) for number, seconds in taken.items() if seconds is not None]
+        whole = Batch(0, [], self._plan.tests, self._plan.schedule)
         if not ended:
-            return self._plan.round_seconds - self._measuring(self._plan.tests)
+            return max(self._plan.round_seconds - self._measuring(whole), 0)
         number, seconds = max(ended)
-        lengths = {(each.test, each.threads): each.seconds for each in info.trials if each.round == number}
-        tests = [_lasting(test, lengths[_key(test)]) for test in self._plan.tests if _key(test) in lengths]
-        return seconds - self._measuring(tests or self._plan.tests)
-
-    def _for_open_tests(self, shares: Mapping[_Key, float], info: RunInfo, overhead: float) -> Iterator[Test]:
-        cost = max(overhead, 0) / self._variants / self._cost / len(shares)
-        for test, is_needed in after_their_writes(self._plan.tests, shares):
-            # A later test must find the same data in every round, so what comes before it keeps its length.
-            grows = test.flexible and not is_needed
-            yield _lasting(test, _best_length(test, shares[_key(test)], cost, info) if grows else None)
+        return max(seconds - self._measuring(self._as_recorded(replace(whole, round=number), info)), 0)
 
 
-def after_their_writes(tests: Sequence[Test], wanted: Collection[_Key]) -> Iterator[tuple[Test, bool]]:
-    """The wanted tests, among the writes that they follow in a whole round. True marks such a write."""
-    last, settle = max(place for place, test in enumerate(tests) if _key(test) in wanted), False
-    for place, test in enumerate(tests[: last + 1]):
-        settle = settle or test.settle_first
-        is_needed = test.changes_data is not False and place < last
-        if is_needed or _key(test) in wanted:
-            yield replace(test, settle_first=settle), is_needed
-            settle = False
-
-
-def _open_tests(run: Run, fewest_rounds: int) -> dict[_Key, float]:
+def _open_tests(analysis: Analysis, fewest_rounds: int, goal: Goal) -> dict[Key, float]:
     """Each with the part of its variance that longer tests would remove: a half, where that is unknown."""
-    from benchreport.analysis import analyse
-    from benchreport.execution.strategy.stopping import open_tests
-
-    analysis = analyse(run)
     contrasts = [analysis.study.contrast(each.variant, each.base) for each in analysis.comparisons]
     shares = {}
-    for test in open_tests(analysis, fewest_rounds):
+    for test in open_tests(analysis, fewest_rounds, goal):
         row = analysis.tests.index(test)
         known = [share for each in contrasts if (share := float(each.turn_share[row])) > 0]
         shares[test.name, test.threads] = harmonic_mean(known or [0.5])
     return shares
-
-
-def _best_length(test: Test, share: float, cost: float, info: RunInfo) -> float:
-    """Kalibera and Jones's rule: a round that costs more to start, or adds less noise, gets longer tests."""
-    first = test.seconds - test.warmup
-    trials = [each for each in info.trials if (each.test, each.threads) == _key(test)]
-    so_far = harmonic_mean([each.seconds or first for each in trials] or [first])
-    # The length at which its own noise would equal that of a start.
-    even = min(so_far * share / (1 - share) if share < 1 else math.inf, _MOST_GAIN * first)
-    best = math.sqrt((cost + test.warmup) * even)
-    # A runner may count in whole seconds, unless its first length shows otherwise.
-    shortest = 0.5 if first % 1 else 1
-    return first * 2.0 ** min(round(math.log2(max(best / first, shortest))), _DOUBLINGS)
-
-
-def _lasting(test: Test, seconds: float | None) -> Test:
-    return replace(test, seconds=seconds + test.warmup) if seconds else test
-
-
-def _key(test: Test) -> _Key:
-    return test.name, test.threads

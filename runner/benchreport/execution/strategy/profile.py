@@ -13,7 +13,8 @@ from benchreport.execution.measure.profiler import Profiler
 from benchreport.execution.record.profiles import usual_values
 from benchreport.execution.record.sinks import Found, Subject
 from benchreport.execution.strategy import Choice, Known, Strategy
-from benchreport.execution.strategy.budget import after_their_writes
+from benchreport.execution.strategy.lengths import after_their_writes
+from benchreport.execution.strategy.shortcuts import manners_of
 from benchreport.execution.strategy.worth_profiling import left_to_explain
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.scheduling import can_profile_in_turns
@@ -77,7 +78,9 @@ class Profile(Strategy):
             tests.append(test)
         turn = number % len(variants)
         order, news = [*variants[turn:], *variants[:turn]], f"Profiling, round {count + 1}"
-        return Batch(number, order, tests, schedule, "profile", instruments, news)
+        return Batch(
+            number, order, tests, schedule, "profile", instruments, news, manners_of(plan, subject.run.info)
+        )
 
     def _schedule(
         self, run: Run, names: Collection[str], tests: Collection[tuple[str, int | None]]
@@ -85,7 +88,7 @@ class Profile(Strategy):
         rows = [row for row in run.measurements if row.variant in names and (row.test, row.threads) in tests]
         shares = self._plan.schedule != "blocks" or (
             can_profile_in_turns(self._plan.experiment)
-            and waits_only_for_cpu(Run(run.info, rows), len(names), self._free_mib)
+            and _waits_only_for_cpu(Run(run.info, rows), len(names), self._free_mib)
         )
         return "turns" if shares else "blocks"
 
@@ -121,7 +124,7 @@ def _frequency(run: Run, test: Test, names: Collection[str], schedule: Schedule)
     return round(min(max(_MOST_SAMPLES / recorded, _LOWEST_FREQUENCY), _HIGHEST_FREQUENCY))
 
 
-def waits_only_for_cpu(run: Run, at_once: int, free_mib: float | None) -> bool:
+def _waits_only_for_cpu(run: Run, at_once: int, free_mib: float | None) -> bool:
     """Programs take blocks since their waits and memory are unknown. A run in blocks has measured both."""
     trials = grouped(run.measurements, lambda row: (row.test, row.threads, row.variant, row.round))
     waiting: dict[tuple[str, int | None], dict[str, float]] = defaultdict(dict)
@@ -132,5 +135,9 @@ def waits_only_for_cpu(run: Run, at_once: int, free_mib: float | None) -> bool:
         waiting[test, threads][variant] = min(max(share, 0), waiting[test, threads].get(variant, 1))
     shares = [(min(each.values()), max(each.values())) for each in waiting.values()]
     busy = all(most <= _MOST_WAITING and most - least < run.info.tolerance for least, most in shares)
+    return (busy or run.info.metric == "cpu_seconds") and fit_in_memory(run, at_once, free_mib)
+
+
+def fit_in_memory(run: Run, at_once: int, free_mib: float | None) -> bool:
     peak = max((row.value for row in run.measurements if row.metric == "peak_rss_mib"), default=math.inf)
-    return (busy or run.info.metric == "cpu_seconds") and at_once * peak < (free_mib or 0) / 2
+    return at_once * peak < (free_mib or 0) / 2

@@ -1,4 +1,4 @@
-"""Which cells of a run to profile."""
+"""Which cells of a run to profile, or to look into in another way."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
@@ -40,6 +40,11 @@ def left_to_explain(run: Run, mode: str) -> "list[Cell]":
         cells = _largest([cell for cell in cells if cell.verdict in ("better", "worse")])
     done = {(each.variant, each.base, each.test, each.threads) for each in run.profiles}
     return [cell for cell in cells if (cell.variant, cell.base, cell.test, cell.threads) not in done]
+
+
+def largest_changes(run: Run, tests: Collection[tuple[str, int | None]]) -> "list[Cell]":
+    cells = [cell for cell in _comparable_cells(run) if (cell.test, cell.threads) in tests]
+    return _largest([cell for cell in cells if cell.verdict in ("better", "worse")])
 
 
 def asked_for(run: Run, tests: Collection[str], variants: Collection[str]) -> "list[Cell]":

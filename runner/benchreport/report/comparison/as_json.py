@@ -41,7 +41,9 @@ def as_json(analysis: Analysis) -> str:
 
 def _cell(cell: Cell, own_metric: str | None) -> dict[str, object]:
     fields = cell._asdict() | {"metric": own_metric}
-    del fields["rounds"]
+    del fields["rounds"], fields["owed_long_round"]
+    for newer in ("loses_at_most", "no_loss", "longest_seconds"):
+        fields[newer] = fields.pop(newer)
     for optional in ("past_peak", "reason", "metric"):
         if not fields[optional]:
             del fields[optional]

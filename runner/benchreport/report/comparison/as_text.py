@@ -7,7 +7,14 @@ from unicodedata import combining, east_asian_width
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
-from benchreport.report.numbers import SYMBOLS, format_interval, format_ratio, format_time, format_value
+from benchreport.report.numbers import (
+    SYMBOLS,
+    format_interval,
+    format_ratio,
+    format_time,
+    format_value,
+    mark_of,
+)
 from benchreport.report.sentences import cell_name, metric_label, tolerance
 from benchreport.report.topics import findings
 from benchreport.report.topics.culprits import details
@@ -147,7 +154,7 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
 def _result(result: Cell | Group, interval: bool) -> str:
     if result.ratio is None:
         return f"({result.reason})" if isinstance(result, Cell) else ""
-    parts = [format_ratio(result.ratio), SYMBOLS[result.verdict]]
+    parts = [format_ratio(result.ratio), "✓" if mark_of(result) == "no-loss" else SYMBOLS[result.verdict]]
     if interval and result.low is not None and result.high is not None:
         parts = [parts[0], parts[1] or "=", f"({format_interval(result.low, result.high)})"]
     return " ".join(filter(None, (*parts, "†" if result.past_peak else "")))
@@ -191,6 +198,8 @@ def _legend(analysis: Analysis) -> str:
     parts = []
     if any(cell.low is not None for cell in analysis.cells):
         parts.append(f"▲ better, ▼ worse, ? too noisy to call, = or no mark: within {tolerance(analysis)}.")
+        if "no-loss" in (*map(mark_of, analysis.cells), *map(mark_of, analysis.groups)):
+            parts.append(f"✓ no loss over {tolerance(analysis)}.")
         parts.append("Each 95% interval reaches to 1 unless its difference holds among all of these.")
         if any(cell.verdict == "single-run" for cell in analysis.cells):
             parts.append("A ratio without repetition has no mark either.")

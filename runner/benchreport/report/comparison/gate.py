@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.comparisons import FELL_BEHIND
-from benchreport.analysis.model import Cell, Group, Verdict
+from benchreport.analysis.model import Cell, Group, is_real
 from benchreport.report.numbers import plural
 from benchreport.report.sentences import cell_name, listed, plain, subject_name
 from benchreport.report.topic import distinct
@@ -38,20 +38,29 @@ def _watched(analysis: Analysis) -> tuple[list[Cell], list[Cell], list[Group]]:
     return cells, excused, means
 
 
-def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
-    """It passes only if every test was compared and none lost."""
+def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tuple[int, list[str]]:
+    """It passes only if every test was compared and none lost. A `live` run was measured for this gate."""
     if doubt := next((each for each in analysis.run.info.notices if each.kind == NO_BASE), None):
         return 2, [f"error: the gate can't tell a loss from a gain. {doubt.text} Say which is with --base."]
     cells, excused, means = _watched(analysis)
 
-    def past_limit(results: Sequence[Cell | Group], *verdicts: Verdict) -> list[Cell | Group]:
-        past = [r for r in results if r.verdict in verdicts and _loss(analysis, r) > percent / 100 + 1e-9]
+    out_of_time = live and analysis.run.info.stopped == "budget"
+
+    def past_limit(results: Sequence[Cell | Group], *, settled: bool) -> list[Cell | Group]:
+        past = [r for r in results if _loss(analysis, r) > percent / 100 + 1e-9 and is_settled(r) == settled]
         return sorted(past, key=lambda result: -_loss(analysis, result))
 
-    tripped, stopped = (
-        past_limit([*cells, *means], "worse", "single-run"),
-        _stopped(analysis, cells + excused) + _fell_behind(analysis, cells + excused),
-    )
+    def is_settled(result: Cell | Group) -> bool:
+        if result.verdict == "single-run":
+            return not out_of_time
+        # No measuring could rule out the slightest loss, so a limit of 0 leaves it to the tolerance.
+        return is_real(result) if percent else result.verdict == "worse"
+
+    tripped = past_limit([*cells, *means], settled=True)
+    stopped = _stopped(analysis, cells + excused) + _fell_behind(analysis, cells + excused)
+    doubtful = past_limit([*cells, *means], settled=False)
+    least = percent / 100 or analysis.tolerance
+    untold = [each for each in doubtful if out_of_time and _loss(analysis, each) > least]
     lines = stopped[:_MOST_LISTED] + _listed(
         analysis, "regression", tripped, f"past the limit of {percent:g}%"
     )
@@ -59,12 +68,16 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
         lines.append(
             "warning: the gate tripped on a single run, so the loss may be noise. Repeat it to be sure."
         )
-    if not tripped:
-        doubtful = past_limit([*cells, *means], "inconclusive", "same")
+    if untold and not tripped:
+        lines += _listed(analysis, "error", untold, "but the time ran out before that was settled")
+        lines.append(
+            f"error: the gate could not tell whether the loss is over {least * 100:g}%. Raise the budget."
+        )
+    elif not tripped:
         lines += _listed(
             analysis, "warning", doubtful, "but that is not settled, so it does not trip the gate"
         )
-        beyond = past_limit(excused, "worse", "single-run")
+        beyond = past_limit(excused, settled=True)
         lines += _listed(
             analysis, "warning", beyond, "but the base is past its peak, so that is no regression"
         )
@@ -76,7 +89,8 @@ def judge_gate(analysis: Analysis, percent: float) -> tuple[int, list[str]]:
     ]
 
     info, unseen = analysis.study.info, list(_unseen(analysis))
-    failed = info.status != "complete" or bool(info.failures)
+    untold += [cell for cell in cells if cell.owed_long_round and cell.low]
+    failed = info.status != "complete" or bool(info.failures) or bool(untold)
     status = 1 if tripped or stopped else 3 if failed else 2 if unseen else 0
     label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
     return status, lines + [f"{label} {reason}" for reason in unseen]
@@ -117,6 +131,8 @@ def _unseen(analysis: Analysis) -> Iterator[str]:
         yield "No test has a variant and a base that both kept their rate."
     if killed := distinct(failure.variant for failure in info.failures if failure.kind == "memory"):
         yield f"The kernel killed {plain(listed(killed, 3))} for lack of memory."
+    if owed := distinct(cell.test for cell in analysis.cells if cell.owed_long_round and cell.low):
+        yield f"There was no long round of {plain(listed(owed, 3))}. Raise the budget."
     compared = {(test.name, test.threads) for test in analysis.tests}
     if others := [row for row in analysis.run.measurements if (row.test, row.threads) not in compared]:
         names = plain(listed(distinct(row.test for row in others), 3))

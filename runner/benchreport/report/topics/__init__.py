@@ -10,8 +10,9 @@ from pkgutil import iter_modules
 
 from benchreport.analysis import Analysis
 from benchreport.report.page import Page
-from benchreport.report.sentences import FIRST_WORDS, Sentence, Span, count_words, sentence
+from benchreport.report.sentences import FIRST_WORDS, Sentence, Span, count_words, sentence, text
 from benchreport.report.topic import TOP, Place, Topic, foremost_caveats, once_per_analysis
+from benchreport.report.topics.shortcuts import longest_test
 from benchreport.results.grouping import grouped
 
 _MOST_BULLETS, _MOST_WORDS = 7, 150
@@ -55,6 +56,10 @@ def findings(analysis: Analysis) -> tuple[list[Sentence], list[Sentence]]:
     said[0] = said[0][0], _qualified(analysis, said[0][1])
     opening = _cut(said[0][1], 2)
     chosen = {0: opening if count_words(opening.spans) <= FIRST_WORDS else _cut(opening, 1)}
+    for number in [n for n, (place, _) in enumerate(said) if place is Place.VERDICT][:1]:
+        said[number] = Place.VERDICT, _with_length(analysis, said[number][1])
+        if number in chosen:
+            chosen[number] = _with_length(analysis, chosen[number])
     # Each gets its first sentence before any gets its second.
     for length in (1, 2):
         for number in claims:
@@ -82,6 +87,10 @@ def _qualified(analysis: Analysis, answer: Sentence) -> Sentence:
         return answer
     qualified = answer._replace(spans=(*spans, Span(f"{last.text[:-1]} ({words}).")))
     return qualified if count_words(qualified.spans) <= FIRST_WORDS else answer
+
+
+def _with_length(analysis: Analysis, verdict: Sentence) -> Sentence:
+    return verdict._replace(spans=tuple(text([*verdict.spans], longest_test(analysis))))
 
 
 def _cut(whole: Sentence, sentences: int) -> Sentence:

@@ -52,7 +52,7 @@ def _judged(analysis: Analysis) -> dict[int, Cell]:
         index: cell
         for comparison in analysis.comparisons
         for index in comparison.overall.cells
-        if not comparison.mirrors and (cell := analysis.cells[index]).high and cell.ratio
+        if not comparison.mirrors and (cell := analysis.cells[index]).high and cell.ratio and not cell.no_loss
     }
 
 

@@ -17,7 +17,7 @@ _OPEN_ROWS = 16
 
 def write(page: Page) -> Iterator[str]:
     analysis, grid = page.analysis, page.analysis.study.grid
-    if not (grid.has(CLIENT_CPU) or grid.has(ROUND_TRIP)):
+    if not (grid.has(CLIENT_CPU) or grid.has(ROUND_TRIP)) or any(each.placement for each in page.info.trials):
         return
     if trips := [row.value for row in page.run.measurements if row.metric == ROUND_TRIP]:
         yield (

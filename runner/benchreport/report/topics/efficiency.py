@@ -11,6 +11,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.followups import CostChange, judge_costs
 from benchreport.analysis.grid import Floats, Grid, logarithm, mean
 from benchreport.analysis.model import LARGE, Cell, Group, changed, size
+from benchreport.analysis.order import by_base
 from benchreport.analysis.study import Study
 from benchreport.report import markdown as md
 from benchreport.report.matrix import NO_VALUE, ShownRatio, parted_table
@@ -31,7 +32,7 @@ from benchreport.report.sentences import (
     text,
 )
 from benchreport.report.tally import KINDS, pooled
-from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis
+from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.report.topics.changes import find_extremes
 from benchreport.report.topics.verdict import find_tallies
 from benchreport.report.topics.why.findings import find_causes

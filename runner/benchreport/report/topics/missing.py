@@ -109,7 +109,8 @@ def _planned_rounds(info: RunInfo, variant: str, test: TestKey) -> int:
     if not info.order or (len(info.order) < info.rounds and not info.looked):
         return info.rounds
     chosen = {trial.round for trial in info.trials}
-    own = {trial.round for trial in info.trials if (trial.test, trial.threads) == (test.name, test.threads)}
+    counted = (trial for trial in info.trials if not trial.set_aside)
+    own = {trial.round for trial in counted if (trial.test, trial.threads) == (test.name, test.threads)}
     return sum(variant in order and (n in own or n not in chosen) for n, order in enumerate(info.order, 1))
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.followups import judge_newest, judge_steps
+from benchreport.analysis.followups import judge_newest, judge_steps, newest_pair
 from benchreport.analysis.model import LARGE, Cell, Comparison, Group, Judgement, changed, size
+from benchreport.analysis.order import by_base, up_to_newest
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
 from benchreport.report.numbers import format_ratio
@@ -33,7 +34,7 @@ from benchreport.report.sentences import (
     wording,
 )
 from benchreport.report.tally import Tally, tally_of, tally_table
-from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.report.topics.verdict import say_verdict
 
 # A step smaller than this part of the whole change is not named.
@@ -171,10 +172,9 @@ def _link(step: Step) -> FigureLink:
 
 @once_per_analysis
 def find_latest(analysis: Analysis) -> tuple[Tally, list[tuple[Cell, Link]]] | None:
-    """The newest release against the one before it, unless that is a base already."""
-    if len(releases := up_to_newest(analysis)) < 3 or releases[-2] in analysis.bases:
+    if not (pair := newest_pair(analysis)):
         return None
-    comparison, judged = judge_newest(analysis, releases[-1], releases[-2])
+    comparison, judged = judge_newest(analysis, *pair)
     cells: list[tuple[Cell, Link]] = [(cell, FigureLink(("latest", row))) for row, cell in enumerate(judged)]
     tally = tally_of(analysis, comparison, cells)
     return (tally, cells) if tally.total else None

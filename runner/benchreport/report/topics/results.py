@@ -5,6 +5,7 @@ from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 from benchreport.analysis.model import Comparison, TestKey
+from benchreport.analysis.order import by_base
 from benchreport.report import markdown as md
 from benchreport.report.matrix import (
     NO_VALUE,
@@ -18,17 +19,25 @@ from benchreport.report.matrix import (
 from benchreport.report.page import Page, Panel
 from benchreport.report.sentences import CellLink, FigureLink, closed
 from benchreport.report.tally import tally_of, tally_table
-from benchreport.report.topic import Topic, by_base
+from benchreport.report.topic import Topic
 from benchreport.report.topics.efficiency import find_efficiency
 from benchreport.report.topics.latency import find_overloads
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import BEHIND, CLIENT_CPU, ROUND_TRIP, TURN_NOISE, is_latency
+from benchreport.results.metrics import (
+    BACKGROUND,
+    BEHIND,
+    CLIENT_CPU,
+    MEASURED,
+    ROUND_TRIP,
+    TURN_NOISE,
+    is_latency,
+)
 
 # A group with no more rows than this keeps all its thread counts in one table.
 _FEW_ROWS = 12
 # These have a section or a warning of their own.
 _SHOWN_ELSEWHERE = {"peak_rss_mib", "peak_vsz_mib", "disk_mib", "steal_pct", "foreign_cpu_pct", TURN_NOISE}
-_SHOWN_ELSEWHERE |= {BEHIND, CLIENT_CPU, ROUND_TRIP}
+_SHOWN_ELSEWHERE |= {BACKGROUND, MEASURED, BEHIND, CLIENT_CPU, ROUND_TRIP}
 
 
 class _Block(NamedTuple):

@@ -1,9 +1,11 @@
 """Did it regress? The answer in one sentence, which counts results so that no mean can hide a loss."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, changed, loss_bound
+from benchreport.analysis.order import by_base, up_to_newest
 from benchreport.report.numbers import format_bound, format_value, plural
 from benchreport.report.sentences import (
     FIRST_WORDS,
@@ -30,7 +32,7 @@ from benchreport.report.sentences import (
     wording,
 )
 from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, tally_of
-from benchreport.report.topic import Place, Said, Topic, by_base, once_per_analysis, up_to_newest
+from benchreport.report.topic import Place, Said, Topic, once_per_analysis
 from benchreport.results.grouping import grouped
 
 MOST_CLAUSES = 3
@@ -170,6 +172,14 @@ class _Predicate:
         if results["open"]:
             return self._unsettled()
         within = Span(sameness(self._analysis, self._tally), self._tally.link("same"))
+        if self._tally.one_sided:
+            share = self._share("same")
+            share = (
+                share._replace(text=re.sub(r"^all ", "any of ", share.text))
+                if self._tally.total > 1
+                else share
+            )
+            return text(f"{self._verb('has')} ", within, self._with_base("against"), " on ", share)
         return text(f"{self._is} ", within, self._with_base("of"), " on ", self._share("same"))
 
     def _verb(self, singular: str) -> str:
@@ -221,6 +231,8 @@ class _Predicate:
         others: dict[Kind, str] = {kind: adjective[kind] for kind in moved[1:]}
         if self._detail:
             others |= {"same": sameness(self._analysis, tally), "open": "unsettled"}
+            if tally.one_sided:
+                others |= {"same": f"{self._verb('has')} {others['same']}", "open": f"{self._is} unsettled"}
         # After "both write tests", a bare count would seem to be of those.
         after_group = bool(self._whole_group(moved[0]))
         for kind, label in others.items():
@@ -273,6 +285,8 @@ class _Predicate:
 
 def could_hide(analysis: Analysis, results: Sequence[tuple[Cell, Link]]) -> Text:
     """The largest loss that some unsettled results allow."""
+    if any(cell.owed_long_round for cell, _ in results):
+        return text("with no long round, a late loss could hide")
     cell, link = max(results, key=lambda each: loss_bound(each[0], analysis.better) or 0)
     bound = loss_bound(cell, analysis.better) or 0
     if bound >= 0.5:

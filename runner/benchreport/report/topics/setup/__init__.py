@@ -12,7 +12,7 @@ from benchreport.report.topic import Said, Topic
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
 from benchreport.results.grouping import grouped
-from benchreport.results.model import CheckRecord, RunInfo, TrialRecord
+from benchreport.results.model import CheckRecord, RunInfo
 
 _SCHEDULES = {
     "blocks": "In each round the variants ran one at a time, in shuffled order, each from a fresh start.",
@@ -105,11 +105,6 @@ def _method(page: Page) -> Iterator[str]:
             " may be from different times."
         )
     yield " ".join(filter(None, sentences))
-    if len(trials := grouped(info.trials, lambda trial: page.at(trial.test, trial.threads))) > 1 or any(
-        trial.seconds for trial in info.trials
-    ):
-        rows = [[md.escape(test), f"{len(own):,}", _lengths(own)] for test, own in trials.items()]
-        yield md.fold("The time that each test got", md.table(["Test", "Rounds", "Seconds a round"], rows))
     if info.schedule_reason:
         yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
     workload = (info.experiment or {}).get("workload")
@@ -119,11 +114,6 @@ def _method(page: Page) -> Iterator[str]:
     if len(info.variants) > 1 and info.order:
         order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
         yield md.fold("The order of the variants", md.bullets(order))
-
-
-def _lengths(trials: list[TrialRecord]) -> str:
-    lengths = sorted({trial.seconds for trial in trials if trial.seconds})
-    return " to ".join(dict.fromkeys(f"{each:g}" for each in lengths[:1] + lengths[-1:])) or "as asked"
 
 
 def _plan(info: RunInfo) -> str:
@@ -141,7 +131,7 @@ def _stop(info: RunInfo) -> str:
         reason = f"the time was spent before {reason}"
     return (
         f"It stopped after {plural(info.rounds, 'round')}, because {reason}."
-        " The intervals are wider to allow for looking after each round."
+        " A claim of change must pass a stricter test, to allow for looking after each round."
     )
 
 

@@ -1,0 +1,36 @@
+"""A machine with cores to spare runs several rounds at once, each on cores of its own."""
+
+from benchreport.api import SystemTreatment
+from benchreport.execution.machines.cores import Cores
+from benchreport.execution.machines.preflight import free_memory_mib
+from benchreport.experiment.scheduling import choose_schedule, exceeds_cache, leaves_placement_open
+from benchreport.experiment.schema import Experiment
+
+# For one client, the thread that serves it, and the server's other threads.
+_CORES_OF_A_LANE = 4
+# They share the last-level cache, the disk, and the one process that changes their turns.
+_MOST_LANES = 4
+
+
+def lanes_of(experiment: Experiment) -> list[list[int]]:
+    """The cores of each. Empty unless there is room for two."""
+    host, *others = experiment.hosts.values()
+    treatments = [each for variant in experiment.variants for each in variant.treatments.values()]
+    if (
+        others
+        or host.options.kind != "local"
+        or not leaves_placement_open(experiment)
+        or any(test.threads != 1 for test in experiment.runner.tests())
+        or any(isinstance(each, SystemTreatment) for each in treatments)
+        # Whoever names a schedule has kept the planner from checking that the data is cached.
+        or experiment.keys.schedule
+        or any(map(exceeds_cache, experiment.variants))
+    ):
+        return []
+    with host.open() as shell:
+        cores, free_mib = Cores(shell).whole if shell.which("taskset") else [], free_memory_mib(shell) or 0
+    for count in range(min(len(cores) // _CORES_OF_A_LANE, _MOST_LANES), 1, -1):
+        if choose_schedule(experiment, free_mib / count)[0] == "turns":
+            size = len(cores) // count
+            return [cores[lane * size : (lane + 1) * size] for lane in range(count)]
+    return []
