@@ -12,6 +12,7 @@ from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.record.store import Scope
 from benchreport.registry import load_registry
+from benchreport.results.ways import Manner
 from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.runner import OltpRunner
@@ -50,7 +51,7 @@ def sampled(shell, command, begins_at="", server=None, ops=None):
     variant = SimpleNamespace(runner=SimpleNamespace(measure=measure, metrics=dict), treatments={})
     live = LiveVariant(variant, Bench(SimpleNamespace(shell=shell), server, 1, None), Scope(), None)
     with ExitStack() as stack:
-        participant = Participant(live, Test("sampled"), [Sampler], stack)
+        participant = Participant(live, Test("sampled"), [Sampler], stack, Manner())
         participant.work_alone()
     return outcomes[0], participant.instrument(Sampler).report(participant.result, [participant])
 

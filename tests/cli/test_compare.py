@@ -41,7 +41,8 @@ def test_json_has_the_promised_shape_and_nothing_is_written(benchreport, tmp_pat
     near = pytest.approx(0.9, abs=0.01)
     assert lookup == who | {"test": "lookup", "group": "point", "verdict": "worse"} | dict.fromkeys(
         ("ratio", "low", "high"), near
-    )
+    ) | {"loses_at_most": pytest.approx(1 - lookup["low"]), "no_loss": False, "longest_seconds": None}
+    assert [*lookup][-3:] == ["loses_at_most", "no_loss", "longest_seconds"]
     assert (insert["ratio"], insert["verdict"], insert["reason"]) == (None, "unavailable", "missing")
     assert result["groups"][0] == who | {"group": "point", "count": 1, "stddev": None, "verdict": "worse"} | (
         dict.fromkeys(("geomean", "mean", "median", "min", "max", "low", "high"), near)

@@ -17,7 +17,7 @@ from benchreport.execution.strategy.budget import Budget
 from benchreport.experiment.loader import stored_experiment
 from benchreport.experiment.plan import Plan
 from benchreport.registry import load_registry
-from benchreport.results.model import Block
+from benchreport.results.model import Block, TrialRecord
 from benchreport.results.store import read_info
 from benchreport.testing import run_experiment
 
@@ -46,13 +46,15 @@ def test_a_settled_test_drops_out_and_the_noise_of_an_open_one_sets_its_length()
     def measure(number, seconds):
         by_turns = np.array([0.0005, 0.02, 0.001]) / seconds**0.5
         logs = generator.normal(0, np.nan_to_num(np.hypot(by_turns, [0, 0, 0.03])), (2, 3))
+        # A gain would rule a loss out at once.
+        logs[1, 1:] -= 0.015
         return 10_000 * np.exp(logs), np.tile(100 * by_turns, (2, 1)), 6 + 2 * np.nansum(seconds)
 
-    run = budgeted(measure, (2, 3), 200, first_seconds=0.25, schedule="turns")
+    run = budgeted(measure, (2, 3), 400, first_seconds=0.25, schedule="turns")
     assert len(lengths(run, "test-1")) < run.info.rounds / 2
-    assert lengths(run, "test-2")[-1] == 1
-    assert lengths(run, "test-3")[-1] == 0.125
-    assert run.info.seconds <= 200
+    assert lengths(run, "test-2")[-1] >= 1
+    assert lengths(run, "test-3")[-1] == 0.25
+    assert run.info.seconds <= 400
 
 
 def test_the_writes_before_an_open_test_still_run_and_keep_their_length():
@@ -64,6 +66,8 @@ def test_the_writes_before_an_open_test_still_run_and_keep_their_length():
     measured[1, 3] *= [0.9, 1, 1.1]
     run = as_run(measured, schedule="turns", budget_seconds=1000, seconds=60)
     run.info.finished = [Block(variant=name, round=number) for name in "AB" for number in (1, 2, 3)]
+    run.info.order = [["A", "B"]] * 3
+    run.info.trials = [TrialRecord(round=2, test=t.name, threads=1, seconds=30, long=True) for t in tests]
     known = Known(run, {("verdict", number): 20 for number in (1, 2, 3)})
     batch = Budget(Plan(experiment_of(2), tests, "turns", "", 1)).next(known).batch
     assert [(test.name, test.seconds > 0.25, test.settle_first) for test in batch.tests] == [
@@ -72,10 +76,10 @@ def test_the_writes_before_an_open_test_still_run_and_keep_their_length():
     ]
 
 
-def test_with_recorded_noise_the_same_is_called_the_same_and_a_loss_is_not():
+def test_with_recorded_noise_the_same_is_called_no_loss_and_a_loss_is_not():
     recorded, generator = Recorded(), np.random.default_rng(2)
     alike = [analyse(recorded.run(generator, budget=600)) for _ in range(5)]
-    assert [{cell.verdict for cell in each.cells} for each in alike] == [{"same"}] * 5
+    assert [{cell.no_loss for cell in each.cells} for each in alike] == [{True}] * 5
     assert not any(map(claims, alike))
     slower = [analyse(recorded.run(generator, [0.96, 1, 1, 1, 1, 1], budget=600)) for _ in range(5)]
     assert [each.cells[0].verdict for each in slower] == ["worse"] * 5
@@ -83,8 +87,10 @@ def test_with_recorded_noise_the_same_is_called_the_same_and_a_loss_is_not():
 
 def test_a_loss_of_exactly_the_tolerance_does_not_eat_the_budget():
     run = Recorded().run(np.random.default_rng(3), [0.98, 1, 1, 1, 1, 1], budget=3600)
-    assert (run.info.stopped, run.info.seconds < 600) == ("settled", True)
-    assert 0.02 <= analyse(run).comparisons[0].worst_loss < 0.04
+    long_round = 3600 / 3
+    assert (run.info.stopped, run.info.seconds - long_round < 600) == ("settled", True)
+    # Either answer is true of it, so its bound may lie on either side.
+    assert analyse(run).comparisons[0].worst_loss == pytest.approx(0.025, abs=0.01)
 
 
 @pytest.fixture

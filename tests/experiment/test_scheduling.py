@@ -73,7 +73,7 @@ def test_the_planner_takes_turns_only_where_they_are_valid_and_says_why(plan, te
         (oltp(PAIR, top='schedule = "turns"') + AT_A_RATE, "fixed arrival rate"),
         (oltp(PAIR, rounds='"auto"'), 'line 3: rounds: "auto" needs a limit on time'),
         (programs("turns"), 'workload.metric = "cpu_seconds"'),
-        (programs("turns", f"{BY_CPU}\nmetrics.ops_s.pattern = '(.+)'"), "own figures would count the time"),
+        (programs("turns", f"{BY_CPU}\nmetrics.ops_s.pattern = '(.+)'"), "figure for ops_s could count"),
         (programs("duet", BY_CPU), "tests against a server"),
         (oltp(PAIR, top="precision = 2"), "needs a limit on time"),
         (oltp(PAIR, top='budget = "soon"'), 'write a time like "90 s"'),

@@ -33,7 +33,7 @@ UNPAIRED = 0.82
 
 INTERVAL = 0.05
 """How often an interval may miss the truth. No claim is held to less."""
-INTERVAL_WITH_LOOKS = 0.02
+INTERVAL_WITH_LOOKS = 0.01
 """The same with one or two tests in a run that may stop, which it does when they happen to agree."""
 STANDING_OUT = 0.1
 """The level for the noise that all tests share, in a test that has already stood out from the others."""

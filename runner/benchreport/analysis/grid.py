@@ -89,18 +89,18 @@ class Grid:
 
     def owed_long_round(self, variant: str, base: str) -> list[bool]:
         """For each test, whether the run chose its lengths, and either side has had only short ones."""
-        long = self._by_trial("long")
+        long = self.by_trial("long")
         ran = ~np.isnan(self.of(self.metric)[[self.variant_index[variant], self.variant_index[base]]])
         return list(((long == 0).any(axis=1) & ~(ran & (long == 1)).any(axis=2).all(axis=0)).tolist())
 
     @cached_property
     def _lengths(self) -> Floats:
         """As the run chose them, or else as they were measured."""
-        chosen, measured = self._by_trial("seconds"), self.of(MEASURED if self.has(MEASURED) else "seconds")
+        chosen, measured = self.by_trial("seconds"), self.of(MEASURED if self.has(MEASURED) else "seconds")
         return np.where(np.isnan(chosen), measured, chosen + 0 * self.of(self.metric))
 
-    def _by_trial(self, field: str) -> Floats:
-        """Test × round."""
+    def by_trial(self, field: str) -> Floats:
+        """Test × round: a field of `TrialRecord`."""
         if field not in self._of_trials:
             columns = {number: index for index, number in enumerate(self.rounds)}
             values = self._of_trials[field] = np.full((len(self.tests), len(self.rounds)), np.nan)

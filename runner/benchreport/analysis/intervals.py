@@ -142,13 +142,19 @@ class Question:
         margins, sets, tests = np.full(len(self.logs), np.nan), self._sets, self._repeated
         strict, lenient = (narrowest([noise.shift for noise in self._noises], each) for each in shift_levels)
 
-        def with_shift(places: NDArray[np.intp], own: Floats) -> Floats:
-            """The shift is one accident for all, so each need not pay for it. Nor can it single one out."""
-            return np.hypot(own, np.where(self._leads[places] > own, lenient, strict))
+        shifted = self._noises[0].shifted
 
-        margins[sets] = self._widening * with_shift(sets, narrowest(self._means, levels[sets]))
+        def with_shift(places: NDArray[np.intp], own: Floats, part: Floats) -> Floats:
+            """The shift is one accident for all, so each need not pay for it. Nor can it single one out."""
+            return np.hypot(own, part * np.where(self._leads[places] > own, lenient, strict))
+
+        margins[sets] = self._widening * with_shift(
+            sets, narrowest(self._means, levels[sets]), self._members @ shifted
+        )
         if self._tests_asked:
-            margins[tests] = with_shift(tests, steadiest([n.of_tests for n in self._noises], levels[tests]))
+            margins[tests] = with_shift(
+                tests, steadiest([n.of_tests for n in self._noises], levels[tests]), shifted
+            )
         if self._tests_weight:
             # If every test is inside its margin then so is their mean, at no further cost.
             margins[sets] = np.minimum(margins[sets], self._widening * (self._members @ margins[tests]))

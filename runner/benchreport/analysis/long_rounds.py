@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchreport.analysis import Analysis, claims
-from benchreport.analysis.grid import Floats
+from benchreport.analysis.grid import Floats, mean
 from benchreport.analysis.model import LARGE
 from benchreport.analysis.noise import critical_t
 from benchreport.results.metrics import THROUGHPUTS, TURN_NOISE
@@ -89,21 +89,24 @@ def _moves(own: tuple[Floats, Floats], base: tuple[Floats, Floats], least: float
 
 def _differs(analysis: Analysis, pair: tuple[str, str], key: Key, round_: int) -> bool:
     grid = analysis.study.grid
-    row, column, sides = (
+    sides, row, column = (
+        [grid.variant_index[name] for name in pair],
         grid.test_index[key],
         grid.rounds.index(round_),
-        [grid.variant_index[n] for n in pair],
     )
-    logs = grid.logs[sides[0], row] - grid.logs[sides[1], row]
-    by_turns = np.nan_to_num(((grid.of(TURN_NOISE)[sides, row] / 100) ** 2).sum(axis=0))
-    rounds = {
-        each.round for each in analysis.run.info.trials if (each.test, each.threads) == key and not each.long
-    }
-    short = np.isin(grid.rounds, [*rounds]) & ~np.isnan(logs)
-    if (count := short.sum()) < 2:
+    logs = grid.logs[sides[0]] - grid.logs[sides[1]]
+    by_turns = np.nan_to_num(((grid.of(TURN_NOISE)[sides] / 100) ** 2).sum(axis=0))
+    short = np.where(grid.by_trial("long") == 0, logs, np.nan)
+    counts = (~np.isnan(short)).sum(axis=1)
+    if counts[row] < 2:
         return False
-    by_start = max(logs[short].var(ddof=1) - by_turns[short].mean(), _LEAST_START_NOISE**2)
-    variance = by_start + by_turns[column] + (by_start + by_turns[short].mean()) / count
-    df = count - 1 + _DF_OF_TURNS * by_turns.any()
-    margin = critical_t(df, claims.LONG_ROUND) * math.sqrt(variance)
-    return bool(abs(logs[column] - logs[short].mean()) > max(margin, analysis.tolerance))
+    seen = mean((short - mean(short)[:, None]) ** 2) * counts / np.maximum(counts - 1, 1)
+    in_short = mean(by_turns + 0 * short)
+    by_starts = seen - in_short
+    # Its own few rounds may agree by luck.
+    by_start = max(by_starts[row], np.median(by_starts[counts > 1]), _LEAST_START_NOISE**2)
+    variance = by_start + by_turns[row, column] + (by_start + in_short[row]) / counts[row]
+    margin = critical_t(counts[row] - 1 + _DF_OF_TURNS * by_turns[row].any(), claims.LONG_ROUND) * math.sqrt(
+        variance
+    )
+    return bool(abs(logs[row, column] - mean(short[row])) > max(margin, analysis.tolerance))

@@ -171,28 +171,36 @@ class Noise:
         # The tests' own noise is in it too. Two rounds find a shift mostly by luck, so they get no floor.
         floor = _LUCKIEST * (self.weights**2 @ total) * (self._rounds.min() > 2)
         self.shift = Spread(np.maximum(_squares(self._common), floor), np.asarray(self.weights @ self._df))
+        # For each test, its part of that shift. One that stayed for more rounds has averaged more of it away.
+        self.shifted: Floats = np.sqrt(np.minimum(1 / (self.weights @ (1 / self._rounds)) / self._rounds, 1))
 
     @cached_property
     def of_tests(self) -> Spread:
         # A test that dropped out early has fewer rounds, so it is one round's variance that they share.
-        variance, expected = self._beyond_shift(self._residuals), self._rounds.mean() / self._rounds
+        variance, expected = (
+            self._beyond_shift(self._residuals, self.shifted),
+            self._rounds.mean() / self._rounds,
+        )
         moderated = _moderate(Spread(variance / expected, self._df))
         return Spread(moderated.variance * expected, moderated.df)
 
     @cached_property
     def of_whole_tests(self) -> Spread:
         """With the shift, and Satterthwaite's degrees of freedom for the two together."""
-        own, shift = self.of_tests, self.shift
+        own, shift = self.of_tests, self.shift._replace(variance=self.shift.variance * self.shifted**2)
         variance = own.variance + shift.variance
         return Spread(variance, variance**2 / (own.variance**2 / own.df + shift.variance**2 / shift.df))
 
     def of_means(self, members: Floats) -> Spread:
         """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""
-        return Spread(self._beyond_shift(members @ self._residuals), members @ self._df)
+        return Spread(
+            self._beyond_shift(members @ self._residuals, members @ self.shifted), members @ self._df
+        )
 
-    def _beyond_shift(self, residuals: Floats) -> Floats:
+    def _beyond_shift(self, residuals: Floats, shifted: Floats) -> Floats:
         """Never so little that, with the shift, it comes to less than the variance that was seen."""
-        return np.maximum(_squares(residuals - self._common), _squares(residuals) - self.shift.variance)
+        beyond = _squares(residuals - shifted[:, None] * self._common)
+        return np.maximum(beyond, _squares(residuals) - shifted**2 * self.shift.variance)
 
 
 def _residuals(arm: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -73,12 +73,22 @@ def test_a_settled_loss_leaves_no_room_for_reassurance():
     )
 
 
+def test_a_loss_that_is_ruled_out_is_an_answer():
+    values = np.tile([1000.1, 1000.2, 1000.3], (2, 3, 1))
+    values[1] *= np.array([[1.001, 1.015, 1.008], [1.022, 1.008, 1.015], [1.012, 1.02, 1.004]])
+    analysis = analyse(as_run(values, schedule="turns"))
+    assert {cell.verdict for cell in analysis.cells} >= {"inconclusive"}
+    assert said(analysis.run) == "No regression: B has no loss over 2% against A on any of 3 tests."
+    values[1, 0] *= 0.8
+    assert "has no loss over 2% on 2." in said(as_run(values, schedule="turns"))
+
+
 def test_cannot_tell_gives_what_the_noise_allows_and_no_estimate():
     run = as_run(draw(np.random.default_rng(1), LOUD))
     worst = np.ceil(100 * max(1 - cell.low for cell in analyse(run).cells))
     assert said(run) == (
         f"B can't be told from A in this run: a loss of up to {worst:g}% could hide in the noise. "
-        "More repetitions may settle this."
+        "More repetitions may settle the rest."
     )
 
 

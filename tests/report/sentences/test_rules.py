@@ -25,6 +25,8 @@ RUNS = sorted(
 )
 LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\]\\])*)\]\(#([^)]*)\)")
 NUMBER = r"\d[\d,]*(?:\.\d+)?"
+# It follows the verdict, which is quoted without it.
+LONGEST = re.compile(rf" The longest test ran for {NUMBER} s\.$")
 # A change, an amount or a count. Releases, thread counts and test names are none of these.
 FIGURE = re.compile(rf"{NUMBER}(?:[%×]| (?:[KMG]iB|[µm]?s|of \d+|losses|tests|results)\b)")
 
@@ -94,8 +96,8 @@ def too_long(bullets):
     words = [len(plain(bullet).split()) for bullet in bullets]
     if not 1 <= len(bullets) <= 7 or sum(words) > 150:
         yield f"{len(bullets)} bullets of {sum(words)} words"
-    if words[0] > 25:
-        yield f"a first bullet of {words[0]} words: {plain(bullets[0])}"
+    if (first := len(LONGEST.sub("", plain(bullets[0])).split())) > 25:
+        yield f"a first bullet of {first} words: {plain(bullets[0])}"
     yield from (f"over two sentences: {plain(each)}" for each in bullets if len(sentences(each)) > 2)
 
 
