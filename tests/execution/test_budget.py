@@ -51,7 +51,7 @@ def test_a_settled_test_drops_out_and_the_noise_of_an_open_one_sets_its_length()
         return 10_000 * np.exp(logs), np.tile(100 * by_turns, (2, 1)), 6 + 2 * np.nansum(seconds)
 
     run = budgeted(measure, (2, 3), 400, first_seconds=0.25, schedule="turns")
-    assert len(lengths(run, "test-1")) < run.info.rounds / 2
+    assert len(lengths(run, "test-1")) <= len(lengths(run, "test-3")) / 2
     assert lengths(run, "test-2")[-1] >= 1
     assert lengths(run, "test-3")[-1] == 0.25
     assert run.info.seconds <= 400

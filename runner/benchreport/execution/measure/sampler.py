@@ -131,15 +131,17 @@ class Sampler(Instrument):
         self._client_seconds.append(sum(thread.running for thread in client.values()))
         self._server_threads.append(server)
 
-    def _background(self) -> dict[str, float]:
-        if not self.subject.database or self.subject.test.threads != 1 or len(self._server_threads) < 2:
-            return {}
+    def _server_running(self) -> list[float]:
+        """The CPU seconds of each of the server's threads, the busiest last."""
+        if not self.subject.database or len(self._server_threads) < 2:
+            return []
         before, after = self._server_threads
-        if not after:
+        return sorted(now.running - before.get(thread, Scheduled()).running for thread, now in after.items())
+
+    def _background(self) -> dict[str, float]:
+        if self.subject.test.threads != 1 or not (running := self._server_running()):
             return {}
-        *others, serving = sorted(
-            now.running - before.get(t, Scheduled()).running for t, now in after.items()
-        )
+        *others, serving = running
         # What it costs an idle thread to be paused.
         idle = others[len(others) // 4] if others[3:] else 0
         beside = sum(max(used - idle, 0) for used in others)
@@ -211,7 +213,15 @@ class Sampler(Instrument):
         first, last = (snapshot and snapshot.cpu() for snapshot in (self.first, self.last))
         if not (first and last) or sum(last) < sum(first):
             return None
-        return max(last[0] - first[0], 0), max(last[1] - first[1], 0)
+        user, system = max(last[0] - first[0], 0), max(last[1] - first[1], 0)
+        # The threads' own counters are finer than ticks, but miss any thread that has ended.
+        exact = sum(self._server_running()) if self.subject.paced else 0
+        scale = (
+            exact / (user + system)
+            if exact and user + system and abs(user + system - exact) < _TICKS_OFF
+            else 1
+        )
+        return user * scale, system * scale
 
     def _cpu_with_client(self) -> float | None:
         if not (outcome := self.subject.outcome):

@@ -31,11 +31,11 @@ def settled(result: Judged, info: RunInfo) -> bool:
 
 def answered(result: Cell | Group, info: RunInfo) -> bool:
     """Whether it lost."""
-    return result.no_loss or settled(result, info)
+    return result.no_loss or result.verdict == "worse" or settled(result, info)
 
 
 def sized(result: Cell | Group, info: RunInfo) -> bool:
-    """By how much it gained, where it seems to have."""
+    """By how much it lost or gained, where it seems to have."""
     return size(result) <= info.tolerance or settled(result, info)
 
 
