@@ -16,9 +16,11 @@ from benchreport.analysis.long_rounds import find_doubts
 from benchreport.api import Test
 from benchreport.execution.machines import lanes
 from benchreport.execution.machines.cores import placed_on
+from benchreport.execution.strategy import shortcuts
 from benchreport.execution.strategy.lengths import possible_length
 from benchreport.execution.strategy.plain_runs import cpu_time_is_faithful
 from benchreport.execution.strategy.shortcuts import with_background_seen, with_bursts_seen
+from benchreport.experiment import plan as planning
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import make_plan
 from benchreport.registry import load_registry
@@ -26,6 +28,7 @@ from benchreport.report.comparison.gate import judge_gate
 from benchreport.report.topics import tldr
 from benchreport.results.metrics import BACKGROUND, MEASURED, RUNNABLE, TURN_NOISE
 from benchreport.results.model import Aside, TrialRecord, Turns
+from benchreport.results.ways import Manner
 from benchreport.testing import run_experiment
 
 CHOSEN = {"seconds": None, "warmup": None}
@@ -119,7 +122,8 @@ def in_turns(*rates):
     ("shape", "doubt"),
     [
         (np.ones(400), None),
-        (np.repeat([1, 0.8], [360, 40]), "trend"),
+        (np.repeat([1, 0.8], [330, 70]), "trend"),
+        (np.repeat([1, 0.3, 1], [390, 3, 7]), None),
         (np.linspace(1, 0.8, 400), "trend"),
         (np.tile(np.repeat([1, 0.001], [70, 30]), 4), "stall"),
     ],
@@ -206,7 +210,7 @@ def test_a_long_round_weighs_more_only_as_far_as_turns_explain_the_noise():
         first, *_, long = analyse(as_run(rates, schedule="turns", more=more)).study.grid.weights[0]
         return long / first
 
-    assert (weight(0.8) > 5, weight(0.05) < 1.1) == (True, True)
+    assert (weight(0.8) > 2.5, weight(0.05) < 1.1) == (True, True)
 
 
 def test_a_test_that_stays_is_not_held_to_the_noise_of_those_that_left():
@@ -311,6 +315,18 @@ def test_a_test_that_wakes_the_log_writer_gets_cores_apart(tmp_path, scratch):
 
 
 @pytest.mark.real
+@pytest.mark.parametrize(("seconds", "turns"), [(0.25, 1), (2, 2)])
+def test_a_test_with_bursts_gets_turns_of_a_second_however_short_it_is(
+    tmp_path, scratch, monkeypatch, seconds, turns
+):
+    monkeypatch.setattr(shortcuts, "manner_of", lambda *_: Manner(None, False, True, False))
+    monkeypatch.setitem(planning._FIRST_SECONDS, "turns", seconds)
+    run = run_experiment(tmp_path, oltp({"a": POSTGRES, "b": POSTGRES}, top="budget = 1", **CHOSEN))
+    assert [len(each.seconds) for each in run.turns] == [turns] * 2
+    assert min(min(each.seconds) for each in run.turns) >= seconds / turns
+
+
+@pytest.mark.real
 def test_client_and_server_are_where_the_plan_says(tmp_path, scratch):
     (tmp_path / "where.lua").write_text(WHERE)
     workload = {"tests": [], "scripts": ["where.lua"], "threads": [1, 2]}
@@ -327,7 +343,7 @@ def test_one_core_that_the_user_asked_for_is_in_the_verdict_where_it_could_matte
     run = run_experiment(tmp_path, oltp({"a": POSTGRES, "b": POSTGRES}, top=top, threads=[1, 4]))
     assert 4 in {each.threads for each in run.info.notices if each.kind == "one core"}
     first, second, *_ = (each.text for each in tldr(analyse(run)))
-    assert "Client and server shared one core" in second, first
+    assert "client and server shared one core" in second, first
 
 
 @pytest.mark.real

@@ -14,7 +14,7 @@ def with_cell(line, column, text):
     return ",".join([*cells[:column], text, *cells[column + 1 :]])
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def folder(request, tmp_path):
     return Path(shutil.copytree(Path(__file__).parent / request.param, tmp_path / "run"))
 

@@ -61,6 +61,11 @@ def test_format_2_opens_whole():
     assert stored["format"] == 2
     for role in stored["declared"]["tests"].values():
         role |= {"rate": None, "curve": "", "description": ""}
+    assert [(each.kind, each.test) for each in run.info.notices] == [
+        ("one core", "update-index"),
+        ("one core", "insert"),
+    ]
+    run.info.notices = []
     assert run.info.model_dump(mode="json", exclude_unset=True) == stored | {
         "name": folder.name,
         "format": FORMAT,
@@ -70,6 +75,20 @@ def test_format_2_opens_whole():
     )
     turns = [json.loads(line) for line in (folder / "turns.jsonl").read_text().splitlines()]
     assert [each._asdict() for each in run.turns] == turns != []
+
+
+def test_format_3_opens_whole():
+    """A real run that set a round aside, and had a long one."""
+    folder = FORMAT_1.with_name("format-3")
+    run, stored = read_run(folder), json.loads((folder / "run.json").read_text())
+    assert (stored["format"], bool(stored["ways"]), bool(stored["set_aside"])) == (3, True, True)
+    assert run.info.model_dump(mode="json", exclude_unset=True) == stored | {
+        "name": folder.name,
+        "format": FORMAT,
+    }
+    assert (
+        format_measurements(run.measurements, run.info.variants) == (folder / "measurements.csv").read_text()
+    )
 
 
 @settings(derandomize=True)

@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 # However little a few rounds show of it, a start is taken to add as much noise as a test this long has.
-_START_SECONDS = 2
+_START_SECONDS = 0.5
 
 
 class Grid:

@@ -78,7 +78,8 @@ def _moves(own: tuple[Floats, Floats], base: tuple[Floats, Floats], least: float
     if (count := int(min(_SLICES, most))) < _FEWEST_SLICES:
         return False
     logs = np.log((_in_slices(*own, count) + 1) / (_in_slices(*base, count) + 1))
-    for cut in range(1, count):
+    # One slice alone may be a hiccup of the host's.
+    for cut in range(2, count - 1):
         before, after = logs[:cut], logs[cut:]
         noise = math.sqrt((cut * before.var() + len(after) * after.var()) / (count - 2))
         margin = claims.TREND_ERRORS * noise * math.sqrt(1 / cut + 1 / len(after))

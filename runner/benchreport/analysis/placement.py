@@ -6,10 +6,16 @@ from statistics import fmean, geometric_mean, stdev
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis, claims
+from benchreport.analysis.grid import mean
 from benchreport.analysis.intervals import Estimate
-from benchreport.analysis.model import Cell, Judgement
+from benchreport.analysis.model import Cell, Judgement, size
 from benchreport.analysis.noise import critical_t
 from benchreport.results.model import Placement, RunInfo
+
+# Of the change: the least that another placement must add to it or take away.
+_WORTH_TELLING = 0.25
+# Of a machine's cores. The load generator needs some of the rest.
+_CROWDED = 0.8
 
 
 class BothPlacements(NamedTuple):
@@ -26,6 +32,21 @@ def placement_of(info: RunInfo, test: str, threads: int | None) -> Placement | N
         each for each in info.trials if (each.test, each.threads) == (test, threads) and not each.set_aside
     )
     return next((each.placement for each in own), None)
+
+
+def short_of_cores(analysis: Analysis) -> list[tuple[str, str]]:
+    """The variants and tests in which a server with one client kept nearly the whole machine busy."""
+    info, grid = analysis.study.info, analysis.study.grid
+    cores = [int(facts["cores"]) for facts in info.hosts.values() if facts.get("cores", "").isdigit()]
+    if not (cores and analysis.unit.endswith("/s") and any(trial.placement for trial in info.trials)):
+        return []
+    used = mean(grid.of("cpu_us_per_op") * grid.of(analysis.metric)) / 1e6
+    return [
+        (variant, test.name)
+        for variant, own in zip(grid.variants, used, strict=True)
+        for test, busy in zip(grid.tests, own, strict=True)
+        if test.threads == 1 and busy >= _CROWDED * min(cores)
+    ]
 
 
 def both_placements(analysis: Analysis) -> list[BothPlacements]:
@@ -58,7 +79,11 @@ def _compared(
         _added(cell, usual, ratio),
         _added(cell, geometric_mean([base for _, base in pairs]), other.ratio),
     )
-    depends = gap > max(analysis.tolerance, math.hypot(margin, math.log((cell.high or ratio) / ratio)))
+    depends = gap > max(
+        analysis.tolerance,
+        _WORTH_TELLING * size(cell),
+        math.hypot(margin, math.log((cell.high or ratio) / ratio)),
+    )
     return BothPlacements(index, placement, other, microseconds, depends)
 
 

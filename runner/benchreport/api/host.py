@@ -35,7 +35,7 @@ class HostOptions(Options):
     scratch: HostPath | None = None
     """The folder for databases and test files, on the storage to measure. Default: $TMPDIR, else /var/tmp."""
     cores: Count | None = None
-    """Keep the server and its clients together on this many cores. Default: all."""
+    """Keep the server and its clients together on this many cores. Default: all, or a budget chooses."""
     client_cores: Count | None = None
     """Give the load generator this many cores of its own. `cores` is then for the server alone."""
     listen: Annotated[Private, AfterValidator(_one_address)] | None = None

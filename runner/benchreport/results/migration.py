@@ -11,11 +11,13 @@ from operator import attrgetter
 
 from benchreport.results.model import (
     FORMAT,
+    ONE_CORE,
     BuildFacts,
     Caveat,
     Declarations,
     Factor,
     Run,
+    RunInfo,
     TestGroup,
     TestRole,
     Told,
@@ -62,10 +64,25 @@ _SLOW_JEMALLOC = "conda-forge's jemalloc is built without initial-exec TLS, so i
 
 
 def migrate(run: Run) -> Run:
-    """In the present format. Format 3 only added fields, whose defaults suit format 2."""
+    """In the present format."""
     if run.info.format == 1:
         run = _from_format_1(run)
-    return replace(run, info=run.info.model_copy(update={"format": FORMAT}))
+    if run.info.format < FORMAT:
+        notices = [*run.info.notices, *_on_one_core(run.info)]
+        run = replace(run, info=run.info.model_copy(update={"format": FORMAT, "notices": notices}))
+    return run
+
+
+def _on_one_core(info: RunInfo) -> list[Caveat]:
+    """Before format 3 nothing showed whether a server's other threads worked, so writes are taken to."""
+    shared = any(facts.get("pinning") == "server and clients share 1 core" for facts in info.hosts.values())
+    if not (shared and any("engine" in variant.facts for variant in info.variants)):
+        return []
+    return [
+        ONE_CORE.model_copy(update={"test": test.name, "threads": test.threads})
+        for test in info.tests
+        if (test.threads or 1) > 1 or info.declared.test(test.name).changes_data
+    ]
 
 
 def _from_format_1(run: Run) -> Run:

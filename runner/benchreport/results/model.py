@@ -265,6 +265,16 @@ class Caveat(Record):
     threads: int | None = None
 
 
+# Where several of a server's threads had work, and the run could not keep them apart from the client.
+ONE_CORE = Caveat(
+    kind="one core",
+    text="Where a server’s other threads work, sharing one core with the load generator can give a change"
+    " quite another size. A run with a budget and no cores setting keeps the two apart.",
+    told="first",
+    summary="Sizes may be distorted, since client and server shared one core",
+)
+
+
 class Settling(Record):
     """Post-write work: what a server did to reach a steady state, and whether it got there."""
 

@@ -12,8 +12,7 @@ from benchreport.results.writer import store_run
 
 
 def published(name):
-    (folder,) = (Path(__file__).parents[3] / "data").glob(f"*-{name}*")
-    return read_run(folder)
+    return read_run(max((Path(__file__).parents[3] / "data").glob(f"*{name}*")))
 
 
 def bullets(run):
@@ -28,13 +27,20 @@ def test_a_latency_at_a_fixed_rate_is_explained_by_its_waits():
 
 def test_releases_are_in_order_and_a_whole_group_is_named():
     assert bullets(published("postgresql-16-17-and-18"))[0] == (
-        "PostgreSQL 17.10 and 18.6 are slower than 16.14 on 1 of 6 tests, faster on both write tests, "
-        "and within 2% on 3."
+        "PostgreSQL 18.6 is slower than 16.14 on 2 of 6 tests, faster on both write tests, "
+        "and within 2% on 2. The longest test ran for 2.5 s."
     )
 
 
+def test_a_server_that_ran_short_of_cores_is_named():
+    assert (
+        "MySQL 5.7.20 and 8.0.33 ran short of cores on update-index and update-nonindex, "
+        "so a larger machine may give other ratios."
+    ) in bullets(published("mysql-5-7-to-9"))
+
+
 def test_a_second_explanation_gives_way_to_a_difference_between_the_variants():
-    said = bullets(published("mysql-5-7-to-9"))
+    said = bullets(published("12-29-mysql-5-7-to-9"))
     assert sum("more CPU per query" in each for each in said) == 1
     assert said[-1].startswith("The variants also differ in compiler")
 

@@ -3,6 +3,7 @@
 from benchreport.api import Caution, Result
 from benchreport.execution.measure.variant import Apart, LiveVariant
 from benchreport.results.metrics import BACKGROUND_FROM, CLIENT_CPU, ROUND_TRIP
+from benchreport.results.model import ONE_CORE
 
 _BUSY_PCT = 80
 # Of each connection's time.
@@ -19,13 +20,7 @@ _NETWORK_LIMIT = Caution(
     told="early",
     summary="The network was the limit",
 )
-_ONE_CORE = Caution(
-    "one core",
-    "Several threads had work, and took turns with the load generator on one core. With more cores, a "
-    "change can have quite another size. A run with a budget and no cores setting keeps the two apart.",
-    told="first",
-    summary="Client and server shared one core, which can distort a change",
-)
+_ONE_CORE = Caution(ONE_CORE.kind, ONE_CORE.text, told=ONE_CORE.told, summary=ONE_CORE.summary)
 
 
 def crowding(live: LiveVariant, threads: int | None, background_pct: float) -> list[Caution]:

@@ -118,7 +118,7 @@ def _alternate(trial: Sequence[Participant], total: float, generator: random.Ran
             shortest, most = min(max(_BRIEF, total / _MOST_BRIEF_TURNS), _LONGEST), _MOST_OVERHEAD_WHEN_BRIEF
         length = min(max(shortest, min(overheads[-10:]) / most), total / 4)
         if bursts:
-            length = _TURN_WITH_BURSTS
+            length = min(_TURN_WITH_BURSTS, total)
         target = min(target + length, total)
         # One that is ahead, after a long statement, sits out until the others have caught up.
         behind = [one for one in working if target - one.worked > length / 2]

@@ -13,7 +13,7 @@ from benchreport.results.ways import Key
 _DOUBLINGS = 4
 # However little a few rounds show of it, each start is taken to add as much noise as a test has at this many
 # times its first length.
-_MOST_GAIN = 8
+_MOST_GAIN = 4
 
 
 def key_of(test: Test) -> Key:
@@ -49,7 +49,8 @@ def best_length(test: Test, share: float, cost: float, info: RunInfo) -> float:
     # The length at which its own noise would equal that of a start.
     even = min(so_far * share / (1 - share) if share < 1 else math.inf, _MOST_GAIN * first)
     best = math.sqrt((cost + test.warmup) * even)
-    return first * 2.0 ** min(round(math.log2(max(best / first, 1))), _DOUBLINGS)
+    # Rounded down, since a further round also shows the noise better.
+    return first * 2.0 ** min(int(math.log2(max(best / first, 1))), _DOUBLINGS)
 
 
 def possible_length(test: Test, seconds: float, run: Run) -> float:

@@ -3,13 +3,12 @@
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.record.sinks import Subject
 from benchreport.execution.strategy import Choice, Known, Strategy
-from benchreport.execution.strategy.lengths import after_their_writes
+from benchreport.execution.strategy.lengths import after_their_writes, key_of
 from benchreport.execution.strategy.shortcuts import manners_of
 from benchreport.execution.strategy.worth_profiling import largest_changes
 from benchreport.experiment.plan import Plan
 from benchreport.results.metrics import is_about_time
 from benchreport.results.model import Run
-from benchreport.results.ways import way_of
 
 _ROUNDS = 3
 
@@ -52,11 +51,8 @@ class OtherPlacement(Strategy):
             or not is_about_time(info.metrics[info.metric].unit)
         ):
             return None
-        # A brief try says nothing of a test that needs long rounds, and one of a given length is not brief.
-        brief = {
-            (t.name, t.threads)
-            for t in self._plan.tests
-            if t.flexible and not way_of(info, t.name, t.threads).doubt
-        }
+        # A brief try says nothing of a test that needs long rounds or turns, or that was given its length.
+        brief = {key_of(test) for test in self._plan.tests if test.flexible}
+        brief -= {(way.test, way.threads) for way in info.ways if way.doubt or way.bursts}
         cells = largest_changes(run, brief)
         return Subject(run, cells, self._plan.experiment.variants, 0) if cells else None

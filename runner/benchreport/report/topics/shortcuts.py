@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import size
-from benchreport.analysis.placement import BothPlacements, both_placements, placement_of
+from benchreport.analysis.placement import BothPlacements, both_placements, placement_of, short_of_cores
 from benchreport.report import markdown as md
 from benchreport.report.matrix import ShownRatio
 from benchreport.report.numbers import format_time
@@ -16,14 +16,16 @@ from benchreport.report.sentences import (
     Sentence,
     Span,
     Text,
+    all_called,
     called,
     cell_name,
     is_loss,
     magnitude,
     sentence,
+    some_tests,
     text,
 )
-from benchreport.report.topic import Place, Said, Topic
+from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Doubt, Placement, RunInfo, TrialRecord, Way
 from benchreport.results.ways import way_of
@@ -62,6 +64,12 @@ def tell(analysis: Analysis) -> Said:
             f"Only long rounds count for {cell_name(analysis, cell)}, since the first one ", showed, "."
         )
         yield Place.DETAIL, sentence("caveat", said)
+    if crowded := short_of_cores(analysis):
+        variants, tests = (distinct(each) for each in zip(*crowded, strict=True))
+        said = text(
+            all_called(analysis, variants, 3), " ran short of cores on ", some_tests(analysis, tests, 2)
+        )
+        yield Place.EXCEPTION, sentence("caveat", text(said, ", so a larger machine may give other ratios."))
     if depending := [each for each in both_placements(analysis) if each.depends]:
         largest = max(depending, key=lambda each: size(analysis.cells[each.cell]))
         yield Place.EXCEPTION, _depends(analysis, largest)
