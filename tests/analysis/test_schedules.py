@@ -5,7 +5,7 @@ import pytest
 from tests.analysis.simulation import DUET, LOUD, TURNS, as_run, claims, draw, found_rate, stopped_early
 
 from benchreport.analysis import analyse
-from benchreport.execution.strategy.stopping import open_tests
+from benchreport.execution.strategy.stopping import answered, open_tests, sized
 from benchreport.results.model import Failure
 
 NAN = np.nan
@@ -40,7 +40,7 @@ def test_the_precision_of_a_paired_schedule_is_used_however_the_host_drifts(prof
 )
 def test_a_run_is_settled_by_its_verdicts_or_its_precision(variant, precision, settled):
     run = as_run([[BASE], [variant]], schedule="turns", budget_seconds=60, precision=precision)
-    assert (not open_tests(analyse(run), 3)) == settled
+    assert (not any(open_tests(analyse(run), 3, goal) for goal in (answered, sized))) == settled
 
 
 def test_only_the_noisy_test_is_open():

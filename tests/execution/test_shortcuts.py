@@ -26,7 +26,7 @@ from benchreport.experiment.plan import make_plan
 from benchreport.registry import load_registry
 from benchreport.report.comparison.gate import judge_gate
 from benchreport.report.topics import tldr
-from benchreport.results.metrics import BACKGROUND, MEASURED, RUNNABLE, TURN_NOISE
+from benchreport.results.metrics import BACKGROUND, RUNNABLE
 from benchreport.results.model import Aside, TrialRecord, Turns
 from benchreport.results.ways import Manner
 from benchreport.testing import run_experiment
@@ -199,18 +199,6 @@ def test_a_long_delete_does_not_empty_its_table(tmp_path):
     (delete,) = plan_of(tmp_path, tests=["delete"], rows=100_000).tests
     run = as_run([[[10_000]]], names=["delete"], metric="tps")
     assert possible_length(delete, 60, run) == 2.5
-
-
-def test_a_long_round_weighs_more_only_as_far_as_turns_explain_the_noise():
-    seconds = np.tile([0.25, 0.25, 0.25, 0.25, 8], (2, 1, 1))
-
-    def weight(by_turns):
-        rates = 1000.1 * np.array([[[1] * 5], [[1.02, 0.98, 1.02, 0.98, 1.001]]])
-        more = {MEASURED: seconds, TURN_NOISE: by_turns / seconds**0.5}
-        first, *_, long = analyse(as_run(rates, schedule="turns", more=more)).study.grid.weights[0]
-        return long / first
-
-    assert (weight(0.8) > 2.5, weight(0.05) < 1.1) == (True, True)
 
 
 def test_a_test_that_stays_is_not_held_to_the_noise_of_those_that_left():

@@ -285,7 +285,9 @@ class Post:
             return quoted == digits
         if (place[0], place[1], 4) in self.shown and self.shown[place[0], place[1], 4][0] == "Unsettled":
             total = sum(int(self.shown[place[0], place[1], x][1].replace(",", "")) for x in range(1, 5))
-            if words.startswith("within") and quoted[:1] == re.findall(NUMBER, column):
+            if words.startswith(("within", "no loss", "has no loss")) and quoted[:1] == re.findall(
+                NUMBER, column
+            ):
                 quoted = quoted[1:]
             whole = not words.startswith("all ") or int(shown) == total
             return whole and quoted == [shown, f"{total:,}"][: len(quoted)]

@@ -14,14 +14,11 @@ from benchreport.errors import InputError
 from benchreport.limits import MOST_CELLS, MOST_PLACES, MOST_VARIANTS
 from benchreport.results.grouping import grouped
 from benchreport.results.histogram import COARSE_GROWTH, percentile_of
-from benchreport.results.metrics import BEHIND, MEASURED, TURN_NOISE, is_latency
+from benchreport.results.metrics import BEHIND, MEASURED, is_latency
 from benchreport.results.model import Measurement, Run, RunInfo, Schedule
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-
-# However little a few rounds show of it, a start is taken to add as much noise as a test this long has.
-_START_SECONDS = 0.5
 
 
 class Grid:
@@ -111,21 +108,6 @@ class Grid:
         return self._of_trials[field]
 
     @cached_property
-    def weights(self) -> Floats:
-        """Test × round. A longer test has less noise between its turns, but as much from its start."""
-        seconds = mean(self.of(MEASURED), axis=0)
-        if not (self.has(MEASURED) and self.has(TURN_NOISE)) or len(self.variants) < 2:
-            return np.ones_like(seconds)
-        # From all the rounds, since a round's own scatter would discount the ones that stalled.
-        by_turns = mean(mean((self.of(TURN_NOISE) / 100) ** 2, axis=0) * seconds)[:, None]
-        apart = self.logs - mean(self.logs, axis=0)
-        seen = mean(mean((apart - mean(apart)[..., None]) ** 2), axis=0)[:, None]
-        rounds = np.maximum((~np.isnan(seconds)).sum(axis=1), 2)[:, None]
-        seen *= rounds / (rounds - 1) * len(self.variants) / (len(self.variants) - 1)
-        by_start = np.maximum(seen - by_turns * mean(1 / seconds)[:, None], by_turns / _START_SECONDS)
-        return np.nan_to_num(1 / (1 + by_turns / (by_start + 1e-18) / seconds), nan=1)
-
-    @cached_property
     def groups(self) -> dict[tuple[str, int | None], list[int]]:
         """The indexes of the tests by group and thread count, in the order they are told."""
         rows = grouped(range(len(self.tests)), lambda row: self.tests[row][1:])
@@ -143,8 +125,7 @@ class Grid:
         positive = ~np.isnan(self.logs)
         highest = np.where(positive, values, 0).max(axis=2)
         # Scaling by the highest gives a lone value back exactly.
-        scaled = logarithm(values / np.where(highest > 0, highest, 1)[..., None])
-        typical = highest * np.exp(mean(scaled, weights=self.weights))
+        typical = highest * np.exp(mean(logarithm(values / np.where(highest > 0, highest, 1)[..., None])))
         return np.where(positive.any(axis=2), typical, np.where(np.isnan(values).all(axis=2), np.nan, 0))
 
     @cached_property
@@ -188,11 +169,11 @@ def logarithm(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
 
 
-def mean(values: Floats, axis: int = -1, weights: Floats | float = 1) -> Floats:
+def mean(values: Floats, axis: int = -1) -> Floats:
     """The mean of what is not NaN; NaN, and no warning, where that is nothing."""
     present = ~np.isnan(values)
-    size = (present * weights).sum(axis=axis)
-    return np.asarray(np.where(present, values * weights, 0).sum(axis=axis) / np.where(size, size, np.nan))
+    size = present.sum(axis=axis)
+    return np.asarray(np.where(present, values, 0).sum(axis=axis) / np.where(size, size, np.nan))
 
 
 def _tests(run: Run, rows: list[Measurement]) -> list[TestKey]:

@@ -71,9 +71,8 @@ class Question:
         self.rounds = contrast.rounds
         repeated = self.rounds > 1
         self._repeated = np.flatnonzero(repeated)
-        ways, of_rounds = contrast.arms if repeated.any() else [], contrast.weights[repeated]
-        self._noises = [Noise([arm[repeated] for arm in arms], of_rounds) for arms in ways]
-        self._by_turns = np.sqrt(np.nan_to_num(contrast.turn_variance[repeated]))
+        self._noises = [Noise([arm[repeated] for arm in arms]) for arms in contrast.arms if repeated.any()]
+        self._by_turns = np.sqrt(np.nan_to_num(contrast.turn_variance[repeated]) / self.rounds[repeated])
 
         # A set of one test is that test, and equal sets are one claim: they must get one answer.
         test_weights = np.where(repeated, tests_weight / max(repeated.sum(), 1), 0)

@@ -64,23 +64,17 @@ class Contrast:
     """Two sides, each an array of test × round with NaN where there is no value."""
 
     def __init__(
-        self,
-        side: Floats,
-        base: Floats,
-        pairing: Pairing,
-        weights: Floats | None = None,
-        turn_variance: Floats | None = None,
+        self, side: Floats, base: Floats, pairing: Pairing, turn_variance: Floats | None = None
     ) -> None:
         self.side, self.base, self.pairing = side, base, pairing
-        self.weights = np.ones_like(side) if weights is None else weights
-        # For each test, the variance of its ratio that its turns predict. NaN where it had none.
+        # For each test, the variance of one round's ratio that its turns predict. NaN where it had none.
         self.turn_variance = np.full(len(side), np.nan) if turn_variance is None else turn_variance
 
     @classmethod
     def between(cls, grid: Grid, variant: str, base: str, logs: Floats | None = None) -> "Contrast":
         """Of the compared metric, unless other `logs` are given."""
         places = [grid.variant_index[variant], grid.variant_index[base]]
-        is_compared = logs is None
+        by_turns = mean(((grid.of(TURN_NOISE)[places] / 100) ** 2).sum(axis=0)) if logs is None else None
         logs = grid.logs if logs is None else logs
         side, other = logs[places]
         schedules = grid.schedules[variant] | grid.schedules[base]
@@ -95,13 +89,7 @@ class Contrast:
             # Other rounds may stand in for shared ones, unless they ran on other machines or in other duets.
             if not grid.several_machines and "duet" not in schedules:
                 return cls(side, other, "unpaired")
-        pairing: Pairing = "either" if "blocks" in schedules else "paired"
-        if not is_compared:
-            return cls(side, other, pairing)
-        weights, by_turns = grid.weights, ((grid.of(TURN_NOISE)[places] / 100) ** 2).sum(axis=0)
-        total = np.where(np.isnan(side - other), 0, weights).sum(axis=1)
-        turn_variance = mean(by_turns * weights, weights=weights) / np.where(total, total, np.nan)
-        return cls(side, other, pairing, weights, turn_variance if pairing == "paired" else None)
+        return cls(side, other, "either") if "blocks" in schedules else cls(side, other, "paired", by_turns)
 
     @classmethod
     def among_tests(cls, grid: Grid, variant: str, tests: list[int], others: list[int]) -> "Contrast":
@@ -118,13 +106,10 @@ class Contrast:
             np.vstack([contrast.side for contrast in contrasts]),
             np.vstack([contrast.base for contrast in contrasts]),
             "unpaired" if "unpaired" in pairings else "either" if "either" in pairings else "paired",
-            np.vstack([contrast.weights for contrast in contrasts]),
         )
 
     def only(self, rows: Sequence[int]) -> "Contrast":
-        return Contrast(
-            self.side.take(rows, 0), self.base.take(rows, 0), self.pairing, self.weights.take(rows, 0)
-        )
+        return Contrast(self.side.take(rows, 0), self.base.take(rows, 0), self.pairing)
 
     @cached_property
     def arms(self) -> list[list[Floats]]:
@@ -141,7 +126,7 @@ class Contrast:
     def estimates(self) -> Floats:
         if self.pairing == "unpaired":
             return mean(self.side) - mean(self.base)
-        return mean(self.side - self.base, weights=self.weights)
+        return mean(self.side - self.base)
 
     @cached_property
     def rounds(self) -> Floats:
@@ -150,16 +135,16 @@ class Contrast:
     @cached_property
     def turn_share(self) -> Floats:
         """For each test, the part of its variance that longer tests would remove. NaN where unknown."""
-        seen = mean((self.side - self.base - self.estimates[:, None]) ** 2, weights=self.weights)
+        differences = self.side - self.base
+        seen = mean((differences - mean(differences)[:, None]) ** 2) * self.rounds
         return np.asarray(self.turn_variance * (self.rounds - 1) / (seen + _TINY))
 
 
 class Noise:
     """The noise of repeated tests, split into what a server start does to all of them and each one's own."""
 
-    def __init__(self, arms: Sequence[Floats], of_rounds: Floats) -> None:
-        """`of_rounds` are the rounds' weights."""
-        scaled, counts = zip(*(_residuals(arm, of_rounds) for arm in arms), strict=True)
+    def __init__(self, arms: Sequence[Floats]) -> None:
+        scaled, counts = zip(*map(_residuals, arms), strict=True)
         self._residuals = np.concatenate(scaled, axis=1)
         self._df = _welch_df(scaled, counts)
         self._rounds = reduce(np.minimum, counts)
@@ -177,25 +162,22 @@ class Noise:
     @cached_property
     def of_tests(self) -> Spread:
         # A test that dropped out early has fewer rounds, so it is one round's variance that they share.
-        variance, expected = (
-            self._beyond_shift(self._residuals, self.shifted),
-            self._rounds.mean() / self._rounds,
-        )
+        expected = self._rounds.mean() / self._rounds
+        variance = self._beyond_shift(self._residuals, self.shifted)
         moderated = _moderate(Spread(variance / expected, self._df))
         return Spread(moderated.variance * expected, moderated.df)
 
     @cached_property
     def of_whole_tests(self) -> Spread:
         """With the shift, and Satterthwaite's degrees of freedom for the two together."""
-        own, shift = self.of_tests, self.shift._replace(variance=self.shift.variance * self.shifted**2)
-        variance = own.variance + shift.variance
-        return Spread(variance, variance**2 / (own.variance**2 / own.df + shift.variance**2 / shift.df))
+        own, shift = self.of_tests, self.shift.variance * self.shifted**2
+        variance = own.variance + shift
+        return Spread(variance, variance**2 / (own.variance**2 / own.df + shift**2 / self.shift.df))
 
     def of_means(self, members: Floats) -> Spread:
         """For rows of weights over the tests. However many tests it has, a mean has one sample a round."""
-        return Spread(
-            self._beyond_shift(members @ self._residuals, members @ self.shifted), members @ self._df
-        )
+        variance = self._beyond_shift(members @ self._residuals, members @ self.shifted)
+        return Spread(variance, members @ self._df)
 
     def _beyond_shift(self, residuals: Floats, shifted: Floats) -> Floats:
         """Never so little that, with the shift, it comes to less than the variance that was seen."""
@@ -203,12 +185,11 @@ class Noise:
         return np.maximum(beyond, _squares(residuals) - shifted**2 * self.shift.variance)
 
 
-def _residuals(arm: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _residuals(arm: Floats) -> tuple[Floats, Floats]:
     """Scaled so that the squares along a row add up to the variance of that row's mean; and its count."""
     present = ~np.isnan(arm)
     count = present.sum(axis=1)
-    shares = weights / ((present * weights).sum(axis=1) * (count - 1))[:, None]
-    return np.where(present, arm - mean(arm, weights=weights)[:, None], 0) * np.sqrt(shares), count
+    return np.where(present, arm - mean(arm)[:, None], 0) / np.sqrt(count * (count - 1))[:, None], count
 
 
 def _squares(rows: Floats) -> Floats:

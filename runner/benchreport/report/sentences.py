@@ -260,8 +260,12 @@ def tolerance(analysis: Analysis) -> str:
     return f"{analysis.tolerance * 100:g}%"
 
 
+def is_every_test(analysis: Analysis, names: Sequence[str]) -> bool:
+    return len(names) == len({test.name for test in analysis.tests}) > 2
+
+
 def some_tests(analysis: Analysis, names: Sequence[str], most: int) -> Part:
-    if len(names) == len({test.name for test in analysis.tests}) > 2:
+    if is_every_test(analysis, names):
         return "every test"
     return plural(len(names), "test") if len(names) > most else listed(names)
 
@@ -279,7 +283,7 @@ def together(names: Sequence[str], most: int | None = None) -> Text:
 
 
 def during_and_for(analysis: Analysis, variants: Sequence[str], tests: Sequence[str]) -> Text:
-    during = some_tests(analysis, tests, most=2)
+    during = "every test" if is_every_test(analysis, tests) else listed(tests, 2)
     return text(
         text(" during ", during) if tests else "",
         text(", for " if tests else " for ", all_called(analysis, variants, 3))

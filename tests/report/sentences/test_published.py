@@ -6,13 +6,18 @@ from benchreport.analysis import analyse
 from benchreport.report.amended import as_told
 from benchreport.report.topics import tldr
 from benchreport.report.topics.why.findings import tell
-from benchreport.results.model import Amendments
+from benchreport.results.model import ONE_CORE, Amendments
 from benchreport.results.store import read_run
 from benchreport.results.writer import store_run
 
 
 def published(name):
     return read_run(max((Path(__file__).parents[3] / "data").glob(f"*{name}*")))
+
+
+def without_one_core(run):
+    run.info.notices = [each for each in run.info.notices if each.kind != ONE_CORE.kind]
+    return run
 
 
 def bullets(run):
@@ -26,9 +31,9 @@ def test_a_latency_at_a_fixed_rate_is_explained_by_its_waits():
 
 
 def test_releases_are_in_order_and_a_whole_group_is_named():
-    assert bullets(published("postgresql-16-17-and-18"))[0] == (
-        "PostgreSQL 18.6 is slower than 16.14 on 2 of 6 tests, faster on both write tests, "
-        "and within 2% on 2. The longest test ran for 2.5 s."
+    assert bullets(without_one_core(published("12-29-postgresql-16-17-and-18")))[0] == (
+        "PostgreSQL 17.10 and 18.6 are slower than 16.14 on 1 of 6 tests, faster on both write tests, "
+        "and within 2% on 3. The longest test ran for 1 s."
     )
 
 
@@ -40,7 +45,7 @@ def test_a_server_that_ran_short_of_cores_is_named():
 
 
 def test_a_second_explanation_gives_way_to_a_difference_between_the_variants():
-    said = bullets(published("12-29-mysql-5-7-to-9"))
+    said = bullets(without_one_core(published("12-29-mysql-5-7-to-9")))
     assert sum("more CPU per query" in each for each in said) == 1
     assert said[-1].startswith("The variants also differ in compiler")
 

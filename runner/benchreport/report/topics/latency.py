@@ -12,7 +12,7 @@ from benchreport.analysis.model import Cell, TestKey, size
 from benchreport.report import markdown as md
 from benchreport.report.charts import Points
 from benchreport.report.matrix import NO_VALUE, ShownRatio, parted_table, show
-from benchreport.report.numbers import format_percent, format_value, plural
+from benchreport.report.numbers import format_percent, format_value
 from benchreport.report.page import Page
 from benchreport.report.sentences import (
     FigureLink,
@@ -110,7 +110,7 @@ def tell(analysis: Analysis) -> Said:
         more = (
             text(
                 "The tail is also worse in ",
-                Span(plural(len(losses) - 1, "more result"), _link(*losses[1])),
+                Span("other results" if losses[2:] else "another result", _link(*losses[1])),
                 ".",
             )
             if losses[1:]

@@ -20,14 +20,14 @@ from benchreport.report.sentences import (
     called,
     cell_name,
     is_loss,
+    listed,
     magnitude,
     sentence,
-    some_tests,
     text,
 )
 from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
-from benchreport.results.model import Doubt, Placement, RunInfo, TrialRecord, Way
+from benchreport.results.model import Doubt, Placement, RunInfo, Way
 from benchreport.results.ways import way_of
 
 _ANCHOR = "measuring"
@@ -66,9 +66,7 @@ def tell(analysis: Analysis) -> Said:
         yield Place.DETAIL, sentence("caveat", said)
     if crowded := short_of_cores(analysis):
         variants, tests = (distinct(each) for each in zip(*crowded, strict=True))
-        said = text(
-            all_called(analysis, variants, 3), " ran short of cores on ", some_tests(analysis, tests, 2)
-        )
+        said = text(all_called(analysis, variants, 3), " ran short of cores on ", listed(tests, 3))
         yield Place.EXCEPTION, sentence("caveat", text(said, ", so a larger machine may give other ratios."))
     if depending := [each for each in both_placements(analysis) if each.depends]:
         largest = max(depending, key=lambda each: size(analysis.cells[each.cell]))
@@ -116,14 +114,14 @@ def write(page: Page) -> Iterator[str]:
     for key, own in tests.items():
         placement = placement_of(info, *key)
         cores = [_WHERE[placement].capitalize() if placement else ""] * placed
-        lengths = _lengths(own)
-        if not cited and any(trial.seconds == _longest(info) for trial in own):
-            lengths, cited = md.cited(lengths, _LONGEST), True
-        rows.append(
-            [md.escape(page.at(*key)), *cores, _reasons(way_of(info, *key)), f"{len(own):,}", lengths]
-        )
-    headers = ["Test", *["Client and server"] * placed, "Seen", "Rounds", "Seconds a round"]
-    table = md.table(headers, rows, text_columns=len(headers) - 2)
+        lengths = [trial.seconds or 0 for trial in own]
+        shortest, longest = (f"{each:g} s" if each else "As asked" for each in (min(lengths), max(lengths)))
+        if not cited and max(lengths) == _longest(info):
+            longest, cited = md.cited(longest, _LONGEST), True
+        seen = _reasons(way_of(info, *key))
+        rows.append([md.escape(page.at(*key)), *cores, seen, f"{len(own):,}", shortest, longest])
+    headers = ["Test", *["Client and server"] * placed, "Seen", "Rounds", "Shortest", "Longest"]
+    table = md.table(headers, rows, text_columns=len(headers) - 3)
     yield table if len(rows) <= _OPEN_ROWS else md.fold("Each test", table)
     yield from _other_placement(page)
 
@@ -135,11 +133,6 @@ def _reasons(way: Way) -> str:
     ]
     seen.append(f"The long round {_SHOWED[way.doubt]}, so only long ones count" if way.doubt else "")
     return ". ".join(filter(None, seen)) or "–"
-
-
-def _lengths(trials: list[TrialRecord]) -> str:
-    lengths = sorted({trial.seconds for trial in trials if trial.seconds})
-    return " to ".join(dict.fromkeys(f"{each:g}" for each in lengths[:1] + lengths[-1:])) or "as asked"
 
 
 def _other_placement(page: Page) -> Iterator[str]:
