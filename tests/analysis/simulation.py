@@ -229,7 +229,7 @@ class Recorded:
         return (
             10_000 * np.exp(logs + generator.normal(0, 0.1, self.tests)),
             seen,
-            4 + 2.4 * np.nansum(lengths),
+            4 + 2.2 * np.nansum(lengths),
         )
 
     def run(self, generator, ratios=1, budget=180):

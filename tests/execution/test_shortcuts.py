@@ -53,7 +53,7 @@ def simulated(ratio_at, *, tests=3, budget=300, noise=0.004, seed=1, **options):
     def measure(number, seconds):
         logs = generator.normal(0, noise, (2, tests))
         logs[1, 0] += np.log(ratio_at(seconds[0]))
-        return 10_000 * np.exp(logs), np.tile(20 * noise / seconds**0.5, (2, 1)), 2 + 2.4 * np.nansum(seconds)
+        return 10_000 * np.exp(logs), np.tile(20 * noise / seconds**0.5, (2, 1)), 2 + 2.1 * np.nansum(seconds)
 
     return budgeted(measure, (2, tests), budget, first_seconds=0.25, schedule="turns", **options)
 
@@ -62,7 +62,7 @@ def test_no_loss_waits_for_one_long_round_of_a_third_of_the_budget():
     run = simulated(lambda seconds: 1)
     long = [trial for trial in run.info.trials if trial.long]
     assert ({trial.round for trial in long}, run.info.stopped) == ({4}, "settled")
-    assert 2.4 * sum(trial.seconds for trial in long) == pytest.approx(100, rel=0.1)
+    assert 2.1 * sum(trial.seconds for trial in long) == pytest.approx(100, rel=0.1)
     analysis = analyse(run)
     assert {(cell.no_loss, cell.longest_seconds) for cell in analysis.cells} == {(True, long[0].seconds)}
     assert tldr(analysis)[0].text.endswith(f"The longest test ran for {long[0].seconds:g} s.")

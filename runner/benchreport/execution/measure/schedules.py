@@ -16,7 +16,7 @@ _SHORTEST, _LONGEST = 0.02, 0.1
 # A server's other threads work on while turns change over. So turns grow until that takes this share.
 _MOST_OVERHEAD = 0.03
 # The same for one thread, where the run chooses the lengths. Its runner leaves out each turn's cold start.
-_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF, _MOST_BRIEF_TURNS = 0.008, 0.2, 500
+_BRIEF, _MOST_OVERHEAD_WHEN_BRIEF = 0.008, 0.2
 # A warm-up goes on in spells, while one is this much faster than the best before it.
 _SPELL, _SPELL_OF_WRITES, _MOST_SPELLS, _STILL_RISING = 0.02, 0.06, 50, 1.05
 _MOST_OFFSET = 0.2
@@ -105,26 +105,33 @@ def _warm_until_steady(trial: Sequence[Participant], generator: random.Random) -
 
 
 def _alternate(trial: Sequence[Participant], total: float, generator: random.Random) -> None:
-    overheads, target, brief = [0.0], 0.0, trial[0].test.flexible and not trial[0].manner.background
-    bursts = trial[0].manner.bursts and trial[0].test.flexible
-    for participant in sound(trial) if bursts else ():
-        assert participant.paced
-        participant.paced.least_lead_in = _FOR_OVERDUE_TIMERS
+    overheads, target = [0.0], 0.0
+    for participant in sound(trial):
+        if participant.paced and _has_bursts(participant):
+            participant.paced.least_lead_in = _FOR_OVERDUE_TIMERS
     while target < total and (working := [one for one in sound(trial) if not one.outcome]):
-        # A program's length is not known, except that it is at least what it has run.
-        shortest = min(max((total if total < math.inf else target) / _TURNS_WANTED, _SHORTEST), _LONGEST)
-        most = _MOST_OVERHEAD if trial[0].database else _MOST_OVERHEAD_WHEN_BRIEF
-        if brief:
-            shortest, most = min(max(_BRIEF, total / _MOST_BRIEF_TURNS), _LONGEST), _MOST_OVERHEAD_WHEN_BRIEF
-        length = min(max(shortest, min(overheads[-10:]) / most), total / 4)
-        if bursts:
-            length = min(_TURN_WITH_BURSTS, total)
+        length = _turn_length(trial[0], total, target, min(overheads[-10:]))
         target = min(target + length, total)
         # One that is ahead, after a long statement, sits out until the others have caught up.
         behind = [one for one in working if target - one.worked > length / 2]
         for participant in generator.sample(behind, len(behind)):
             with participant.guarded():
                 overheads.append(_turn(participant, length))
+
+
+def _has_bursts(participant: Participant) -> bool:
+    return participant.manner.bursts and participant.test.flexible
+
+
+def _turn_length(participant: Participant, total: float, so_far: float, overhead: float) -> float:
+    if _has_bursts(participant):
+        return min(_TURN_WITH_BURSTS, total)
+    shortest, most = _SHORTEST, _MOST_OVERHEAD if participant.database else _MOST_OVERHEAD_WHEN_BRIEF
+    if participant.test.flexible and not participant.manner.background:
+        shortest, most = _BRIEF, _MOST_OVERHEAD_WHEN_BRIEF
+    # A program's length is not known, except that it is at least what it has run.
+    wanted = min(max((total if total < math.inf else so_far) / _TURNS_WANTED, shortest), _LONGEST)
+    return min(max(wanted, overhead / most), total / 4)
 
 
 def _turn(participant: Participant, length: float) -> float:

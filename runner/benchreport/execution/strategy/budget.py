@@ -125,7 +125,8 @@ class Budget(Strategy):
         info, tests = run.info, self._plan.tests
         if not (flexible := [test for test in tests if test.flexible]):
             return None
-        budget = info.budget_seconds or 0
+        manners = {key: m._replace(long=None if m.long is None else True) for key, m in batch.manners.items()}
+        batch, budget = replace(batch, manners=manners), info.budget_seconds or 0
         left = budget - (info.seconds or 0)
         fixed = overhead + self._measuring(replace(batch, tests=[t for t in tests if not t.flexible]))
         a_second = self._measuring(replace(batch, tests=[replace(t, seconds=1) for t in flexible]))
@@ -146,7 +147,6 @@ class Budget(Strategy):
         return replace(
             batch,
             tests=[lasting(test, lengths.get(key_of(test))) for test, _ in after_their_writes(tests, owed)],
-            manners={k: m._replace(long=None if m.long is None else True) for k, m in batch.manners.items()},
             news=f"Round {batch.round} is a long one, with tests of up to {max(lengths.values()):g} s.",
         )
 
@@ -201,7 +201,11 @@ class Budget(Strategy):
             if not test.flexible or self._plan.schedule != "turns":
                 return 1
             manner = batch.manner(test)
-            return _COST_OF_LONG_TURNS if manner.background and not manner.bursts else _COST_OF_TURNS
+            return (
+                _COST_OF_LONG_TURNS
+                if (manner.background or manner.long) and not manner.bursts
+                else _COST_OF_TURNS
+            )
 
         return self._variants * sum(test.seconds * cost(test) for test in batch.tests)
 
