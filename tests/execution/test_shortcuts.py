@@ -12,6 +12,7 @@ from tests.hidden_losses import copy_case, make_program
 from tests.running import POSTGRES, leftovers, oltp, only_run, values
 
 from benchreport.analysis import analyse
+from benchreport.analysis.intervals import Estimate
 from benchreport.analysis.long_rounds import find_doubts
 from benchreport.api import Test
 from benchreport.execution.machines import lanes
@@ -82,6 +83,11 @@ def test_a_loss_that_only_the_long_round_shows_is_measured_in_long_rounds():
     assert (cell.verdict, cell.ratio, cell.rounds >= 3) == ("worse", pytest.approx(0.9, abs=0.01), True)
     assert {(each.test, each.round) for each in run.info.set_aside} == {("test-1", n) for n in (1, 2, 3)}
     assert all(other.no_loss for other in others)
+
+
+def test_a_wide_interval_that_only_just_clears_the_tolerance_rules_nothing_out():
+    narrow, wide = (Estimate(margin - 0.015, margin).loss_bound("higher", 0.02) for margin in (0.02, 0.15))
+    assert (narrow, wide > 0.02) == (pytest.approx(0.015, abs=0.001), True)
 
 
 def test_a_lone_test_leaves_time_for_three_long_rounds():

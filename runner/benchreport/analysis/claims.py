@@ -35,6 +35,8 @@ INTERVAL = 0.05
 """How often an interval may miss the truth. No claim is held to less."""
 INTERVAL_WITH_LOOKS = 0.01
 """The same with one or two tests in a run that may stop, which it does when they happen to agree."""
+TWICE_THE_TOLERANCE = 1.5
+"""How many times its margin a result must lie from a loss of twice the tolerance, to be called no loss."""
 STANDING_OUT = 0.1
 """The level for the noise that all tests share, in a test that has already stood out from the others."""
 DEPENDENCE = 0.03

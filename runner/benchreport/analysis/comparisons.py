@@ -90,7 +90,7 @@ def judged_cells(
     for row, (test, estimate, rounds, past) in enumerate(rows):
         if rounds:
             judged = estimate.judge(better, tolerance)
-            bound = loss_bound(judged, better)
+            bound = estimate.loss_bound(better, tolerance)
             no_loss = _rules_out_loss(bound, tolerance) and not owed[row]
             ratio, low, high, verdict = judged
             if verdict == "same" and owed[row]:

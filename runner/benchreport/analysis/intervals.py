@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from benchreport.analysis import claims
 from benchreport.analysis.grid import Floats
-from benchreport.analysis.model import Judgement
+from benchreport.analysis.model import Judgement, loss_bound
 from benchreport.analysis.noise import Contrast, Noise, narrowest, steadiest
 from benchreport.results.model import Better
 
@@ -50,6 +50,14 @@ class Estimate(NamedTuple):
         if low <= 1 <= high or abs(self.ratio - 1) <= tolerance:
             return Judgement(self.ratio, low, high, "inconclusive")
         return Judgement(self.ratio, low, high, "better" if (low > 1) == (better == "higher") else "worse")
+
+    def loss_bound(self, better: Better, tolerance: float) -> float | None:
+        """Its interval's worse end, or more if that is so wide that luck could hide twice the tolerance."""
+        if (bound := loss_bound(self.judge(better, tolerance), better)) is None:
+            return None
+        margin = min(claims.TWICE_THE_TOLERANCE * (self.own_margin or self.margin), _WIDEST)
+        wider = -math.expm1(self.log - margin) if better == "higher" else math.expm1(self.log + margin)
+        return max(bound, wider - tolerance) if bound <= tolerance else bound
 
 
 class Question:
