@@ -88,7 +88,7 @@ def test_cannot_tell_gives_what_the_noise_allows_and_no_estimate():
     worst = np.ceil(100 * max(1 - cell.low for cell in analyse(run).cells))
     assert said(run) == (
         f"B can't be told from A in this run: a loss of up to {worst:g}% could hide in the noise. "
-        "More repetitions may settle the rest."
+        "More repetitions may settle this."
     )
 
 
