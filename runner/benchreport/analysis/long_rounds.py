@@ -30,9 +30,10 @@ def find_doubts(analysis: Analysis) -> dict[Key, Doubt]:
     grid = analysis.study.grid
     for trial in analysis.run.info.trials:
         key = trial.test, trial.threads
-        is_measured = trial.round in grid.rounds and key in grid.test_index
-        if trial.long and is_measured and (doubt := next(_doubts(analysis, key, trial.round), None)):
-            doubts.setdefault(key, doubt)
+        if not trial.long or key in doubts or trial.round not in grid.rounds or key not in grid.test_index:
+            continue
+        if doubt := next(_doubts(analysis, key, trial.round), None):
+            doubts[key] = doubt
     return doubts
 
 
@@ -90,11 +91,8 @@ def _moves(own: tuple[Floats, Floats], base: tuple[Floats, Floats], least: float
 
 def _differs(analysis: Analysis, pair: tuple[str, str], key: Key, round_: int) -> bool:
     grid = analysis.study.grid
-    sides, row, column = (
-        [grid.variant_index[name] for name in pair],
-        grid.test_index[key],
-        grid.rounds.index(round_),
-    )
+    sides = [grid.variant_index[name] for name in pair]
+    row, column = grid.test_index[key], grid.rounds.index(round_)
     logs = grid.logs[sides[0]] - grid.logs[sides[1]]
     by_turns = np.nan_to_num(((grid.of(TURN_NOISE)[sides] / 100) ** 2).sum(axis=0))
     short = np.where(grid.by_trial("long") == 0, logs, np.nan)
@@ -107,7 +105,6 @@ def _differs(analysis: Analysis, pair: tuple[str, str], key: Key, round_: int) -
     # Its own few rounds may agree by luck.
     by_start = max(by_starts[row], np.median(by_starts[counts > 1]), _LEAST_START_NOISE**2)
     variance = by_start + by_turns[row, column] + (by_start + in_short[row]) / counts[row]
-    margin = critical_t(counts[row] - 1 + _DF_OF_TURNS * by_turns[row].any(), claims.LONG_ROUND) * math.sqrt(
-        variance
-    )
+    df = counts[row] - 1 + _DF_OF_TURNS * by_turns[row].any()
+    margin = critical_t(df, claims.LONG_ROUND) * math.sqrt(variance)
     return bool(abs(logs[row, column] - mean(short[row])) > max(margin, analysis.tolerance))

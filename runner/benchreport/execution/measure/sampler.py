@@ -216,11 +216,9 @@ class Sampler(Instrument):
         user, system = max(last[0] - first[0], 0), max(last[1] - first[1], 0)
         # The threads' own counters are finer than ticks, but miss any thread that has ended.
         exact = sum(self._server_running()) if self.subject.paced else 0
-        scale = (
-            exact / (user + system)
-            if exact and user + system and abs(user + system - exact) < _TICKS_OFF
-            else 1
-        )
+        scale, ticked = 1.0, user + system
+        if exact and ticked and abs(ticked - exact) < _TICKS_OFF:
+            scale = exact / ticked
         return user * scale, system * scale
 
     def _cpu_with_client(self) -> float | None:

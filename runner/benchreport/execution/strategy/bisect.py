@@ -23,7 +23,7 @@ from benchreport.execution.strategy.stopping import settled
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
 from benchreport.results import model
-from benchreport.results.model import Bisection, Run, Way
+from benchreport.results.model import Bisection, Run
 from benchreport.results.ways import way_of
 
 # Of the budget and in rounds: the most that goes to choosing a test.
@@ -161,10 +161,7 @@ class Bisect(Strategy):
         info.budget_seconds = budget if self._follows else max(budget - (info.seconds or 0), 0)
         info.seconds, info.stopped, info.precision, info.rounds = 0, None, None, 0
         info.order, info.trials, info.finished, info.settlings = [], [], [], []
-        info.ways, info.set_aside = (
-            [Way(test=w.test, threads=w.threads, background=w.background) for w in info.ways],
-            [],
-        )
+        info.ways, info.set_aside = [], []
         info.files, info.notices, info.failures, info.machines = [], [], [], {}
         test = model.TestRecord(name=cell.test, group=cell.group, threads=cell.threads)
         info.bisection = Bisection(kind=self._history.kind, good=good, bad=bad, test=test)

@@ -27,10 +27,8 @@ class OtherPlacement(Strategy):
         first = subject.run.info.rounds + 1
         if not (number := next((n for n in range(first, first + _ROUNDS) if n not in taken), None)):
             return Choice()
-        wanted, manners = (
-            {(cell.test, cell.threads) for cell in subject.cells},
-            manners_of(plan, subject.run.info),
-        )
+        wanted = {(cell.test, cell.threads) for cell in subject.cells}
+        manners = manners_of(plan, subject.run.info)
         for key in wanted:
             other = manners[key].placement == "together"
             manners[key] = manners[key]._replace(placement="apart" if other else "together")
