@@ -76,6 +76,28 @@ def test_the_writes_before_an_open_test_still_run_and_keep_their_length():
     ]
 
 
+def test_an_answered_read_with_a_wide_interval_joins_a_round_that_runs_anyway():
+    read = Test("", threads=1, seconds=0.25, changes_data=False, flexible=True)
+    kinds = [read, read, replace(read, changes_data=True), read]
+    tests = [replace(test, name=f"test-{number}") for number, test in enumerate(kinds, 1)]
+    measured = np.tile(1000 + np.arange(6) / 10, (2, 4, 1))
+    measured[1, 0] *= [0.9, 1, 1.1] * 2
+    measured[1, 1:] *= [2.9, 3, 3.1] * 2
+    run = as_run(measured, schedule="turns", budget_seconds=1000, seconds=60)
+    run.info.finished = [Block(variant=name, round=number) for name in "AB" for number in range(1, 7)]
+    run.info.order = [["A", "B"]] * 6
+    run.info.trials = [TrialRecord(round=2, test=t.name, threads=1, seconds=30, long=True) for t in tests]
+    budget = Budget(Plan(experiment_of(2), tests, "turns", "", 1))
+
+    def chosen(round_seconds):
+        known = Known(run, {("verdict", number): round_seconds for number in range(1, 7)})
+        return [test.name for test in budget.next(known).batch.tests]
+
+    # The fourth would need the write. With starts that cost nothing, there is no time to share.
+    assert chosen(20) == ["test-1", "test-2"]
+    assert chosen(2) == ["test-1"]
+
+
 def test_with_recorded_noise_the_same_is_called_no_loss_and_a_loss_is_not():
     recorded, generator = Recorded(), np.random.default_rng(2)
     alike = [analyse(recorded.run(generator, budget=600)) for _ in range(5)]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from statistics import harmonic_mean
 from typing import NamedTuple
 
@@ -24,20 +25,19 @@ from benchreport.execution.strategy.lengths import (
     possible_length,
     trials_of,
 )
+from benchreport.execution.strategy.pricing import measuring_seconds
 from benchreport.execution.strategy.shortcuts import (
     manners_of,
     with_background_seen,
     with_bursts_seen,
     with_doubts,
 )
-from benchreport.execution.strategy.stopping import Goal, answered, gated, open_tests, sized
+from benchreport.execution.strategy.stopping import Goal, answered, gated, open_tests, sized, wide_tests
 from benchreport.experiment.plan import Plan
 from benchreport.results.model import Run, RunInfo, Stop
 from benchreport.results.ways import Key, Manner
 
 _Rounds = Mapping[int, float | None]
-# What a turn costs, with its lead-in and changing over, for each second that is measured.
-_COST_OF_TURNS, _COST_OF_LONG_TURNS = 1.2, 1.05
 # Long turns need a longer test, to show the noise between them.
 _LEAST_IN_LONG_TURNS, _LEAST_WITH_BURSTS = 0.5, 2
 # An extended run has another long round if that can be this many times as long.
@@ -102,7 +102,7 @@ class Budget(Strategy):
         batch = Batch(last + 1, plan.order_in(last + 1), tests, plan.schedule, manners=manners)
 
         def fits(batch: Batch, share: float = 1) -> bool:
-            return spent + overhead + self._measuring(batch) <= share * budget
+            return spent + overhead + measuring_seconds(batch) <= share * budget
 
         if ended and not info.finished:
             # Every variant failed, and would go on failing for the rest of the night.
@@ -115,9 +115,9 @@ class Budget(Strategy):
             wanted = (_open_tests(analysis, fewest, goal) for goal in self._goals)
             if not (shares := next(filter(None, wanted), None)):
                 return "settled"
-            batch = self._for_open_tests(batch, shares, info)
-            if fits(grown := self._grown(batch, shares, run, overhead)):
-                return grown
+            whole, batch = batch, self._for_open_tests(batch, shares, info)
+            grown = self._grown(batch, shares, run, overhead)
+            batch = next(filter(fits, (_with_riders(grown, whole, analysis, overhead), grown)), batch)
         return batch if fits(batch) else "budget"
 
     def _long(self, batch: Batch, run: Run, overhead: float) -> Batch | None:
@@ -128,8 +128,8 @@ class Budget(Strategy):
         manners = {key: m._replace(long=None if m.long is None else True) for key, m in batch.manners.items()}
         batch, budget = replace(batch, manners=manners), info.budget_seconds or 0
         left = budget - (info.seconds or 0)
-        fixed = overhead + self._measuring(replace(batch, tests=[t for t in tests if not t.flexible]))
-        a_second = self._measuring(replace(batch, tests=[replace(t, seconds=1) for t in flexible]))
+        fixed = overhead + measuring_seconds(replace(batch, tests=[t for t in tests if not t.flexible]))
+        a_second = measuring_seconds(replace(batch, tests=[replace(t, seconds=1) for t in flexible]))
         seconds = min(
             (min(self._long_round.share * budget, left / 2) - fixed) / a_second,
             # A test that turns out to need long rounds must have the time for enough of them.
@@ -177,7 +177,7 @@ class Budget(Strategy):
     def _grown(self, batch: Batch, shares: Mapping[Key, float], run: Run, overhead: float) -> Batch:
         grows = [t for t in batch.tests if t.flexible and key_of(t) in shares and not batch.manner(t).long]
         others = replace(batch, tests=[test for test in batch.tests if test not in grows])
-        cost = (overhead + self._measuring(others)) / self._variants / max(len(grows), 1)
+        cost = (overhead + measuring_seconds(others)) / self._variants / max(len(grows), 1)
         firsts, tests = {key_of(test): test for test in self._plan.tests}, []
         for test in batch.tests:
             if test in grows:
@@ -196,27 +196,29 @@ class Budget(Strategy):
             return lasting(test, max(test.seconds - test.warmup, least))
         return test
 
-    def _measuring(self, batch: Batch) -> float:
-        def cost(test: Test) -> float:
-            if not test.flexible or self._plan.schedule != "turns":
-                return 1
-            manner = batch.manner(test)
-            return (
-                _COST_OF_LONG_TURNS
-                if (manner.background or manner.long) and not manner.bursts
-                else _COST_OF_TURNS
-            )
-
-        return self._variants * sum(test.seconds * cost(test) for test in batch.tests)
-
     def _overhead(self, info: RunInfo, taken: _Rounds) -> float:
         """What the latest round took beyond its tests' own lengths."""
         ended = [(number, seconds) for number, seconds in taken.items() if seconds is not None]
-        whole = Batch(0, [], self._plan.tests, self._plan.schedule)
+        whole = Batch(0, self._plan.experiment.variants, self._plan.tests, self._plan.schedule)
         if not ended:
-            return max(self._plan.round_seconds - self._measuring(whole), 0)
+            return max(self._plan.round_seconds - measuring_seconds(whole), 0)
         number, seconds = max(ended)
-        return max(seconds - self._measuring(self._as_recorded(replace(whole, round=number), info)), 0)
+        return max(seconds - measuring_seconds(self._as_recorded(replace(whole, round=number), info)), 0)
+
+
+def _with_riders(batch: Batch, whole: Batch, analysis: Analysis, overhead: float) -> Batch:
+    """With the answered reads whose intervals are widest, for up to the time that its starts take anyway."""
+    own = {key_of(test): test for test in batch.tests}
+    # One behind a write that this round leaves out would find fresher data than it should.
+    reachable = takewhile(lambda test: test.changes_data is False or key_of(test) in own, whole.tests)
+    reads = {key_of(t): t for t in reachable if t.flexible and not whole.manner(t).long}
+    for key in wide_tests(analysis):
+        if key in reads and key not in own:
+            overhead -= measuring_seconds(replace(whole, tests=[reads[key]]))
+            if overhead > 0:
+                own[key] = reads[key]
+    chosen = after_their_writes(whole.tests, own)
+    return replace(batch, tests=[replace(own[key_of(t)], settle_first=t.settle_first) for t, _ in chosen])
 
 
 def _open_tests(analysis: Analysis, fewest_rounds: int, goal: Goal) -> dict[Key, float]:

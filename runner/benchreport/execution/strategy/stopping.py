@@ -8,6 +8,7 @@ from benchreport.analysis.after_writes import twin_rows
 from benchreport.analysis.followups import judge_newest, newest_pair
 from benchreport.analysis.model import Cell, Group, Judged, TestKey, is_real, loss_bound, near_tolerance, size
 from benchreport.results.model import Better, RunInfo
+from benchreport.results.ways import Key
 
 Goal = Callable[[Cell | Group, RunInfo], bool]
 
@@ -15,6 +16,8 @@ Goal = Callable[[Cell | Group, RunInfo], bool]
 _MARGIN_OF_A_CHANGE = 0.1
 # A real loss that stays astride the tolerance, or a gate's limit, is measured until its margin is this part.
 _MARGIN_AT_THE_TOLERANCE, _MARGIN_AT_THE_LIMIT = 0.7, 0.25
+# After this many, a further round narrows an interval by under 4%.
+_MANY_ROUNDS = 13
 
 
 def settled(result: Judged, info: RunInfo) -> bool:
@@ -58,6 +61,14 @@ def _margin(result: Judged) -> float:
     if not (result.ratio and result.low and result.high):
         return math.inf
     return math.log(max(result.high / result.ratio, result.ratio / result.low))
+
+
+def wide_tests(analysis: Analysis) -> list[Key]:
+    """Those with few rounds and a margin over half the tolerance, widest first."""
+    few = (cell for cell in analysis.cells if 0 < cell.rounds < _MANY_ROUNDS)
+    wide = [cell for cell in few if _margin(cell) > analysis.tolerance / 2]
+    keys = ((cell.test, cell.threads) for cell in sorted(wide, key=_margin, reverse=True))
+    return list(dict.fromkeys(keys))
 
 
 def open_tests(analysis: Analysis, fewest_rounds: int, goal: Goal = answered) -> set[TestKey]:
