@@ -7,7 +7,7 @@ from benchreport.execution.strategy.lengths import after_their_writes, key_of
 from benchreport.execution.strategy.shortcuts import manners_of
 from benchreport.execution.strategy.worth_profiling import largest_changes
 from benchreport.experiment.plan import Plan
-from benchreport.results.metrics import is_about_time
+from benchreport.results.metrics import is_about_time, is_latency
 from benchreport.results.model import Run
 
 _ROUNDS = 3
@@ -42,12 +42,8 @@ class OtherPlacement(Strategy):
     def _subject(self, run: Run) -> Subject | None:
         info = run.info
         placed = any(trial.placement for trial in info.trials)
-        if (
-            not placed
-            or run.search
-            or not run.measurements
-            or not is_about_time(info.metrics[info.metric].unit)
-        ):
+        is_rate = is_about_time(info.metrics[info.metric].unit) and not is_latency(info.metric)
+        if not (placed and is_rate and run.measurements) or run.search:
             return None
         # A brief try says nothing of a test that needs long rounds or turns, or that was given its length.
         brief = {key_of(test) for test in self._plan.tests if test.flexible}

@@ -89,8 +89,9 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
     ]
 
     info, unseen = analysis.study.info, list(_unseen(analysis))
-    untold += [cell for cell in cells if cell.owed_long_round and cell.low]
-    failed = info.status != "complete" or bool(info.failures) or bool(untold)
+    if owed := distinct(cell.test for cell in cells if cell.owed_long_round and cell.low):
+        unseen.append(f"There was no long round of {plain(listed(owed, 3))}. Raise the budget.")
+    failed = info.status != "complete" or bool(info.failures or untold or owed)
     status = 1 if tripped or stopped else 3 if failed else 2 if unseen else 0
     label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
     return status, lines + [f"{label} {reason}" for reason in unseen]
@@ -131,8 +132,6 @@ def _unseen(analysis: Analysis) -> Iterator[str]:
         yield "No test has a variant and a base that both kept their rate."
     if killed := distinct(failure.variant for failure in info.failures if failure.kind == "memory"):
         yield f"The kernel killed {plain(listed(killed, 3))} for lack of memory."
-    if owed := distinct(cell.test for cell in analysis.cells if cell.owed_long_round and cell.low):
-        yield f"There was no long round of {plain(listed(owed, 3))}. Raise the budget."
     compared = {(test.name, test.threads) for test in analysis.tests}
     if others := [row for row in analysis.run.measurements if (row.test, row.threads) not in compared]:
         names = plain(listed(distinct(row.test for row in others), 3))
