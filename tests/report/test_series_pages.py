@@ -97,6 +97,18 @@ def test_rivals_are_drawn_and_told_one_by_one():
     assert news["3"][0].startswith("On average, jemalloc of 3 Mar 2025 and jemalloc of 2 Mar 2025 are within")
 
 
+def test_a_series_tells_a_loss_that_is_ruled_out_as_an_answer(undrawn):
+    def effect(variant, *_):
+        return 1.018 if variant == "jemalloc" else 1
+
+    run = simulate(
+        ["glibc", "jemalloc"], {"scan": ""}, name="1", hosts={"local": HARDWARE}, effect=effect, noise=0.004
+    )
+    text, _ = composed(run)
+    assert "jemalloc of 1 Mar 2025 loses at most 2% against glibc" in text
+    assert not re.search(r"\d \? \*", text)
+
+
 def test_a_long_series_shows_its_latest_steps_and_lists_every_change(undrawn):
     text, news = composed(*(release_run(n, n + 1, tests={"insert": "write"}) for n in range(12, 52)))
     assert (len(news), text.count("\n| [")) == (40, 30)

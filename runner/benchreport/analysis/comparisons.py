@@ -10,7 +10,7 @@ import numpy as np
 
 from benchreport.analysis import claims
 from benchreport.analysis.intervals import Members, Question
-from benchreport.analysis.model import Cell, Comparison, Group, loss_bound, summarise
+from benchreport.analysis.model import Cell, Comparison, Group, loss_bound, rules_out_loss, summarise
 from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
 from benchreport.results.csv_format import factor_names
@@ -91,7 +91,7 @@ def judged_cells(
         if rounds:
             judged = estimate.judge(better, tolerance)
             bound = estimate.loss_bound(better, tolerance)
-            no_loss = _rules_out_loss(bound, tolerance) and not owed[row]
+            no_loss = rules_out_loss(bound, tolerance) and not owed[row]
             ratio, low, high, verdict = judged
             if verdict == "same" and owed[row]:
                 verdict = "inconclusive"
@@ -100,10 +100,6 @@ def judged_cells(
                 loses_at_most=bound, no_loss=no_loss, longest_seconds=longest[row], owed_long_round=owed[row]
             )
     return cells
-
-
-def _rules_out_loss(bound: float | None, tolerance: float) -> bool:
-    return bound is not None and bound <= tolerance + 1e-12
 
 
 class Comparer:
@@ -194,7 +190,7 @@ class Comparer:
         margin = None if math.isnan(estimate.margin) else estimate.margin
         judged, owed = self._study.judge(estimate), any(self.cells[row].owed_long_round for row in members)
         no_loss = (
-            _rules_out_loss(loss_bound(judged, self._study.better), self._study.info.tolerance) and not owed
+            rules_out_loss(loss_bound(judged, self._study.better), self._study.info.tolerance) and not owed
         )
         if judged.verdict == "same" and owed:
             judged = judged._replace(verdict="inconclusive")

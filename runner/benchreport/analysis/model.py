@@ -160,6 +160,10 @@ def loss_bound(result: Judged, better: Better) -> float | None:
     return max(1 - result.low if better == "higher" else result.high - 1, 0)
 
 
+def rules_out_loss(bound: float | None, tolerance: float) -> bool:
+    return bound is not None and bound <= tolerance + 1e-12
+
+
 def size(result: Judged) -> float:
     """Halving and doubling are equally large."""
     return abs(math.log(result.ratio or 1))

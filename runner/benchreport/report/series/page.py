@@ -172,7 +172,9 @@ def _estimate(point: Point, group: int) -> ShownRatio:
     if not point.level.parent:
         return ShownRatio(1.0, verdict="same")
     total = point.level.totals[group].judge(point.entry.better, point.entry.tolerance)
-    return ShownRatio.of(total, point.level.ratios[group].past_peak)
+    return ShownRatio(
+        *total[:3], sentences.mark_in_series(total, point.entry), point.level.ratios[group].past_peak
+    )
 
 
 def _changes(history: History) -> Iterator[str]:

@@ -8,10 +8,11 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
+from benchreport.analysis.model import Judgement, loss_bound, rules_out_loss
 from benchreport.analysis.series.entry import SeriesEntry
 from benchreport.analysis.series.linking import Break, Change, Level, Point, Segment
 from benchreport.report import markdown as md
-from benchreport.report.numbers import format_ratio
+from benchreport.report.numbers import Mark, format_ratio
 from benchreport.report.sentences import amount, listed, plain, wording
 from benchreport.report.series.history import History, group_name
 from benchreport.results.grouping import grouped
@@ -21,13 +22,18 @@ _FACTS = {"cpu": "CPU", "smt": "SMT", "cores": "number of cores"}
 _MOST_SENTENCES = 4
 
 
+def mark_in_series(judged: Judgement, entry: SeriesEntry) -> Mark:
+    no_loss = rules_out_loss(loss_bound(judged, entry.better), entry.tolerance)
+    return "no-loss" if no_loss and judged.verdict == "inconclusive" else judged.verdict
+
+
 def compared(name: str, point: Point, other_name: str, other: Level) -> str:
     """One point against an earlier level, group by group."""
     entry = point.entry
     by_verdict: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for group, key in enumerate(entry.groups):
         estimate = point.level.against(other, group)
-        verdict: str = estimate.judge(entry.better, entry.tolerance).verdict
+        verdict: str = mark_in_series(estimate.judge(entry.better, entry.tolerance), entry)
         if point.level.ratios[group].past_peak or other.ratios[group].past_peak:
             verdict = "past-peak"
         kind = "changed" if verdict in ("better", "worse") else verdict
@@ -43,6 +49,9 @@ def compared(name: str, point: Point, other_name: str, other: Level) -> str:
     if by_verdict["same"]:
         who = "On average they are" if said else f"On average, {name} and {other_name} are"
         said.append(f"{who} within {tolerance} on {on('same')}.")
+    if by_verdict["no-loss"]:
+        against = "" if said else f" against {other_name}"
+        said.append(f"{name} loses at most {tolerance}{against} on {on('no-loss')}.")
     if by_verdict["inconclusive"]:
         whom = "them apart" if said else f"{name} from {other_name}"
         said.append(
