@@ -2,26 +2,54 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-# What a run adds to a site. Were it hashed, a folder that holds the site would change with every run.
-_SITE_FOLDERS = ("data", "content", "public", "resources", "site", ".benchreport")
+# In a site, a file that marks its folder as one that benchreport wrote.
+_MARKS = ("data/*/run.json", "content/*/*/.generated.json", "site/assets/vendor/vega-embed.js")
+
+
+def site_outputs(root: Path) -> list[str]:
+    """What runs add to a site within `root`. A folder that holds the site would change with every run."""
+    site = Path.cwd()
+    if not site.is_relative_to(root.resolve()):
+        return []
+    folders = [site / ".benchreport", *(path.parent for mark in _MARKS for path in site.glob(mark))]
+    if (site / "hugo.toml").exists() and (site / "site/assets").is_dir():
+        folders += [site / "public", site / "resources/_gen", site / ".hugo_build.lock"]
+    return [str(folder.relative_to(root.resolve())) for folder in folders]
 
 
 def content_hash(origin: str | Path) -> str:
-    """SHA-256 of a file, or of a folder's names, contents and links."""
+    """SHA-256 of a file, or of a folder's names, contents and links, without its `site_outputs`."""
     root, hashed = Path(origin), hashlib.sha256()
     if root.is_file():
         return _file_hash(root)
-    for parent, folders, names in os.walk(root):
-        skipped = (".git", *(_SITE_FOLDERS if Path(parent) == Path.cwd() else ()))
-        folders[:] = sorted(name for name in folders if name not in skipped)
-        for path in (Path(parent, name) for name in sorted([*folders, *names])):
-            if path.is_symlink() or path.is_file():
-                content = str(path.readlink()) if path.is_symlink() else _file_hash(path)
-                hashed.update(os.fsencode(f"{path.relative_to(root)}\0{content}\0"))
+    for path in _entries(root, {".git", *site_outputs(root)}):
+        hashed.update(os.fsencode(f"{path.relative_to(root)}\0{entry_hash(path)}\0"))
     return hashed.hexdigest()
+
+
+def entry_hash(path: Path) -> str:
+    """Empty for anything but a file or a link."""
+    if not path.is_symlink():
+        return _file_hash(path) + " runs" * bool(path.stat().st_mode & 0o100) if path.is_file() else ""
+    # What an absolute link leads to is not copied, yet it can be read. It may be large, so its times will do.
+    target = path.readlink()
+    beyond = [target, *_entries(target, set())] if target.is_absolute() else []
+    return f"{target} {[(each.name, each.stat().st_mtime_ns) for each in beyond if each.is_file()]}"
+
+
+def _entries(root: Path, skipped: set[str]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        kept = {
+            name for name in (*folders, *names) if os.path.relpath(f"{parent}/{name}", root) not in skipped
+        }
+        folders[:] = sorted(kept.intersection(folders) - {".git"})
+        yield from (
+            path for name in sorted(kept) if (path := Path(parent, name)).is_symlink() or path.is_file()
+        )
 
 
 def _file_hash(path: Path) -> str:

@@ -14,7 +14,7 @@ from typing import IO, cast
 from benchreport.api import Command, Outcome, Process
 from benchreport_plugins.hosts.output import Output
 
-# How long output may trail the process, which it does when a descendant holds the pipe.
+# How long output may trail the process, which it does while a descendant writes to the pipe.
 _DRAIN_SECONDS = 1.0
 # A process in uninterruptible IO outlives SIGKILL.
 _KILL_SECONDS = 30.0
@@ -32,11 +32,12 @@ class Child(Process):
         self._seconds = 0.0
         self._cpu: tuple[float, float] | None = None
         self._peak_rss_mib: float | None = None
-        self._reaped = False
+        self._reaped = self._killed = False
         self._ended = threading.Event()
         self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._stdout, self._stderr = Output(), Output()
-        self._readers = [self._stdout.drain(stdout), self._stderr.drain(stderr)]
+        self._stdout.drain(stdout)
+        self._stderr.drain(stderr)
         threading.Thread(target=self._feed, args=[stdin], daemon=True).start()
         threading.Thread(target=self._reap, daemon=True).start()
 
@@ -59,6 +60,7 @@ class Child(Process):
 
     def kill(self, *, timed_out: bool = False) -> Outcome:
         if not self._reaped:
+            self._killed = True
             # Stopped, it can't start more while they are listed. PostgreSQL's leave the group.
             self.signal(signal.SIGSTOP)
             for pid in _descendants(self.pid):
@@ -92,8 +94,9 @@ class Child(Process):
         os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
         self._seconds = time.monotonic() - self._started
         # Until it is reaped its id can't be reused, so this hits only what it left behind.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
+        if not self._command.lingers or self._killed:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
         self._reaped = True
         _, status, usage = os.wait4(self.pid, 0)
         self._popen.returncode = os.waitstatus_to_exitcode(status)
@@ -102,8 +105,8 @@ class Child(Process):
         if usage.ru_maxrss > _own_peak_kib() * _RSS_SLACK:
             self._peak_rss_mib = usage.ru_maxrss / 1024
         self.close_input()
-        for reader in self._readers:
-            reader.join(_DRAIN_SECONDS)
+        for output in (self._stdout, self._stderr):
+            output.catch_up(_DRAIN_SECONDS)
         self._ended.set()
 
 

@@ -1,6 +1,7 @@
 """What a process has printed and nobody has taken yet."""
 
 import codecs
+import select
 import threading
 from typing import IO
 
@@ -13,7 +14,7 @@ class Output:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._chunks: list[str] = []
         self._size = 0
-        self._abandoned = False
+        self._abandoned = self._at_end = False
         self._arrived = threading.Condition()
 
     def add(self, data: bytes) -> None:
@@ -26,15 +27,24 @@ class Output:
 
     def drain(self, pipe: IO[bytes]) -> threading.Thread:
         """Start a thread that adds what comes down a pipe, until its end."""
+        self._pipe = pipe
 
         def read() -> None:
             with pipe:
-                while data := pipe.read(65536):
-                    self.add(data)
+                while not self._at_end:
+                    _readable(pipe, None)
+                    with self._arrived:
+                        self.add(data := pipe.read(65536))
+                        self._at_end = not data
 
         reader = threading.Thread(target=read, daemon=True)
         reader.start()
         return reader
+
+    def catch_up(self, timeout: float) -> None:
+        """Wait until the pipe is empty. Its end may never come, if a descendant holds it."""
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._at_end or not _readable(self._pipe, 0), timeout)
 
     def abandon(self) -> None:
         """Stop anyone waiting for more."""
@@ -51,3 +61,9 @@ class Output:
             self._arrived.wait_for(lambda: self._size or self._abandoned, max(timeout, 0))
             text, self._chunks, self._size = "".join(self._chunks), [], 0
             return text
+
+
+def _readable(pipe: IO[bytes], milliseconds: int | None) -> bool:
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    return bool(poller.poll(milliseconds))

@@ -87,6 +87,8 @@ class Workspace:
     factors: Mapping[str, str] = field(default_factory=dict)
     # For a server whose client has a host of its own. Without it, a server opens no port.
     listen: Listen | None = None
+    # Shows a line on the terminal, as news of a long step.
+    say: Callable[[str], None] = field(default=lambda text: None)
 
 
 class Plugin(ABC, Generic[PluginOptions]):

@@ -51,6 +51,8 @@ class Command:
     any_core: bool = False
     # Asks for the outcome's peak RSS, which costs a remote host two more programs.
     metered: bool = False
+    # What it leaves running lives on. Otherwise that is killed as it exits.
+    lingers: bool = False
 
     def __str__(self) -> str:
         return shlex.join(self.argv)

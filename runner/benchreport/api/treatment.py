@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from benchreport.api.boot import Boot
 from benchreport.api.plugin import Plugin, PluginOptions, Setup, Workspace
@@ -22,6 +22,8 @@ class LiveProcess:
     files: Sequence[str]
     # Only the variables that the setup names, and the loader's. Empty if it has overwritten them all.
     env: Mapping[str, str]
+    # The absolute paths on the command lines of all the measured command's processes.
+    arguments: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Treatment(Plugin[PluginOptions]):
     @abstractmethod
     def factors(self) -> Mapping[str, str]:
         """This variant's level of each factor that the treatment has. Those that vary are published."""
+
+    def among(self, others: Sequence[Self]) -> Self:
+        """Itself, or one with other options, where a default depends on the experiment's other variants."""
+        return self
 
     def room(self) -> float:
         """How many variants can have it applied on one machine at once, as turns need."""

@@ -20,6 +20,7 @@ from benchreport.experiment.schema import DEFAULT_HOST, Experiment, Table, TopLe
 from benchreport.experiment.validation import Locate, Mistakes
 from benchreport.passwords import STAND_IN
 from benchreport.registry import Registry
+from benchreport.results.grouping import grouped
 from benchreport.results.model import RunInfo
 
 DEFAULT_FILE = "benchreport.toml"
@@ -119,7 +120,7 @@ class _Builder:
         ]
         self.mistakes.raise_any()
 
-        variants = _with_implied_factors([variant for variant in drafts if variant])
+        variants = _with_implied_factors(_among_the_others([variant for variant in drafts if variant]))
         self._cross_check(keys, variants, [origin for origin, _ in tables])
         self.mistakes.raise_any()
         wanted = {keys.client_host, *(variant.host for variant in variants)}
@@ -316,6 +317,16 @@ def merged(defaults: Table, own: Table) -> Table:
         both_tables = isinstance(value, dict) and isinstance(defaults.get(key), dict)
         table[key] = merged(defaults[key], value) if both_tables else value
     return table
+
+
+def _among_the_others(variants: list[Variant]) -> list[Variant]:
+    alike = grouped((each for variant in variants for each in variant.treatments.values()), type)
+    return [
+        replace(
+            variant, treatments={n: each.among(alike[type(each)]) for n, each in variant.treatments.items()}
+        )
+        for variant in variants
+    ]
 
 
 def _with_implied_factors(variants: list[Variant]) -> list[Variant]:

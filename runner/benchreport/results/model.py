@@ -161,6 +161,8 @@ class BuildFacts:
     training: str = ""
     # Not a name: the SHA-256 of all that the build installed, where that was taken.
     installed: str = ""
+    # Whether building it with another alignment would move its code.
+    alignable: bool = False
 
 
 class Record(BaseModel):
@@ -247,7 +249,7 @@ class Failure(Record):
     round: int | None = None
     test: str | None = None
     threads: int | None = None
-    kind: Literal["error", "check", "memory"] = "error"
+    kind: Literal["error", "check", "memory", "timeout"] = "error"
     cause: str
     log: str = ""
 

@@ -90,7 +90,7 @@ supervise() {
     times >"$br_job.times"
     { read -r _ && read -r cpu; } <"$br_job.times"
     say "$br_job ended $status $began $ended $peak $cpu"
-    read -r pid <"$br_job.pid" && kill -s KILL -- "-$pid"
+    [ "$br_lingers" = 1 ] && [ "$status" != -9 ] || { read -r pid <"$br_job.pid" && kill -s KILL -- "-$pid"; }
     : >"$br_job.pid"
     # What it started may hold the pipes open, so the token says where they end.
     echo "$br_token"
@@ -100,7 +100,7 @@ supervise() {
 
 start() {
     (
-        br_job=$1
+        br_job=$1 br_lingers=$2
         mkfifo "$br_job.in" || refuse "$br_job" "$br_folder can't be written"
         exec 6<>"$br_job.in"
         feed | { supervise 7>&1 >&5 5>&- 2>"$br_job.remark" | pump "$br_job err"; } 5>&1 | pump "$br_job out"

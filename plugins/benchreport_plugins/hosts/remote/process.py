@@ -42,7 +42,7 @@ class RemoteProcess(Process):
         self._cpu: tuple[float, float] | None = None
         self._peak_rss_mib: float | None = None
         self._number = link.enrol(self)
-        link.request(f"become() {{ {become}; }}; start {self._number}")
+        link.request(f"become() {{ {become}; }}; start {self._number} {int(command.lingers)}")
         with self._changed:
             self._changed.wait_for(lambda: self.pid or self._refusal or self._over or link.gone.is_set())
         if not self.pid:

@@ -12,9 +12,15 @@ class PacedProgram(Paced):
 
     seconds = math.inf
 
-    def __init__(self, process: Process, timeout: float, conclude: Callable[[Outcome], Result]) -> None:
+    def __init__(
+        self,
+        process: Process,
+        timeout: float,
+        exited: Callable[[Outcome], None],
+        conclude: Callable[[Outcome], Result],
+    ) -> None:
         self.pid = process.pid
-        self._process, self._conclude = process, conclude
+        self._process, self._exited, self._conclude = process, exited, conclude
         # Of its own time.
         self._left = timeout
         self._began = self._length = 0.0
@@ -31,6 +37,8 @@ class PacedProgram(Paced):
         self._left -= worked
         if not self.outcome and self._left <= 0:
             self.outcome = self._process.kill(timed_out=True)
+        if self.outcome:
+            self._exited(self.outcome)
         return worked
 
     def finish(self) -> Result:

@@ -1,8 +1,8 @@
 """Measures any program."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -17,11 +17,13 @@ from benchreport.api import (
     Paced,
     Result,
     Runner,
+    Shell,
     Test,
     Workspace,
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.memory_kills import MemoryKills
+from benchreport_plugins.runners.command.background import Background
 from benchreport_plugins.runners.command.options import CommandOptions, CommandTest
 from benchreport_plugins.runners.command.paced import PacedProgram
 from benchreport_plugins.runners.naming import GROUPS, twin_of
@@ -30,6 +32,13 @@ from benchreport_plugins.servers.environment import client_environment
 _LOG_LINES = 200
 # Inherited from the user, these would send PostgreSQL's clients to another server.
 _OWN_SERVER_ONLY = ("sh", "-c", 'unset PGSERVICE PGHOSTADDR PGSSLMODE; exec "$@"', "sh")
+# Three search paths, and then the folders of Python packages in a prefix.
+_SEARCH_PATHS = """
+printf '%s\\0' "$PATH" "$LD_LIBRARY_PATH" "$PYTHONPATH"
+for folder in "$1"/lib*/python*/*-packages "$1"/local/lib/python*/*-packages; do
+    [ ! -d "$folder" ] || printf '%s\\0' "$folder"
+done
+"""
 _NUMBER = re.compile(
     r"(\d+|[1-9]\d{0,2}(,\d{3}){2,}|[1-9]\d{0,2}(,\d{3})+(?=\.))(\.\d*)?([eE][-+]?\d{1,2})?|\.\d+"
 )
@@ -79,11 +88,12 @@ class CommandRunner(Runner[CommandOptions]):
             target = PurePosixPath(workspace.setup.workdir, relative)
             workspace.shell.output("mkdir", "-p", str(target.parent))
             workspace.shell.put(path, str(target))
-        self._untimed(bench, self.options.prepare, None)
+        self._untimed(bench, self.options.prepare, None, Background(workspace.shell))
 
     def measure(self, bench: Bench, test: Test) -> Result:
-        kills = MemoryKills(bench.client.shell)
-        outcome = self._ended(bench, test, bench.watch(self._ready(bench, test, kills)), kills)
+        with self._ready(bench, test) as (command, stragglers, ended):
+            stragglers.require_none(outcome := bench.watch(command))
+            ended(outcome)
 
         printed = self._printed(outcome)
         values = {"seconds": outcome.seconds}
@@ -112,47 +122,59 @@ class CommandRunner(Runner[CommandOptions]):
 
     @contextmanager
     def pace(self, bench: Bench, test: Test) -> Iterator[Paced]:
-        kills = MemoryKills(bench.client.shell)
-
         def conclude(outcome: Outcome) -> Result:
             # No wall time: its sleeps and its IO went on while it was stopped.
-            cpu, printed = self._ended(bench, test, outcome, kills).cpu, self._printed(outcome)
+            cpu, printed = ended(outcome).cpu, self._printed(outcome)
             if bench.database:
                 return replace(printed, ops=1)
             if not cpu:
                 raise MeasurementError("This host doesn't say how much CPU time a program took. Use blocks.")
             return replace(printed, values={"cpu_seconds": sum(cpu), **printed.values})
 
-        process = bench.client.shell.hold(self._ready(bench, test, kills))
-        try:
-            yield PacedProgram(process, self.options.timeout, conclude)
-        finally:
-            process.kill()
+        with self._ready(bench, test) as (command, stragglers, ended):
+            process = bench.client.shell.hold(command)
+            try:
+                yield PacedProgram(process, self.options.timeout, stragglers.require_none, conclude)
+            finally:
+                process.kill()
 
-    def _ready(self, bench: Bench, test: Test, kills: MemoryKills) -> Command:
-        """The command to measure, once all that comes before it is done."""
-        own = self._own(test)
-        command = self._command(bench, own.argv, test.threads)
+    @contextmanager
+    def _ready(
+        self, bench: Bench, test: Test
+    ) -> Iterator[tuple[Command, Background, Callable[[Outcome], Outcome]]]:
+        """Once `before` is done: the command to measure, what it leaves running, and what follows it."""
+        own, shell = self._own(test), bench.client.shell
+        kills, helpers, stragglers = MemoryKills(shell), Background(shell), Background(shell)
+        command = stragglers.marked(self._command(bench, own.argv, test.threads))
         if not bench.database:
             command = replace(command, env={**command.env, **bench.workspace.setup.env})
-        for left in reversed(range(self.options.warmup + 1)):
-            self._untimed(bench, [*self.options.before, *own.before], test.threads)
-            if left:
-                _require_success(bench.client.shell.run(command), kills)
-                self._untimed(bench, [*own.after, *self.options.after], test.threads)
-        return command
 
-    def _ended(self, bench: Bench, test: Test, outcome: Outcome, kills: MemoryKills) -> Outcome:
-        _require_success(_logged(bench.workspace, outcome), kills)
-        self._untimed(bench, [*self._own(test).after, *self.options.after], test.threads)
-        return outcome
+        def ended(outcome: Outcome) -> Outcome:
+            _require_success(outcome, kills)
+            self._untimed(bench, [*own.after, *self.options.after], test.threads, helpers)
+            helpers.end()
+            return outcome
+
+        with ExitStack() as stack:
+            stack.callback(helpers.end)
+            stack.callback(stragglers.end)
+            for warmups_left in reversed(range(self.options.warmup + 1)):
+                self._untimed(bench, [*self.options.before, *own.before], test.threads, helpers)
+                if warmups_left:
+                    stragglers.require_none(outcome := shell.run(command))
+                    ended(outcome)
+            yield command, stragglers, lambda outcome: ended(_logged(bench.workspace, outcome))
 
     def _own(self, test: Test) -> CommandTest:
         return next(own for own in self.options.tests if (own.name, own.threads) == (test.name, test.threads))
 
-    def _untimed(self, bench: Bench, commands: Sequence[Sequence[str]], threads: int | None) -> None:
+    def _untimed(
+        self, bench: Bench, commands: Sequence[Sequence[str]], threads: int | None, helpers: Background
+    ) -> None:
         for argv in commands:
-            _logged(bench.workspace, bench.client.shell.run(self._command(bench, argv, threads))).check()
+            helpers.keep()
+            command = helpers.marked(self._command(bench, argv, threads))
+            _logged(bench.workspace, bench.client.shell.run(command)).check()
 
     def _command(self, bench: Bench, argv: Sequence[str], threads: int | None) -> Command:
         workspace = bench.client
@@ -170,10 +192,7 @@ class CommandRunner(Runner[CommandOptions]):
         if bench.database:
             env |= client_environment(bench.connection)
         elif setup.prefix:
-            path = env.get("PATH") or workspace.shell.script('echo "$PATH"')
-            libraries = env.get("LD_LIBRARY_PATH") or workspace.shell.script('echo "$LD_LIBRARY_PATH"')
-            env["PATH"] = f"{setup.prefix}/bin:{path}"
-            env["LD_LIBRARY_PATH"] = ":".join(filter(None, [f"{setup.prefix}/lib", libraries]))
+            env |= _with_prefix_first(workspace.shell, setup.prefix, env)
         return Command(
             list(map(filled, argv)),
             self.options.timeout,
@@ -202,6 +221,17 @@ class CommandRunner(Runner[CommandOptions]):
         return found
 
 
+def _with_prefix_first(shell: Shell, prefix: str, env: Mapping[str, str]) -> dict[str, str]:
+    listed = shell.run(Command(["sh", "-c", _SEARCH_PATHS, "sh", prefix], inherit_env=True)).check().stdout
+    programs, libraries, modules, *packages = listed.split("\0")[:-1]
+    paths = {
+        "PATH": [f"{prefix}/bin", env.get("PATH") or programs],
+        "LD_LIBRARY_PATH": [f"{prefix}/lib", env.get("LD_LIBRARY_PATH") or libraries],
+    }
+    paths |= {"PYTHONPATH": [*packages, env.get("PYTHONPATH") or modules]} if packages else {}
+    return {name: ":".join(filter(None, folders)) for name, folders in paths.items()}
+
+
 def _where_is(connection: Connection) -> dict[str, str]:
     # To PostgreSQL's clients the socket's folder is a host, and to MySQL's "localhost" means the socket.
     host = connection.host or (connection.dialect == "postgres" and connection.socket) or "localhost"
@@ -210,8 +240,11 @@ def _where_is(connection: Connection) -> dict[str, str]:
 
 
 def _require_success(outcome: Outcome, kills: MemoryKills) -> Outcome:
+    if outcome.timed_out:
+        cause = f"{PurePosixPath(outcome.command.argv[0]).name} {outcome.ending} (workload.timeout)."
+        raise MeasurementError(cause, outcome.output, "timeout")
     # A shell reports its child's SIGKILL as 137.
-    if outcome.status in (-9, 137) and not outcome.timed_out and kills.happened():
+    if outcome.status in (-9, 137) and kills.happened():
         raise MeasurementError("The kernel killed the program for lack of memory.", outcome.output, "memory")
     return outcome.check()
 

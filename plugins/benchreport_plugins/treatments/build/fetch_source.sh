@@ -1,9 +1,6 @@
-# commit URL REVISION        prints the commit
-# git FOLDER URL COMMIT      these three leave the source in FOLDER/files
-# archive FOLDER FILE
+# archive FOLDER FILE        both leave the source in FOLDER/files
 # debian FOLDER PACKAGE      also writes FOLDER/version
 set -eu
-export GIT_TERMINAL_PROMPT=0
 
 fail() {
     echo "$1" >&2
@@ -20,33 +17,9 @@ unpack() {
 
 kind=$1
 shift
-if [ "$kind" = commit ]; then
-    if [ -d "$1" ]; then
-        git -C "$1" rev-parse -q --verify "$2^{commit}" || fail "the repository has no revision $2."
-        exit
-    fi
-    case $2 in *[!0-9a-f]*) ;; ????????????????????????????????????????) echo "$2" && exit ;; esac
-    refs=$(git ls-remote -- "$1" "$2" "$2^{}")
-    # An annotated tag is listed twice, the commit last.
-    for ref in "refs/tags/$2^{}" "refs/tags/$2" "refs/heads/$2" "$2"; do
-        commit=$(echo "$refs" | awk -v ref="$ref" '$2 == ref { print $1 }')
-        [ -z "$commit" ] || { echo "$commit" && exit; }
-    done
-    case $2 in *[!0-9a-f]*) fail "the repository has no branch or tag $2." ;; *) echo "$2" && exit ;; esac
-fi
-
 mkdir -p "$1"
 cd "$1"
 case $kind in
-git)
-    git init -q files
-    cd files
-    git remote add origin -- "$2"
-    # Only a whole history can expand a short commit.
-    git fetch -q --depth 1 origin "$3" 2>/dev/null || git fetch -q --tags origin
-    git checkout -q --detach "$3^{commit}" --
-    git submodule -q update --init --recursive
-    ;;
 archive)
     unpack "$2"
     ;;

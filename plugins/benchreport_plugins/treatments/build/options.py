@@ -38,6 +38,8 @@ class BuildOptions(Options):
     """Aligns functions and loops to this many bytes, which moves the code without changing it."""
     timeout: Count = 4 * 3600
     """Seconds that one build may take."""
+    clean: bool | None = None
+    """Leaves out of a repository's folder what git ignores. Default: if another variant names a revision."""
 
     @model_validator(mode="before")
     @classmethod
@@ -91,6 +93,11 @@ class BuildOptions(Options):
         if self.pgo and self.level == "O0":
             raise ValueError("at O0 the compiler uses no profile. Exclude this combination.")
         return self
+
+    @property
+    def is_working_tree(self) -> bool:
+        """Whether it is checked out as a revision would be, with the folder's changes on top."""
+        return bool(self.clean and self.source and not self.revision and Path(self.source, ".git").exists())
 
     @property
     def level(self) -> str | None:

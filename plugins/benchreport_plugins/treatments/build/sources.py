@@ -1,14 +1,20 @@
 """Where a build's source comes from, and what identifies it."""
 
 import re
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
 from benchreport.api import Command, MeasurementError, Shell
-from benchreport_plugins.hashing import content_hash
+from benchreport_plugins.hashing import content_hash, site_outputs
 from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.treatments.build.cache import Cache, digest
+from benchreport_plugins.treatments.build.checkout import Checkout, working_tree_identity
+from benchreport_plugins.treatments.build.git import Git
 from benchreport_plugins.treatments.build.options import BuildOptions
 
 _FETCH_SECONDS = 3600
@@ -16,51 +22,102 @@ _FETCH_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Source:
-    # Its unpacked files on the host, never built in.
-    folder: str
+    # Gives its files on the host, which are never built in. A build that is in the cache needs none.
+    folder: Callable[[], str]
+    # It covers all that a build can read there.
     identity: str
     description: str
+    # Paths in the folder that are no part of it.
+    foreign: Sequence[str] = ()
+    # By path, why a submodule is not there.
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
 
-def stage_source(shell: Shell, store: Cache, options: BuildOptions, scratch: str) -> Source:
-    if options.debian:
-        folder = _cached(shell, store, ["debian", options.debian])
-        version = shell.output("cat", f"{folder}/version")
-        return Source(f"{folder}/files", version, f"{version}, from Debian's source package")
+def local_identity(options: BuildOptions) -> str:
+    """Of a source on this machine that can change."""
+    if not options.source or options.revision:
+        return ""
+    if options.is_working_tree:
+        return working_tree_identity(Git(LocalShell(), options.source))
+    return content_hash(options.source)
 
-    origin = options.git or options.source or ""
+
+@contextmanager
+def staged(shell: Shell, store: Cache, options: BuildOptions, scratch: str) -> Iterator[Source]:
+    origin, target = options.git or options.source or "", f"{scratch}/source"
     name = re.split(r"[/:]", origin.rstrip("/"))[-1].removesuffix(".git")
-    if options.git or options.revision:
-        # The host clones a URL, but a repository on this machine can be read only here.
-        cloner = shell if options.git else LocalShell()
-        commit = _fetching(cloner, "commit", origin, options.revision or "HEAD").strip()
-        folder = f"{_cached(cloner, Cache(cloner), ['git', origin, commit])}/files"
-        folder = folder if options.git else shell.share(Path(folder), f"{scratch}/source")
-        return Source(folder, commit, f"{name} at {commit[:12]}")
-
-    path, identity = Path(origin), content_hash(origin)
-    description = f"{name} (sha256 {identity[:12]})"
-    if path.is_dir():
-        return Source(shell.share(path, f"{scratch}/source"), identity, description)
-    shell.put(path, f"{scratch}/archive")
-    _fetching(shell, "archive", f"{scratch}/unpacked", f"{scratch}/archive")
-    return Source(f"{scratch}/unpacked/files", identity, description)
-
-
-def _cached(shell: Shell, store: Cache, request: list[str]) -> str:
-    kind, *arguments = request
-    with store.entry(f"sources/{kind}-{digest(request)}") as entry:
-        if not entry.complete:
-            _fetching(shell, kind, entry.folder, *arguments)
+    if options.debian:
+        yield _from_debian(shell, store, options.debian)
+    elif options.git:
+        with store.entry(f"sources/git-{digest(origin)}") as entry:
+            mirror = Git(shell, f"{entry.folder}/mirror")
+            shell.output("mkdir", "-p", mirror.folder)
+            mirror.mirror(origin, options.revision or "HEAD", exists=entry.complete)
             entry.finish("")
-        return entry.folder
+            source = _checked_out(mirror, options, name, target, lambda checkout: target)
+        yield source
+        shell.script('rm -rf -- "$1"', target, timeout=_FETCH_SECONDS)
+    elif options.revision or options.is_working_tree:
+        # A repository on this machine can be read only here.
+        with tempfile.TemporaryDirectory() as temporary:
+            is_here = shell.share(Path(temporary), target) == temporary
+
+            def share(checkout: Checkout) -> str:
+                if not is_here:
+                    checkout.stop_borrowing()
+                return shell.share(Path(temporary), target)
+
+            yield _checked_out(Git(LocalShell(), origin), options, name, temporary, share)
+    else:
+        yield _from_files(shell, Path(origin), name, target)
 
 
-def _fetching(shell: Shell, *arguments: str) -> str:
+def _checked_out(
+    origin: Git, options: BuildOptions, name: str, target: str, share: Callable[[Checkout], str]
+) -> Source:
+    revision, checkout = options.revision or "HEAD", Checkout()
+    # Where git refuses the repository, this has its reason.
+    origin.store()
+    if not (commit := origin.commit(revision)):
+        raise MeasurementError(
+            f"The source could not be had: {name} has no commit, branch or tag {revision}."
+        )
+    checkout.add(origin, commit, target, with_changes=options.is_working_tree)
+    identity = digest(checkout.inputs)
+    changes = f", with changes ({identity[:12]})" if checkout.has_changes else ""
+    description = f"{name} at {commit[:12]}{changes}"
+    return Source(cache(partial(share, checkout)), identity, description, left_out=checkout.left_out)
+
+
+def _from_debian(shell: Shell, store: Cache, package: str) -> Source:
+    with store.entry(f"sources/debian-{digest(['debian', package])}") as entry:
+        if not entry.complete:
+            _fetch(shell, "debian", entry.folder, package)
+            entry.finish("")
+    version = shell.output("cat", f"{entry.folder}/version")
+    return Source(lambda: f"{entry.folder}/files", version, f"{version}, from Debian's source package")
+
+
+def _from_files(shell: Shell, path: Path, name: str, target: str) -> Source:
+    identity = content_hash(path)
+    description = f"{name} (sha256 {identity[:12]})"
+
+    def unpacked() -> str:
+        shell.put(path, f"{target}.archive")
+        _fetch(shell, "archive", target, f"{target}.archive")
+        return f"{target}/files"
+
+    if not path.is_dir():
+        return Source(cache(unpacked), identity, description)
+    if (path / ".git").exists():
+        identity += Git(LocalShell(), str(path)).run("show-ref", "--head").stdout
+    return Source(cache(partial(shell.share, path, target)), identity, description, site_outputs(path))
+
+
+def _fetch(shell: Shell, *arguments: str) -> None:
     script = files(__package__).joinpath("fetch_source.sh").read_text()
-    # The user's proxy and git credentials are in their environment.
+    # The user's proxy is in their environment.
     outcome = shell.run(Command(["sh", "-c", script, "sh", *arguments], _FETCH_SECONDS, inherit_env=True))
     if not outcome.ok:
         reason = outcome.stderr.strip().rpartition("\n")[2][:300] or f"the command {outcome.ending}."
         raise MeasurementError(f"The source could not be had: {reason}", outcome.output)
-    return outcome.stdout

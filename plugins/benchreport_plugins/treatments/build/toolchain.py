@@ -3,8 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from benchreport.api import Problem, Shell
+from benchreport.api import Command, Problem, Shell
 from benchreport_plugins.treatments.build.options import BuildOptions
+
+# The programs that the commands name, and the libraries that they could link. A shim's file never changes.
+_TOOLS = """
+for word; do
+    case $word in
+    go) go version ;;
+    cargo | rustc) rustc -V ;;
+    python* | pip*) python3 -V ;;
+    esac
+    found=$(command -v -- "$word") && [ -f "$found" ] && [ -x "$found" ] && stat -L -c '%n %s %Y' -- "$found"
+done 2>/dev/null
+{ dpkg-query -W '*-dev' binutils || rpm -qa '*-devel' binutils; } 2>/dev/null | sort | cksum
+"""
+_COMPILING = {"CC", "CXX", "cc", "gcc", "g++", "make", "cmake", "meson", "configure", "cargo"}
 
 
 class Toolchain:
@@ -13,6 +27,8 @@ class Toolchain:
         self._options = options
         self.compiler = options.compiler or "gcc"
         self.is_clang = "clang" in self.compiler
+        self._words = set(re.findall(r"[\w+-]+", " ".join(options.commands)))
+        self._compiles = bool(options.compiler or options.level or options.align or self._words & _COMPILING)
 
     def problems(self) -> list[Problem]:
         shell, options = self._shell, self._options
@@ -22,7 +38,7 @@ class Toolchain:
             if not shell.which(program)
         ]
         present = shell.which(self.compiler)
-        if not present:
+        if self._compiles and not present:
             found.append(Problem(f"{self.compiler} is not installed.", packages=(self.compiler, "libc6-dev")))
         if not self.is_clang:
             return found
@@ -38,8 +54,12 @@ class Toolchain:
     def identity(self) -> list[str]:
         """What the same flags can mean differently under."""
         cpu = "grep -m 2 -E '^(model name|flags|Features|CPU part)' /proc/cpuinfo; :"
+        programs = re.findall(
+            r"(?m)(?:^|[;&|(])\s*(?:\w+=\S*\s+)*([\w/+.-]+)", "\n".join(self._options.commands)
+        )
         return [
-            self._shell.output(self.compiler, "--version"),
+            self._shell.run(Command(["sh", "-c", '"$1" --version', "sh", self.compiler])).stdout,
+            self._shell.run(Command(["sh", "-c", _TOOLS, "sh", *programs], cwd="/", inherit_env=True)).stdout,
             self._shell.script(cpu) if self._options.native else "",
         ]
 
@@ -75,7 +95,7 @@ class Toolchain:
 
     def _programs(self) -> dict[str, str]:
         options = self._options
-        programs = {"readelf": "binutils", "objcopy": "binutils", "flock": "util-linux"}
+        programs = {"flock": "util-linux"}
+        programs |= {"readelf": "binutils", "objcopy": "binutils"} if self._compiles else {}
         programs |= {"git": "git"} if options.git or options.revision else {}
-        words = set(re.findall(r"[\w+-]+", " ".join(options.commands)))
-        return programs | {tool: tool for tool in ("make", "cmake") if tool in words}
+        return programs | {tool: tool for tool in ("make", "cmake") if tool in self._words}

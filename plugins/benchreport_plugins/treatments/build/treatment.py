@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.resources import files
+from typing import Self
 
 from benchreport.api import (
+    Caution,
     Check,
-    Command,
     Factor,
     Inspection,
     LiveProcess,
@@ -21,19 +21,21 @@ from benchreport.api import (
     Workspace,
     as_text,
 )
-from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.treatments.build.cache import Cache, digest
+from benchreport_plugins.treatments.build.commands import run_commands
 from benchreport_plugins.treatments.build.options import BuildOptions
 from benchreport_plugins.treatments.build.pgo import ClangProfile, GccProfile
-from benchreport_plugins.treatments.build.proof import inspect_binaries
-from benchreport_plugins.treatments.build.sources import Source, stage_source
+from benchreport_plugins.treatments.build.proof import Built, inspect_build
+from benchreport_plugins.treatments.build.scripts import list_modules, watch_reads
+from benchreport_plugins.treatments.build.sources import Source, local_identity, staged
 from benchreport_plugins.treatments.build.toolchain import Toolchain
 
-_LOG_LINES = 40
-_HASH_TREE = 'cd -- "$1" && find . -type f -exec sha256sum {} + | sort | sha256sum'
+_HASH_TREE = """
+cd -- "$1" && { find . -type f -exec sha256sum {} + && find . -type l -printf '%p %l\\n'; } | sort | sha256sum
+"""
 _FRESH_TREE = """
 rm -rf -- "$2/source" "$2/prefix" && mkdir -- "$2/prefix" &&
-    cp -a -- "$1/." "$2/source" && chmod -R u+w "$2/source"
+    cp -a -- "$1/." "$2/source" && chmod -R u+w "$2/source" && cd -- "$2/source" && shift 2 && rm -rf -- "$@"
 """
 
 
@@ -50,12 +52,19 @@ class BuildTreatment(Treatment[BuildOptions]):
         "pgo": Factor("PGO", subject="compiler"),
     }
 
+    def among(self, others: Sequence[Self]) -> Self:
+        """Beside a revision, what git ignores would be there for one side alone."""
+        is_folder = self.options.source and not self.options.revision
+        if is_folder and self.options.clean is None and any(other.options.revision for other in others):
+            return type(self)(self.options.model_copy(update={"clean": True}))
+        return self
+
     def factors(self) -> Mapping[str, str]:
         options = self.options
         origin = options.debian or options.git or options.source or ""
         return {
             "source": re.split(r"[/:]", origin.rstrip("/"))[-1],
-            "revision": options.revision or "HEAD",
+            "revision": options.revision or ("working tree" if options.is_working_tree else "HEAD"),
             "compiler": options.compiler or "gcc",
             "opt": options.level or "default",
             "flags": re.sub(r"(?<!\S)-O\w*\s*", "", options.flags).strip() or "none",
@@ -67,7 +76,7 @@ class BuildTreatment(Treatment[BuildOptions]):
         return Toolchain(shell, self.options).problems()
 
     def identity(self) -> str:
-        return content_hash(self.options.source) if self.options.source and not self.options.revision else ""
+        return local_identity(self.options)
 
     def install_seconds(self) -> float:
         return 25 if self.options.pgo else 8
@@ -77,54 +86,60 @@ class BuildTreatment(Treatment[BuildOptions]):
         toolchain, cache = Toolchain(shell, options), Cache(shell)
         for problem in toolchain.problems():
             raise MeasurementError(f"{problem.text} `benchreport doctor --fix` installs it.")
-        source = stage_source(shell, cache, options, workspace.scratch)
-        inputs = [source.identity, options.commands, toolchain.identity(), toolchain.env()]
-        inputs += [str(options.align)] if options.align else []
-        self._key = digest([*inputs, training.identity if options.pgo else None])
-        with cache.entry(f"builds/{self._key}") as entry:
-            self._prefix = f"{entry.folder}/prefix"
-            if entry.complete:
-                workspace.log(f"# Build {self._key} was in the cache.")
-            elif options.pgo:
-                entry.finish(self._build_with_profile(workspace, toolchain, source, entry.folder, training))
-            else:
-                self._build(
-                    workspace,
-                    source,
-                    entry.folder,
-                    toolchain.env() | self._reusing(shell, cache, entry.folder),
+        with staged(shell, cache, options, workspace.scratch) as source:
+            inputs = [source.identity, options.commands, toolchain.identity(), toolchain.env(), options.align]
+            key = digest([*inputs, training.identity if options.pgo else None])
+            with cache.entry(f"builds/{key}") as entry:
+                folder, self._prefix = entry.folder, f"{entry.folder}/prefix"
+                if entry.complete:
+                    workspace.log(f"# Build {key} was in the cache.")
+                elif options.pgo:
+                    entry.finish(self._build_with_profile(workspace, toolchain, source, folder, training))
+                else:
+                    self._build(
+                        workspace, source, folder, toolchain.env() | self._reusing(shell, cache, folder)
+                    )
+                    entry.finish("")
+                shell.script('rm -rf -- "$1/source"', folder, timeout=options.timeout)
+                checks = [Check("profile", "passed", entry.note())] if options.pgo else []
+                # Two commits that build the same files can't differ.
+                is_from_git = options.revision or options.is_working_tree
+                installed = (
+                    shell.script(_HASH_TREE, self._prefix, timeout=options.timeout) if is_from_git else ""
                 )
-                entry.finish("")
-            shell.script('rm -rf -- "$1/source"', entry.folder, timeout=options.timeout)
-            self._checks = [Check("profile", "passed", entry.note())] if options.pgo else []
+                watch_reads(shell, folder, workspace.scratch)
         if not entry.complete:
             cache.trim()
-        # For a bisection, in which two commits that build the same files can't differ.
-        self._installed = (
-            shell.script(_HASH_TREE, self._prefix, timeout=options.timeout)[:64] if options.revision else ""
-        )
-        self._facts = {
-            "source": source.description,
-            "flags": " ".join(toolchain.flags()) or "the project's own",
-        }
-        if options.pgo:
-            self._facts["trained on"] = training.description
+        facts = {"source": source.description, "flags": " ".join(toolchain.flags()) or "the project's own"}
+        facts |= {"trained on": training.description} if options.pgo else {}
+        cautions = [
+            Caution(
+                "no-submodule",
+                f"The submodule {path} was left out: {why}",
+                "early",
+                "A submodule was left out",
+            )
+            for path, why in source.left_out.items()
+        ]
+        self._built = Built(options, folder, key, source.identity, installed[:64])
+        self._known = Inspection(facts, checks, cautions=cautions)
+        self._proofs: dict[tuple[str, ...], Inspection] = {}
 
     @contextmanager
     def apply(self, workspace: Workspace) -> Iterator[Setup]:
         yield replace(workspace.setup, prefix=self._prefix)
 
     def prove(self, workspace: Workspace, process: LiveProcess) -> Inspection:
-        found = inspect_binaries(
-            workspace.shell, process, self.options, self._prefix, self._key, workspace.scratch
-        )
-        facts, checks = {**self._facts, **found.facts}, [*found.checks, *self._checks]
-        build = found.build and replace(found.build, installed=self._installed)
-        return replace(found, facts=facts, checks=checks, build=build)
+        # A build in the cache never changes, and reading a large one can take longer than its test.
+        if (seen := (process.executable, *process.files, *process.arguments)) not in self._proofs:
+            self._proofs[seen] = inspect_build(workspace.shell, process, self._built, workspace.scratch)
+        found, known = self._proofs[seen], self._known
+        facts, checks = {**known.facts, **found.facts}, [*found.checks, *known.checks]
+        return replace(found, facts=facts, checks=checks, cautions=known.cautions)
 
     def _reusing(self, shell: Shell, cache: Cache, folder: str) -> dict[str, str]:
         """Revisions of one repository share most of their objects."""
-        if not (self.options.revision and shell.which("ccache")):
+        if not ((self.options.revision or self.options.is_working_tree) and shell.which("ccache")):
             return {}
         own = {"DIR": cache.compiled_objects, "BASEDIR": folder, "NOHASHDIR": "1", "MAXSIZE": "5G"}
         return {f"CCACHE_{name}": value for name, value in own.items()}
@@ -143,34 +158,10 @@ class BuildTreatment(Treatment[BuildOptions]):
         return profile.evidence()
 
     def _build(self, workspace: Workspace, source: Source, folder: str, env: dict[str, str]) -> None:
-        shell, timeout = workspace.shell, self.options.timeout
-        shell.script(_FRESH_TREE, source.folder, folder, timeout=timeout)
-        jobs = shell.run(Command(["nproc"], any_core=True)).stdout.strip() or "1"
-        env = env | {"PREFIX": self._prefix, "JOBS": jobs}
-        env |= {"ALIGN": str(self.options.align)} if self.options.align else {}
-        wrapping = [files(__package__).joinpath("wrap_compilers.sh").read_text()] * bool(
-            {"ALIGN", "CCACHE_DIR"} & env.keys()
-        )
-        script = "\n".join(["exec 2>&1; set -e; umask 022", *wrapping, *self.options.commands])
-        outcome = shell.run(Command(["sh", "-c", script], timeout, env, f"{folder}/source", any_core=True))
-        settings = [f"# {name}={value}" for name, value in env.items()]
-        workspace.log(
-            "\n".join([*settings, *self.options.commands, *outcome.output.splitlines()[-_LOG_LINES:]])
-        )
-        if not outcome.ok:
-            cause = _first_complaint(outcome.output)
-            raise MeasurementError(f"The build {outcome.ending}. {cause}".strip(), outcome.output)
+        shell, options = workspace.shell, self.options
+        shell.script(_FRESH_TREE, source.folder(), folder, *source.foreign, timeout=options.timeout)
+        env = env | {"PREFIX": self._prefix} | ({"ALIGN": str(options.align)} if options.align else {})
+        run_commands(workspace, options, f"{folder}/source", env)
         if not shell.output("ls", "-A", self._prefix):
             raise MeasurementError("The build installed nothing. Make its commands install into $PREFIX.")
-
-
-def _first_complaint(output: str) -> str:
-    """Of the output's end, since configure reports much that is not found, and flags have "error" in them."""
-    lines = output.splitlines()[-5 * _LOG_LINES :]
-    for before, line in zip(["", *lines], lines, strict=False):
-        if re.search(r"\berror:|^CMake Error|: not found$|No such file", line):
-            return line[:300]
-        # make names only the target; the reason is what the recipe last said.
-        if re.match(r"g?make\S* \*\*\*", line):
-            return (before if "Error" in line and before else line)[:300]
-    return ""
+        list_modules(shell, folder)

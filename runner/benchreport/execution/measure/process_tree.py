@@ -9,7 +9,12 @@ from benchreport.api import WALK_TREE, Command, LiveProcess, MeasurementError, S
 from benchreport.execution.measure.snapshot import Snapshot, Thread, read_threads
 
 _ANSWER_SECONDS = 10.0
-_READ = 'cd "/proc/$1" && readlink exe && cat maps && printf "\\0" && cat environ'
+_READ = """
+cd "/proc/$1" && readlink exe && cat maps && printf '\\0' && cat environ || exit
+shift
+for pid; do cat "/proc/$pid/cmdline"; done >&2 2>/dev/null
+:
+"""
 _LOADER_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH")
 
 
@@ -66,10 +71,11 @@ class ProcessTree:
 
 
 def read_process(
-    shell: Shell, pid: int, account: str | None, variables: Collection[str]
+    shell: Shell, pid: int, account: str | None, variables: Collection[str], family: Collection[str] = ()
 ) -> LiveProcess | None:
     """None if it has ended. The rest of its environment is the user's, and may hold secrets."""
-    outcome = shell.run(Command(["sh", "-c", _READ, "sh", str(pid)], cwd="/", user=account, any_core=True))
+    argv = ["sh", "-c", _READ, "sh", str(pid), *family]
+    outcome = shell.run(Command(argv, cwd="/", user=account, any_core=True))
     head, *assignments = outcome.stdout.split("\0")
     executable, *mappings = head.split("\n")
     mapped = [
@@ -79,4 +85,5 @@ def read_process(
         return None
     pairs = (assignment.partition("=") for assignment in assignments)
     env = {name: value for name, _, value in pairs if name in variables or name in _LOADER_VARIABLES}
-    return LiveProcess(executable, list(dict.fromkeys(mapped)), env)
+    paths = [word for word in outcome.stderr.split("\0") if word.startswith("/")]
+    return LiveProcess(executable, list(dict.fromkeys(mapped)), env, list(dict.fromkeys(paths)))

@@ -83,7 +83,8 @@ class Sampler(Instrument):
             self._memory.append((subject.worked, reading))
         if proving and (busiest := snapshot.busiest()):
             variables = subject.live.bench.workspace.setup.env
-            self._process = read_process(subject.shell, busiest, tree.account, variables) or self._process
+            found = read_process(subject.shell, busiest, tree.account, variables, snapshot.pids)
+            self._process = found or self._process
         pause = max(1, tree.processes / _PROCESSES_PER_SECOND, self._least_pause())
         self.due = self._moments.pop(0) if self._moments else max(self.due + pause, subject.worked)
 

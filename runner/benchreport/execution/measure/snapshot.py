@@ -91,6 +91,10 @@ class Snapshot:
         return len(self._fields)
 
     @property
+    def pids(self) -> list[str]:
+        return list(self._stats)
+
+    @property
     def steady(self) -> bool:
         """No process came or went meanwhile. An ending one's counters move to its parent's."""
         return not self._changed and all("VmSize" in self._fields.get(pid, ()) for pid in self._stats)

@@ -183,7 +183,7 @@ class InstalledVariant:
         return replace(self._client, setup=setup, log=workspace.log)
 
     def _logging(self, scope: Scope, recorder: Recorder) -> Workspace:
-        return replace(self._workspace, log=partial(recorder.log, scope))
+        return replace(self._workspace, log=partial(recorder.log, scope), say=partial(recorder.say, scope))
 
     @contextmanager
     def _treated(self, scope: Scope, recorder: Recorder) -> Iterator[Workspace]:

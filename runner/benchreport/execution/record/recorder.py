@@ -31,7 +31,7 @@ from benchreport.experiment.schema import Table, Variant
 from benchreport.results import model
 from benchreport.results.ways import Manner
 
-_LOG_LINES, _LOG_CHARACTERS = 20, 4000
+_LOG_LINES, _LOG_CHARACTERS, _NEWS_CHARACTERS = 20, 4000, 100
 
 
 def new_info(plan: Plan, name: str, public: Table) -> model.RunInfo:
@@ -191,6 +191,9 @@ class Recorder:
         with self.store.lock:
             self.store.add_log(scope, self._scrubber.clean_output(text.rstrip()) + "\n\n")
 
+    def say(self, scope: Scope, text: str) -> None:
+        self.progress.say(f"{scope}: {self._scrubber.without_secrets(text)[:_NEWS_CHARACTERS]}")
+
     def engine(self, variant: str, engine: str) -> None:
         # Not scrubbed: "postgres" is also a common user name.
         with self.store.changing():
@@ -335,6 +338,7 @@ class Recorder:
             if its_request != asked:
                 text = f"{variant} and {twin} were asked to differ, but have identical {thing}."
                 self.caution(Scope(variant), Caution(model.IDENTICAL, text, told="early"))
+                break
 
     def _check(self, variant: str, check: Check) -> None:
         detail, checks = self._scrubber.clean(check.detail), self.store.info.checks

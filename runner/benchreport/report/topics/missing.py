@@ -36,7 +36,12 @@ _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
 _MOST_GAPS = 3
 # A cause can be a paragraph; the post gives all of it further down.
 _LONGEST_CAUSE = 180
-_KINDS = {"error": "failed", "check": "failed a check", "memory": "was killed for lack of memory"}
+_KINDS = {
+    "error": "failed",
+    "check": "failed a check",
+    "memory": "was killed for lack of memory",
+    "timeout": "timed out",
+}
 _UNFINISHED = {
     "running": "was still going when this post was written, or died",
     "interrupted": "was interrupted",
