@@ -135,9 +135,19 @@ class Comparer:
         judged = judged_cells(study, variant, base, self.question, study.better)
         return [
             judged.get(row)
+            or self._free(row)
             or Cell(variant, base, *test, None, None, None, "unavailable", 0, reason=self._reason(row))
             for row, test in enumerate(study.grid.tests)
         ]
+
+    def _free(self, row: int) -> Cell | None:
+        """A cost of 0 on both sides is no change. It has no logarithm, so it enters no mean."""
+        grid, (variant, base) = self._study.grid, self._pair[:2]
+        sides = [grid.variant_index[variant], grid.variant_index[base]]
+        if self._study.better == "higher" or (grid.typical[sides, row] != 0).any():
+            return None
+        rounds = int((grid.of(grid.metric)[sides, row] == 0).sum(axis=1).min())
+        return Cell(variant, base, *grid.tests[row], 1, 1, 1, "same", rounds, loses_at_most=0, no_loss=True)
 
     def _reason(self, row: int) -> str:
         grid = self._study.grid

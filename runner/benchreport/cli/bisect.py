@@ -22,6 +22,7 @@ def command(
 ) -> None:
     """Find the commit, release or setting at which a test changes, and write the post."""
     from benchreport.cli.run import resumable
+    from benchreport.execution.record.resume import mark_told
     from benchreport.experiment.template import Template
     from benchreport.jobs.revisions import bisection
     from benchreport.report.comparison.bisection import bisection_as_json, bisection_as_text
@@ -32,6 +33,7 @@ def command(
     job = bisection(Template.load(experiment, overrides or ()), good, bad, test)
     with resumable() as progress:
         folder = job.run(site, progress)
-    post, run = publish(site, folder), read_run(folder)
-    print(bisection_as_json(run) if form is Format.json else bisection_as_text(run))
+        post, run = publish(site, folder), read_run(folder)
+    print(bisection_as_json(run) if form is Format.json else bisection_as_text(run), flush=True)
     progress.say(f"The post is {post.relative_to(site)}")
+    mark_told(site, [folder.name])

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from benchreport.cli.compare import Format, print_analysis
-from benchreport.cli.gate import Limit, gate
+from benchreport.cli.gate import Limit, exit_status
 from benchreport.cli.run import ExperimentName, Overrides
 
 
@@ -16,6 +16,9 @@ def command(
     form: Annotated[Format, typer.Option("--format", help="How to print the result.")] = Format.table,
     overrides: Overrides = None,
     limit: Limit = None,
+    tips: Annotated[
+        bool, typer.Option("--tips", help="Compare with the base's tip, not with where the branch left it.")
+    ] = False,
 ) -> None:
     """Build and compare two revisions, as for a pull request. Needs no site and leaves no file."""
     from benchreport.analysis import analyse
@@ -25,14 +28,13 @@ def command(
     from benchreport.jobs.revisions import pull_request
     from benchreport.results.store import read_run
 
-    with interruptible(), tempfile.TemporaryDirectory() as tree, tempfile.TemporaryDirectory() as site:
-        job, progress = (
-            pull_request(Template.load(experiment, overrides or ()), base, head, Path(tree)),
-            Progress(),
-        )
-        with progress.shown():
+    with interruptible(), tempfile.TemporaryDirectory() as site:
+        job = pull_request(Template.load(experiment, overrides or ()), base, head, tips=tips)
+        with (progress := Progress()).shown():
             run = read_run(job.run(Path(site), progress, limit))
-    # Nothing is stored, so there is no run to extend.
+    # Nothing is stored, so there is no run to extend. And the one factor would only repeat the ratios.
     run.info.experiment = None
+    for variant in run.info.variants:
+        variant.factors = {}
     print_analysis(analysis := analyse(run), form)
-    raise typer.Exit(gate(analysis, limit, live=True) if limit is not None else 3 if run.info.failures else 0)
+    raise typer.Exit(exit_status(analysis, limit))

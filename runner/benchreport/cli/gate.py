@@ -42,3 +42,10 @@ def gate(analysis: "Analysis", limit: float, *, live: bool = False) -> int:
     for line in lines:
         print(printable(line), file=sys.stderr)
     return status
+
+
+def exit_status(analysis: "Analysis", limit: float | None) -> int:
+    """Of a run that compared a revision with earlier ones."""
+    from benchreport.report.comparison.gate import has_failures
+
+    return 3 * has_failures(analysis) if limit is None else gate(analysis, limit, live=True)

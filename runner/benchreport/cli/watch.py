@@ -1,9 +1,11 @@
+from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchreport.cli.gate import Limit, gate
+from benchreport.cli.gate import Limit, exit_status
 from benchreport.cli.run import ExperimentName, Overrides
 
 
@@ -14,28 +16,33 @@ def command(
     ] = False,
     overrides: Overrides = None,
     limit: Limit = None,
+    only_next: Annotated[bool, typer.Option("--next", help="Measure only the oldest such release.")] = False,
 ) -> None:
     """Measure each release or tag that has no post yet, and bisect its loss."""
     from benchreport.analysis import analyse
     from benchreport.analysis.history import between
     from benchreport.cli.run import resumable
+    from benchreport.execution.record.resume import mark_told
     from benchreport.experiment.template import Template
-    from benchreport.jobs.watching import unwatched
+    from benchreport.jobs.watching import sole_watcher, unwatched
     from benchreport.report.publishing import publish
     from benchreport.results.store import read_run
 
-    site, statuses = Path.cwd(), {0}
-    for job in unwatched(Template.load(experiment, overrides or ()), site):
-        *bases, new = (str(each["name"]) for each in job.variants)
-        if dry_run:
-            print(f"{new}, beside {' and '.join(reversed(bases))}")
-            continue
-        with resumable() as progress:
+    site, statuses, told = Path.cwd(), {0}, []
+    template = Template.load(experiment, overrides or ())
+    with resumable() as progress, nullcontext() if dry_run else sole_watcher(site, progress.say):
+        for job in islice(unwatched(template, site, progress.say), 1 if only_next else None):
+            *bases, new = (str(each["name"]) for each in job.variants)
+            if dry_run:
+                print(f"{new}, beside {' and '.join(reversed(bases))}")
+                continue
             folder = job.run(site, progress, limit)
-        print(publish(site, folder).relative_to(site), flush=True)
-        run = read_run(folder, timeline=False)
-        statuses.add(3 if run.info.failures else 0)
-        if limit is not None:
+            print(publish(site, folder).relative_to(site), flush=True)
+            run = read_run(folder, timeline=False)
+            statuses.add(exit_status(analyse(run), None))
             # An old loss against the fixed base would trip it for ever.
-            statuses.add(gate(analyse(between(run, bases[-1], new)), limit, live=True))
+            statuses.add(exit_status(analyse(between(run, bases[-1], new)), limit))
+            told.append(folder.name)
+        # Only now, since an interrupt takes the exit status of every release with it.
+        mark_told(site, told)
     raise typer.Exit(1 if 1 in statuses else max(statuses))

@@ -61,8 +61,12 @@ class Executor:
         extension: Extension | None = None,
         only: Sequence[str] = (),
         open_ended: bool = False,
+        untold: bool = False,
     ) -> tuple[Path, RunInfo]:
-        """`only` names the tests to measure, where not all are wanted."""
+        """`only` names the tests to measure, where not all are wanted.
+
+        An `open_ended` run is not finished before its search is. An `untold` one waits for `mark_told`.
+        """
         experiment, progress = self._experiment, self._progress
         with ExitStack() as stack:
             stack.enter_context(suspension.watched())
@@ -72,7 +76,7 @@ class Executor:
             if extension:
                 journal = journal_to_extend(self._site, experiment, extension.run)
             else:
-                journal = open_journal(self._site, experiment, progress.say, resume=resume)
+                journal = open_journal(self._site, experiment, progress.say, resume=resume, untold=untold)
             folder = self._site / "data" / journal.run
             stack.enter_context(locked(folder))
             self.folder = folder
@@ -117,6 +121,8 @@ class Executor:
             if awaited := still_awaited(first.awaiting, store.info):
                 store.close("interrupted")
                 progress.say(f"The run is not finished. {boot_request(awaited)}")
+            elif open_ended and "search" in sinks and sinks.conclusions["search"].cut_short:
+                store.close("interrupted")
             else:
                 store.close("partial" if store.info.failures else "complete")
             return folder, store.info

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from benchreport.errors import InputError
@@ -28,7 +29,7 @@ def repository_of(template: Template) -> tuple[Repository, Template]:
         raise InputError(
             f"{template.document.label}: build.source must be a git repository here, as a folder or a URL."
         )
-    return Repository(Path(build.source), Path(build.source).name), template
+    return Repository(Path(build.source), Path(build.source).resolve().name), template
 
 
 def revision(repository: Repository, typed: str) -> Point:
@@ -46,7 +47,7 @@ class Commits(History):
     kind = "commit"
 
     def __init__(self, repository: Repository, good: Point, bad: Point) -> None:
-        self.good, self.bad, self._repository = good, bad, repository
+        self.good, self.bad = good, bad
         repository.require_whole()
         if good.at == bad.at:
             raise InputError(
@@ -60,15 +61,21 @@ class Commits(History):
             )
             raise InputError(f"{good.name} is not an ancestor of {bad.name}. {fix}")
         self._points = self._line(path)
+        # Every round asks again.
+        self._commits, self._branches = cache(repository.commits), cache(repository.branches)
+        self._describe = cache(repository.describe)
 
     def points(self, info: RunInfo) -> Sequence[Point]:
         return self._points
 
+    def changes(self, before: Point, after: Point, info: RunInfo) -> Sequence[str]:
+        return self._commits(before.at, after.at)
+
     def describe(self, point: Point, info: RunInfo) -> Change:
-        return self._repository.describe(point.at)
+        return self._describe(point.at)
 
     def branches(self, before: Point, after: Point) -> Sequence[Sequence[Point]]:
-        return [self._line(path) for path in self._repository.branches(before.at, after.at)]
+        return [self._line(path) for path in self._branches(before.at, after.at)]
 
     def in_another_layout(self, point: Point) -> Point:
         return Point(f"{point.name}, realigned", point.at, {"build": {"revision": point.at, "align": 64}})

@@ -4,7 +4,6 @@ import fcntl
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -21,6 +20,8 @@ class Repository:
     def __init__(self, folder: Path, label: str) -> None:
         self.folder, self.label = folder, label
         inside = _git(folder, "rev-parse", "--show-prefix")
+        if inside.returncode and "not a git repository" not in inside.stderr:
+            raise InputError(f"git could not read {label}: {_complaint(inside)}")
         if inside.returncode or inside.stdout.strip():
             raise InputError(f"{label} is not the top folder of a git repository. Set build.source to one.")
 
@@ -37,16 +38,15 @@ class Repository:
         folder.mkdir(parents=True, exist_ok=True)
         with folder.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            _git(folder, "init", "--bare")
-            _git(folder, "config", "remote.origin.url", url)
+            # A clone, which takes its origin's kind of hashes.
+            if not (folder / "HEAD").exists():
+                _fetch(folder, "clone", "--quiet", "--bare", "--", url, ".")
             refs = (
                 "+refs/heads/*:refs/heads/*",
                 "+refs/tags/*:refs/tags/*",
                 "+HEAD:refs/heads/benchreport-head",
             )
-            if (fetched := _git(folder, "fetch", "--quiet", "--prune", "origin", *refs)).returncode:
-                reason = fetched.stderr.strip().partition("\n")[0]
-                raise InputError(f"build.git could not be fetched ({reason}). Check the URL and the network.")
+            _fetch(folder, "fetch", "--quiet", "--prune", "origin", *refs)
             _git(folder, "symbolic-ref", "HEAD", "refs/heads/benchreport-head")
         return cls(folder, name)
 
@@ -90,29 +90,43 @@ class Repository:
         subject = _ADDRESS.sub("<address>", as_unicode(subject))[:200]
         return Change(at=commit, subject=subject, date=date, files=files[:_MOST_FILES], file_count=len(files))
 
-    def tags(self) -> list[str]:
-        """In the order of their versions."""
-        return as_unicode(self._output("tag", "--list", "--no-column", "--sort=version:refname")).split()
+    def tags(self, *conditions: str) -> list[str]:
+        return as_unicode(self._output("tag", "--list", "--no-column", *conditions)).split()
 
-    def copy_working_tree(self, target: Path) -> None:
-        """Without what git ignores, so that no stale object file can pass for a built one."""
+    def commits(self, before: str, after: str) -> list[str]:
+        """All that `after` has and `before` lacks, the oldest first, with a branch just before its merge."""
+        return self._output("rev-list", "--topo-order", "--reverse", f"{before}..{after}").split()
+
+    def fork(self, base: str, head: str | None) -> str:
+        """Where the head, or else the working tree, left the base."""
+        merging = _git(self.folder, "rev-parse", "--verify", "--quiet", "MERGE_HEAD").stdout.split()
+        if found := _git(self.folder, "merge-base", base, *([head] if head else ["HEAD", *merging])).stdout:
+            return found.strip()
+        fix = _UNSHALLOW if self.is_shallow() else "Compare the two as they are with --tips."
+        raise InputError(f"In {self.label}, the base and the head have no commit in common. {fix}")
+
+    def require_working_tree(self) -> None:
         if self._output("rev-parse", "--is-bare-repository").strip() == "true":
             raise InputError(f"{self.label} has no working tree. Name a revision with --head.")
-        target.mkdir()
-        tracked = self._output("ls-files", "-z", "--cached", "--recurse-submodules")
-        new = self._output("ls-files", "-z", "--others", "--exclude-standard")
-        for name in {*tracked.split("\0"), *new.split("\0")}:
-            if (source := self.folder / name).is_symlink() or source.is_file():
-                (target / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source, target / name, follow_symlinks=False)
 
     def _output(self, *arguments: str) -> str:
         if (done := _git(self.folder, *arguments)).returncode:
-            raise InputError(f"git could not read {self.label}: {done.stderr.strip()[:300]}")
+            raise InputError(f"git could not read {self.label}: {_complaint(done)}")
         return done.stdout
 
 
+def _complaint(done: subprocess.CompletedProcess[str]) -> str:
+    """All of it, since the cure often follows."""
+    return " ".join(done.stderr.split())[:400]
+
+
 _UNSHALLOW = "It is a shallow clone: run `git fetch --unshallow` there, or check out with fetch-depth: 0."
+
+
+def _fetch(folder: Path, *arguments: str) -> None:
+    if (done := _git(folder, *arguments)).returncode:
+        reason = done.stderr.strip().partition("\n")[0]
+        raise InputError(f"build.git could not be fetched ({reason}). Check the URL and the network.")
 
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:

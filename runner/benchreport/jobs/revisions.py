@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,11 +11,11 @@ from typing import Any, NamedTuple
 from benchreport.errors import InputError, suggest
 from benchreport.execution.executor import Executor
 from benchreport.execution.progress import Progress
-from benchreport.execution.record.resume import is_unfinished
+from benchreport.execution.record.resume import take_up_unfinished
 from benchreport.execution.strategy import Strategy, Then
 from benchreport.execution.strategy.bisect import Bisect, Ends
 from benchreport.execution.strategy.line import History, Point
-from benchreport.execution.strategy.plain_runs import MOST_ROUNDS, PlainRuns, cpu_time_is_faithful
+from benchreport.execution.strategy.plain_runs import MOST_ROUNDS, PlainRuns, cpu_time_is_faithful, has_failed
 from benchreport.execution.strategy.planned import as_planned
 from benchreport.execution.strategy.profile import fit_in_memory
 from benchreport.experiment.plan import Plan
@@ -44,32 +45,38 @@ class Job(NamedTuple):
         return self.template.changed(overrides).experiment(self.variants, **self.keys)
 
     def run(self, site: Path, progress: Progress, limit: float | None = None) -> Path:
-        """One that was cut short goes on. `limit` is a gate's, in percent."""
-        experiment = self.experiment()
+        """One that was cut short goes on. `limit` is a gate's, in percent.
+
+        Until the caller has used `mark_told`, the same job gives the same run.
+        """
+        began, experiment = time.monotonic(), self.experiment()
         keys, may_switch = experiment.keys, _may_switch_to_turns(experiment)
         # A wait that comes only now and then could miss the first few rounds.
         in_blocks = (
             (f"rounds={max(keys.rounds, MOST_ROUNDS)}", f"budget={keys.budget}") if keys.budget else ()
         )
         choices = [(), _IN_TURNS, in_blocks] if may_switch else [()]
-        begun = [each for each in choices if is_unfinished(site, self.experiment(each))]
-        overrides: Sequence[str] = begun[0] if begun else ()
+        runs = ((each, take_up_unfinished(site, self.experiment(each))) for each in choices)
+        overrides, begun = next(((each, info) for each, info in runs if info), ((), None))
+        if begun and begun.status in ("complete", "partial"):
+            return site / "data" / begun.name
         if may_switch and not begun:
             overrides = _IN_TURNS if self._may_take_turns(progress, limit) else in_blocks
-        strategy = partial(self._strategy, overrides, limit)
+        until = ((begun and begun.seconds) or 0) + (keys.budget or 0) - (time.monotonic() - began)
+        strategy = partial(self._strategy, overrides, limit, until)
         is_search = bool(self.history) and not self.follows
         executor = Executor(site, self.experiment(overrides), progress, strategy)
-        return executor.run(resume=bool(begun), only=self.tests, open_ended=is_search)[0]
+        return executor.run(resume=bool(begun), only=self.tests, open_ended=is_search, untold=True)[0]
 
-    def _strategy(self, overrides: Sequence[str], limit: float | None, plan: Plan) -> Strategy:
+    def _strategy(self, overrides: Sequence[str], limit: float | None, until: float, plan: Plan) -> Strategy:
         if not (history := self.history):
             return as_planned(plan, limit)
 
         def variant_at(point: Point) -> Variant:
             return self.template.changed(overrides).experiment([history.good.table, point.table]).variants[1]
 
-        first = as_planned(plan, limit) if self.follows else Ends(plan, self.tests)
-        return Then(first, Bisect(plan, history, variant_at, self.tests, follows=self.follows))
+        first = as_planned(plan, limit) if self.follows else Ends(plan, self.tests, until)
+        return Then(first, Bisect(plan, history, variant_at, self.tests, None if self.follows else until))
 
     def _may_take_turns(self, progress: Progress, limit: float | None) -> bool:
         """From some plain runs. Their builds are kept, so those cost nothing more."""
@@ -82,7 +89,7 @@ class Job(NamedTuple):
             strategy = partial(PlainRuns, seconds=seconds, must_work=not self.follows)
             executor = Executor(Path(folder), experiment, progress, strategy)
             run = read_run(executor.run(only=self.tests, open_ended=True)[0])
-        if run.info.failures or not fit_in_memory(run, 3, executor.free_mib):
+        if has_failed(run) or not fit_in_memory(run, 3, executor.free_mib):
             return False
         if run.info.metric == "cpu_seconds":
             return True
@@ -129,19 +136,25 @@ def bisection(template: Template, good: str, bad: str, test: str | None) -> Job:
     return job
 
 
-def pull_request(template: Template, base: str, head: str | None, folder: Path) -> Job:
-    """The working tree is copied into `folder`."""
+def pull_request(template: Template, base: str, head: str | None, *, tips: bool) -> Job:
+    """Unless it compares the `tips`, the base is where the head left it."""
     repository, template = repository_of(template)
-    before = revision(repository, base)
-    if head:
-        after = revision(repository, head).table
-    else:
-        repository.copy_working_tree(copy := folder / repository.folder.name)
-        after = {"name": "working tree", "build": {"source": str(copy)}}
-        # Or the head would be built from that revision of the copy.
+    before, last = revision(repository, base), revision(repository, head) if head else None
+    if not last:
+        repository.require_working_tree()
+        # Or the head would be built from that revision.
         template.document.data["defaults"]["build"].pop("revision", None)
+    after, keys = last.table if last else {"name": "working tree"}, {"title": "A check", "series": False}
+    fork = before.at if tips else repository.fork(before.at, last.at if last else None)
+    # An older commit of the base's own line is no branch, and would be compared with itself.
+    if fork not in (before.at, last and last.at):
+        later = len(repository.commits(fork, before.at))
+        remark = (
+            f"{before.name} has moved on by {later} commit{'s' * (later > 1)}, so the base is the merge-base "
+            f"{fork[:10]}, where the branch left it. --tips compares with its tip."
+        )
+        keys["caveat"] = f"{template.document.data.get('caveat', '')} {remark}".strip()
+        before = Point(f"{before.name} at {fork[:7]}", fork, revision(repository, fork).keys)
     if after["name"] == before.name:
         after["name"] += " again"
-    return Job(
-        template.with_budget(_CHECK_BUDGET), [before.table, after], {"title": "A check", "series": False}
-    )
+    return Job(template.with_budget(_CHECK_BUDGET), [before.table, after], keys)

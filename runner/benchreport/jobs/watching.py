@@ -1,28 +1,47 @@
 """Which releases have no post yet, and the job that gives each of them one."""
 
-import re
+import fcntl
+import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchreport.api import as_text
 from benchreport.errors import InputError
 from benchreport.execution.record.recorder import new_info
+from benchreport.execution.record.resume import untold_runs
 from benchreport.execution.strategy.line import History, Point
 from benchreport.experiment.plan import make_plan
 from benchreport.experiment.template import Template
 from benchreport.jobs.commits import Commits, repository_of, revision
 from benchreport.jobs.releases import release, releases_from
 from benchreport.jobs.revisions import Job
+from benchreport.jobs.tags import Tags
 from benchreport.results.model import VariantRecord
 from benchreport.results.releases import series_name
 from benchreport.results.store import read_info, run_folders
 
-_UNRELEASED = re.compile(r"(?i)(?<![a-z])(?:alpha|beta|rc|pre|dev|nightly)(?![a-z])")
+_MOST_NAMED = 5
 
 
-def unwatched(template: Template, site: Path) -> Iterator[Job]:
+@contextmanager
+def sole_watcher(site: Path, say: Callable[[str], None]) -> Iterator[None]:
+    """Two at once would both find the same releases without a post."""
+    descriptor = os.open(site, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say("Waiting for another `benchreport watch` in this site to end.")
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def unwatched(template: Template, site: Path, say: Callable[[str], None]) -> Iterator[Job]:
     """A job for each release that has no post, the oldest first. Each is made once the one before has run."""
-    template, points, history_of = _watched(template)
+    template, points, history_of = _watched(template, say)
     if len(points) < 2:
         return
     title = str(template.document.data.get("title", ""))
@@ -52,12 +71,15 @@ def _posted(site: Path, series: str | bool) -> tuple[set[str], set[str]]:
     """The releases that the series has, and those of them that could not be set up."""
     ended = [info for info in map(read_info, run_folders(site)) if info.status in ("complete", "partial")]
     ours = [info for info in ended if (series_name(info) or False) == series and not info.retraction]
-    variants = [variant for info in ours for variant in info.variants]
+    untold = untold_runs(site)
+    variants = [variant for info in ours if info.name not in untold for variant in info.variants]
     names = {name for each in variants for name in (each.name, each.facts.get("version", ""))}
     return names, {each.variant for info in ours for each in info.failures if each.round is None}
 
 
-def _watched(template: Template) -> tuple[Template, list[Point], Callable[[Point, Point], History | None]]:
+def _watched(
+    template: Template, say: Callable[[str], None]
+) -> tuple[Template, list[Point], Callable[[Point, Point], History | None]]:
     """From the fixed base on: the base or the first variant, else the default, else the oldest tag."""
     own, named = template.variants(), template.document.data.get("base")
     named = named[0] if isinstance(named, list) and named else named
@@ -73,24 +95,23 @@ def _watched(template: Template) -> tuple[Template, list[Point], Callable[[Point
         return template, list(map(release, releases_from(template, base))), lambda before, after: None
 
     repository, template = repository_of(template)
-    tags = [tag for tag in repository.tags() if re.fullmatch(r"\w[\w./+-]*", tag) and re.search(r"\d", tag)]
-    base = str(as_text(table.get("build", {}).get("revision", "" if name in own else name)))
-    base = base or next((tag for tag in tags if not _UNRELEASED.search(tag)), "")
+    tags = Tags(repository)
+    base = str(as_text(table.get("build", {}).get("revision", "" if name in own else name))) or tags.oldest()
     if not base:
-        raise InputError(f"{repository.label} has no tag with a number in it. Tag a release first.")
+        raise InputError(
+            f"{repository.label} has no tag of a release, such as v1.0. Name a revision as `base`."
+        )
     start = revision(repository, base)
-    if base in tags:
-        family = re.split(r"\d", base)[0]
-        later = [tag for tag in tags[tags.index(base) + 1 :] if re.split(r"\d", tag)[0] == family]
-    else:
-        later = [tag for tag in tags if repository.path(start.at, repository.commit(tag))[1:]]
+    later, others = tags.after(base)
+    if others:
+        more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
+        say(
+            f"Skipping tags that don't look like releases after {base}: "
+            f"{', '.join(reversed(others[-_MOST_NAMED:]))}{more}. To follow such tags, make one the `base`."
+        )
 
     def commits(before: Point, after: Point) -> History | None:
         connected = not repository.is_shallow() and repository.path(before.at, after.at)[1:]
         return Commits(repository, before, after) if connected else None
 
-    return (
-        template,
-        [start, *(revision(repository, tag) for tag in later if not _UNRELEASED.search(tag))],
-        commits,
-    )
+    return template, [start, *(revision(repository, tag) for tag in later)], commits

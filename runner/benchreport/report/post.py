@@ -21,6 +21,7 @@ from benchreport.report.tally import tally_of
 from benchreport.report.topic import foremost_caveats
 from benchreport.report.topics import findings, registered, sections_of
 from benchreport.report.topics.latency import tail_losses
+from benchreport.report.topics.missing import is_only_out_of_time
 from benchreport.report.topics.verdict import find_tallies
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Run, RunInfo
@@ -143,5 +144,5 @@ def _warnings(page: Page) -> Iterator[str]:
     details = md.link("What is missing", "#missing")
     if not (page.analysis.values or page.analysis.study.grid.behind.any()):
         yield md.warning("This run has no results", f"Nothing was measured. {details} says why.")
-    elif page.info.status in ("running", "interrupted"):
+    elif page.info.status in ("running", "interrupted") and not is_only_out_of_time(page.run):
         yield md.warning("This run did not finish", f"The post covers what was measured. See {details}.")

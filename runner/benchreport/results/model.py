@@ -417,6 +417,8 @@ class Step(Record):
     merged_by: str = ""
     # What becomes of the difference when both are built with another alignment.
     layout: Layout = "untried"
+    # Where one of the two times out, so that they have no ratio.
+    timeouts: Literal["begins", "ends"] | None = None
 
 
 class Bisection(Record):
@@ -429,7 +431,8 @@ class Bisection(Record):
     outcome: Outcome = "unsettled"
     # False if it ran out of time, or gave up.
     finished: bool = False
-    # The changes from `good` to `bad`, and the place among them of each variant that was tried.
+    # The changes from `good` to `bad`, those of merged branches too, and the place among them of each
+    # variant that was tried.
     length: NonNegativeInt = 0
     line: dict[str, NonNegativeInt] = {}
     steps: list[Step] = []

@@ -26,6 +26,7 @@ _LATEST_SECOND_SAMPLE = 5
 _SHORTEST_SECONDS = 0.25
 _TICKS_OFF = 0.04
 _FEWEST_TURNS = 8
+_LAUNCHERS = ("/sh", "/dash", "/bash", "/busybox", "/taskset", "/env", "/setsid")
 # CPU seconds. Among hundreds of brief tests, some always meet a burst of the kernel's own work.
 _LEAST_DISTURBANCE = 0.35
 # By metric: the caveat's kind, its subject, its summary, and the percent of the run's cores' time from which
@@ -49,6 +50,8 @@ class Sampler(Instrument):
         # A server was proved as it started.
         self._proving = subject.live.needs_proof and not subject.database
         self._process: LiveProcess | None = None
+        # From its very start, for one that ends before its first sample.
+        self._glimpse: LiveProcess | None = None
         self._moments: list[float] = []
         self._memory: list[tuple[float, Memory]] = []
         self.first: Snapshot | None = None
@@ -67,6 +70,9 @@ class Sampler(Instrument):
         self._server_threads = []
         self._read_threads()
         self.first = self.subject.tree.counters("start", self.subject.pid)
+        if self._proving and self.first and self.subject.test.name not in self.subject.live.proved:
+            seen = self._read_process(self.first)
+            self._glimpse = seen if seen and not seen.executable.endswith(_LAUNCHERS) else None
         self.due, *self._moments = _SERVER_MOMENTS if self.subject.database else _COMMAND_MOMENTS
         # Where a sample is slow, the one at the start stands for the early ones.
         if self._least_pause() and not self._proving and not self.subject.paced:
@@ -81,10 +87,8 @@ class Sampler(Instrument):
             self._server_threads.append(tree.ask("threads", subject.pid).threads)
         if reading := snapshot.memory():
             self._memory.append((subject.worked, reading))
-        if proving and (busiest := snapshot.busiest()):
-            variables = subject.live.bench.workspace.setup.env
-            found = read_process(subject.shell, busiest, tree.account, variables, snapshot.pids)
-            self._process = found or self._process
+        if proving:
+            self._process = self._read_process(snapshot) or self._process
         pause = max(1, tree.processes / _PROCESSES_PER_SECOND, self._least_pause())
         self.due = self._moments.pop(0) if self._moments else max(self.due + pause, subject.worked)
 
@@ -93,8 +97,11 @@ class Sampler(Instrument):
         self._read_threads()
 
     def report(self, result: Result, trial: Sequence[Participant]) -> Result:
-        if self._proving:
-            self.subject.live.prove(self._process)
+        live, test = self.subject.live, self.subject.test.name
+        # The same command runs the same program, so a brief one need not be caught every time.
+        if self._proving and (self._process or test not in live.proved):
+            live.prove(self._process or self._glimpse)
+            live.proved.add(test)
         values = (
             self._peaks() | self._costs(result.ops, trial) | _turn_noise(result.turns) | self._background()
         )
@@ -119,6 +126,15 @@ class Sampler(Instrument):
         before, after = self._threads
         changes = [map(sub, now, before.get(thread, Scheduled())) for thread, now in after.items()]
         return Scheduled(*map(sum, zip(*changes, strict=True)))
+
+    def _read_process(self, snapshot: Snapshot) -> LiveProcess | None:
+        subject, busiest = self.subject, snapshot.busiest()
+        variables = subject.live.bench.workspace.setup.env
+        return (
+            read_process(subject.shell, busiest, subject.tree.account, variables, snapshot.pids)
+            if busiest
+            else None
+        )
 
     def _read_threads(self) -> None:
         subject, tree = self.subject, self.subject.tree

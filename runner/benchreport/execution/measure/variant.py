@@ -5,7 +5,7 @@ import time
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from benchreport.api import (
@@ -54,6 +54,8 @@ class LiveVariant:
     apart: Apart | None = None
     # Whether the run chose those cores, and not the user or the host.
     placed: bool = False
+    # The tests in whose process its treatments have been proved, in this round or an earlier one.
+    proved: set[str] = field(default_factory=set)
 
     @property
     def needs_proof(self) -> bool:
@@ -90,6 +92,7 @@ class InstalledVariant:
         folder = f"{scratch.folder}/{position}"
         release = recorder.store.info.variants[position - 1].facts.get("version")
         self._scratch = scratch
+        self._proved: set[str] = set()
         self._workspace = Workspace(
             StoppableShell(scratch.shell, stop),
             Setup(f"{folder}/work"),
@@ -209,7 +212,13 @@ class InstalledVariant:
             bench = Bench(workspace, database, seed, unwatched((client or workspace).shell), client)
             try:
                 live = LiveVariant(
-                    self.variant, bench, scope, recorder, self._scratch.cores, self._apart(bench)
+                    self.variant,
+                    bench,
+                    scope,
+                    recorder,
+                    self._scratch.cores,
+                    self._apart(bench),
+                    proved=self._proved,
                 )
                 if database:
                     recorder.enforce(scope, database.inspect())

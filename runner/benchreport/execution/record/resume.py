@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,8 @@ class Journal(BaseModel):
     experiment: dict[str, Any]
     overrides: list[str] = []
     attempts: list[Attempt] = []
+    # Its command has yet to write the post and to give its exit status.
+    untold: bool = False
 
     def enrol(self, site: Path, attempt: Attempt) -> list[str]:
         """Gives the owners of all the run's attempts."""
@@ -78,7 +80,9 @@ def _new_journal(experiment: Experiment) -> Journal:
     )
 
 
-def open_journal(site: Path, experiment: Experiment, say: Callable[[str], None], *, resume: bool) -> Journal:
+def open_journal(
+    site: Path, experiment: Experiment, say: Callable[[str], None], *, resume: bool, untold: bool = False
+) -> Journal:
     """That of the run to resume, or else of a new run, whose folder it claims."""
     new = _new_journal(experiment)
     if resume:
@@ -87,20 +91,38 @@ def open_journal(site: Path, experiment: Experiment, say: Callable[[str], None],
             return found
         say("There is no run of this experiment to resume, so this is a new one.")
     new.run = claim_folder(site, new.title, datetime.now().date()).name
+    new.untold = untold
     new.save(site)
     return new
 
 
-def is_unfinished(site: Path, experiment: Experiment) -> bool:
-    """Whether the newest run of this very experiment was cut short."""
+def take_up_unfinished(site: Path, experiment: Experiment) -> RunInfo | None:
+    """The newest run of this experiment, if it was cut short or is untold. Its budget may differ."""
     exact = exact_form(experiment)
     own = [
         each
         for each in _journals(site)
-        if each.experiment == exact and (site / "data" / each.run / INFO_FILE).exists()
+        if each.experiment | {"budget": 0} == exact | {"budget": 0}
+        and (site / "data" / each.run / INFO_FILE).exists()
     ]
-    newest = max(own, key=lambda journal: journal.started, default=None)
-    return bool(newest and read_info(site / "data" / newest.run).status in ("running", "interrupted"))
+    if not (newest := max(own, key=lambda journal: journal.started, default=None)):
+        return None
+    info = read_info(site / "data" / newest.run)
+    if info.retraction or not (newest.untold or info.status in ("running", "interrupted")):
+        return None
+    newest.experiment, newest.untold = exact, True
+    newest.save(site)
+    return info
+
+
+def untold_runs(site: Path) -> set[str]:
+    return {journal.run for journal in _journals(site) if journal.untold}
+
+
+def mark_told(site: Path, runs: Collection[str]) -> None:
+    for journal in _journals(site):
+        if journal.run in runs:
+            journal.model_copy(update={"untold": False}).save(site)
 
 
 def take_up_host(info: RunInfo, name: str, now: dict[str, str], *, pooled: bool) -> None:

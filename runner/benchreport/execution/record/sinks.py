@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from benchreport.api import MeasurementError, Metric, Result
+from benchreport.api import Caution, MeasurementError, Metric, Result
 from benchreport.execution.record.profiles import Reading, condense, operations, usual_us
 from benchreport.execution.record.recorder import Destination, Recorder
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.schema import Variant
-from benchreport.results.model import Aside, Bisection, Change, Run
+from benchreport.results.model import IDENTICAL, Aside, Bisection, Change, Run
 from benchreport.results.store import SEARCH_FOLDER
 from benchreport.results.writer import RunWriter
 
@@ -34,6 +34,8 @@ class Found(NamedTuple):
     # Those on either side of its steps.
     variants: Sequence[Variant] = ()
     over: bool = False
+    # It is over for lack of time.
+    cut_short: bool = False
 
 
 class Subject(NamedTuple):
@@ -61,8 +63,14 @@ class SearchSink(Recorder):
         ]
         with self.store.changing() as info:
             info.bisection = found.model_copy(update={"steps": steps})
+            info.stopped = "budget" if conclusion.cut_short else None
         if conclusion.over:
-            self.store.close("complete")
+            self.store.close("interrupted" if conclusion.cut_short else "complete")
+
+    def caution(self, scope: Scope, caution: Caution) -> None:
+        # Nobody asked neighbouring commits to differ.
+        if caution.kind != IDENTICAL:
+            super().caution(scope, caution)
 
     def _clean(self, change: Change) -> Change:
         subject, files = self._scrubber.clean_output(change.subject), change.files

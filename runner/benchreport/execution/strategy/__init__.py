@@ -33,6 +33,8 @@ class Choice(NamedTuple):
     batch: Batch | None = None
     # For each purpose's sink: what the strategy has found so far, such as why it stops.
     conclusions: Mapping[Purpose, Any] = {}
+    # The time is up, for the strategies that would follow too.
+    is_last: bool = False
 
 
 class Strategy(ABC):
@@ -57,9 +59,9 @@ class Then(Strategy):
         for strategy in self._strategies[max(begun, default=0) :]:
             choice = strategy.next(replace(known, conclusions={**known.conclusions, **conclusions}))
             conclusions |= choice.conclusions
-            if choice.batch or known.running:
+            if choice.batch or choice.is_last or known.running:
                 break
-        return Choice(choice.batch, conclusions)
+        return choice._replace(conclusions=conclusions)
 
     def has_begun(self, known: Known) -> bool:
         return any(each.has_begun(known) for each in self._strategies)

@@ -1,7 +1,7 @@
 """A run of a history's two ends, and then a search of that history for the test that changed most."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from statistics import median
@@ -17,47 +17,74 @@ from benchreport.execution.strategy import Choice, Known, Strategy
 from benchreport.execution.strategy.budget import Budget, LongRound
 from benchreport.execution.strategy.lengths import after_their_writes
 from benchreport.execution.strategy.line import History, Point
-from benchreport.execution.strategy.search import Search, Unmeasured
+from benchreport.execution.strategy.pairs import Difference, Unmeasured
+from benchreport.execution.strategy.search import Search
 from benchreport.execution.strategy.shortcuts import manners_of
-from benchreport.execution.strategy.stopping import settled
+from benchreport.execution.strategy.stopping import told_apart
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
 from benchreport.results import model
 from benchreport.results.model import Bisection, Run
 from benchreport.results.ways import way_of
 
-# Of the budget and in rounds: the most that goes to choosing a test.
-_SHARE_FOR_THE_ENDS, _MOST_FOR_THE_ENDS = 1 / 3, 25
+# Of the budget: the most that goes to choosing a test.
+_SHARE_FOR_THE_ENDS = 1 / 3
+# In rounds, with the decoding.
+_COST_OF_A_PROFILE = 4
 # A search has a night's budget unless it is given one, and may need many such rounds.
 _LONG_ROUND = LongRound(_SHARE_FOR_THE_ENDS / 3, 20)
 # A restart costs more than this, so a shorter test would save nothing.
 _SHORTEST_WITH_A_SERVER = 1.0
 
 
-def require_working(info: model.RunInfo) -> None:
+def require_working(known: Known) -> None:
+    """One that fails only some tests has the others to compare, and one that times out is slow."""
+    info, measured = known.run.info, {row.variant for row in known.run.measurements}
+    running = {number for number, seconds in known.rounds("verdict").items() if seconds is None}
     for failure in info.failures:
-        if failure.variant not in {block.variant for block in info.finished}:
+        is_slow = failure.kind == "timeout" and (measured or running)
+        if not (failure.variant in measured or failure.round in running or is_slow):
             raise Hopeless(f"Nothing can be compared, since {failure.variant} fails. {failure.cause}")
 
 
 class Ends(Strategy):
-    """Compares the ends, until it is clear which test has changed most."""
+    """Compares the ends, until one test is known to have changed or none has.
 
-    def __init__(self, plan: Plan, tests: Sequence[str]) -> None:
-        self._budget, self._tests = Budget(plan, [settled], _LONG_ROUND), tests
+    The job's time ends when the run has had `until` seconds.
+    """
+
+    def __init__(self, plan: Plan, tests: Sequence[str], until: float) -> None:
+        self._budget, self._tests, self._until = Budget(plan, [told_apart], _LONG_ROUND), tests, until
 
     def next(self, known: Known) -> Choice:
         run, info = known.run, known.run.info
-        require_working(info)
+        require_working(known)
         choice = self._budget.next(known)
-        if not (choice.batch and run.measurements) or choice.batch.round <= max(len(info.order), FIRST_LOOK):
+        if not (choice.batch and run.measurements) or choice.batch.round <= len(info.order):
             return choice
-        largest = _most_changed(analyse(run).cells, self._tests)
-        spent = (info.seconds or 0) > _SHARE_FOR_THE_ENDS * (info.budget_seconds or 0)
-        clear = largest and largest.verdict in ("better", "worse")
-        if clear or spent or choice.batch.round > _MOST_FOR_THE_ENDS:
-            return choice._replace(batch=None)
-        return choice
+        left = self._until - (info.seconds or 0)
+        enough = left < _usual(known.rounds("verdict").values()) or bool(_timeouts(run, self._tests))
+        if choice.batch.round > FIRST_LOOK and not enough:
+            largest = _most_changed(analyse(run).cells, self._tests)
+            spent = left < (1 - _SHARE_FOR_THE_ENDS) * (info.budget_seconds or 0)
+            enough = spent or bool(largest and largest.verdict in ("better", "worse"))
+        return choice._replace(batch=None) if enough else choice
+
+
+def _usual(seconds: Iterable[float | None]) -> float:
+    return median([*filter(None, seconds)] or [0])
+
+
+def _timeouts(run: Run, tests: Sequence[str]) -> list[model.Failure]:
+    """On the tests that one variant finishes and another never does."""
+    finished = {(row.variant, row.test, row.threads) for row in run.measurements}
+    return [
+        each
+        for each in run.info.failures
+        if each.kind == "timeout" and (not tests or each.test in tests)
+        if (each.variant, each.test, each.threads) not in finished
+        if (each.test, each.threads) in {key[1:] for key in finished}
+    ]
 
 
 def _most_changed(cells: Sequence[Cell], tests: Sequence[str]) -> Cell | None:
@@ -70,7 +97,8 @@ def _most_changed(cells: Sequence[Cell], tests: Sequence[str]) -> Cell | None:
 class Bisect(Strategy):
     """Searches for one of the `tests`, or for any if none is named.
 
-    Where it `follows` a run that has a purpose and a budget of its own, only a settled loss is searched for.
+    Its time ends when the run has had `until` seconds. With None it follows a run that has a purpose and a
+    budget of its own, and only a settled loss is searched for.
     """
 
     def __init__(
@@ -78,11 +106,13 @@ class Bisect(Strategy):
         plan: Plan,
         history: History,
         variant_at: Callable[[Point], Variant],
-        tests: Sequence[str] = (),
-        *,
-        follows: bool = False,
+        tests: Sequence[str],
+        until: float | None,
     ) -> None:
-        self._plan, self._history, self._tests, self._follows = plan, history, tests, follows
+        self._plan, self._history, self._tests, self._until = plan, history, tests, until
+        self._follows = until is None
+        # By the number of rows that they are from, since every round of the search asks again.
+        self._cells: dict[int, Sequence[Cell]] = {0: []}
         own = {variant.name: variant for variant in plan.experiment.variants}
         self._variant = cache(lambda point: own.get(point.name) or variant_at(point))
 
@@ -96,17 +126,28 @@ class Bisect(Strategy):
         assert before
         if before.finished and before.outcome == "no-change":
             return Choice(None, {"search": Found(run, before, over=True)})
-        search, wanted = Search(run, self._history, _build_cost(known, run), known.running), None
+        plain, building = _round_seconds(known, run)
+        cost = max(building / plain - 1, 0) if plain and building else 1
+        search, wanted = Search(run, self._history, cost, known.running, self._ends(known.run, before)), None
         outcome: model.Outcome = "unsettled"
         try:
             outcome = search.outcome()
         except Unmeasured as lack:
             wanted = lack.points
         found = Found(run, self._so_far(before, info, search, outcome))
-        if not wanted or (info.seconds or 0) >= (info.budget_seconds or 0):
+        new = [each.name for each in wanted or () if each.name not in {tried.name for tried in info.variants}]
+        left = (info.budget_seconds or 0) - (info.seconds or 0)
+        left = left if self._until is None else self._until - (known.run.info.seconds or 0)
+        plain = plain or _usual(known.rounds("verdict").values())
+        # Until a candidate has been built, the ends' builds are all that there is to go by.
+        spent = (self._plan.experiment.keys.budget or 0) - left - sum(filter(None, known.taken.values()))
+        needed = plain + len(new) * (max(building - plain, 0) if building else max(spent / 2, 0))
+        if not wanted or left < needed:
             names = dict.fromkeys(name for step in search.steps for name in (step.before, step.after))
-            variants = [self._variant(search.compared[name]) for name in names]
-            return Choice(None, {"search": found._replace(variants=variants, over=not known.running)})
+            variants = [self._variant(search.points[name]) for name in names]
+            cut_short = bool(wanted) and not search.finished
+            found = found._replace(variants=variants, over=not known.running, cut_short=cut_short)
+            return Choice(None, {"search": found}, is_last=cut_short or left < _COST_OF_A_PROFILE * plain)
 
         number = max([known.run.info.rounds, len(info.order), *known.rounds("search")]) + 1
         order = [*map(self._variant, random.Random(number).sample(wanted, len(wanted)))]
@@ -116,9 +157,11 @@ class Bisect(Strategy):
             key: each._replace(long=None) for key, each in manners_of(self._plan, known.run.info).items()
         }
         batch = replace(batch, manners=manners)
-        if new := [each.name for each in wanted if each.name not in {tried.name for tried in info.variants}]:
-            left = f", with {len(search.suspects)} left" if search.suspects else ""
-            batch = replace(batch, news=f"Trying {' and '.join(new)}{left}.")
+        if new:
+            suspects = len(found.bisection.suspects)
+            batch = replace(
+                batch, news=f"Trying {' and '.join(new)}{f', with {suspects} left' * bool(suspects)}."
+            )
         return Choice(batch, {"search": found})
 
     def _lasting(self, run: Run, searched: model.TestRecord) -> list[Test]:
@@ -137,41 +180,65 @@ class Bisect(Strategy):
     def _so_far(
         self, before: Bisection, info: model.RunInfo, search: Search, outcome: model.Outcome
     ) -> Bisection:
-        tried, line = {each.name for each in info.variants}, self._history.points(info)
+        history, tried = self._history, {each.name for each in info.variants}
+        changes = history.changes(history.good, history.bad, info)
+        places = {at: place for place, at in enumerate([history.good.at, *changes])}
+        line = {
+            name: places[each.at]
+            for name, each in search.points.items()
+            if name in tried and each.at in places
+        }
+        suspects = history.changes(*search.suspects, info) if search.suspects else []
         return before.model_copy(
             update={
                 "steps": search.steps,
                 "outcome": "found" if search.steps else outcome,
-                "finished": outcome != "unsettled" and not search.suspects,
-                "length": len(line) - 1,
-                "line": {point.name: place for place, point in enumerate(line) if point.name in tried},
-                "suspects": [point.at for point in search.suspects],
+                "finished": search.finished,
+                "length": len(changes),
+                "line": line,
+                # A branch may have left the line before its first point.
+                "suspects": [at for at in suspects if places.get(at)],
             }
         )
+
+    def _cells_of_the_ends(self, run: Run) -> Sequence[Cell]:
+        ends = between(run, self._history.good.name, self._history.bad.name)
+        if (rows := len(ends.measurements)) not in self._cells:
+            self._cells[rows] = analyse(ends).cells
+        return self._cells[rows]
+
+    def _ends(self, run: Run, search: Bisection) -> Difference | None:
+        key = search.test.name, search.test.threads
+        for cell in self._cells_of_the_ends(run):
+            if (cell.test, cell.threads) == key and (cell.verdict == "better" or cell.verdict == "worse"):
+                return cell.verdict
+        return None
 
     def _begun(self, run: Run) -> Run | None:
         """It knows the run's variants, so it refuses other software under their names as the run would."""
         good, bad = self._history.good.name, self._history.bad.name
-        cells = analyse(between(run, good, bad)).cells
-        cells = [cell for cell in cells if cell.verdict == "worse" or not self._follows]
-        if not (cell := _most_changed(cells, self._tests)):
+        timeouts = _timeouts(between(run, good, bad), self._tests)
+        timeouts = [each for each in timeouts if each.variant == bad or not self._follows][:1]
+        cells = [
+            cell for cell in self._cells_of_the_ends(run) if cell.verdict == "worse" or not self._follows
+        ]
+        if not (chosen := next(iter(timeouts), None) or _most_changed(cells, self._tests)):
             return None
         info = run.info.model_copy(deep=True)
-        budget = info.budget_seconds or model.SEARCH_BUDGET
-        info.budget_seconds = budget if self._follows else max(budget - (info.seconds or 0), 0)
+        info.budget_seconds = info.budget_seconds or model.SEARCH_BUDGET
         info.seconds, info.stopped, info.precision, info.rounds = 0, None, None, 0
         info.order, info.trials, info.finished, info.settlings = [], [], [], []
         info.ways, info.set_aside = [], []
-        info.files, info.notices, info.failures, info.machines = [], [], [], {}
-        test = model.TestRecord(name=cell.test, group=cell.group, threads=cell.threads)
+        info.files, info.notices, info.failures, info.machines = [], [], timeouts, {}
+        test = next(each for each in info.tests if (each.name, each.threads) == (chosen.test, chosen.threads))
         info.bisection = Bisection(kind=self._history.kind, good=good, bad=bad, test=test)
-        if cell.verdict == "same":
+        if isinstance(chosen, Cell) and chosen.verdict == "same":
             info.bisection.outcome, info.bisection.finished = "no-change", True
         return Run(info, [])
 
 
-def _build_cost(known: Known, search: Run) -> float:
-    """In rounds: how much longer those took that had a variant to set up."""
+def _round_seconds(known: Known, search: Run) -> tuple[float, float]:
+    """Of a usual round, and of one that has a variant to set up. 0 where there has been none."""
     seen, ended = {each.name for each in known.run.info.variants}, known.rounds("search")
     building: list[float] = []
     plain: list[float] = []
@@ -179,4 +246,4 @@ def _build_cost(known: Known, search: Run) -> float:
         if seconds := ended.get(number):
             (plain if seen.issuperset(names) else building).append(seconds)
         seen.update(names)
-    return max(median(building) / median(plain) - 1, 0) if building and plain else 1
+    return _usual(plain), _usual(building)

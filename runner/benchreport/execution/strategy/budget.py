@@ -104,7 +104,7 @@ class Budget(Strategy):
         def fits(batch: Batch, share: float = 1) -> bool:
             return spent + overhead + measuring_seconds(batch) <= share * budget
 
-        if ended and not info.finished:
+        if ended and not (run.measurements or info.finished):
             # Every variant failed, and would go on failing for the rest of the night.
             return None if fits(batch) else "budget"
         # A few short rounds come first if there is time, for it to be set against.

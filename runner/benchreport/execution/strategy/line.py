@@ -32,6 +32,11 @@ class History(ABC):
     def points(self, info: RunInfo) -> Sequence[Point]:
         """From `good` to `bad`. `info` has what is known of the variants that were tried."""
 
+    def changes(self, before: Point, after: Point, info: RunInfo) -> Sequence[str]:
+        """The `at` of all that `after` has and `before` lacks, the oldest first. Branches count too."""
+        line = self.points(info)
+        return [point.at for point in line[line.index(before) + 1 : line.index(after) + 1]]
+
     def describe(self, point: Point, info: RunInfo) -> Change:
         return Change(at=point.at)
 

@@ -22,7 +22,7 @@ _MOST_WAITING = 0.1
 
 
 class PlainRuns(Strategy):
-    """It takes up to `seconds` beyond the fewest rounds. A variant that fails ends it, if all `must_work`."""
+    """It takes up to `seconds`, or twice that for the fewest rounds. All its variants may have to work."""
 
     def __init__(self, plan: Plan, seconds: float, *, must_work: bool) -> None:
         self._plan, self._seconds, self._must_work = plan, seconds, must_work
@@ -30,12 +30,14 @@ class PlainRuns(Strategy):
     def next(self, known: Known) -> Choice:
         plan, run, taken = self._plan, known.run, known.rounds("verdict")
         if self._must_work:
-            require_working(run.info)
-        if len(taken) >= MOST_ROUNDS or run.info.failures:
+            require_working(known)
+        spent = sum(filter(None, taken.values()))
+        is_dear = taken and spent * (1 + 1 / len(taken)) > 2 * self._seconds
+        if len(taken) >= MOST_ROUNDS or is_dear or has_failed(run):
             return Choice()
         if len(taken) >= _FEWEST_ROUNDS:
             is_plain = any(gap > run.info.tolerance + 4 * error for gap, error in _gaps(run))
-            if is_plain or _waits(run) or sum(filter(None, taken.values())) > self._seconds:
+            if is_plain or _waits(run) or spent > self._seconds:
                 return Choice()
         number = next(number for number in range(1, MOST_ROUNDS + 1) if number not in taken)
         instruments = dict.fromkeys(plan.tests, (Runnable,))
@@ -44,10 +46,19 @@ class PlainRuns(Strategy):
         )
 
 
+def has_failed(run: Run) -> bool:
+    """A test that a variant lacks altogether fails in any schedule, and says nothing of the others."""
+    ran = {(row.variant, row.test, row.threads) for row in run.measurements}
+    return any(
+        each.kind != "error" or not each.test or (each.variant, each.test, each.threads) in ran
+        for each in run.info.failures
+    )
+
+
 def cpu_time_is_faithful(run: Run, tolerance: float) -> bool:
     """Elapsed time is CPU time ÷ the threads that can run. So all variants must have as many of those."""
     alike = [gap <= tolerance / 2 + 2 * error and error <= tolerance for gap, error in _gaps(run)]
-    return bool(alike) and all(alike) and not (run.info.failures or _waits(run))
+    return bool(alike) and all(alike) and not _waits(run)
 
 
 def _runnable(run: Run) -> dict[Key, dict[str, list[float]]]:

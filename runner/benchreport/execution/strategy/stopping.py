@@ -24,12 +24,17 @@ def settled(result: Judged, info: RunInfo) -> bool:
     """Whether it is the same, or else has a known size."""
     if result.ratio is None:
         return True  # what failed in every round so far is not worth waiting for
-    margin = _margin(result)
-    if result.verdict == "same" or margin <= math.log1p(info.precision or 0):
+    width = margin(result)
+    if result.verdict == "same" or width <= math.log1p(info.precision or 0):
         return True
     if result.verdict == "inconclusive":
-        return near_tolerance(result) and margin <= _MARGIN_AT_THE_TOLERANCE * info.tolerance
-    return margin <= max(info.tolerance, _MARGIN_OF_A_CHANGE * size(result))
+        return near_tolerance(result) and width <= _MARGIN_AT_THE_TOLERANCE * info.tolerance
+    return width <= max(info.tolerance, _MARGIN_OF_A_CHANGE * size(result))
+
+
+def told_apart(result: Judged, info: RunInfo) -> bool:
+    """Whether it changed, by however much."""
+    return result.verdict in ("better", "worse") or settled(result, info)
 
 
 def answered(result: Cell | Group, info: RunInfo) -> bool:
@@ -44,20 +49,20 @@ def sized(result: Cell | Group, info: RunInfo) -> bool:
 
 def gated(result: Cell | Group, info: RunInfo, *, limit: float) -> bool:
     """Whether it lost more than a gate allows."""
-    if result.ratio is None or _margin(result) <= math.log1p(info.precision or 0):
+    if result.ratio is None or margin(result) <= math.log1p(info.precision or 0):
         return True
     better = info.metrics[info.metric].better
     if (most := loss_bound(result, better)) is None:
         return False
     is_past = _least_loss(result, better) > limit
-    return most <= limit or is_past or (is_real(result) and _margin(result) <= _MARGIN_AT_THE_LIMIT * limit)
+    return most <= limit or is_past or (is_real(result) and margin(result) <= _MARGIN_AT_THE_LIMIT * limit)
 
 
 def _least_loss(result: Judged, better: Better) -> float:
     return 1 - (result.high or 1) if better == "higher" else (result.low or 1) - 1
 
 
-def _margin(result: Judged) -> float:
+def margin(result: Judged) -> float:
     if not (result.ratio and result.low and result.high):
         return math.inf
     return math.log(max(result.high / result.ratio, result.ratio / result.low))
@@ -66,8 +71,8 @@ def _margin(result: Judged) -> float:
 def wide_tests(analysis: Analysis) -> list[Key]:
     """Those with few rounds and a margin over half the tolerance, widest first."""
     few = (cell for cell in analysis.cells if 0 < cell.rounds < _MANY_ROUNDS)
-    wide = [cell for cell in few if _margin(cell) > analysis.tolerance / 2]
-    keys = ((cell.test, cell.threads) for cell in sorted(wide, key=_margin, reverse=True))
+    wide = [cell for cell in few if margin(cell) > analysis.tolerance / 2]
+    keys = ((cell.test, cell.threads) for cell in sorted(wide, key=margin, reverse=True))
     return list(dict.fromkeys(keys))
 
 

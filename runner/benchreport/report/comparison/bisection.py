@@ -4,7 +4,7 @@ import json
 
 from benchreport.report.comparison.as_text import columns, printable
 from benchreport.report.numbers import format_interval, format_ratio
-from benchreport.report.topics.culprits import details, find_culprits, history_rows, say
+from benchreport.report.topics.culprits import details, find_culprits, history_rows, say, timeout_steps
 from benchreport.results.model import Run
 
 _FORMAT = 1
@@ -12,23 +12,30 @@ _FORMAT = 1
 
 def bisection_as_json(run: Run) -> str:
     search, found = run.search, run.search and run.search.info.bisection
+    steps = [*((step, None) for step in timeout_steps(run)), *find_culprits(run)]
     culprits = [
         {
-            "test": cell.test,
-            "threads": cell.threads,
+            "test": found and found.test.name,
+            "threads": found and found.test.threads,
             "at": [change.at for change in step.changes],
             "subject": step.changes[-1].subject if len(step.changes) == 1 else "",
-            **{name: getattr(cell, name) for name in ("ratio", "low", "high")},
+            **{name: cell and getattr(cell, name) for name in ("ratio", "low", "high")},
             "layout": step.layout,
+            "timeouts": step.timeouts,
         }
-        for step, cell in find_culprits(run)
+        for step, cell in steps
     ]
     builds = len((search or run).info.variants)
     outcome = found.outcome if found else "unsettled"
-    return json.dumps(
-        {"format": _FORMAT, "run": run.info.name, "outcome": outcome, "builds": builds, "culprits": culprits},
-        indent=1,
-    )
+    result = {
+        "format": _FORMAT,
+        "run": run.info.name,
+        "outcome": outcome,
+        "builds": builds,
+        "culprits": culprits,
+    }
+    result |= {"finished": bool(found and found.finished), "suspects": found.suspects if found else []}
+    return json.dumps(result, indent=1)
 
 
 def bisection_as_text(run: Run) -> str:
@@ -38,11 +45,12 @@ def bisection_as_text(run: Run) -> str:
             printable(label),
             format_ratio(shown.ratio or 1),
             format_interval(shown.low, shown.high) if shown.low and shown.high else "",
+            remark and f"culprit: {remark}",
         ]
-        for label, shown in history_rows(run)
+        for label, shown, remark in history_rows(run)
     ]
     table = (
-        ["", columns([["measured", "ratio", "interval"], *rows], ["left", "right", "left"])]
+        ["", columns([["measured", "ratio", "interval", ""], *rows], ["left", "right", "left", "left"])]
         if len(rows) > 2
         else []
     )

@@ -1,5 +1,6 @@
 """The regression gate: is anything worse by more than a limit? As messages and an exit status."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from benchreport.analysis import Analysis
@@ -9,7 +10,9 @@ from benchreport.report.numbers import plural
 from benchreport.report.sentences import cell_name, listed, plain, subject_name
 from benchreport.report.topic import distinct
 from benchreport.report.topics.latency import find_overloads, find_tail_losses
-from benchreport.report.topics.missing import find_missing, say_missing
+from benchreport.report.topics.missing import Result, find_missing, result_of, say_missing
+from benchreport.results.grouping import grouped
+from benchreport.results.metrics import is_about_time
 from benchreport.results.model import NO_BASE
 
 _MOST_LISTED = 10
@@ -57,7 +60,11 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
         return is_real(result) if percent else result.verdict == "worse"
 
     tripped = past_limit([*cells, *means], settled=True)
-    stopped = _stopped(analysis, cells + excused) + _fell_behind(analysis, cells + excused)
+    stopped = [
+        line
+        for find in (_stopped, _no_longer_free, _timed_out, _fell_behind)
+        for line in find(analysis, cells + excused)
+    ]
     doubtful = past_limit([*cells, *means], settled=False)
     least = percent / 100 or analysis.tolerance
     untold = [each for each in doubtful if out_of_time and _loss(analysis, each) > least]
@@ -88,13 +95,70 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
         for metric, cell in find_tail_losses(analysis)[:_MOST_LISTED]
     ]
 
-    info, unseen = analysis.study.info, list(_unseen(analysis))
+    for base, new in grouped(_new(analysis), lambda cell: cell.base).items():
+        names = plain(listed(distinct(cell.test for cell in new), _MOST_LISTED))
+        lines.append(f"warning: {base} has no result for {names}. A new test is left out.")
+    unseen = list(_unseen(analysis))
     if owed := distinct(cell.test for cell in cells if cell.owed_long_round and cell.low):
         unseen.append(f"There was no long round of {plain(listed(owed, 3))}. Raise the budget.")
-    failed = info.status != "complete" or bool(info.failures or untold or owed)
+    failed = has_failures(analysis) or bool(untold or owed)
     status = 1 if tripped or stopped else 3 if failed else 2 if unseen else 0
     label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
     return status, lines + [f"{label} {reason}" for reason in unseen]
+
+
+def has_failures(analysis: Analysis) -> bool:
+    """Other than a base's on a test that is new."""
+    info, excused = analysis.study.info, _excused(analysis)
+    if info.status != "partial" or not info.failures:
+        return info.status != "complete" or bool(info.failures)
+    return any((each.variant, each.test, each.threads) not in excused for each in info.failures)
+
+
+def _new(analysis: Analysis) -> list[Cell]:
+    """Tests that the base lacks, beside others that it has. A server that fails is simply broken."""
+    info, values = analysis.study.info, analysis.values
+    servers = {each.name for each in info.variants if "engine" in each.facts}
+    broken = {
+        each.variant
+        for each in info.failures
+        if not each.test or each.kind not in ("error", "timeout") or each.variant in servers
+    }
+    sound = {cell.base for cell in analysis.cells if cell.ratio} - broken
+    cells = (cell for cell in analysis.cells if cell.base in sound and result_of(cell) in values)
+    return [cell for cell in cells if result_of(cell, cell.base) not in values and cell.reason != FELL_BEHIND]
+
+
+def _excused(analysis: Analysis) -> set[Result]:
+    """What can't have regressed: a new test, and a cost other than time that has fallen to 0."""
+    is_count = analysis.better == "lower" and _counts_things(analysis)
+    fallen = [key for key in map(result_of, analysis.cells) if is_count and analysis.values.get(key) == 0]
+    return {*fallen, *(result_of(cell, cell.base) for cell in _new(analysis))}
+
+
+def _counts_things(analysis: Analysis) -> bool:
+    """A time of 0 is a clock that is too coarse, or a test that did nothing."""
+    unit = analysis.study.info.metrics[analysis.metric].unit
+    return not (is_about_time(unit) or re.match(r"[nµu]s\b", unit))
+
+
+def _no_longer_free(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
+    return [
+        f"regression: {cell.base} measures 0 on {cell_name(analysis, cell)}, and {cell.variant} does not."
+        for cell in cells
+        if analysis.better == "lower" and cell.reason == "zero base" and _counts_things(analysis)
+    ]
+
+
+def _timed_out(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
+    failures = analysis.study.info.failures
+    slow = {(each.variant, each.test, each.threads) for each in failures if each.kind == "timeout"}
+    finishing = analysis.values.keys() - slow
+    return [
+        f"regression: {cell.variant} times out on {cell_name(analysis, cell)}, and {cell.base} does not."
+        for cell in cells
+        if result_of(cell) in slow - analysis.values.keys() and result_of(cell, cell.base) in finishing
+    ]
 
 
 def _stopped(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
@@ -126,7 +190,7 @@ def _fell_behind(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
 def _unseen(analysis: Analysis) -> Iterator[str]:
     """Sentences on what was not compared."""
     info = analysis.study.info
-    if gaps := find_missing(analysis):
+    if gaps := find_missing(analysis, _excused(analysis)):
         yield say_missing(analysis, gaps).text
     if analysis.cells and all(cell.reason == FELL_BEHIND for cell in analysis.cells):
         yield "No test has a variant and a base that both kept their rate."

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from textwrap import shorten
+from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.history import confirmation, levels
+from benchreport.analysis.history import confirmation, fitted_levels
 from benchreport.analysis.model import Cell, size
 from benchreport.report import markdown as md
 from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
@@ -46,9 +47,15 @@ def find_culprits(run: Run) -> list[tuple[Step, Cell]]:
     """The largest first, each with its ratio from fresh rounds."""
     if not (run.search and run.search.info.bisection):
         return []
-    steps = run.search.info.bisection.steps
+    steps = [step for step in run.search.info.bisection.steps if not step.timeouts]
     found = [(step, cell) for step in steps if (cell := confirmation(run.search, step.before, step.after))]
     return sorted(found, key=lambda culprit: -size(culprit[1]))
+
+
+def timeout_steps(run: Run) -> list[Step]:
+    """They have no ratio."""
+    found = run.search and run.search.info.bisection
+    return [step for step in found.steps if step.timeouts] if found else []
 
 
 def tell(analysis: Analysis) -> Said:
@@ -62,12 +69,15 @@ def say(run: Run) -> Iterator[Sentence]:
     info, test = run.search.info, _test(run, found)
     good = called(info, found.good)
     span = f"from {good} to {called(info, found.bad, found.good)}"
-    culprits, whole = find_culprits(run), confirmation(run.search, found.good, found.bad)
+    culprits, whole = find_culprits(run), confirmation(run.search, found.good, found.bad, alone=False)
+    for step in timeout_steps(run):
+        effect = f"makes {test} time out" if step.timeouts == "begins" else f"ends the timeouts of {test}"
+        yield sentence("culprit", _blame(info, found, step, text(effect)))
     if together := _in_steps(run, info, found, culprits):
         yield sentence("culprit", together)
     for step, cell in culprits:
         if not together:
-            yield sentence("culprit", _blame(run, info, found, step, cell))
+            yield sentence("culprit", _blame(info, found, step, _effect(run, test, cell)))
         if step.layout == "vanishes":
             yield sentence(
                 "culprit",
@@ -102,16 +112,31 @@ def say(run: Run) -> Iterator[Sentence]:
         opening = text(f"The change in {test} {span} is ", gradual)
         yield sentence("culprit", text(opening, f": no {found.kind} accounts for a fifth of it."))
     elif not found.finished:
-        ends = [_short(found, at) for at in (*found.suspects[:1], *found.suspects[-1:])]
-        between = " or a later one, up to ".join(dict.fromkeys(ends))
-        where = f" A change seems to come with {between}." if ends else ""
-        unsettled = Span("did not settle", _HERE)
-        yield sentence("culprit", text(f"The search of {test} {span} ", unsettled, f" in its time.{where}"))
+        yield sentence("culprit", _unfinished(run, info, found, span, more=bool(found.steps)))
     elif whole and abs(rest) > max(run.info.tolerance, _margins(whole, *(cell for _, cell in culprits))):
         yield sentence(
             "culprit",
             f"A part of the change {span} comes with no single {found.kind}.",
         )
+
+
+def _unfinished(run: Run, info: RunInfo, found: Bisection, span: str, *, more: bool) -> Text:
+    """The range first."""
+    is_late, test = info.stopped == "budget", _test(run, found)
+    ending = Span("ran out of time" if is_late else "did not settle", _HERE)
+    cure = " Repeat its command to go on." if is_late and run.info.status == "interrupted" else ""
+    if not found.suspects:
+        return text(f"The search of {test} {span} ", ending, " before it could tell them apart.", cure)
+    first, last = (_short(found, at) for at in (found.suspects[0], found.suspects[-1]))
+    where = f"one of {plural(len(found.suspects), found.kind)}, from {first} to {last}"
+    where = where if found.suspects[1:] else f"{found.kind} {last}"
+    surely = "comes" if len(found.suspects) == found.length else "seems to come"
+    return text(
+        f"{'Another' if more else 'The'} change in {test} {surely} with {where}. The search ",
+        ending,
+        ".",
+        cure,
+    )
 
 
 def _margins(*cells: Cell) -> float:
@@ -136,8 +161,8 @@ def _effect(run: Run, test: str, cell: Cell) -> Text:
     return text(f"makes {test} ", Span(f"{magnitude(cell.ratio)} {adjective}", link), interval(cell, link))
 
 
-def _blame(run: Run, info: RunInfo, found: Bisection, step: Step, cell: Cell) -> Text:
-    first, last, effect = step.changes[0], step.changes[-1], _effect(run, _test(run, found), cell)
+def _blame(info: RunInfo, found: Bisection, step: Step, effect: Text) -> Text:
+    first, last = step.changes[0], step.changes[-1]
     if len(step.changes) > 1:
         ends = f"from {_short(found, first.at)} to {_short(found, last.at)}"
         who = Span(f"One of the {found.kind}s {ends}", _HERE)
@@ -195,19 +220,49 @@ def _other_compiler(search: Run, step: Step) -> str:
     )
 
 
-def history_rows(run: Run) -> list[tuple[str, ShownRatio]]:
-    """Each point that was measured on the main line, against the first."""
+class Row(NamedTuple):
+    label: str
+    ratio: ShownRatio
+    # For a culprit, its step.
+    remark: str
+
+
+def history_rows(run: Run) -> list[Row]:
+    """Each point that was measured, against the first, in the order of the history."""
     if not (run.search and (found := run.search.info.bisection)):
         return []
-    names, info = sorted(found.line, key=found.line.__getitem__), run.search.info
-    rows = []
-    for level in levels(run.search, names) if len(names) > 1 else ():
-        name = names[level.place]
-        label = f"{found.line[name]}: {name}" if found.kind == "commit" else name
-        rows.append(
-            (label, ShownRatio.of(level.judge(info)) if level.place else ShownRatio(1, verdict="same"))
+    culprits = {step.after: cell for step, cell in find_culprits(run)}
+    fitted = fitted_levels(run.search, [*culprits.values()])
+    shown = {found.good: ShownRatio(1, verdict="same")} | {
+        name: ShownRatio.of(each) for name, each in fitted.items()
+    }
+    return [
+        Row(
+            f"{place}: {name}" if found.kind == "commit" else name,
+            shown[name],
+            _step_remark(run, culprits[name]) if name in culprits else "",
         )
-    return rows
+        for name, place in sorted(found.line.items(), key=lambda each: each[1])
+        if name in shown
+    ]
+
+
+def _step_remark(run: Run, cell: Cell) -> str:
+    words = wording(run.info.metric)
+    adjective = "" if is_factor(cell.ratio) else words.worse if cell.verdict == "worse" else words.better
+    return f"{magnitude(cell.ratio)} {adjective}".strip()
+
+
+def _history(page: Page, found: Bisection, rows: Sequence[Row]) -> Iterator[str]:
+    kind, nothing = found.kind.capitalize(), ShownRatio(None)
+    labels = [f"{row.label} ({row.remark})" if row.remark else row.label for row in rows]
+    matrix = whole = Matrix(kind, labels, "Test", [found.test.name], [[row.ratio] for row in rows])
+    if any(row.remark for row in rows):
+        marks = [[nothing, row.ratio] if row.remark else [row.ratio, nothing] for row in rows]
+        matrix = Matrix(kind, labels, "Role", [f"Other {found.kind}s", "Culprit"], marks)
+    subject = f"{_test(page.run, found)} along the history, against {found.good}"
+    yield page.ratio_chart(matrix, page.anchor("history chart"), subject)
+    yield md.fold("The same as a table", ratio_table(whole, page.anchor("history")))
 
 
 def write(page: Page) -> Iterator[str]:
@@ -220,27 +275,24 @@ def write(page: Page) -> Iterator[str]:
             for step, cell in culprits
         ]
         yield md.table(["Step", md.escape(_test(run, found))], steps, styles=["ratios"])
+    if found.steps:
         yield md.bullets(map(md.escape, details(run)))
     if len(rows := history_rows(run)) > 2:
-        labels, ratios = zip(*rows, strict=True)
-        matrix = Matrix(
-            found.kind.capitalize(), labels, "Test", [found.test.name], [[each] for each in ratios]
-        )
-        subject = f"{_test(run, found)} along the history, against {found.good}"
-        yield page.ratio_chart(matrix, page.anchor("history chart"), subject)
-        yield md.fold("The same as a table", ratio_table(matrix, page.anchor("history")))
+        yield from _history(page, found, rows)
     info = run.search.info
     rounds = plural(len({block.round for block in info.finished}), "round")
     notes = [
         f"The search of {plural(found.length, found.kind)} took {len(info.variants)} variants and {rounds}.",
         "A culprit’s ratio is from fresh rounds of it and the one before it.",
-        "The chart’s are rougher, and are those that the search went by." if len(rows) > 2 else "",
-        "The number before a commit is its place in the line."
+        "The chart has those same steps, and fits the other points to all the rounds."
+        if len(rows) > 2
+        else "",
+        "The number before a commit is its place in the history, with a branch just before its merge."
         if len(rows) > 2 and found.kind == "commit"
         else "",
     ]
     yield md.aside(" ".join(filter(None, notes)))
-    if failed := {failure.variant: failure.cause for failure in info.failures}:
+    if failed := {each.variant: each.cause for each in info.failures if each.kind != "timeout"}:
         lines = (md.escape(f"{name}: {cause}") for name, cause in failed.items())
         yield md.fold(
             f"{plural(len(failed), 'variant')} failed, and the search went around", md.bullets(lines)
@@ -250,7 +302,7 @@ def write(page: Page) -> Iterator[str]:
 def details(run: Run) -> Iterator[str]:
     """What the tl;dr has no room for: each culprit's full hash, date, files, merge and compilers."""
     if run.search and (found := run.search.info.bisection):
-        for step, _ in find_culprits(run):
+        for step in (*timeout_steps(run), *(step for step, _ in find_culprits(run))):
             yield from _details(run.search, found, step)
 
 
@@ -261,7 +313,11 @@ def _details(search: Run, found: Bisection, step: Step) -> Iterator[str]:
     if more := step.changes[_MOST_SUSPECTS:]:
         yield f"And {len(more):,} more."
     merge = f"It came in with the merge {step.merged_by}." if step.merged_by else ""
-    if remarks := " ".join(filter(None, [merge, _LAYOUTS[step.layout], _other_compiler(search, step)])):
+    slow = step.after if step.timeouts == "begins" else step.before
+    causes = (each.cause for each in search.info.failures if step.timeouts and each.variant == slow)
+    if remarks := " ".join(
+        filter(None, [next(causes, ""), merge, _LAYOUTS[step.layout], _other_compiler(search, step)])
+    ):
         yield f"{step.after}: {remarks}"
 
 

@@ -1,7 +1,7 @@
 """What gave no number, and why."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from benchreport.analysis import Analysis
 from benchreport.analysis.comparisons import BROKEN, FELL_BEHIND, NO_SHARED_ROUND
 from benchreport.analysis.grid import Flags
-from benchreport.analysis.model import TestKey
+from benchreport.analysis.model import Cell, TestKey
 from benchreport.report import markdown as md
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, scope
@@ -30,7 +30,7 @@ from benchreport.report.sentences import (
 from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import is_latency
-from benchreport.results.model import Failure, RunInfo, Status
+from benchreport.results.model import Failure, Run, RunInfo, Status
 
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
 _MOST_GAPS = 3
@@ -48,6 +48,19 @@ _UNFINISHED = {
 }
 _OPEN_FAILURES = 6
 _LOG_LINES = 40
+
+
+# A variant, a test and its threads.
+Result = tuple[str, str, int | None]
+
+
+def result_of(cell: Cell, variant: str = "") -> Result:
+    return variant or cell.variant, cell.test, cell.threads
+
+
+def is_only_out_of_time(run: Run) -> bool:
+    """Its own rounds are whole, and its search says for itself how far it came."""
+    return run.info.status == "interrupted" and bool(run.search and run.search.info.stopped == "budget")
 
 
 class Gap(NamedTuple):
@@ -68,8 +81,11 @@ class Missing(NamedTuple):
     cells: tuple[int, ...]
 
 
-def find_missing(analysis: Analysis) -> Missing | None:
+def find_missing(analysis: Analysis, excused: Collection[Result] = ()) -> Missing | None:
+    """Nothing is asked of the `excused`."""
     info, grid = analysis.study.info, analysis.study.grid
+    excused = {*excused, *_free(analysis)}
+    known = [each for each in info.failures if (each.variant, each.test, each.threads) not in excused]
 
     def names(flags: Flags) -> tuple[str, ...]:
         return distinct(grid.tests[row].name for row in np.flatnonzero(flags))
@@ -78,7 +94,10 @@ def find_missing(analysis: Analysis) -> Missing | None:
     killed = {failure.variant for failure in info.failures if failure.kind == "memory"}
     gaps = []
     for variant, values, withheld in zip(grid.variants, grid.of(grid.metric), grid.withheld, strict=True):
-        failures = [each for each in info.failures if each.variant == variant and each.kind != "memory"]
+        asked = np.array(
+            [(variant, test.name, test.threads) not in excused for test in grid.tests], dtype=bool
+        )
+        failures = [each for each in known if each.variant == variant and each.kind != "memory"]
         broken = [each for each in failures if each.kind == "check" and each.test in names(withheld)]
         causes = [each.cause for each in failures if each not in broken] + [each.cause for each in broken]
         if variant in killed and not causes and not (values <= 0).any():
@@ -87,26 +106,36 @@ def find_missing(analysis: Analysis) -> Missing | None:
         behind = grid.behind[grid.variant_index[variant]]
         rounds = np.where(behind, len(grid.rounds), (~np.isnan(values)).sum(axis=1))
         # Imported repetitions come in any number; only a plan can be fallen short of.
-        has_plan = bool(causes) or info.status in ("running", "interrupted")
+        has_plan = bool(causes) or (info.status in ("running", "interrupted") and not analysis.run.search)
         planned = has_plan * np.array([_planned_rounds(info, variant, test) for test in grid.tests])
         gap = Gap(
             variant,
             nothing=not rounds.any() and not withheld.any(),
-            absent=names((rounds == 0) & ~withheld),
+            absent=names((rounds == 0) & ~withheld & asked),
             short=names((rounds > 0) & (rounds < planned)),
-            zero=names((values <= 0).any(axis=1)),
+            zero=names((values <= 0).any(axis=1) & asked),
             cause=causes[0] if causes else None,
             withheld=names(withheld),
         )
         if gap.nothing or gap.absent or gap.short or gap.zero or gap.cause:
             gaps.append(gap)
     cells = tuple(
-        index for index, cell in enumerate(analysis.cells) if cell.reason not in (None, FELL_BEHIND)
+        index
+        for index, cell in enumerate(analysis.cells)
+        if cell.reason not in (None, FELL_BEHIND)
+        and excused.isdisjoint([result_of(cell), result_of(cell, cell.base)])
     )
     gaps.sort(key=lambda gap: (not gap.cause, not gap.nothing))
-    unfinished = info.status in ("running", "interrupted")
-    unexplained = not killed and (cells or info.status == "partial")
-    return Missing(info.status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
+    status = "complete" if is_only_out_of_time(analysis.run) else info.status
+    unfinished = status in ("running", "interrupted")
+    unexplained = not killed and (cells or (status == "partial" and (known or not info.failures)))
+    return Missing(status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
+
+
+def _free(analysis: Analysis) -> set[Result]:
+    """Costs of 0 that were compared with a cost of 0."""
+    cells = (cell for cell in analysis.cells if cell.ratio and analysis.values.get(result_of(cell)) == 0)
+    return {result_of(cell, side) for cell in cells for side in (cell.variant, cell.base)}
 
 
 def _planned_rounds(info: RunInfo, variant: str, test: TestKey) -> int:
@@ -185,8 +214,9 @@ def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
 
 def write(page: Page) -> Iterator[str]:
     info = page.info
-    if info.status in _UNFINISHED:
-        yield f"The run {_UNFINISHED[info.status]}. `benchreport run --resume` finishes it."
+    if info.status in _UNFINISHED and not is_only_out_of_time(page.run):
+        cure = "Repeating its command" if page.run.search else "`benchreport run --resume`"
+        yield f"The run {_UNFINISHED[info.status]}. {cure} finishes it."
     gaps = list(_gaps(page))
     if gaps:
         yield md.table(["Variant", "What is missing", "Tests"], gaps, text_columns=None)
@@ -214,12 +244,15 @@ def _gaps(page: Page) -> Iterator[list[str]]:
         if cell.reason == BROKEN
         for variant in (cell.variant, cell.base)
     }
+    free = _free(analysis)
     for variant in analysis.variants:
         problems: dict[str, list[str]] = {}
         for test in analysis.tests:
             key = variant, test.name, test.threads
             values = page.repetitions[analysis.metric].get(key)
             planned = _planned_rounds(page.info, variant, test)
+            if key in free:
+                continue
             if key in withheld and key not in analysis.values:
                 problem = f"No ratio: {BROKEN}"
             elif key not in analysis.values and values and is_latency(analysis.metric):
