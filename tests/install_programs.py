@@ -21,6 +21,8 @@ PROGRAMS = {
     "psql": ["postgresql-client"],
     "chromium": ["chromium", "fonts-liberation"],
     "git": ["git"],
+    "git-lfs": ["git-lfs"],
+    "shellcheck": ["shellcheck"],
     "ssh": ["openssh-client"],
     "ip": ["iproute2"],
     "time": ["time"],
@@ -41,6 +43,7 @@ RELEASES = [
     ["mysql=5.7"],
     ["mysql-server=8.4", "mysql-client=8.4"],
     ["libjemalloc"],
+    ["actionlint"],
 ]
 
 

@@ -10,6 +10,9 @@ import pytest
 from tests.histories import QUICK, git, make_history
 from tests.site.built import hugo
 
+from benchreport.execution.machines import software
+from benchreport.results.model import SEARCH_BUDGET
+
 pytestmark = pytest.mark.real
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -37,9 +40,27 @@ def shell(script, folder, **env):
     )
 
 
+def test_the_workflows_and_their_scripts_pass_their_linters(monkeypatch):
+    monkeypatch.undo()
+    workflows, scripts = sorted(EXAMPLES.glob("*/*.yml")), sorted(EXAMPLES.glob("*/*.sh"))
+    assert (len(workflows), len(scripts)) == (3, 2)
+    actionlint = Path(software.fetch(["actionlint"]), "bin/actionlint")
+    for argv in ([actionlint, *workflows], ["shellcheck", *scripts]):
+        done = subprocess.run(argv, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout
+
+
+def test_the_workflows_keep_within_what_github_gives_them():
+    pull_request = (EXAMPLES / "pull-request/performance.yml").read_text()
+    assert not re.search(r"\$\{\{ *(vars|secrets)\.", pull_request)
+    assert "submodules: recursive" in pull_request
+    minutes = re.search(r"timeout-minutes: (\d+)", (EXAMPLES / "scheduled/benchmark.yml").read_text())
+    assert 2 * SEARCH_BUDGET < 60 * int(minutes[1]) < 24 * 3600
+
+
 @pytest.mark.long
 def test_the_scheduled_job_commits_each_post_and_fails_on_a_regression(tmp_path, benchreport):
-    commits, _ = make_history(tmp_path, 3, lambda n: 1.2 ** (n == 2), **QUICK)
+    commits, _ = make_history(tmp_path, 3, lambda n: 1.2 ** (n >= 1), **QUICK)
     origin, site = tmp_path / "origin.git", tmp_path / "site"
     git(tmp_path, "init", "--bare", origin)
     git(tmp_path, "clone", origin, site)
@@ -49,7 +70,7 @@ def test_the_scheduled_job_commits_each_post_and_fails_on_a_regression(tmp_path,
         (tmp_path / "benchreport.toml").read_text().replace('"repo"', '"../repo"')
     )
     git(site, "add", ".")
-    git(site, "commit", "-m", "Start")
+    git(site, "commit", "-m", "Start", env=os.environ | {"GIT_COMMITTER_DATE": "2020-01-01T00:00:00"})
     git(site, "push", "--set-upstream", "origin", "HEAD")
 
     def job(name, **env):
@@ -57,16 +78,22 @@ def test_the_scheduled_job_commits_each_post_and_fails_on_a_regression(tmp_path,
         git(tmp_path, "clone", origin, tmp_path / name)
         return shell("\n".join(steps("scheduled/benchmark.yml")), tmp_path / name, **env)
 
-    for number, status in enumerate((0, 0, 1)):
+    git(tmp_path / "repo", "tag", "v0", commits[0])
+    assert job("idle").returncode == 0
+    for number in (1, 2):
         git(tmp_path / "repo", "tag", f"v{number}", commits[number])
-        done = job(f"job-{number}")
-        assert done.returncode == status, done.stderr
+    done = job("two-releases")
+    assert done.returncode == 1, done.stderr
     assert job("nothing-new").returncode == 0
     assert job("mistaken", EXPERIMENT="other.toml").returncode == 2
 
     netlify = tmp_path / "netlify"
     git(tmp_path, "clone", origin, netlify)
-    assert git(netlify, "log", "--format=%s").splitlines() == ["Measure new releases"] * 2 + ["Start"]
+    assert git(netlify, "log", "--format=%s").splitlines() == [
+        *["Measure a new release"] * 2,
+        "Keep the schedule running",
+        "Start",
+    ]
     hugo(netlify)
     (series,) = netlify.glob("public/series/*/index.html")
     assert "A counter: v0, v1 and v2" in series.read_text()

@@ -1,5 +1,5 @@
 # A GitHub Actions workflow. Copy it to .github/workflows/, and check.sh to .github/.
-# The repository needs a benchreport.toml whose [defaults.build] has source = ".".
+# The repository needs a benchreport.toml whose [defaults.build] has source = ".". Set BENCHREPORT below.
 name: performance
 
 on: pull_request
@@ -18,14 +18,18 @@ jobs:
     runs-on: ubuntu-latest
     env:
       LIMIT: 5
+      # What pip should install. It is spelt out here, since a fork's pull request gets no `vars`.
+      BENCHREPORT: git+https://git.example.org/benchreport.git
     steps:
       # This is the pull request merged into its base, so the first parent is what to compare with.
       - uses: actions/checkout@v4
-        with: { fetch-depth: 2, persist-credentials: false }
-      # Set the variable to what pip should install, such as git+URL.
+        with:
+          # A build may ask git for its version, which takes the history and the tags.
+          fetch-depth: 0
+          submodules: recursive
+          lfs: true
+          persist-credentials: false
       - run: pipx install "$BENCHREPORT"
-        env:
-          BENCHREPORT: ${{ vars.BENCHREPORT }}
       - run: sh .github/check.sh measure
       - run: sh .github/check.sh comment
         if: ${{ !cancelled() }}

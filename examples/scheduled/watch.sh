@@ -1,17 +1,31 @@
 #!/bin/sh
-# Measures every release that has no post, commits the posts for Netlify to publish, and fails if a release is
+# Measures every release that has no post, commits each post for Netlify to publish, and fails if a release is
 # more than LIMIT percent slower than the one before it. Run it from the root of a site's clone.
 set -eu
 
-status=0
-benchreport watch "${EXPERIMENT:-benchreport.toml}" --fail-on-regression "${LIMIT:-5}" || status=$?
-
-# A regression is news, and so is a release that doesn't build. After a mistake or Ctrl-C, nothing goes out.
-case $status in 0 | 1 | 3) ;; *) exit "$status" ;; esac
-if [ -n "$(git status --porcelain content)" ]; then
-    git add data content site
-    git commit --quiet --message "Measure new releases"
+push() {
     git pull --quiet --rebase
     git push --quiet
+}
+
+result=0
+while :; do
+    status=0
+    post=$(benchreport watch "${EXPERIMENT:-benchreport.toml}" --next --fail-on-regression "${LIMIT:-5}") || status=$?
+    # A regression is news, and so is a release that doesn't build. After a mistake or Ctrl-C, nothing goes out.
+    case $status in 0) ;; 1) result=1 ;; 3) [ "$result" = 1 ] || result=3 ;; *) exit "$status" ;; esac
+    if [ -n "$(git status --porcelain content)" ]; then
+        git add data content site
+        git commit --quiet --message "Measure a new release"
+        push
+    fi
+    [ -n "$post" ] || break
+    echo "$post"
+done
+
+# GitHub disables a public repository's schedules after 60 days without activity.
+if [ -z "$(git log -1 --since='45 days ago' --format=%h)" ]; then
+    git commit --quiet --allow-empty --message "Keep the schedule running"
+    push
 fi
-exit "$status"
+exit "$result"

@@ -2,9 +2,9 @@
 
 python -m tests.benchmarks.projects zstd|Markdown|TOML [RUNS [FIRST_SEED]]
 
-Debian's source gets a history of 200 commits, each of which adds a function to one of its files. The last is
-a merge of 170, and one of those adds 5% of work. Exits with 1 if a search names another commit, or spends a
-third of its time on anything but building and measuring candidates.
+The source, from Debian or PyPI, gets a history of 200 commits, each of which adds a function to one of its
+files. The last is a merge of 170, and one of those adds 5% of work. Exits with 1 if a search names another
+commit, or spends a third of its time on anything but building and measuring candidates.
 """
 
 import json
@@ -61,7 +61,7 @@ PROJECTS = {
         150_000,
     ),
     "Markdown": Project(
-        "python-markdown",
+        "markdown==3.7",
         "markdown/[a-z]*.py",
         "\n\ndef added_{n}(x):\n    return x * {n} + 1\n",
         "markdown/__main__.py",
@@ -96,9 +96,15 @@ def experiment(title):
 
 
 def unpack(project, folder):
-    shell, options = LocalShell(), BuildOptions(debian=project.package, commands=":")
-    with staged(shell, Cache(shell), options, "") as source:
-        shutil.copytree(source.folder(), folder, symlinks=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        origin = {"debian": project.package}
+        if "==" in project.package:
+            pip = [Path(sys.base_prefix, "bin/python3"), "-m", "pip", "download", "--quiet", "--no-deps"]
+            subprocess.run([*pip, "--no-binary=markdown", f"--dest={scratch}", project.package], check=True)
+            origin = {"source": str(next(Path(scratch).iterdir()))}
+        shell, options = LocalShell(), BuildOptions(**origin, commands=":")
+        with staged(shell, Cache(shell), options, scratch) as source:
+            shutil.copytree(source.folder(), folder, symlinks=True)
     generator = random.Random(0)
     words = ["".join(generator.choices("etaoinshrdlu", k=generator.randint(2, 9))) for _ in range(3000)]
     paragraphs = (
@@ -193,7 +199,8 @@ def search(folder):
         Path(f"{folder}.log").open("w") as log,
     ):
         for line in process.stderr:
-            parts[part] += -began + (began := time.monotonic())
+            now = time.monotonic()
+            parts[part], began = parts[part] + now - began, now
             print(f"{sum(parts.values()):6.1f} {line}", end="", file=log, flush=True)
             if line.startswith(("Trying", "Profiling")):
                 part = "candidates" if line.startswith("Trying") else "profile and post"
@@ -222,10 +229,8 @@ def main(title, runs="3", first_seed="0"):
             other = 1 - parts["candidates"] / sum(parts.values())
             right += [each[0] for each in found] == [True] and other < 1 / 3
             spent = ", ".join(f"{name} {seconds:.0f} s" for name, seconds in parts.items())
-            print(
-                f"{result['outcome']} {found}, {result['builds']} builds. {spent}: {other:.0%} is not candidates.",
-                flush=True,
-            )
+            print(f"{result['outcome']} {found}, {result['builds']} builds.")
+            print(f"    {spent}: {other:.0%} is not candidates.", flush=True)
     print(f"{right} of {runs} met both targets.")
     return int(right < int(runs))
 

@@ -11,7 +11,7 @@ import pytest
 from tests.histories import QUICK, git, make_history
 from tests.running import POSTGRES, leftovers, oltp, only_run, published_text, wait_for
 
-from benchreport.results.store import run_folders
+from benchreport.results.store import read_info, run_folders
 
 pytestmark = pytest.mark.real
 
@@ -102,11 +102,15 @@ def test_a_terminal_gets_the_culprits_full_hash_date_and_files(tmp_path, benchre
 
 
 def test_ends_that_are_alike_are_not_searched_and_a_budget_is_kept(tmp_path, benchreport):
-    commits, _ = make_history(tmp_path, 60, lambda n: 1.2 ** (n >= 30), **QUICK)
-    alike = bisect(benchreport, commits[0], commits[20])
+    commits, _ = make_history(tmp_path, 6, lambda n: 1.2 ** (n >= 3), **QUICK)
+    alike = bisect(benchreport, commits[0], commits[2])
     assert (alike["outcome"], alike["builds"], alike["culprits"]) == ("no-change", 2, [])
     hurried = bisect(benchreport, commits[0], commits[-1], "--set", "budget=1")
-    assert (hurried["outcome"], hurried["builds"]) == ("unsettled", 2)
+    assert (hurried["outcome"], hurried["builds"], hurried["finished"]) == ("unsettled", 2, False)
+    assert hurried["suspects"] == commits[1:]
+    assert read_info(tmp_path / "data" / hurried["run"]).status == "interrupted"
+    resumed = bisect(benchreport, commits[0], commits[-1])
+    assert (resumed["run"], resumed["culprits"][0]["at"]) == (hurried["run"], [commits[3]])
 
 
 def test_mistakes_are_told_before_anything_is_measured(tmp_path, benchreport):

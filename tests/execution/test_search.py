@@ -8,7 +8,8 @@ import pytest
 from tests.report.runs import simulate
 
 from benchreport.execution.strategy.line import History, Point
-from benchreport.execution.strategy.search import Search, Unmeasured
+from benchreport.execution.strategy.pairs import Unmeasured
+from benchreport.execution.strategy.search import Search
 from benchreport.jobs.settings import Settings
 from benchreport.results import model
 
@@ -30,16 +31,16 @@ class Numbers(History):
 def search(
     cost, *, seed=0, count=200, noise=0.01, broken=(), files=str, lies=lambda name, tries: 1, realigned=None
 ):
-    """Gives the outcome, the steps, and the number of builds."""
+    """Gives the outcome, the steps, and the numbers of builds and of rounds."""
     generator, history = random.Random(seed), Numbers(count)
     run = simulate(variants=(), tests={"t": ""}, threads=(), rounds=0, budget_seconds=1, schedule="turns")
     info = run.info
     info.tests = [model.TestRecord(name="t")]
     info.bisection = model.Bisection(kind="commit", good="0", bad=history.bad.name, test=info.tests[0])
-    while info.rounds < 400:
+    while info.rounds < 1500:
         attempt = Search(run, history)
         try:
-            return attempt.outcome(), attempt.steps, len(info.variants)
+            return attempt.outcome(), attempt.steps, len(info.variants), info.rounds
         except Unmeasured as lack:
             info.rounds += 1
             info.order.append([point.name for point in lack.points])
@@ -47,12 +48,17 @@ def search(
             for point in lack.points:
                 name, number = point.name, int(point.at)
                 if name not in {each.name for each in info.variants}:
-                    build = model.BuildFacts({}, installed=files(number) + name[len(point.at) :])
+                    build = model.BuildFacts(
+                        {}, installed=files(number) + name[len(point.at) :], alignable=True
+                    )
                     info.variants.append(model.VariantRecord(name=name, build=build))
                 if number in broken:
                     info.failures.append(model.Failure(variant=name, cause="It does not build."))
                     continue
                 own = realigned(number) if realigned and name != point.at else cost(number)
+                if own == math.inf:
+                    info.failures.append(model.Failure(variant=name, kind="timeout", cause="Too slow."))
+                    continue
                 own *= lies(name, sum(name in order for order in info.order))
                 qps = 1e4 * host / own * generator.lognormvariate(0, noise)
                 run.measurements.append(
@@ -91,26 +97,52 @@ def test_a_small_step_is_found_through_noise_in_few_builds():
     ids=["first and a gain", "last", "two", "large and small", "partly mended", "drift", "none"],
 )
 def test_each_shape_gets_its_outcome(cost, outcome, expected):
-    found, steps, _ = search(cost)
+    found, steps, *_ = search(cost)
     assert (found, places(steps)) == (outcome, expected)
 
 
 def test_it_recovers_from_a_round_that_points_the_wrong_way():
-    _, steps, _ = search(
+    _, steps, *_ = search(
         lambda n: 1.1 ** (n >= 170), lies=lambda name, tries: 1.1 if (name, tries) == ("100", 1) else 1
     )
     assert places(steps) == [[170]]
 
 
 def test_it_goes_around_what_does_not_build():
-    _, steps, builds = search(lambda n: 1.1 ** (n >= 100), broken=range(80, 121))
+    _, steps, builds, _ = search(lambda n: 1.1 ** (n >= 100), broken=range(80, 121))
     assert places(steps) == [[*range(80, 122)]]
     assert builds < 2 * math.log2(200) + 10
     assert places(search(lambda n: 1.1 ** (n >= 75), broken=(50, 100))[1]) == [[75]]
 
 
+@pytest.mark.parametrize(
+    ("cost", "expected"),
+    [
+        (lambda n: math.inf if n >= 70 else 1, {70: "begins"}),
+        (lambda n: math.inf if n < 70 else 1, {70: "ends"}),
+        (lambda n: math.inf if n >= 150 else 1.5 ** (n >= 30), {150: "begins", 30: None}),
+        (lambda n: math.inf if 90 <= n < 120 else 2 ** (n >= 90), {90: "begins", 120: "ends"}),
+    ],
+    ids=["to the end", "mended", "after another loss", "for a while"],
+)
+def test_a_commit_that_times_out_is_a_slow_one(cost, expected):
+    outcome, steps, *_ = search(cost)
+    assert (outcome, {int(step.after): step.timeouts for step in steps}) == ("found", expected)
+
+
+def test_ends_far_apart_take_few_rounds_however_noisy():
+    _, steps, _, rounds = search(lambda n: 2**n, count=2, noise=0.15)
+    # Those of the layout check are among them.
+    assert (places(steps), rounds < 30) == ([[1]], True)
+
+
+def test_no_count_of_rounds_ends_a_noisy_search():
+    outcome, steps, _, rounds = search(lambda n: 1.04**n, count=2, noise=0.1, seed=1)
+    assert (outcome, places(steps), rounds > 80) == ("found", [[1]], True)
+
+
 def test_identical_files_are_never_a_culprit():
-    outcome, steps, _ = search(lambda n: 1.1 ** (n >= 5), count=9, files=lambda n: "the same")
+    outcome, steps, *_ = search(lambda n: 1.1 ** (n >= 5), count=9, files=lambda n: "the same")
     assert (outcome, steps) == ("no-change", [])
     assert search(lambda n: 1.1 ** (n >= 5), count=9, files=lambda n: str(n // 2))[1] == []
 

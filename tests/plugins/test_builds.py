@@ -172,6 +172,6 @@ def test_sources_come_from_archives_and_git(tmp_path, source):
     run = run_experiment(tmp_path, command(TESTS, variants, defaults=DEFAULTS, workload=workload))
     versions = {key[0]: value for key, value in values(run, "ops_s").items()}
     assert versions == {"archive": 1, "tag": 1, "short commit": 1, "head": 2, "local": 1}
-    assert "no branch or tag v9" in causes(run)["no such"]
+    assert "no commit, branch or tag v9" in causes(run)["no such"]
     assert facts(run, "source")["tag"] == f"src at {first[:12]}"
     assert str(tmp_path) not in published_text(tmp_path)

@@ -1,7 +1,8 @@
+import json
 import sys
 
 import pytest
-from tests.running import command, findings, only_run, values
+from tests.running import causes, command, findings, only_run, processes, values
 
 from benchreport.testing import run_experiment
 from benchreport_plugins.memory_kills import MemoryKills
@@ -115,3 +116,22 @@ def test_the_db_bench_recipe_runs(tmp_path, scratch, benchreport):
     assert {key: rate * micros[key] / 2e6 for key, rate in rates.items()} == pytest.approx(
         dict.fromkeys(rates, 1), rel=0.2
     )
+
+
+def test_a_helper_lives_from_before_until_after_and_no_longer(tmp_path, scratch):
+    daemon = f"setsid env -i sh -c 'echo $$ >pid; exec sleep 61' {tmp_path} >/dev/null 2>&1 &"
+    alive = ["sh", "-c", "until [ -s pid ]; do sleep 0.05; done; sleep 0.2; kill -0 $(cat pid)"]
+    noted = ["sh", "-c", f"kill -0 $(cat pid) && cat pid >>{tmp_path}/pids && rm pid"]
+    workload = f"before = {json.dumps([['sh', '-c', daemon]])}\nafter = {json.dumps([noted])}"
+    run = run_experiment(tmp_path, command({"t": alive}, rounds=2, workload=workload))
+    assert (causes(run), len(values(run, "seconds"))) == ({}, 2)
+    pids = (tmp_path / "pids").read_text().split()
+    assert (len(pids), [pid for pid in map(int, pids) if pid in processes("sleep\x0061")]) == (2, [])
+
+
+def test_a_launcher_is_not_timed_in_place_of_its_work(tmp_path, scratch):
+    tests = {"leaves": ["sh", "-c", "sleep 62 >/dev/null 2>&1 &"], "waits": ["sh", "-c", "sleep 0.2 & wait"]}
+    run = run_experiment(tmp_path, command(tests))
+    assert list(by_test(run, "seconds")) == ["waits"]
+    assert "left sleep running, whose work would not be timed" in causes(run)["a"]
+    assert processes("sleep\x0062") == {}

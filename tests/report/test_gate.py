@@ -16,6 +16,7 @@ def scaled(factor):
 
 CRASHED = {"status": "partial", "failures": [Failure(variant="B", cause="It crashed.")]}
 KILLED = {"status": "partial", "failures": [Failure(variant="B", kind="memory", cause="Killed.")]}
+COUNTED = {"metric": "reads_per_op"}
 CASES = {
     "a loss past the limit": ([[BASE], [scaled(0.9)]], {}, 1, "10.0% worse than A"),
     "a loss within the limit": ([[BASE], [scaled(0.96)]], {}, 0, ""),
@@ -29,6 +30,11 @@ CASES = {
     "one variant": ([[BASE]], {}, 2, "nothing to compare"),
     "no shared test": ([[BASE, NOTHING], [NOTHING, BASE]], {}, 2, "Nothing could be compared"),
     "a missing test": ([[BASE, BASE], [scaled(1), NOTHING]], {}, 2, "results missing"),
+    "a new test": ([[BASE, NOTHING], [scaled(1), BASE]], {}, 0, "A new test is left out"),
+    "a new test beside a loss": ([[BASE, NOTHING], [scaled(0.9), BASE]], {}, 1, "10.0% worse"),
+    "no cost on either side": ([[BASE, [0, 0, 0]], [scaled(1), [0, 0, 0]]], COUNTED, 0, ""),
+    "a cost where there was none": ([[BASE, [0, 0, 0]], [scaled(1), BASE]], COUNTED, 1, "A measures 0"),
+    "a cost that is gone": ([[BASE, BASE], [scaled(1), [0, 0, 0]]], COUNTED, 0, ""),
     "no throughput in some rounds": ([[BASE], [[1000.4, 0, 999.1]]], {}, 1, "in 1 of 3 rounds"),
     "none in the base either": ([[[1000.1, 0, 999.3]], [[1000.4, 0, 999.1]]], {}, 2, "zeros"),
     "a latency of zero": ([[BASE], [[0, 0, 0]]], {"metric": "latency_p95_ms"}, 2, "zeros"),

@@ -1,6 +1,7 @@
 """Runs whose variants a command chooses, such as those of `bisect` and `check`."""
 
 import math
+import shutil
 import tempfile
 import time
 from collections.abc import Sequence
@@ -15,7 +16,14 @@ from benchreport.execution.record.resume import take_up_unfinished
 from benchreport.execution.strategy import Strategy, Then
 from benchreport.execution.strategy.bisect import Bisect, Ends
 from benchreport.execution.strategy.line import History, Point
-from benchreport.execution.strategy.plain_runs import MOST_ROUNDS, PlainRuns, cpu_time_is_faithful, has_failed
+from benchreport.execution.strategy.plain_runs import (
+    FEWEST_ROUNDS,
+    MOST_ROUNDS,
+    PlainRuns,
+    cpu_time_is_faithful,
+    cpu_time_may_be_faithful,
+    has_failed,
+)
 from benchreport.execution.strategy.planned import as_planned
 from benchreport.execution.strategy.profile import fit_in_memory
 from benchreport.experiment.plan import Plan
@@ -25,7 +33,7 @@ from benchreport.experiment.template import Template
 from benchreport.jobs.commits import Commits, repository_of, revision
 from benchreport.jobs.releases import Releases
 from benchreport.jobs.settings import Settings
-from benchreport.results.model import SEARCH_BUDGET
+from benchreport.results.model import SEARCH_BUDGET, RunInfo
 from benchreport.results.store import read_run
 
 _IN_TURNS = ('schedule="turns"', 'workload.metric="cpu_seconds"')
@@ -49,8 +57,9 @@ class Job(NamedTuple):
 
         Until the caller has used `mark_told`, the same job gives the same run.
         """
-        began, experiment = time.monotonic(), self.experiment()
+        experiment = self.experiment()
         keys, may_switch = experiment.keys, _may_switch_to_turns(experiment)
+        deadline = time.monotonic() + (keys.budget or 0)
         # A wait that comes only now and then could miss the first few rounds.
         in_blocks = (
             (f"rounds={max(keys.rounds, MOST_ROUNDS)}", f"budget={keys.budget}") if keys.budget else ()
@@ -58,15 +67,25 @@ class Job(NamedTuple):
         choices = [(), _IN_TURNS, in_blocks] if may_switch else [()]
         runs = ((each, take_up_unfinished(site, self.experiment(each))) for each in choices)
         overrides, begun = next(((each, info) for each, info in runs if info), ((), None))
-        if begun and begun.status in ("complete", "partial"):
-            return site / "data" / begun.name
-        if may_switch and not begun:
-            overrides = _IN_TURNS if self._may_take_turns(progress, limit) else in_blocks
-        until = ((begun and begun.seconds) or 0) + (keys.budget or 0) - (time.monotonic() - began)
-        strategy = partial(self._strategy, overrides, limit, until)
         is_search = bool(self.history) and not self.follows
-        executor = Executor(site, self.experiment(overrides), progress, strategy)
-        return executor.run(resume=bool(begun), only=self.tests, open_ended=is_search, untold=True)[0]
+
+        def measure(overrides: Sequence[str], begun: RunInfo | None) -> Path:
+            if begun and begun.status in ("complete", "partial"):
+                return site / "data" / begun.name
+            until = ((begun and begun.seconds) or 0) + deadline - time.monotonic()
+            strategy = partial(self._strategy, overrides, limit, until)
+            executor = Executor(site, self.experiment(overrides), progress, strategy)
+            return executor.run(resume=bool(begun), only=self.tests, open_ended=is_search, untold=True)[0]
+
+        if may_switch and not begun:
+            overrides = _IN_TURNS if self._may_take_turns(progress, limit, quick=is_search) else in_blocks
+        folder = measure(overrides, begun)
+        # A change in CPU time is worth finding anyway, but its absence may hide one in elapsed time.
+        was_hasty = is_search and overrides == _IN_TURNS and not keys.workload.get("metric")
+        if was_hasty and _found_no_change(folder) and not self._may_take_turns(progress, limit):
+            shutil.rmtree(folder)
+            return measure(in_blocks, None)
+        return folder
 
     def _strategy(self, overrides: Sequence[str], limit: float | None, until: float, plan: Plan) -> Strategy:
         if not (history := self.history):
@@ -78,7 +97,7 @@ class Job(NamedTuple):
         first = as_planned(plan, limit) if self.follows else Ends(plan, self.tests, until)
         return Then(first, Bisect(plan, history, variant_at, self.tests, None if self.follows else until))
 
-    def _may_take_turns(self, progress: Progress, limit: float | None) -> bool:
+    def _may_take_turns(self, progress: Progress, limit: float | None, *, quick: bool = False) -> bool:
         """From some plain runs. Their builds are kept, so those cost nothing more."""
         seconds = _SHARE_FOR_PLAIN_RUNS * (self.experiment().keys.budget or 0)
         template = self.template.changed(["rounds=1", 'profile="off"'])
@@ -86,20 +105,31 @@ class Job(NamedTuple):
             template.document.data.pop(key, None)
         with tempfile.TemporaryDirectory() as folder:
             experiment = template.experiment(self.variants, **self.keys)
-            strategy = partial(PlainRuns, seconds=seconds, must_work=not self.follows)
+            strategy = partial(
+                PlainRuns,
+                seconds=seconds,
+                most=FEWEST_ROUNDS if quick else MOST_ROUNDS,
+                must_work=not self.follows,
+            )
             executor = Executor(Path(folder), experiment, progress, strategy)
             run = read_run(executor.run(only=self.tests, open_ended=True)[0])
         if has_failed(run) or not fit_in_memory(run, 3, executor.free_mib):
             return False
         if run.info.metric == "cpu_seconds":
             return True
-        if may := cpu_time_is_faithful(run, min(run.info.tolerance, (limit or math.inf) / 100)):
+        judge = cpu_time_may_be_faithful if quick else cpu_time_is_faithful
+        if may := judge(run, min(run.info.tolerance, (limit or math.inf) / 100)):
             progress.say(
                 "In plain runs CPU time tells the same story as elapsed time, so the tests take turns."
             )
         else:
             progress.say("The tests wait, or use the cores unequally, so elapsed time is compared in blocks.")
         return may
+
+
+def _found_no_change(folder: Path) -> bool:
+    search = read_run(folder, timeline=False).search
+    return bool(search and search.info.bisection and search.info.bisection.outcome == "no-change")
 
 
 def _may_switch_to_turns(experiment: Experiment) -> bool:

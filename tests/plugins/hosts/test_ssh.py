@@ -147,17 +147,22 @@ def test_a_repository_here_is_built_and_measured_there(tmp_path, sshd, benchrepo
     build = f"""
         build.source = {json.dumps(AWKWARD)}
         build.revision = "HEAD"
-        build.commands = 'mkdir "$PREFIX/bin" && $CC $CFLAGS p.c -o "$PREFIX/bin/p"'
+        build.commands = 'git describe --always && mkdir "$PREFIX/bin" && $CC $CFLAGS p.c -o "$PREFIX/bin/p"'
         build.opt = "O2"
     """
+    helper = """
+        before = [["sh", "-c", "sleep 63 >/dev/null 2>&1 & echo $! >pid"]]
+        after = [["sh", "-c", "kill -0 $(cat pid)"]]
+    """
     (tmp_path / "benchreport.toml").write_text(
-        on(tmp_path, sshd) + command({"p": ["p", "in put"]}, {"a": build})
+        on(tmp_path, sshd) + command({"p": ["p", "in put"]}, {"a": build}, workload=helper)
     )
     done = benchreport("run")
     assert done.returncode == 0, done.stderr
     run = only_run(tmp_path)
     assert min(values(run, "seconds").values()) >= 0.39
     assert values(run, "peak_rss_mib")
+    assert processes("sleep\x0063") == {}
     assert list(sshd.home.glob(".cache/benchreport/builds/*/prefix/bin/p"))
 
 

@@ -1,5 +1,6 @@
 """What commands leave running when they exit."""
 
+import re
 import secrets
 import time
 from dataclasses import replace
@@ -33,6 +34,14 @@ done
 _ENDING_SECONDS = 60
 # A process may take this share of the command's time to follow it out, within these seconds.
 _STRAGGLING, _LEAST_GRACE, _MOST_GRACE = 0.2, 0.05, 1
+
+
+def require_started(outcome: Outcome) -> Outcome:
+    """The marking shell's complaint would name the mark, and not the program."""
+    said = re.fullmatch(r"\d{10}: (?:line )?1: .*: (.+)", outcome.stderr.strip().partition("\n")[0])
+    if said and outcome.status in (126, 127):
+        raise MeasurementError(f"{outcome.command.argv[0]} could not be started: {said[1]}.")
+    return outcome
 
 
 class Background:

@@ -23,7 +23,7 @@ from benchreport.api import (
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.memory_kills import MemoryKills
-from benchreport_plugins.runners.command.background import Background
+from benchreport_plugins.runners.command.background import Background, require_started
 from benchreport_plugins.runners.command.options import CommandOptions, CommandTest
 from benchreport_plugins.runners.command.paced import PacedProgram
 from benchreport_plugins.runners.naming import GROUPS, twin_of
@@ -174,7 +174,7 @@ class CommandRunner(Runner[CommandOptions]):
         for argv in commands:
             helpers.keep()
             command = helpers.marked(self._command(bench, argv, threads))
-            _logged(bench.workspace, bench.client.shell.run(command)).check()
+            require_started(_logged(bench.workspace, bench.client.shell.run(command))).check()
 
     def _command(self, bench: Bench, argv: Sequence[str], threads: int | None) -> Command:
         workspace = bench.client
@@ -246,7 +246,7 @@ def _require_success(outcome: Outcome, kills: MemoryKills) -> Outcome:
     # A shell reports its child's SIGKILL as 137.
     if outcome.status in (-9, 137) and kills.happened():
         raise MeasurementError("The kernel killed the program for lack of memory.", outcome.output, "memory")
-    return outcome.check()
+    return require_started(outcome).check()
 
 
 def _extract(name: str, pattern: str, output: str) -> float | None:

@@ -6,10 +6,10 @@ It borrows the objects of its origin, which is only read.
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from benchreport.api import Command, MeasurementError
+from benchreport.api import Command, MeasurementError, Outcome
 from benchreport_plugins.hashing import entry_hash, site_outputs
 from benchreport_plugins.treatments.build.cache import digest
 from benchreport_plugins.treatments.build.git import Git, complaint
@@ -115,7 +115,7 @@ class Checkout:
         copies = [*[in_tree] * is_there, Git(origin.shell, f"{origin.store()}/modules/{name}")]
         if copy := next((each for each in copies if each.commit(commit)), None):
             self.add(copy, commit, target, with_changes=edited)
-        elif (fetched := own.run("submodule", "-q", "update", "--init", "--recursive", "--", path)).ok:
+        elif (fetched := _fetch_submodule(own, path)).ok:
             self.inputs.append(own("submodule", "status", "--recursive", "--", path))
         elif is_there:
             raise MeasurementError(
@@ -125,6 +125,14 @@ class Checkout:
             # The user's own checkout does without it.
             self.left_out[path] = complaint(fetched)
             self.inputs.append(["without", path])
+
+
+def _fetch_submodule(own: Git, path: str) -> Outcome:
+    # Settings reach the submodule's own git, whose remotes are others.
+    general = [(key, value) for key, value in own.settings if not key.startswith(("remote.", "lfs.url"))]
+    return replace(own, settings=general).run(
+        "submodule", "-q", "update", "--init", "--recursive", "--", path
+    )
 
 
 def changed_files(tree: Git) -> dict[str, str]:

@@ -70,7 +70,7 @@ def inspect_modules(shell: Shell, process: LiveProcess, folder: str, scratch: st
         )
         return inspect_scripts(shell, process, folder) or Check("build", "adjusted", detail)
     cure = "Point it at them in workload.env, as with PYTHONPATH or PERL5LIB."
-    return Check("build", "failed", f"{program} read none of this build's {len(modules)} modules. {cure}")
+    return Check("build", "failed", f"{program} read no module of this build. {cure}")
 
 
 def inspect_scripts(shell: Shell, process: LiveProcess, folder: str) -> Check | None:

@@ -107,19 +107,12 @@ class BuildTreatment(Treatment[BuildOptions]):
                 installed = (
                     shell.script(_HASH_TREE, self._prefix, timeout=options.timeout) if is_from_git else ""
                 )
-                watch_reads(shell, folder, workspace.scratch)
         if not entry.complete:
             cache.trim()
         facts = {"source": source.description, "flags": " ".join(toolchain.flags()) or "the project's own"}
         facts |= {"trained on": training.description} if options.pgo else {}
         cautions = [
-            Caution(
-                "no-submodule",
-                f"The submodule {path} was left out: {why}",
-                "early",
-                "A submodule was left out",
-            )
-            for path, why in source.left_out.items()
+            Caution("no-submodule", text, "early", "A submodule was left out") for text in _left_out(source)
         ]
         self._built = Built(options, folder, key, source.identity, installed[:64])
         self._known = Inspection(facts, checks, cautions=cautions)
@@ -127,6 +120,9 @@ class BuildTreatment(Treatment[BuildOptions]):
 
     @contextmanager
     def apply(self, workspace: Workspace) -> Iterator[Setup]:
+        # Not before now, since another variant may have run the same build.
+        if not self._proofs:
+            watch_reads(workspace.shell, self._built.folder, workspace.scratch)
         yield replace(workspace.setup, prefix=self._prefix)
 
     def prove(self, workspace: Workspace, process: LiveProcess) -> Inspection:
@@ -161,7 +157,14 @@ class BuildTreatment(Treatment[BuildOptions]):
         shell, options = workspace.shell, self.options
         shell.script(_FRESH_TREE, source.folder(), folder, *source.foreign, timeout=options.timeout)
         env = env | {"PREFIX": self._prefix} | ({"ALIGN": str(options.align)} if options.align else {})
-        run_commands(workspace, options, f"{folder}/source", env)
+        try:
+            run_commands(workspace, options, f"{folder}/source", env)
+        except MeasurementError as error:
+            raise MeasurementError(" ".join([str(error), *_left_out(source)]), error.log) from None
         if not shell.output("ls", "-A", self._prefix):
             raise MeasurementError("The build installed nothing. Make its commands install into $PREFIX.")
         list_modules(shell, folder)
+
+
+def _left_out(source: Source) -> list[str]:
+    return [f"The submodule {path} was left out: {why}" for path, why in source.left_out.items()]

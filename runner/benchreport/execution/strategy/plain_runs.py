@@ -16,7 +16,7 @@ from benchreport.results.ways import Key
 
 # A wait that comes in one run of five is seen nine times in ten.
 MOST_ROUNDS = 12
-_FEWEST_ROUNDS = 4
+FEWEST_ROUNDS = 4
 # The share of its time that a program may be asleep and still take turns.
 _MOST_WAITING = 0.1
 
@@ -24,8 +24,8 @@ _MOST_WAITING = 0.1
 class PlainRuns(Strategy):
     """It takes up to `seconds`, or twice that for the fewest rounds. All its variants may have to work."""
 
-    def __init__(self, plan: Plan, seconds: float, *, must_work: bool) -> None:
-        self._plan, self._seconds, self._must_work = plan, seconds, must_work
+    def __init__(self, plan: Plan, seconds: float, most: int, *, must_work: bool) -> None:
+        self._plan, self._seconds, self._most, self._must_work = plan, seconds, most, must_work
 
     def next(self, known: Known) -> Choice:
         plan, run, taken = self._plan, known.run, known.rounds("verdict")
@@ -33,9 +33,9 @@ class PlainRuns(Strategy):
             require_working(known)
         spent = sum(filter(None, taken.values()))
         is_dear = taken and spent * (1 + 1 / len(taken)) > 2 * self._seconds
-        if len(taken) >= MOST_ROUNDS or is_dear or has_failed(run):
+        if len(taken) >= self._most or is_dear or has_failed(run):
             return Choice()
-        if len(taken) >= _FEWEST_ROUNDS:
+        if len(taken) >= FEWEST_ROUNDS:
             is_plain = any(gap > run.info.tolerance + 4 * error for gap, error in _gaps(run))
             if is_plain or _waits(run) or spent > self._seconds:
                 return Choice()
@@ -59,6 +59,14 @@ def cpu_time_is_faithful(run: Run, tolerance: float) -> bool:
     """Elapsed time is CPU time ÷ the threads that can run. So all variants must have as many of those."""
     alike = [gap <= tolerance / 2 + 2 * error and error <= tolerance for gap, error in _gaps(run)]
     return bool(alike) and all(alike) and not _waits(run)
+
+
+def cpu_time_may_be_faithful(run: Run, tolerance: float) -> bool:
+    """Nothing speaks against it. The count of a program's threads is too rough on a busy host to say more."""
+    gaps = _gaps(run)
+    return (
+        bool(gaps) and all(gap <= tolerance + 3 * error < math.inf for gap, error in gaps) and not _waits(run)
+    )
 
 
 def _runnable(run: Run) -> dict[Key, dict[str, list[float]]]:

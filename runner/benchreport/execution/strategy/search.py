@@ -87,7 +87,8 @@ class Search:
 
     def _search_levels(self, line: Sequence[Point], found: Sequence[Level]) -> bool:
         gaps = [line[left.place : right.place + 1] for left, right in pairwise(found)]
-        odds = [max(_STEPS * (len(gap) - 1) / (len(line) - 1), _LEAST_ODDS) for gap in gaps]
+        lengths = [len(self._history.changes(gap[0], gap[-1], self._run.info)) for gap in gaps]
+        odds = [max(_STEPS * length / sum(lengths), _LEAST_ODDS) for length in lengths]
         explained: set[int] = set()
         known, tolerance = len(self.steps), self._run.info.tolerance
         while len(explained) < len(gaps):
@@ -158,7 +159,11 @@ class Search:
         ]
         if not (longest := max(stretches[0], stretches[-1], key=len) or max(inner, key=len, default=None)):
             return None
-        return gap[longest[int(len(longest) * (0.5, 0.25, 0.75)[self._running % 3])]]
+        # A merge counts for all that it brings.
+        changes = self._history.changes(gap[longest.start - 1], gap[longest.stop], self._run.info)
+        places = {at: place for place, at in enumerate(changes, 1)}
+        aim = len(changes) * (0.5, 0.25, 0.75)[self._running % 3]
+        return min(reversed(gap[longest.start : longest.stop]), key=lambda point: abs(places[point.at] - aim))
 
     def _add_step(self, gap: Sequence[Point], difference: Difference) -> None:
         """A merge is a culprit only once its branches have turned out to have none."""
