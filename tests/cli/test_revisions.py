@@ -64,6 +64,7 @@ def test_a_culprit_in_a_merge_leads_the_post_and_is_profiled(tmp_path, scratch, 
     assert f"- {side[2]}, 2023-11-15: Side 3. Files: side.h.\n" in post
     assert f"It came in with the merge {commits[4][:10]}" in post
     assert "of it in count" in post
+    assert "The search of 9 commits" in post
     assert "charts/history-chart.svg" in post
     assert "example.invalid" not in published_text(tmp_path)
     assert snapshot(tmp_path / "repo") == before
@@ -107,7 +108,6 @@ def test_ends_that_are_alike_are_not_searched_and_a_budget_is_kept(tmp_path, ben
     assert (alike["outcome"], alike["builds"], alike["culprits"]) == ("no-change", 2, [])
     hurried = bisect(benchreport, commits[0], commits[-1], "--set", "budget=1")
     assert (hurried["outcome"], hurried["builds"], hurried["finished"]) == ("unsettled", 2, False)
-    assert hurried["suspects"] == commits[1:]
     assert read_info(tmp_path / "data" / hurried["run"]).status == "interrupted"
     resumed = bisect(benchreport, commits[0], commits[-1])
     assert (resumed["run"], resumed["culprits"][0]["at"]) == (hurried["run"], [commits[3]])

@@ -47,7 +47,10 @@ def test_a_program_that_fails_or_hangs_costs_only_its_own_number(tmp_path, scrat
     argv = ["sh", "-c", "case {variant} in fails) exit 7 ;; hangs) sleep 60 ;; slow) sleep 0.8 ;; esac"]
     variants = dict.fromkeys(["fails", "hangs", "slow", "instant"], "")
     run = run_experiment(tmp_path, in_turns({"t": argv}, variants, "timeout = 1"))
-    assert causes(run) == {"fails": "sh exited with status 7.", "hangs": "sh did not finish within 1 s."}
+    assert causes(run) == {
+        "fails": "sh exited with status 7.",
+        "hangs": "sh did not finish within 1 s (workload.timeout).",
+    }
     assert {key[0] for key in values(run, "cpu_seconds")} == {"slow", "instant"}
     assert not leftovers(tmp_path, scratch)
 

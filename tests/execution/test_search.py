@@ -28,11 +28,34 @@ class Numbers(History):
         return Point(f"{point.name}'", point.at, {})
 
 
+class EndsInAMerge(Numbers):
+    """The last commit merges all but the first."""
+
+    def points(self, info):
+        return [self.good, self.bad]
+
+    def changes(self, before, after, info):
+        return [each.at for each in self.line[int(before.at) + 1 : int(after.at) + 1]]
+
+    def branches(self, before, after):
+        return [self.line[:-1]] if after == self.bad else []
+
+
 def search(
-    cost, *, seed=0, count=200, noise=0.01, broken=(), files=str, lies=lambda name, tries: 1, realigned=None
+    cost,
+    *,
+    seed=0,
+    count=200,
+    noise=0.01,
+    broken=(),
+    files=str,
+    lies=lambda name, tries: 1,
+    realigned=None,
+    kind=Numbers,
+    midway=lambda attempt: None,
 ):
     """Gives the outcome, the steps, and the numbers of builds and of rounds."""
-    generator, history = random.Random(seed), Numbers(count)
+    generator, history = random.Random(seed), kind(count)
     run = simulate(variants=(), tests={"t": ""}, threads=(), rounds=0, budget_seconds=1, schedule="turns")
     info = run.info
     info.tests = [model.TestRecord(name="t")]
@@ -42,6 +65,7 @@ def search(
         try:
             return attempt.outcome(), attempt.steps, len(info.variants), info.rounds
         except Unmeasured as lack:
+            midway(attempt)
             info.rounds += 1
             info.order.append([point.name for point in lack.points])
             host = generator.lognormvariate(0, 0.2)
@@ -139,6 +163,16 @@ def test_ends_far_apart_take_few_rounds_however_noisy():
 def test_no_count_of_rounds_ends_a_noisy_search():
     outcome, steps, _, rounds = search(lambda n: 1.04**n, count=2, noise=0.1, seed=1)
     assert (outcome, places(steps), rounds > 80) == ("found", [[1]], True)
+
+
+def test_a_search_that_stops_inside_a_merge_has_a_range_and_does_not_blame_the_merge():
+    attempts = []
+    _, steps, *_ = search(lambda n: 1.2 ** (n >= 70), kind=EndsInAMerge, midway=attempts.append)
+    assert (places(steps), steps[0].merged_by) == ([[70]], "199")
+    assert {step.after for attempt in attempts for step in attempt.steps} == {"70"}
+    ranges = [[int(point.at) for point in each.suspects] for each in attempts if each.suspects]
+    assert all(first < 70 <= last for first, last in ranges)
+    assert (ranges[0], ranges[-1]) == ([0, 199], [69, 70])
 
 
 def test_identical_files_are_never_a_culprit():

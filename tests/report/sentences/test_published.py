@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import pytest
+
 from benchreport.analysis import analyse
 from benchreport.report.amended import as_told
-from benchreport.report.topics import tldr
+from benchreport.report.topics import culprits, tldr
 from benchreport.report.topics.why.findings import tell
 from benchreport.results.model import ONE_CORE, Amendments
 from benchreport.results.store import read_run
@@ -67,3 +69,25 @@ def test_another_engine_is_not_explained_by_the_name_of_a_program():
     said = " ".join(each.text for _, each in tell(analyse(published("reads-after-writes"))))
     assert "rocksdb::" in said
     assert "mariadbd" not in said
+
+
+def test_a_searchs_chart_has_the_steps_that_its_words_have():
+    run = published("scan-between")
+    rows = {row.label: row for row in culprits.history_rows(run)}
+    assert list(rows) == [f"8.0.{n}" for n in range(28, 34)]
+    found = culprits.find_culprits(run)
+    for step, cell in found:
+        drawn = rows[step.after].ratio.ratio / rows[step.before].ratio.ratio
+        assert drawn == pytest.approx(cell.ratio, abs=0.0005)
+    assert {label for label, row in rows.items() if row.remark} == {step.after for step, _ in found} != set()
+
+
+def test_a_search_that_ran_out_of_time_leads_with_its_range():
+    run = published("scan-between")
+    left = {"steps": [], "finished": False, "outcome": "unsettled", "suspects": ["8.0.29", "8.0.30"]}
+    run.search.info.bisection = run.search.info.bisection.model_copy(update=left)
+    run.info.status, run.search.info.stopped = "interrupted", "budget"
+    assert next(culprits.say(run)).text == (
+        "The change in scan seems to come with one of 2 releases, from 8.0.29 to 8.0.30. "
+        "The search ran out of time. Repeat its command to go on."
+    )

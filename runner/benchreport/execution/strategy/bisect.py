@@ -188,6 +188,7 @@ class Bisect(Strategy):
             for name, each in search.points.items()
             if name in tried and each.at in places
         }
+        line[history.bad.name] = len(changes)
         suspects = history.changes(*search.suspects, info) if search.suspects else []
         return before.model_copy(
             update={

@@ -35,7 +35,8 @@ class History(ABC):
     def changes(self, before: Point, after: Point, info: RunInfo) -> Sequence[str]:
         """The `at` of all that `after` has and `before` lacks, the oldest first. Branches count too."""
         line = self.points(info)
-        return [point.at for point in line[line.index(before) + 1 : line.index(after) + 1]]
+        names = [point.name for point in line]
+        return [point.at for point in line[names.index(before.name) + 1 : names.index(after.name) + 1]]
 
     def describe(self, point: Point, info: RunInfo) -> Change:
         return Change(at=point.at)
