@@ -125,10 +125,12 @@ def plant(project, folder, steps):
 
 def calibrate(title, parent):
     """The steps of the loop that add 5% to the test's CPU time."""
-    project, toml, folder = PROJECTS[title], tomllib.loads(experiment(title)), parent / "calibration"
-    unpack(project, folder)
+    project, toml = PROJECTS[title], tomllib.loads(experiment(title))
 
-    def cpu_seconds(name):
+    def cpu_seconds(name, steps):
+        # Afresh, since zstd's `install` builds nothing twice.
+        unpack(project, folder := parent / f"{name}-source")
+        plant(project, folder, steps)
         env = os.environ | {"PREFIX": str(parent / name), "JOBS": "2"}
         script = "\n".join(toml["defaults"]["build"]["commands"])
         subprocess.run(["sh", "-ec", script], cwd=folder, env=env, check=True, capture_output=True)
@@ -143,9 +145,8 @@ def calibrate(title, parent):
             times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
         return sorted(times)[4]
 
-    plain = cpu_seconds("plain")
-    plant(project, folder, project.steps)
-    steps = round(project.steps * LOSS * plain / (cpu_seconds("planted") - plain))
+    plain = cpu_seconds("plain", 0)
+    steps = round(project.steps * LOSS * plain / (cpu_seconds("planted", project.steps) - plain))
     print(f"The test takes {plain:.2f} s, and {steps:,} steps add {LOSS:.0%}.", flush=True)
     return steps
 

@@ -158,10 +158,10 @@ class Bisect(Strategy):
         }
         batch = replace(batch, manners=manners)
         if new:
-            suspects = len(found.bisection.suspects)
-            batch = replace(
-                batch, news=f"Trying {' and '.join(new)}{f', with {suspects} left' * bool(suspects)}."
+            among = (
+                f", one of {search.halving}" if search.halving and not (search.finished or new[1:]) else ""
             )
+            batch = replace(batch, news=f"Trying {' and '.join(new)}{among}.")
         return Choice(batch, {"search": found})
 
     def _lasting(self, run: Run, searched: model.TestRecord) -> list[Test]:

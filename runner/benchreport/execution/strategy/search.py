@@ -45,6 +45,8 @@ class Search:
         self.points = {each.name: each for each in (history.good, history.bad)}
         # Those between which the step that it is after seems to be.
         self.suspects: tuple[Point, Point] | None = None
+        # The changes in the stretch that it last chose a candidate from.
+        self.halving = 0
         # Whether it has all the steps, and only looks into them now.
         self.finished = False
 
@@ -161,7 +163,7 @@ class Search:
             return None
         # A merge counts for all that it brings.
         changes = self._history.changes(gap[longest.start - 1], gap[longest.stop], self._run.info)
-        places = {at: place for place, at in enumerate(changes, 1)}
+        places, self.halving = {at: place for place, at in enumerate(changes, 1)}, len(changes)
         aim = len(changes) * (0.5, 0.25, 0.75)[self._running % 3]
         return min(reversed(gap[longest.start : longest.stop]), key=lambda point: abs(places[point.at] - aim))
 
