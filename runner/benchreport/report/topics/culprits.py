@@ -188,17 +188,20 @@ def _in_steps(run: Run, info: RunInfo, found: Bisection, culprits: Sequence[tupl
         or culprits[0][0].changes[1:]
     ):
         return []
-    ordered = sorted(culprits, key=lambda culprit: found.line.get(culprit[0].after, 0))
     steps = [
         text(
             Span(magnitude(cell.ratio), _link(cell)),
             f" in {called(info, step.after, found.good * bool(index))}",
         )
-        for index, (step, cell) in enumerate(ordered)
+        for index, (step, cell) in enumerate(_in_order(found, culprits))
     ]
     words = wording(run.info.metric)
     adjective = words.worse if culprits[0][1].verdict == "worse" else words.better
     return text(f"{_test(run, found)} gets {adjective} in steps: by ", listed(steps), ".")
+
+
+def _in_order(found: Bisection, culprits: Sequence[tuple[Step, Cell]]) -> list[tuple[Step, Cell]]:
+    return sorted(culprits, key=lambda culprit: found.line.get(culprit[0].after, 0))
 
 
 def _short(found: Bisection, at: str) -> str:
@@ -272,7 +275,7 @@ def write(page: Page) -> Iterator[str]:
     if culprits := find_culprits(run):
         steps = [
             [md.escape(f"{step.after} ÷ {step.before}"), ShownRatio.of(cell, link=_link(cell)).markdown]
-            for step, cell in culprits
+            for step, cell in _in_order(found, culprits)
         ]
         yield md.table(["Step", md.escape(_test(run, found))], steps, styles=["ratios"])
     if found.steps:
