@@ -122,7 +122,7 @@ def test_a_helper_lives_from_before_until_after_and_no_longer(tmp_path, scratch)
     daemon = f"setsid env -i sh -c 'echo $$ >pid; exec sleep 61' {tmp_path} >/dev/null 2>&1 &"
     alive = ["sh", "-c", "until [ -s pid ]; do sleep 0.05; done; sleep 0.2; kill -0 $(cat pid)"]
     noted = ["sh", "-c", f"kill -0 $(cat pid) && cat pid >>{tmp_path}/pids && rm pid"]
-    workload = f"before = {json.dumps([['sh', '-c', daemon]])}\nafter = {json.dumps([noted])}"
+    workload = f"timeout = 20\nbefore = {json.dumps([['sh', '-c', daemon]])}\nafter = {json.dumps([noted])}"
     run = run_experiment(tmp_path, command({"t": alive}, rounds=2, workload=workload))
     assert (causes(run), len(values(run, "seconds"))) == ({}, 2)
     pids = (tmp_path / "pids").read_text().split()

@@ -4,6 +4,7 @@ from tests.analysis.simulation import as_run
 
 from benchreport.analysis import analyse
 from benchreport.report.comparison.gate import judge_gate
+from benchreport.report.topics import tldr
 from benchreport.results.model import Failure
 
 BASE = [1000.1, 1001.2, 999.3]
@@ -58,3 +59,8 @@ def test_the_gate_at_five_percent(case):
     got, lines = judge_gate(analyse(as_run(values, **options)), 5)
     assert got == status
     assert message in "\n".join(lines) if message else not lines
+
+
+def test_a_cost_of_nothing_on_both_sides_is_told_as_no_change():
+    first = tldr(analyse(as_run([[[0, 0, 0]], [[0, 0, 0]]], **COUNTED)))[0]
+    assert first.text == "Nothing changes: every variant measures 0."

@@ -52,6 +52,8 @@ def tell(analysis: Analysis) -> Said:
         first, *rest = _verdicts(analysis, tallies)
         yield Place.VERDICT, first
         yield from ((Place.DETAIL, each) for each in rest)
+    elif any(cell.ratio for cell in analysis.cells) and not any(analysis.values.values()):
+        yield Place.VERDICT, sentence("verdict", "Nothing changes: every variant measures 0.")
     if second := [tally_of(analysis, each) for each in by_base(analysis)[1]]:
         first, *rest = _verdicts(analysis, second)
         whole = pooled(second)
