@@ -53,7 +53,7 @@ def tell(analysis: Analysis) -> Said:
         yield Place.VERDICT, first
         yield from ((Place.DETAIL, each) for each in rest)
     elif any(cell.ratio for cell in analysis.cells) and not any(analysis.values.values()):
-        yield Place.VERDICT, sentence("verdict", "Nothing changes: every variant measures 0.")
+        yield Place.VERDICT, sentence("summary", "Nothing changes: every variant measures 0.")
     if second := [tally_of(analysis, each) for each in by_base(analysis)[1]]:
         first, *rest = _verdicts(analysis, second)
         whole = pooled(second)
