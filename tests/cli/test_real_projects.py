@@ -9,6 +9,7 @@ from tests.hidden_losses import copy_case
 from tests.histories import QUICK, git, make_history
 from tests.running import only_run
 
+from benchreport.execution.strategy.plain_runs import FEWEST_ROUNDS
 from benchreport.results.store import run_folders
 
 pytestmark = pytest.mark.real
@@ -100,6 +101,18 @@ def test_a_commit_that_times_out_is_the_culprit(case, benchreport):
     assert done.returncode == 0, done.stderr
     (culprit,) = json.loads(done.stdout)["culprits"]
     assert (culprit["subject"], culprit["timeouts"]) == ("far slower", "begins")
+
+
+def test_a_wait_that_the_first_plain_runs_miss_is_still_found(tmp_path, benchreport):
+    make_history(tmp_path, 1, lambda n: 1, top='profile = "off"\ntolerance = 30')
+    source, runs = tmp_path / "repo/main.c", f'fopen("{tmp_path}/runs", "a")'
+    wait = f"FILE *runs = {runs}; fputc(0, runs); if (ftell(runs) > {FEWEST_ROUNDS}) usleep(500000);"
+    source.write_text(source.read_text().replace("int main(void) {", f"int main(void) {{ {wait}"))
+    git(tmp_path / "repo", "commit", "-qam", "Wait")
+    done = benchreport("bisect", "--good", "main~1", "--bad", "main", "--format", "json")
+    assert done.returncode == 0, done.stderr
+    assert [culprit["subject"] for culprit in json.loads(done.stdout)["culprits"]] == ["Wait"]
+    assert only_run(tmp_path).info.metric == "seconds"
 
 
 def test_watch_says_which_tags_it_takes_for_no_release(case, benchreport):

@@ -128,7 +128,7 @@ class Job(NamedTuple):
 
 
 def _found_no_change(folder: Path) -> bool:
-    search = read_run(folder, timeline=False).search
+    search = read_run(folder).search
     return bool(search and search.info.bisection and search.info.bisection.outcome == "no-change")
 
 
