@@ -10,7 +10,7 @@ from tests.histories import QUICK, git, make_history
 from tests.running import only_run
 
 from benchreport.execution.strategy.plain_runs import FEWEST_ROUNDS
-from benchreport.results.store import run_folders
+from benchreport.results.store import read_info, run_folders
 
 pytestmark = pytest.mark.real
 
@@ -85,14 +85,14 @@ def test_another_constant_is_not_identical_code(case, tmp_path, benchreport):
     assert [notice for notice in only_run(tmp_path).info.notices if notice.kind == "identical"] == []
 
 
-def test_a_change_in_a_folder_named_like_the_sites_own_is_built(case, tmp_path, benchreport):
+def test_a_change_in_a_folder_named_like_the_sites_own_is_built(tmp_path, benchreport):
     copy_case("run-stale-build", tmp_path)
     toml = tmp_path / "benchreport.toml"
     toml.write_text(f"rounds = 1\n{toml.read_text()}")
     subprocess.run(["sh", "make.sh"], cwd=tmp_path, check=True, capture_output=True)
     assert benchreport("run").returncode == 0
-    _, again = (json.loads((folder / "run.json").read_text()) for folder in sorted(run_folders(tmp_path)))
-    assert len({variant["facts"]["sha256 of app"] for variant in again["variants"]}) == 2
+    _, again = map(read_info, sorted(run_folders(tmp_path)))
+    assert len({variant.facts["sha256 of app"] for variant in again.variants}) == 2
 
 
 def test_a_commit_that_times_out_is_the_culprit(case, benchreport):
@@ -122,8 +122,8 @@ def test_watch_says_which_tags_it_takes_for_no_release(case, benchreport):
     assert all(tag in done.stderr for tag in ("v3.1.0a1", "v3.1.0b1", "v3.1.0-M1", "v3.1.0-preview.1"))
 
 
-def tagged_loss(site):
-    commits, _ = make_history(site, 2, lambda n: 1.2**n, **QUICK)
+def two_releases(site, growth):
+    commits, _ = make_history(site, 2, lambda n: growth**n, **QUICK)
     for number, commit in enumerate(commits):
         git(site / "repo", "tag", f"v{number}", commit)
 
@@ -132,7 +132,7 @@ def tagged_loss(site):
     ("arguments", "status"), [(("watch", *GATE), 1), (("bisect", "--good", "v0", "--bad", "v1"), 0)]
 )
 def test_an_interrupt_before_the_post_loses_neither_it_nor_the_gate(arguments, status, tmp_path, benchreport):
-    tagged_loss(tmp_path)
+    two_releases(tmp_path, 1.2)
     argv = [sys.executable, "-c", INTERRUPTED_BEFORE_THE_POST, *arguments]
     assert subprocess.run(argv, cwd=tmp_path, capture_output=True).returncode == 130
     before = only_run(tmp_path)
@@ -143,9 +143,7 @@ def test_an_interrupt_before_the_post_loses_neither_it_nor_the_gate(arguments, s
 
 
 def test_two_watches_at_once_publish_a_release_once(tmp_path):
-    commits, _ = make_history(tmp_path, 2, lambda n: 1, **QUICK)
-    for number, commit in enumerate(commits):
-        git(tmp_path / "repo", "tag", f"v{number}", commit)
+    two_releases(tmp_path, 1)
     argv = [sys.executable, "-m", "benchreport", "watch"]
     both = [subprocess.Popen(argv, cwd=tmp_path, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     posts = sorted(len(each.communicate()[0].split()) for each in both)
