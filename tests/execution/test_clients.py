@@ -93,7 +93,7 @@ def test_a_client_host_gets_in_only_with_the_password_which_is_never_shown(tmp_p
     run, site = only_run(tmp_path), published_text(tmp_path)
     assert run.info.schedule == "turns"
     for metric in ("cpu_us_per_op", "peak_rss_mib", "client_cpu_pct", "round_trip_ms"):
-        assert len([value for value in values(run, metric).values() if value > 0]) == 2
+        assert [value > 0 for value in values(run, metric).values()] == [True] * 2, metric + started.output
     assert "PostgresMain" in [frame.name for frame in run.profiles[0].frames]
     assert "A round trip took" in site
     assert "Server CPU per operation" in site

@@ -59,6 +59,19 @@ def test_a_servers_costs_are_counted_once_and_only_in_measured_time(shell, scrat
     assert costs["cs_per_op"] > 0
 
 
+def test_a_child_that_its_server_has_not_buried_loses_no_costs(shell):
+    """As when a backend ends just as its server is paused."""
+    busy = "import os\nif not os.fork(): os._exit(0)\nprint(flush=True)\nwhile True: pass"
+    server = shell.spawn(Command([sys.executable, "-c", busy]))
+    try:
+        assert server.read(30)
+        database = SimpleNamespace(pid=server.pid, account=None)
+        _, report = sampled(shell, Command(["sleep", "1.5"]), "", database, 1000)
+    finally:
+        server.kill()
+    assert report.values["cpu_us_per_op"] > 0
+
+
 def test_foreign_load_is_flagged(shell):
     cores = int(shell.output("getconf", "_NPROCESSORS_ONLN"))
     neighbours = [shell.spawn(Command(["sh", "-c", "while :; do :; done"])) for _ in range(cores)]

@@ -9,6 +9,7 @@ from benchreport.api import WALK_TREE, Command, LiveProcess, MeasurementError, S
 from benchreport.execution.measure.snapshot import Snapshot, Thread, read_threads
 
 _ANSWER_SECONDS = 10.0
+_TRIES_FOR_BURIAL = 10
 _READ = """
 cd "/proc/$1" && readlink exe && cat maps && printf '\\0' && cat environ || exit
 shift
@@ -63,8 +64,10 @@ class ProcessTree:
         return answer[1:-2]
 
     def counters(self, request: str, pid: int) -> Snapshot | None:
-        for _ in range(50):
-            if (snapshot := self.ask(request, pid)).steady:
+        """An ended child is waited for only briefly, since a paused parent can't bury it."""
+        for tries in range(50):
+            snapshot = self.ask(request, pid)
+            if not snapshot.changed and (not snapshot.unburied or tries >= _TRIES_FOR_BURIAL):
                 return snapshot
             time.sleep(0.01)
         return None

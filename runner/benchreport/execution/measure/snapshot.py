@@ -65,13 +65,14 @@ class Snapshot:
         self._fields: dict[str, dict[str, int]] = defaultdict(dict)
         self._stats: dict[str, list[str]] = {}
         self._host: dict[str, list[str]] = {}
-        self._changed = False
+        # Whether a process came or went while it was taken.
+        self.changed = False
         self.threads: dict[str, Scheduled] = {}
         for line in text.splitlines():
             path, _, content = line.removeprefix("/proc/").partition(":")
             pid, _, file = path.partition("/")
             if line == "changed":
-                self._changed = True
+                self.changed = True
             elif path == "uptime":
                 self._host[path] = content.split()
             elif path == "stat":
@@ -95,9 +96,9 @@ class Snapshot:
         return list(self._stats)
 
     @property
-    def steady(self) -> bool:
-        """No process came or went meanwhile. An ending one's counters move to its parent's."""
-        return not self._changed and all("VmSize" in self._fields.get(pid, ()) for pid in self._stats)
+    def unburied(self) -> bool:
+        """Whether a process has ended whose counters have yet to move to its parent's."""
+        return any("VmSize" not in self._fields.get(pid, ()) for pid in self._stats)
 
     def cpu(self) -> tuple[float, float] | None:
         """User and system seconds, with those of children that have ended."""
