@@ -25,6 +25,7 @@ from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.histogram import Histogram, events_needed, percentile_metric, percentile_of
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
 from benchreport.results.model import Better, BuildFacts, Factor, Measurement, Metric, Schedule, TestGroup
+from benchreport.temporary import temporary_folder
 
 __all__ = [
     "FACTOR_PREFIX",
@@ -99,5 +100,6 @@ __all__ = [
     "primary_metric",
     "split_command_line",
     "suggest",
+    "temporary_folder",
     "unguard_text",
 ]

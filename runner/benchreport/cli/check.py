@@ -1,5 +1,3 @@
-import tempfile
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,11 +25,12 @@ def command(
     from benchreport.experiment.template import Template
     from benchreport.jobs.revisions import pull_request
     from benchreport.results.store import read_run
+    from benchreport.temporary import temporary_folder
 
-    with interruptible(), tempfile.TemporaryDirectory() as site:
+    with interruptible(), temporary_folder() as site:
         job = pull_request(Template.load(experiment, overrides or ()), base, head, tips=tips)
         with (progress := Progress()).shown():
-            run = read_run(job.run(Path(site), progress, limit))
+            run = read_run(job.run(site, progress, limit))
     # Nothing is stored, so there is no run to extend. And the one factor would only repeat the ratios.
     run.info.experiment = None
     for variant in run.info.variants:

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import tempfile
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -35,6 +34,7 @@ from benchreport.jobs.releases import Releases
 from benchreport.jobs.settings import Settings
 from benchreport.results.model import SEARCH_BUDGET, RunInfo
 from benchreport.results.store import read_run
+from benchreport.temporary import temporary_folder
 
 _IN_TURNS = ('schedule="turns"', 'workload.metric="cpu_seconds"')
 _CHECK_BUDGET = "10 min"
@@ -103,7 +103,7 @@ class Job(NamedTuple):
         template = self.template.changed(["rounds=1", 'profile="off"'])
         for key in ("budget", "precision"):
             template.document.data.pop(key, None)
-        with tempfile.TemporaryDirectory() as folder:
+        with temporary_folder() as folder:
             experiment = template.experiment(self.variants, **self.keys)
             strategy = partial(
                 PlainRuns,
@@ -111,7 +111,7 @@ class Job(NamedTuple):
                 most=FEWEST_ROUNDS if quick else MOST_ROUNDS,
                 must_work=not self.follows,
             )
-            executor = Executor(Path(folder), experiment, progress, strategy)
+            executor = Executor(folder, experiment, progress, strategy)
             run = read_run(executor.run(only=self.tests, open_ended=True)[0])
         if has_failed(run) or not fit_in_memory(run, 3, executor.free_mib):
             return False

@@ -3,13 +3,13 @@
 import json
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import Literal
 
 from benchreport.errors import InputError
 from benchreport.provision.hugo import for_installed_hugo
 from benchreport.results.writer import write_atomically
+from benchreport.temporary import temporary_folder
 
 _PARTS = ("hugo.toml", "netlify.toml", "layouts", "site/assets/css", "site/assets/js", "site/static")
 # Each file as the site was given it, which is what tells the site's changes from the theme's.
@@ -90,7 +90,7 @@ def _merge(own: str, old: str, new: str) -> str | None:
     """None if both changed the same lines, or there is no git to tell."""
     if not shutil.which("git"):
         return None
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         for name, text in {"own": own, "old": old, "new": new}.items():
             Path(folder, name).write_bytes(text.encode())
         command = ["git", "merge-file", "--stdout", "own", "old", "new"]

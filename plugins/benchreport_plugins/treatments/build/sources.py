@@ -1,7 +1,6 @@
 """Where a build's source comes from, and what identifies it."""
 
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
-from benchreport.api import Command, MeasurementError, Shell
+from benchreport.api import Command, MeasurementError, Shell, temporary_folder
 from benchreport_plugins.hashing import content_hash, site_outputs
 from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.treatments.build.cache import Cache, digest
@@ -59,15 +58,15 @@ def staged(shell: Shell, store: Cache, options: BuildOptions, scratch: str) -> I
         shell.script('rm -rf -- "$1"', target, timeout=_FETCH_SECONDS)
     elif options.revision or options.is_working_tree:
         # A repository on this machine can be read only here.
-        with tempfile.TemporaryDirectory() as temporary:
-            is_here = shell.share(Path(temporary), target) == temporary
+        with temporary_folder() as temporary:
+            is_here = shell.share(temporary, target) == str(temporary)
 
             def share(checkout: Checkout) -> str:
                 if not is_here:
                     checkout.stop_borrowing()
-                return shell.share(Path(temporary), target)
+                return shell.share(temporary, target)
 
-            yield _checked_out(Git(LocalShell(), origin), options, name, temporary, share)
+            yield _checked_out(Git(LocalShell(), origin), options, name, str(temporary), share)
     else:
         yield _from_files(shell, Path(origin), name, target)
 

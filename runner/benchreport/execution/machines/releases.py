@@ -3,12 +3,12 @@
 import hashlib
 import platform
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchreport.api import MeasurementError, Shell
 from benchreport.execution.machines import software
+from benchreport.temporary import temporary_folder
 
 _SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64", "ppc64le": "linux-ppc64le"}
 _SYSTEM = "uname -m; getconf GNU_LIBC_VERSION 2>/dev/null; :"
@@ -53,9 +53,9 @@ def provide(
 def _copy(shell: Shell, ours: Path, theirs: str) -> None:
     draft = shell.script('mktemp -d "${1%/*}/draft.XXXXXX"', theirs)
     try:
-        with tempfile.TemporaryDirectory(prefix="moving.", dir=ours.parent) as staging:
-            software.relocate(ours, Path(staging, "prefix"), theirs)
-            shell.put(Path(staging, "prefix"), draft)
+        with temporary_folder(ours.parent) as staging:
+            software.relocate(ours, staging / "prefix", theirs)
+            shell.put(staging / "prefix", draft)
         shell.script(_PUBLISH, draft, theirs, software.COMPLETE)
     finally:
         shell.script('rm -rf -- "$1"', draft, timeout=600)
