@@ -92,6 +92,11 @@ def test_a_killed_search_goes_on_and_gives_the_range_that_does_not_build(tmp_pat
 
 def test_a_terminal_gets_the_culprits_full_hash_date_and_files(tmp_path, benchreport):
     commits, _ = make_history(tmp_path, 3, lambda n: 1.2 ** (n >= 2), **QUICK)
+    # A post that can't be written costs no answer, and no second search.
+    (tmp_path / "content").write_text("in the way")
+    unposted = benchreport("bisect", "--good", commits[0], "--bad", "main")
+    assert (unposted.returncode, unposted.stdout.startswith(f"- Commit {commits[2][:7]}, ")) == (2, True)
+    (tmp_path / "content").unlink()
     searched = benchreport("bisect", "--good", commits[0], "--bad", "main")
     assert searched.returncode == 0, searched.stderr
     detail = re.compile(
@@ -147,6 +152,15 @@ def test_a_server_setting_is_found_among_others(tmp_path, benchreport):
     assert first_finding(benchreport, result["run"])["text"].startswith(
         "Changing enable_indexscan from on to off makes "
     )
+
+
+def test_a_killed_check_leaves_no_folder(tmp_path, scratch):
+    make_history(tmp_path, 2, lambda n: 1, **QUICK)
+    check = subprocess.Popen([sys.executable, "-m", "benchreport", "check", "--base", "main~1"], cwd=tmp_path)
+    wait_for(lambda: [*scratch.glob("*/data/*/raw")])
+    check.kill()
+    check.wait()
+    wait_for(lambda: not [*scratch.iterdir()], 20)
 
 
 def test_check_compares_the_working_tree_and_leaves_nothing(tmp_path, benchreport):

@@ -33,7 +33,10 @@ def command(
     job = bisection(Template.load(experiment, overrides or ()), good, bad, test)
     with resumable() as progress:
         folder = job.run(site, progress)
-        post, run = publish(site, folder), read_run(folder)
+    # Before the post, whose failure must not cost the answer.
+    run = read_run(folder)
     print(bisection_as_json(run) if form is Format.json else bisection_as_text(run), flush=True)
+    with resumable():
+        post = publish(site, folder)
     progress.say(f"The post is {post.relative_to(site)}")
     mark_told(site, [folder.name])
