@@ -1,4 +1,5 @@
 import pytest
+from tests.hidden_losses import copy_case
 
 from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.secret_values import secret_values, withheld_variables
@@ -32,6 +33,13 @@ def scrubber():
         ("/home/Bob Smith/pg and /srv/a\\ b/c/d", "<home>/pg and <path>/d"),
         ("GET https://api.corp.test:8443/v1?sig=a1b2 failed", "GET https://<host>:8443/v1?<private> failed"),
         ("> Authorization: Basic Ym9iOng=", "> Authorization: Basic <password>"),
+        (
+            "cc -I/srv/acme/inc -L/home/bob/lib -isystem/home/ann/x",
+            "cc -I<path>/inc -L<home>/lib -isystem<home>/x",
+        ),
+        ("a >>/srv/acme/log 2>/home/ann/e </srv/acme/in", "a >><path>/log 2><home>/e <<path>/in"),
+        ("-o/data/my disk/1 file:///srv/acme/repo", "-o<scratch>/1 file://<path>/repo"),
+        ("reported by bob.lee+ci@mail.acme.test.", "reported by <email>."),
         ("at 2001:db8:0:1:2:3:4:5.", "at <address>."),
     ],
 )
@@ -44,6 +52,7 @@ def test_private_text_is_replaced(scrubber, raw, clean):
     [
         "cannot plan; annual",
         "cp /usr/bin/a /bin/b; curl http://localhost:80/?n=1 http://127.0.0.1/",
+        "<site>/data/run/x, -I/usr/include/x, 2>/dev/null, git@github.com:a/b.git, memcpy@GLIBC_2.2.5",
         "x264 --pass=2 --cache-bypass=on",
         "qps: 1.5 (r/w/o: 1.0/0.5/0.0) err/s: 0.00",
         "/usr/sbin/mariadbd: ready, see https://example.org/docs/page",
@@ -53,6 +62,36 @@ def test_private_text_is_replaced(scrubber, raw, clean):
 )
 def test_other_text_is_left_alone(scrubber, text):
     assert scrubber.clean(text) == text
+
+
+# In parts, so that no scanner takes them for real ones.
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Use ghp_" + "a1B" * 12,
+        "Add AKIA" + "Q7" * 8,
+        "Set the token: " + "c0ffee" * 4,
+        "With " + "aB3dE7" * 5,
+    ],
+)
+def test_a_token_that_nobody_declared_is_withheld_from_a_subject(scrubber, said):
+    assert scrubber.clean_output(f"{said} in CI") == f"{said.rpartition(' ')[0]} <password> in CI"
+
+
+def test_a_commits_words_and_files_are_otherwise_kept(scrubber):
+    subject = (
+        f"Revert {'c0ffee' * 6}: the key lookup in TestReadWrite64BitAlignment, token bucket-refill-rate"
+    )
+    assert scrubber.clean_output(subject) == subject
+    names = ["keys/bob@acme.test.pub", "ann/icon@2x.png"]
+    assert [*map(scrubber.clean_file_name, names)] == ["keys/<email>", "ann/icon@2x.png"]
+
+
+def test_a_dry_run_shows_no_path_that_follows_a_flag(tmp_path, benchreport):
+    copy_case("private-path-after-flag", tmp_path)
+    shown = benchreport("run", "--dry-run").stdout
+    assert all(each in shown for each in ("-I<path>/include", "-L<path>/lib", ">><path>/log"))
+    assert "acme-private" not in shown.partition("publish")[2]
 
 
 def test_an_experiment_keeps_its_labels_and_nothing_private(scrubber):

@@ -15,14 +15,20 @@ from benchreport.execution.record.secret_values import (
     inherited_secrets,
     is_secret_key,
     keys_of,
+    without_tokens,
 )
 
 # The same on every machine, so they say nothing of this one.
 _SYSTEM_FOLDERS = "usr/(?:s?bin|lib|lib64|share|include)|s?bin|lib|lib64|proc|sys|dev|etc"
 # A folder's name may have spaces. That can take a few words of a sentence too, which is the safer mistake.
 _FOLDER = r"[\w.@+~-]+(?:\\? [\w.@+~(&][\w.@+~()'&,-]*){0,4}"
-_OTHER_PATH = re.compile(rf"(?<![\w>./*~)\]}}%])/(?!(?:{_SYSTEM_FOLDERS})\b)(?:{_FOLDER}/+)+(?=[\w.])")
-_HOME = re.compile(rf"(?<![\w>./])/(?:home|Users)/(?:{_FOLDER}(?=/)|[\w.@-]+)")
+# A path may be glued to a flag, as in -I/srv, or to a redirection. What follows a stand-in is relative.
+_AFTER = r"(?P<lead><\w+>|(?<![\w-])-[A-Za-z]+|file://|(?<![{}]))"
+_OTHER_PATH = re.compile(
+    _AFTER.format(r"\w./*~)\]}%") + rf"/(?!(?:{_SYSTEM_FOLDERS})\b)(?:{_FOLDER}/+)+(?=[\w.])"
+)
+_HOME = re.compile(_AFTER.format(r"\w./") + rf"/(?:home|Users)/(?:{_FOLDER}(?=/)|[\w.@-]+)")
+_EMAIL = re.compile(r"(?<![\w.+-])(?!git@)[\w.+-]{1,64}@(?:[A-Za-z][\w-]*\.)+[A-Za-z]{2,}(?!\w)")
 _ADDRESS = re.compile(r"(?<![\w.-])(?!127\.0\.0\.1\b|0\.0\.0\.0)(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)")
 _IPV6 = re.compile(r"(?i)(?<![\w:.])(?:[\da-f]{0,4}:){2,7}[\da-f]{0,4}(?:%\w+)?(?![\w.]\w|\w)")
 _ACCOUNT = re.compile(r"'[^'\s]*'@'[^'\s]*'")
@@ -70,7 +76,7 @@ class Scrubber:
 
     def clean_output(self, text: str) -> str:
         """For what a program printed, which may be anything that it inherited."""
-        return self.clean(_replaced(text, _longest_first(self._inherited | self._secrets)))
+        return without_tokens(self.clean(_replaced(text, _longest_first(self._inherited | self._secrets))))
 
     def clean(self, text: str) -> str:
         return self._without(self._names, text)
@@ -78,6 +84,10 @@ class Scrubber:
     def clean_symbol(self, name: str) -> str:
         """A function's or a thread's. The word in `do_user_addr_fault` tells nothing of an account."""
         return self._without_paths(_replaced(name, self._secrets))
+
+    def clean_file_name(self, name: str) -> str:
+        """In a repository. A folder may well be called as an account is."""
+        return without_tokens(_EMAIL.sub("<email>", self.clean_symbol(_replaced(name, self._inherited))))
 
     def clean_table(self, value: Any, key: str = "", kept: Collection[str] = ()) -> Any:
         """For an experiment, whose titles and declared names stay as they were typed, like what is `kept`."""
@@ -106,17 +116,21 @@ class Scrubber:
         text = self._without_paths(_replaced(text, self._secrets))
         text = IN_HEADER.sub(r"\1<password>", NAMED.sub(r"\1<password>", text))
         text = URL_HOST.sub("<host>", LOGIN.sub("<account>@", text))
-        text = _ACCOUNT.sub("<account>", text)
+        text = _EMAIL.sub("<email>", _ACCOUNT.sub("<account>", text))
         text = _QUERY.sub(r"\1<private>", _IPV6.sub(_without_ipv6, _ADDRESS.sub("<address>", text)))
         for name in sorted(names, key=lambda name: (-len(name), name)):
             text = re.sub(rf"(?<![^\W_])(?<!<){re.escape(name)}(?![^\W_])", self._names[name], text)
         return text
 
     def _without_paths(self, text: str) -> str:
-        for path in sorted(self._paths, key=len, reverse=True):
-            stand_in = self._paths[path].replace("\\", r"\\")
-            text = re.sub(rf"(?<![\w>]){re.escape(path)}(?![\w-])", stand_in, text)
-        return _OTHER_PATH.sub("<path>/", _HOME.sub("<home>", text))
+        for path in sorted((each for each in self._paths if each in text), key=len, reverse=True):
+            pattern = _AFTER.format(r"\w") + rf"{re.escape(path)}(?![\w-])"
+            text = _without_path(re.compile(pattern), self._paths[path], text)
+        return _without_path(_OTHER_PATH, "<path>/", _without_path(_HOME, "<home>", text))
+
+
+def _without_path(pattern: re.Pattern[str], stand_in: str, text: str) -> str:
+    return pattern.sub(lambda found: found[0] if found["lead"][:1] == "<" else found["lead"] + stand_in, text)
 
 
 def _spellings(secrets: Iterable[str]) -> Iterator[str]:

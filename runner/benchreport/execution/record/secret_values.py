@@ -1,4 +1,4 @@
-"""Finds what must not be published in an experiment, and in the environment that its commands inherit."""
+"""Finds what must not be published: in an experiment, in what its commands inherit, and in other text."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -30,12 +30,26 @@ _IN_COMMAND = [
     re.compile(rf"(\b(?:sshpass +-p|redis-\w+ .*?-a) +){_WORD}"),
 ]
 _SHORTEST = 4
+# What nobody told us of: by its issuer's prefix, by the word before it, or by looking random.
+_ISSUED = (
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k[-_](?:live|test|proj|ant)[-_]|sk-|npm_|pypi-|hf_|AIza)"
+    r"(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}|A[KS]IA[\dA-Z]{16}|eyJ[\w-]{10,300}+\.[\w.-]{10,}"
+)
+_RANDOM = r"(?=\w{0,200}[a-z])(?=\w{0,200}[A-Z])(?=(?:[A-Za-z]{0,20}\d{1,20}[A-Za-z]){4})[A-Za-z\d]{24,}"
+_TOKEN = re.compile(rf"(?<![A-Za-z\d])(?:{_ISSUED})|(?<!\w)(?:{_RANDOM})")
+_ANNOUNCED = re.compile(
+    rf"""(?i)((?:{SECRET_WORD}|\bkey)(?: is| to)?:? ['"`]?)(?=[\w+/-]{{0,200}}[a-z]\d)[\w+/=-]{{12,}}"""
+)
 
 _PLACEHOLDER = re.compile(r"\{[\w-]+\}")
 _PLAIN_VALUE = re.compile(r"(?i)[-+]?[\d.]{0,12}([kmgt]i?b?|[mu]?s|%)?|on|off|true|false|yes|no")
 _TUNING = re.compile(r"(_RJEM_|JE_|TC|MI)?MALLOC_\w+|GLIBC_TUNABLES|LC_\w+|LANG|TZ")
 # What a login sets says nothing that the rules for names and paths leave standing.
 _OF_A_LOGIN = re.compile(r"(COLOR)?TERM|USER|LOGNAME|HOSTNAME|EDITOR|PAGER|DEBIAN_FRONTEND|XDG_\w+")
+
+
+def without_tokens(text: str) -> str:
+    return _ANNOUNCED.sub(r"\1<password>", _TOKEN.sub("<password>", text))
 
 
 def is_secret_key(key: str, value: str) -> bool:

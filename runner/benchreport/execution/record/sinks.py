@@ -1,13 +1,11 @@
 """A sink for each purpose of a batch: the run's own rows, a search's, the other placement's, and profiles."""
 
-import tempfile
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from benchreport.api import Caution, MeasurementError, Metric, Result
@@ -18,6 +16,7 @@ from benchreport.experiment.schema import Variant
 from benchreport.results.model import IDENTICAL, Aside, Bisection, Change, Run
 from benchreport.results.store import SEARCH_FOLDER
 from benchreport.results.writer import RunWriter
+from benchreport.temporary import temporary_folder
 
 if TYPE_CHECKING:
     from benchreport.analysis.model import Cell
@@ -75,7 +74,7 @@ class SearchSink(Recorder):
     def _clean(self, change: Change) -> Change:
         subject, files = self._scrubber.clean_output(change.subject), change.files
         return change.model_copy(
-            update={"subject": subject, "files": [*map(self._scrubber.clean_symbol, files)]}
+            update={"subject": subject, "files": [*map(self._scrubber.clean_file_name, files)]}
         )
 
 
@@ -90,9 +89,9 @@ class _SideSink(Recorder):
     round_name: str
 
     def __init__(self, to: Destination, subject: Subject) -> None:
-        self._subject, self._copy = subject, tempfile.TemporaryDirectory()
-        info = subject.run.info.model_copy(deep=True)
-        super().__init__(to, Store(Path(self._copy.name), Run(info, []), to.progress.say))
+        self._subject, self._copy = subject, ExitStack()
+        folder, info = self._copy.enter_context(temporary_folder()), subject.run.info.model_copy(deep=True)
+        super().__init__(to, Store(folder, Run(info, []), to.progress.say))
 
     def conclude(self, conclusion: Subject) -> None:
         """It is the subject that the sink was opened with."""
