@@ -7,6 +7,7 @@ from tests.running import command, only_run, values, wait_for
 
 from benchreport.errors import InputError
 from benchreport.results.store import read_run
+from benchreport.results.writer import store_run
 
 
 def with_cell(line, column, text):
@@ -52,6 +53,54 @@ def test_a_record_that_makes_no_sense_is_refused(folder, more, message):
     path = folder / "run.json"
     path.write_text(f"{path.read_text().rstrip()[:-1]}, {more}}}")
     with pytest.raises(InputError, match=f"run.json: .*{message}"):
+        read_run(folder)
+
+
+def halve(path):
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[: len(lines) // 2]))
+
+
+def zero_a_histogram(path):
+    first, _, rest = path.read_text().partition("\n")
+    line = json.loads(first)
+    path.write_text(json.dumps(line | {"counts": [0] * len(line["counts"])}) + "\n" + rest)
+
+
+def drop_a_lesser_metric(path):
+    path.write_text(
+        "".join(line for line in path.read_text().splitlines(True) if ",peak_rss_mib," not in line)
+    )
+
+
+@pytest.mark.parametrize(
+    ("run", "file", "damage"),
+    [
+        *(
+            (f"12-{day}-postgresql-16", "latencies.jsonl", how)
+            for day in (29, 31)
+            for how in (halve, zero_a_histogram)
+        ),
+        *((f"12-{day}-postgresql-16", "turns.jsonl", halve) for day in (29, 31)),
+        ("12-31-postgresql-16", "latencies.jsonl", Path.unlink),
+        ("12-31-postgresql-16", "timeline.csv", halve),
+        ("12-31-postgresql-16", "measurements.csv", drop_a_lesser_metric),
+        ("12-31-postgresql-16", "profiles/2-1-*.json", Path.unlink),
+        ("scan-between", "search/run.json", Path.unlink),
+    ],
+)
+def test_a_file_that_lost_a_part_is_refused_by_name(run, file, damage, tmp_path):
+    (source,) = (Path(__file__).parents[2] / "data").glob(f"*{run}*")
+    folder = Path(shutil.copytree(source, tmp_path / "run", ignore=shutil.ignore_patterns("raw")))
+    damage(path := min(folder.glob(file)))
+    with pytest.raises(InputError, match=f"{path}: .*Restore"):
+        read_run(folder)
+
+
+def test_a_stored_run_lists_its_search(tmp_path):
+    (source,) = (Path(__file__).parents[2] / "data").glob("*scan-between*")
+    shutil.rmtree((folder := store_run(tmp_path, read_run(source))) / "search")
+    with pytest.raises(InputError, match=r"search/run\.json: run\.json lists it, but it is missing"):
         read_run(folder)
 
 

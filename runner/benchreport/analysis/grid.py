@@ -14,6 +14,7 @@ from benchreport.errors import InputError
 from benchreport.limits import MOST_CELLS, MOST_PLACES, MOST_VARIANTS
 from benchreport.results.grouping import grouped
 from benchreport.results.histogram import COARSE_GROWTH, percentile_of
+from benchreport.results.identities import impossible_metrics
 from benchreport.results.metrics import BEHIND, MEASURED, is_latency
 from benchreport.results.model import Measurement, Run, RunInfo, Schedule
 
@@ -26,6 +27,13 @@ class Grid:
 
     def __init__(self, run: Run, metric: str, own_metrics: Mapping[str, str] | None = None) -> None:
         self._rows = defaultdict(list, grouped(run.measurements, attrgetter("metric")))
+        self.impossible = impossible_metrics(run)
+        if metric in self.impossible:
+            raise InputError(
+                f"This run's values of {metric} can't all be true. Measure it again to compare them."
+            )
+        for name in self.impossible:
+            del self._rows[name]
         # By test, where it is compared by another metric.
         self.own_metrics = own = own_metrics or {}
         if own:

@@ -60,6 +60,8 @@ class Result:
     files: Mapping[str, str] = field(default_factory=dict)
     # Of its measured events. With it, any percentile can be compared later.
     latencies: Histogram | None = None
+    # From a `Paced` client that also works outside its turns: all the operations that it did.
+    lifetime_ops: int | None = None
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class Inspection:
     # For a thing, (what was asked, what came of it). Variants that differ only in the first are flagged.
     fingerprints: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     build: BuildFacts | None = None
+    # By setting or trait: parts of the names of the tasks and waits that it governs, as a profile has them.
+    governs: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,10 @@ class Database(ABC):
     @abstractmethod
     def trouble(self) -> MeasurementError | None:
         """What is wrong, if the server has died or stopped answering."""
+
+    def new_errors(self) -> Sequence[str]:
+        """Of the statements that failed since this was last asked, whatever their clients made of that."""
+        return ()
 
     def watch_threads(self) -> AbstractContextManager[Callable[[], Mapping[int, tuple[str, str | None]]]]:
         """For a profile, a function that is called while a test works, about 50 times a second.

@@ -4,8 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
 from itertools import pairwise
+from operator import attrgetter
 
-from benchreport.results.model import Latencies, Measurement, Profile, RunInfo
+from benchreport.results.model import Latencies, Measurement, Profile, Run, RunInfo, Turns
 from benchreport.results.ways import Key
 
 # perf gives at most 127 frames of the kernel and as many of the program.
@@ -29,7 +30,8 @@ def contradiction(info: RunInfo) -> str | None:
 def uneven(profile: Profile) -> str | None:
     lengths: set[int] = set()
     for side in (profile.before, profile.after):
-        tables: list[Mapping[str, Sized]] = [side.tasks, side.functions, side.counters, *side.waits.values()]
+        tables: list[Mapping[str, Sized]] = [side.tasks, side.functions, side.counters, side.waiters]
+        tables += side.waits.values()
         columns: list[Sized] = [
             side.seconds,
             side.ops,
@@ -74,8 +76,30 @@ def stray_histogram(info: RunInfo, rows: Sequence[Latencies]) -> str | None:
     for number, row in enumerate(rows, 1):
         if row.variant not in variants:
             return f'line {number}: the variant "{row.variant}" is not in run.json'
+        if row.counts and not any(row.counts):
+            return f"line {number}: the histogram has no event"
         if len(row.counts) * math.log10(row.growth) > _MOST_DECADES:
             return f"line {number}: no event can have taken that long"
+    return None
+
+
+def stray_profile(info: RunInfo, profile: Profile) -> str | None:
+    if strangers := {profile.variant, profile.base} - {each.name for each in info.variants}:
+        return f'the variant "{min(strangers)}" is not in run.json'
+    known = (profile.test, profile.threads) in {(each.name, each.threads) for each in info.tests}
+    return None if known else f'the test "{profile.test}" is not in run.json'
+
+
+def lost_line(run: Run, lines: Sequence[Turns] | Sequence[Latencies]) -> str | None:
+    """For a run that doesn't say what it holds: a test that had a line in one round had one in the next."""
+    present, begun = {line[:4] for line in lines}, set()
+    finished = {(block.variant, block.round) for block in run.info.finished}
+    for row in sorted(run.measurements if lines else (), key=attrgetter("round")):
+        test = row.variant, row.test, row.threads, row.schedule
+        if (row.variant, row.test, row.threads, row.round) in present:
+            begun.add(test)
+        elif test in begun and (row.variant, row.round) in finished:
+            return f'"{row.variant}" has no line for {row.test} in round {row.round}, which run.json lists'
     return None
 
 

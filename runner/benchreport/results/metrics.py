@@ -19,6 +19,8 @@ MEASURED = "measured_seconds"
 BACKGROUND = "background_cpu_pct"
 # From this many percent, a test counts as making those threads work.
 BACKGROUND_FROM = 5
+# Where a file has only the mean of its repetitions: the standard error of that.
+MEAN_ERROR = "mean_error_pct"
 # Of a program: how many of its threads were on a core or queued for one, on average.
 RUNNABLE = "runnable_threads"
 
@@ -51,6 +53,7 @@ _KNOWN = {
     "steal_pct": Metric("%", "lower"),
     "foreign_cpu_pct": Metric("%", "lower"),
     TURN_NOISE: Metric("%", "lower"),
+    MEAN_ERROR: Metric("%", "lower"),
     MEASURED: Metric("s", "lower"),
     RUNNABLE: Metric("threads", "higher"),
     BACKGROUND: Metric("%", "lower"),

@@ -4,6 +4,7 @@ Format 1 knew a few tests, groups, factors, facts and caveats by name. This is t
 The names are those of stored data, so they never change, and a new plugin adds none.
 """
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -16,15 +17,19 @@ from benchreport.results.model import (
     Caveat,
     Declarations,
     Factor,
+    Measurement,
     Run,
     RunInfo,
     TestGroup,
     TestRole,
     Told,
+    VariantRecord,
 )
 
 _BEFORE_WRITES = re.compile(r"\.pre(?=_|$)")
 _HASH, _TRAINED = "sha256 of ", "trained on"
+# They gave turns and histograms for every trial of a test, once they gave any.
+OWN_RUNNERS = ("sysbench-oltp", "sysbench-fileio", "pgbench")
 GROUPS = {
     "point": TestGroup("point queries", rank=0),
     "range": TestGroup("range queries", rank=1),
@@ -60,6 +65,11 @@ _SUMMARIES = {
     "metric-missing": "A metric was missing from the output",
     "unsettled": "Post-write work had not finished",
 }
+_INNODB_GOVERNS = {
+    "innodb_purge_threads": ["srv_purge", "srv_worker"],
+    **{name: ["io_write", "page_cleaner", "page_flush"] for name in ("innodb_io_capacity", "flush method")},
+    "innodb_log_writer_threads": ["log_write", "log_flush"],
+}
 _SLOW_JEMALLOC = "conda-forge's jemalloc is built without initial-exec TLS, so it is slower than upstream's."
 
 
@@ -69,8 +79,31 @@ def migrate(run: Run) -> Run:
         run = _from_format_1(run)
     if run.info.format < FORMAT:
         notices = [*run.info.notices, *_on_one_core(run.info)]
-        run = replace(run, info=run.info.model_copy(update={"format": FORMAT, "notices": notices}))
+        variants = [*map(_with_governing_settings, run.info.variants)]
+        info = run.info.model_copy(update={"format": FORMAT, "notices": notices, "variants": variants})
+        run = replace(run, info=info, measurements=_without_explain(run))
     return run
+
+
+def _with_governing_settings(variant: VariantRecord) -> VariantRecord:
+    is_innodb = "innodb_io_capacity" in variant.settings
+    return variant.model_copy(update={"governs": _INNODB_GOVERNS}) if is_innodb else variant
+
+
+def _without_explain(run: Run) -> list[Measurement]:
+    """Format 2 counted the EXPLAIN before a test as one of its queries, which shows among a few scans."""
+    scans = {(*row[:5], row.metric): row.value for row in run.measurements if row.test == "scan"}
+    if not scans or run.info.runner != "sysbench-oltp":
+        return run.measurements
+
+    def corrected(row: Measurement) -> Measurement:
+        queries, events = (scans.get((*row[:5], metric)) for metric in ("qps", "tps"))
+        power = -1 if row.metric in ("qps", "rows_s") else int(row.metric.endswith("_per_op"))
+        if not (queries and events) or math.isclose(queries, events):
+            return row
+        return row._replace(value=row.value * (queries / events) ** power)
+
+    return [*map(corrected, run.measurements)]
 
 
 def _on_one_core(info: RunInfo) -> list[Caveat]:

@@ -231,6 +231,8 @@ class VariantRecord(Record):
     cache_mib: float | None = None
     load: Load | None = None
     build: BuildFacts | None = None
+    # By setting or trait: parts of the names of the tasks and waits that it governs.
+    governs: dict[str, list[str]] = {}
 
 
 class CheckRecord(Record):
@@ -377,6 +379,8 @@ class ProfileSide(Record):
     counters: dict[str, list[NonNegativeFloat]] = {}
     # By statement.
     plans: dict[str, str] = {}
+    # By task: the threads that were looked at for `waits`, whether they waited or not.
+    waiters: dict[str, list[NonNegativeInt]] = {}
 
 
 class Profile(Record):
@@ -517,6 +521,8 @@ class RunInfo(Record):
     files: list[StoredFile] = []
     # Only in a search's own run.
     bisection: Bisection | None = None
+    # Once it has stopped, by the path of each file that a post is made from: how much that holds.
+    holds: dict[str, NonNegativeInt] = {}
 
     @property
     def looked(self) -> bool:

@@ -1,6 +1,7 @@
 """Finding and reading the runs in a site's data folder."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -9,8 +10,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from benchreport.errors import InputError, as_unicode, suggest
 from benchreport.results.csv_format import parse_measurements, parse_samples
-from benchreport.results.integrity import contradiction, lost_rows, stray_histogram, stray_row, uneven
-from benchreport.results.migration import migrate
+from benchreport.results.integrity import (
+    contradiction,
+    lost_line,
+    lost_rows,
+    stray_histogram,
+    stray_profile,
+    stray_row,
+    uneven,
+)
+from benchreport.results.migration import OWN_RUNNERS, migrate
 from benchreport.results.model import FORMAT, Latencies, Profile, Run, RunInfo, Turns
 
 INFO_FILE = "run.json"
@@ -98,18 +107,61 @@ def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) ->
     if problem := stray_histogram(info, latencies):
         raise _damaged(folder / LATENCIES_FILE, problem)
     run = Run(info, measurements, samples, turns, latencies=latencies)
-    profiles = list(map(_read_profile, sorted(folder.glob(PROFILE_FILES)))) if timeline else []
-    searched = timeline and not info.bisection and (folder / SEARCH_FOLDER / INFO_FILE).exists()
+    unread = [MEASUREMENTS_FILE] * bool(lost) + [TIMELINE_FILE, TURNS_FILE] * (not timeline)
+    _require_whole(folder, run, unread)
+    profiles = [_read_profile(path, info) for path in sorted(folder.glob(PROFILE_FILES))] if timeline else []
+    searched = timeline and not info.bisection and _has_search(folder, info)
     search = read_run(folder / SEARCH_FOLDER, to_finish=to_finish) if searched else None
     return replace(migrate(run), profiles=profiles, search=search)
 
 
-def _read_profile(path: Path) -> Profile:
+def holdings(folder: Path, run: Run) -> dict[str, int]:
+    """For `RunInfo.holds`. They are counts and no checksums, so that a file may be saved another way."""
+    patterns = PROFILE_FILES, f"{SEARCH_FOLDER}/{INFO_FILE}", f"{SEARCH_FOLDER}/{PROFILE_FILES}"
+    whole = [str(path.relative_to(folder)) for pattern in patterns for path in sorted(folder.glob(pattern))]
+    return {name: count for name, (count, _) in _counts(run).items() if count} | dict.fromkeys(whole, 1)
+
+
+def _counts(run: Run) -> dict[str, tuple[int, str]]:
+    return {
+        MEASUREMENTS_FILE: (len(run.measurements), "rows"),
+        TIMELINE_FILE: (len(run.timeline), "rows"),
+        TURNS_FILE: (sum(round(ops) for each in run.turns for ops in each.ops), "operations"),
+        LATENCIES_FILE: (sum(sum(each.counts) for each in run.latencies), "events"),
+    }
+
+
+def _require_whole(folder: Path, run: Run, unread: Collection[str]) -> None:
+    info = run.info
+    for name in [*info.holds, *(file.path for file in info.files)]:
+        if not (folder / name).exists():
+            raise _damaged(folder / name, f"{INFO_FILE} lists it, but it is missing")
+    for name, (count, things) in _counts(run).items() if info.holds else ():
+        if count != (listed := info.holds.get(name, 0)) and name not in unread:
+            raise _damaged(folder / name, f"it holds {count:,} {things}, and {INFO_FILE} lists {listed:,}")
+    if not info.holds and info.runner in OWN_RUNNERS:
+        for name, problem in (
+            (TURNS_FILE, lost_line(run, run.turns)),
+            (LATENCIES_FILE, lost_line(run, run.latencies)),
+        ):
+            if problem:
+                raise _damaged(folder / name, problem)
+
+
+def _has_search(folder: Path, info: RunInfo) -> bool:
+    """A run that died may have made only the folder."""
+    search = folder / SEARCH_FOLDER
+    return (search / INFO_FILE).exists() or (
+        info.status != "running" and (search / MEASUREMENTS_FILE).exists()
+    )
+
+
+def _read_profile(path: Path, info: RunInfo) -> Profile:
     try:
         profile = Profile.model_validate_json(_read_text(path))
     except ValidationError as error:
         raise _damaged(path, _first_fault(error)) from None
-    if problem := uneven(profile):
+    if problem := uneven(profile) or stray_profile(info, profile):
         raise _damaged(path, problem)
     return profile
 

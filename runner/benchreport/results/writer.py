@@ -23,6 +23,7 @@ from benchreport.results.store import (
     SEARCH_FOLDER,
     TIMELINE_FILE,
     TURNS_FILE,
+    holdings,
     read_info,
 )
 
@@ -68,7 +69,7 @@ def _write_whole(folder: Path, run: Run) -> None:
         _write_whole(folder / SEARCH_FOLDER, run.search)
     for profile in run.profiles:
         RunWriter(folder).add_profile(run.info, profile)
-    RunWriter(folder).replace(run)
+    RunWriter(folder).replace(replace(run, info=run.info.model_copy(update={"holds": holdings(folder, run)})))
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from benchreport.api import MeasurementError, Result, Test, known_metric
+from benchreport.api import Caution, MeasurementError, Result, Test, known_metric
 from benchreport.execution.measure.participant import Instruments, Participant, each
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.suspension import Suspended, suspensions
+from benchreport.results.identities import impossible_values
 from benchreport.results.ways import Manner
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
@@ -54,6 +55,16 @@ def _check(participant: Participant) -> None:
             raise MeasurementError(f"The runner gave {value} for {name}, which can't be a measurement.")
     if not all(0 < seconds < math.inf and 0 <= ops < math.inf for seconds, ops in result.turns):
         raise MeasurementError("The runner gave a turn whose seconds or operations can't be a measurement.")
+    test, seconds = participant.test, sum(seconds for seconds, _ in result.turns)
+    broken = impossible_values(result.values, None if test.rate else test.threads, seconds)
+    if reason := broken.get(next(iter(metrics))):
+        raise MeasurementError(f"The runner's figures can't be true: {reason}.", kind="check")
+    cautions = [
+        Caution("impossible", f"{name} is left out, since {reason}.", told="setup")
+        for name, reason in broken.items()
+    ]
+    values = {name: value for name, value in result.values.items() if name not in broken}
+    participant.result = replace(result, values=values, cautions=[*result.cautions, *cautions])
 
 
 def _add_reports(participant: Participant, trial: Sequence[Participant]) -> None:

@@ -266,7 +266,7 @@ class Recorder:
         ]
         seconds, ops = [round(length, 6) for length, _ in result.turns], [ops for _, ops in result.turns]
         turns = [model.Turns(variant, test.name, test.threads, round_, seconds, ops)] if ops else []
-        timed = filter(None, [result.latencies])
+        timed = [result.latencies] if result.latencies and result.latencies.events else []
         latencies = [model.Latencies(variant, test.name, test.threads, round_, *each) for each in timed]
         self.store.add(model.Run(info, rows, samples, turns, latencies=latencies))
 
@@ -326,6 +326,7 @@ class Recorder:
         record.facts.update(self._cleaned(found.facts))
         record.settings.update(self._cleaned(found.settings))
         record.traits.update(self._cleaned(found.traits))
+        record.governs |= {name: [*parts] for name, parts in found.governs.items()}
         record.asked = list(dict.fromkeys([*record.asked, *found.asked]))
         record.build = build_after(record.build, found.build)
         record.cache_mib = found.cache_mib or record.cache_mib

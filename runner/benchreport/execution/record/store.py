@@ -11,6 +11,7 @@ from benchreport.api import Test
 from benchreport.errors import BenchreportError
 from benchreport.execution.interrupts import uninterrupted
 from benchreport.results import model
+from benchreport.results.store import holdings
 from benchreport.results.ways import with_ways_applied
 from benchreport.results.writer import RunWriter, slug
 
@@ -70,6 +71,7 @@ class Store:
     def close(self, status: model.Status) -> None:
         with self.changing() as info:
             info.status = status
+            self._take_stock()
             if status != "interrupted":
                 # Whatever else has touched the files meanwhile.
                 self.rewrite()
@@ -88,6 +90,8 @@ class Store:
         with self._writing():
             self._writer.add(more)
             self._run.extend(more)
+            if self.info.status != "running":
+                self.rewrite()
 
     def add_log(self, scope: Scope, text: str) -> None:
         with self._writing():
@@ -141,7 +145,12 @@ class Store:
 
     def rewrite(self) -> None:
         with self._writing():
+            self._take_stock()
             self._writer.replace(self._run)
+
+    def _take_stock(self) -> None:
+        """While it runs, the files are ahead of run.json."""
+        self.info.holds = {} if self.info.status == "running" else holdings(self._writer.folder, self._run)
 
     def _seconds(self) -> float:
         """Spent on the run so far, over all its attempts."""

@@ -169,15 +169,19 @@ def write_other_metrics(page: Page) -> Iterator[str]:
     if page.large or not analysis.absolute:
         return
     shown = {analysis.metric, *_SHOWN_ELSEWHERE, *(cost.metric for cost in find_efficiency(analysis))}
-    folds = []
+    impossible, folds = analysis.study.grid.impossible, []
     for metric, definition in page.info.metrics.items():
-        if metric not in shown and any(map(any, page.repetitions[metric].values())):
+        if metric not in shown | impossible and any(map(any, page.repetitions[metric].values())):
             unit = f" ({definition.unit})" if definition.unit else ""
             folds.append(md.fold(md.escape(metric + unit), values_table(page, metric)))
     if folds:
         yield md.aside(
             "Geometric means over rounds, or plain means where a round gave 0, and their ranges."
             " `benchreport compare --metric` gives verdicts."
+            + "".join(
+                f" {md.escape(name)} is left out, since it contradicts the run’s other figures."
+                for name in sorted(impossible)
+            )
         )
         yield from folds
 
