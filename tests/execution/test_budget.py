@@ -191,15 +191,22 @@ def test_an_experiment_with_a_private_path_is_extended_from_its_file(tmp_path, s
 
 @pytest.mark.real
 def test_chosen_lengths_count_only_measured_work(tmp_path, scratch):
-    workload = {"tests": ["read-only_range=10", "update-index"], "seconds": None, "warmup": None}
+    workload = {
+        "tests": ["read-only_range=10", "scan", "update-index"],
+        "rows": 3000,
+        "seconds": None,
+        "warmup": None,
+    }
     run = run_experiment(tmp_path, oltp({"a": POSTGRES, "b": POSTGRES}, top="budget = 1", **workload))
-    assert (run.info.stopped, [trial.seconds for trial in run.info.trials]) == ("budget", [0.25, 0.25])
+    assert (run.info.stopped, [trial.seconds for trial in run.info.trials]) == ("budget", [0.25] * 3)
     assert not {"seconds", "warmup"} & run.info.experiment["workload"].keys()
-    assert len(run.turns) == len(values(run, "turn_noise_pct")) == 4
+    assert len(run.turns) == len(values(run, "turn_noise_pct")) == 6
     for turns in run.turns:
-        key, statements = turns[:4], {"update-index": 1, "read-only_range=10": 16}[turns.test]
+        key, statements = turns[:4], {"scan": 1, "update-index": 1, "read-only_range=10": 16}[turns.test]
         assert values(run)[key] == pytest.approx(statements * sum(turns.ops) / sum(turns.seconds), rel=1e-3)
         assert values(run, "tps")[key] == pytest.approx(values(run)[key] / statements)
+        # One client is in one transaction at a time. On a busy host it may be held up between two.
+        assert 0.5 < values(run, "latency_avg_ms")[key] * values(run, "tps")[key] / 1000 < 1.001
     assert set(values(run, "unchanged_pct").values()) == {0}
     log = next(tmp_path.glob("data/*/raw/1-a/round-1.log")).read_text()
     assert log.count("# Warmed up for") >= 4

@@ -9,7 +9,7 @@ from benchreport.api import MeasurementError, Outcome, Paced, Process, Result
 from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.validity import require_success, require_summary
 
-_ANSWER = re.compile(r"ready|turn (\d+) (\d+) ([\d.]+) ([\d.]+)")
+_ANSWER = re.compile(r"ready|turn (\d+) (\d+) ([\d.]+) ([\d.]+) ([\d.]+)")
 # Threads finish a turn one by one, which must be a small part of it.
 _EVENTS_PER_THREAD = 20
 # The unmeasured start of a brief turn, in which the core's caches fill and the server's threads wake.
@@ -51,6 +51,8 @@ class PacedSysbench(Paced):
         self._leads_in, self._warms = leads_in and threads == 1, warms
         # Orders so far, and the events that were not measured.
         self._orders = self._warmed = self._tried = self._led_in = 0
+        # The sum of the measured latencies.
+        self._busy = 0.0
         self._answers()
 
     def warm(self, seconds: float) -> float | None:
@@ -65,7 +67,7 @@ class PacedSysbench(Paced):
     def go(self, seconds: float) -> None:
         if self._leads_in and not self._turns:
             self._order(0, _TRIAL_TURN)
-            self._tried = self._work_done()[1]
+            self._tried, self._busy = self._work_done()[1], 0
         self.lead_in = max(_LEAD_IN if self._leads_in else 0, self.least_lead_in)
         self._order(self.lead_in, max(seconds, self._shortest))
 
@@ -90,6 +92,7 @@ class PacedSysbench(Paced):
         """Its seconds, its measured events and its other events."""
         worked = [answer for answer in self._answers() if int(answer[1]) + int(answer[2])]
         seconds = max(float(answer[4]) for answer in worked) - min(float(answer[3]) for answer in worked)
+        self._busy += sum(float(answer[5]) for answer in worked)
         return seconds, sum(int(answer[1]) for answer in worked), sum(int(answer[2]) for answer in worked)
 
     def finish(self) -> Result:
@@ -104,10 +107,15 @@ class PacedSysbench(Paced):
             )
         # Its own clock ran through the other variants' turns too.
         report.fields["time elapsed"] = seconds
+        if report.buckets:
+            # Its own sum has the trial turn in it, and the answer to each order.
+            report.fields["sum"] = 1000 * self._busy
+        # An EXPLAIN before the first turn is no query of the test's.
+        report.fields["queries"] -= "\nplan: " in outcome.stdout
         for name in report.fields.keys() & _COUNTS:
             report.fields[name] *= events / (counted + self._warmed + self._led_in)
         report.fields["total number of events"] = events
-        queries = report.fields.get("queries", 0) / events
+        queries = report.fields["queries"] / events
         report.intervals = [(second, round(rate * queries, 2)) for second, rate in self._event_rates()]
         note = f"# Worked for {seconds:.6f} s in {len(self._turns)} turns. Times above include the waits.\n"
         result = self._conclude(report, replace(outcome, stdout=outcome.stdout + note))

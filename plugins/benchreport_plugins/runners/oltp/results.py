@@ -21,6 +21,10 @@ def to_result(
     if fields.get("reconnects"):
         raise MeasurementError("sysbench lost its connection during the test.", log)
     errors = fields.get("ignored errors", 0)
+    if benchmark.script.endswith(".lua") and not benchmark.users and queries > report.events + errors + 0.5:
+        raise MeasurementError(
+            f"sysbench counted {queries:.0f} queries for {report.events:.0f} events of one query each.", log
+        )
     values = {"qps": queries / elapsed, "tps": report.events / elapsed, "errors_s": errors / elapsed}
     values |= latencies_of(report, options.percentiles)
     histogram = histogram_of(report)

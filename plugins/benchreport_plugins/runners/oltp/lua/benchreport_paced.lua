@@ -1,8 +1,9 @@
 -- Runs the test that $BENCHREPORT_SCRIPT names, but only in the turns that it is given.
 --
 -- Each thread prints "ready", then reads one order, a line of fixed width: a turn's number, and the
--- microseconds that it works unmeasured and then measured. It answers "turn MEASURED UNMEASURED BEGAN ENDED":
--- two counts of events, and the times of the last part. At the end of its input it stops.
+-- microseconds that it works unmeasured and then measured. It answers
+-- "turn MEASURED UNMEASURED BEGAN ENDED BUSY": two counts of events, then the times of the last part and the
+-- sum of its latencies. At the end of its input it stops.
 -- Waiting happens between events, so no lock is held over it and no latency includes it.
 local timing = dofile((sysbench.cmdline.script_path:gsub("[^/]*$", "benchreport_timing.lua", 1)))
 local now, say, record = timing.now, timing.say, timing.record
@@ -13,7 +14,7 @@ ffi.cdef([[ long benchreport_read(int, void *, size_t) asm("read"); ]])
 
 local EINTR, ORDER_BYTES = 4, 32
 local order = ffi.new("char[?]", ORDER_BYTES)
-local turn, lead_in, length, began, deadline, events, unmeasured, event_began
+local turn, lead_in, length, began, deadline, events, unmeasured, event_began, busy
 
 local function read_order()
    local filled = 0
@@ -38,11 +39,11 @@ local function wait_for_turn()
          return false
       elseif number ~= turn then
          turn, lead_in, length = number, first / 1e6, second / 1e6
-         began, events, unmeasured = now(), 0, 0
+         began, events, unmeasured, busy = now(), 0, 0, 0
          return true
       end
       -- Meant for a thread that got no CPU all turn. Working it off now would stretch the turn.
-      say("turn 0 0 0 0")
+      say("turn 0 0 0 0 0")
    end
 end
 
@@ -50,7 +51,7 @@ local test_event = assert(event, os.getenv("BENCHREPORT_SCRIPT") .. " defines no
 
 local function end_turn()
    lead_in, deadline = nil, nil
-   say(("turn %d %d %.6f %.6f"):format(events, unmeasured, began, now()))
+   say(("turn %d %d %.6f %.6f %.9f"):format(events, unmeasured, began, now(), busy))
 end
 
 -- After an error that it ignores, sysbench calls this afresh, so all its state is kept outside.
@@ -80,7 +81,7 @@ function event(thread_id)
    if sysbench.opt.rate == 0 then
       record(ended - event_began)
    end
-   events, event_began = events + 1, nil
+   events, busy, event_began = events + 1, busy + ended - event_began, nil
    if ended >= deadline then
       end_turn()
    end
