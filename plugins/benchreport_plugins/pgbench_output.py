@@ -12,7 +12,7 @@ _NUMBER = r"(\d{1,30}(?:\.\d{1,30})?)"
 _FIELD = (
     r"(transaction type|scaling factor|partition method|partitions|query mode|maximum number of tries"
     r"|duration|(?:total )?number of [a-z ]{1,40}|latency average|rate limit schedule lag"
-    r"|average connection time)"
+    r"|average connection time|number of transactions above the [\d.]{1,20} ms latency limit)"
     r" ?[:=] *(\S.*)"
 )
 _TPS = rf"tps = {_NUMBER} \((including conn|including reconn|excluding conn|without initial)"
@@ -153,6 +153,19 @@ def _split(lines: Iterable[tuple[int, str]]) -> Iterator[Report]:
             run.line, run.last_line = run.line or number, number
             run.excerpt += [] if step else [line[:200]]
     yield run
+
+
+def contention(script: str, clients: int | None, scale: float | None) -> list[Caution]:
+    """Each tpcb-like transaction updates one of as many branches as the scale."""
+    if not (script == "tpcb-like" and clients and scale and clients > scale):
+        return []
+    text = (
+        f"At a scale of {scale:.0f}, {clients} clients queue to update the same few rows, so the test "
+        f"measures lock contention. Use a scale of at least {clients}."
+    )
+    return [
+        Caution("contention", text, "early", "More clients than pgbench’s scale mostly wait for one another")
+    ]
 
 
 def script_name(text: str) -> tuple[str, str]:

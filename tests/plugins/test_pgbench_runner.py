@@ -8,6 +8,7 @@ from tests.running import MARIADB, POSTGRES, causes, pgbench, values
 
 from benchreport.execution.machines import software
 from benchreport.testing import run_experiment
+from benchreport_plugins.runners.pgbench.options import PgbenchOptions
 
 pytestmark = pytest.mark.real
 
@@ -62,6 +63,16 @@ def test_turns_give_each_variant_its_own_rate_and_latency(tmp_path, scratch):
         assert values(run, "latency_p50_ms")[key] >= 1000 * naps[key[0]]
         assert rate < 1.2 / naps[key[0]]
     assert len(run.turns) == 2
+
+
+def test_tpcb_like_gets_a_branch_for_each_client_or_a_warning(tmp_path, scratch):
+    toml = pgbench({"a": POSTGRES}, tests=["tpcb-like"], clients=[1, 2])
+    assert PgbenchOptions.model_validate({"clients": [4, 8]}).scale == 8
+    assert PgbenchOptions.model_validate({"clients": [4, 8], "tests": ["select-only"]}).scale == 1
+    run = run_experiment(tmp_path, toml.replace("[workload]", "[workload]\nscale = 1"))
+    assert [(each.threads, each.told) for each in run.info.notices if each.kind == "contention"] == [
+        (2, "early")
+    ]
 
 
 def test_failures_and_retries_are_counted_and_a_broken_script_fails(tmp_path, scratch):

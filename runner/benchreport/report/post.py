@@ -20,6 +20,7 @@ from benchreport.report.sentences import CODE, SectionLink, Span, called
 from benchreport.report.tally import tally_of
 from benchreport.report.topic import foremost_caveats
 from benchreport.report.topics import findings, registered, sections_of
+from benchreport.report.topics.failed_work import failure_losses
 from benchreport.report.topics.latency import tail_losses
 from benchreport.report.topics.missing import is_only_out_of_time
 from benchreport.report.topics.verdict import find_tallies
@@ -107,7 +108,15 @@ def _cover(page: Page, entry: SeriesEntry | None) -> tuple[str, bytes]:
         description = params["tldr"][0]
         second = second_losses(page.analysis, [tally_of(page.analysis, c) for c in by_base(page.analysis)[1]])
         params["losses"] = " ".join(
-            filter(None, [losses(page.analysis, tallies), second, tail_losses(page.analysis)])
+            filter(
+                None,
+                [
+                    losses(page.analysis, tallies),
+                    second,
+                    tail_losses(page.analysis),
+                    failure_losses(page.analysis),
+                ],
+            )
         )
         params["headline"] = info.amendments and info.amendments.headline
         params["series"] = entry and entry.address

@@ -96,6 +96,8 @@ class CommandOptions(Options):
     """Unmeasured runs before each test."""
     timeout: Count = 3600
     """Seconds that one command may take."""
+    allow_server_errors: bool = False
+    """Whether a test or `prepare` may cause [errors in the server](#with-a-server)."""
     folder: FilePath = Field(".", validate_default=True, exclude=True)
     """Where files named in an argv are looked for. Default: the experiment's folder."""
 

@@ -88,7 +88,13 @@ class CommandRunner(Runner[CommandOptions]):
             target = PurePosixPath(workspace.setup.workdir, relative)
             workspace.shell.output("mkdir", "-p", str(target.parent))
             workspace.shell.put(path, str(target))
+        self._server_errors(bench)
         self._untimed(bench, self.options.prepare, None, Background(workspace.shell))
+        _refuse(self._server_errors(bench), "workload.prepare")
+
+    def _server_errors(self, bench: Bench) -> Sequence[str]:
+        """Since it was last asked. A client such as `psql -f` exits with 0 after them."""
+        return bench.database.new_errors() if bench.database and not self.options.allow_server_errors else ()
 
     def measure(self, bench: Bench, test: Test) -> Result:
         with self._ready(bench, test) as (command, stragglers, ended):
@@ -151,6 +157,7 @@ class CommandRunner(Runner[CommandOptions]):
 
         def ended(outcome: Outcome) -> Outcome:
             _require_success(outcome, kills)
+            _refuse(self._server_errors(bench), "the test", outcome.output)
             self._untimed(bench, [*own.after, *self.options.after], test.threads, helpers)
             helpers.end()
             return outcome
@@ -160,6 +167,8 @@ class CommandRunner(Runner[CommandOptions]):
             stack.callback(stragglers.end)
             for warmups_left in reversed(range(self.options.warmup + 1)):
                 self._untimed(bench, [*self.options.before, *own.before], test.threads, helpers)
+                # What `before` clears away may well not be there.
+                self._server_errors(bench)
                 if warmups_left:
                     stragglers.require_none(outcome := shell.run(command))
                     ended(outcome)
@@ -237,6 +246,15 @@ def _where_is(connection: Connection) -> dict[str, str]:
     host = connection.host or (connection.dialect == "postgres" and connection.socket) or "localhost"
     names = {"host": host, "port": str(connection.port), "socket": connection.socket or ""}
     return names | {"user": connection.user, "database": connection.database}
+
+
+def _refuse(errors: Sequence[str], during: str, log: str = "") -> None:
+    if errors:
+        raise MeasurementError(
+            f"The server reported an error during {during}: {errors[0][:200].rstrip('.')}. "
+            "If errors are expected, set workload.allow_server_errors = true.",
+            log,
+        )
 
 
 def _require_success(outcome: Outcome, kills: MemoryKills) -> Outcome:

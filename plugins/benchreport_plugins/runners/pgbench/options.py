@@ -1,5 +1,6 @@
 """The `[workload]` table of a pgbench experiment."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -39,7 +40,7 @@ class PgbenchOptions(RateOptions):
     tests: Annotated[Many[Script], Field(min_length=1)] = ["tpcb-like"]
     """`select-only`, `simple-update`, `tpcb-like`, or paths of your own scripts. They run in this order."""
     scale: Count = 1
-    """The size of pgbench's tables, in hundreds of thousands of accounts."""
+    """The tables' size, in hundreds of thousands of accounts. Default for `tpcb-like`: the most clients."""
     clients: ThreadCounts = [1]
     """Connection counts, which a post calls threads. Each test runs at every count before the next starts."""
     prepared: bool = False
@@ -60,6 +61,15 @@ class PgbenchOptions(RateOptions):
         if isinstance(table, dict) and "clients" not in table:
             return {"clients" if key == "threads" else key: value for key, value in table.items()}
         return table
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _a_branch_for_each_client(cls, table: Any, validate: Callable[[Any], Self]) -> Self:
+        """With fewer, tpcb-like measures how clients queue for a row."""
+        options = validate(table)
+        if "scale" in options.model_fields_set or "tpcb-like" not in options.tests:
+            return options
+        return validate(table | {"scale": max(options.clients)})
 
     @model_validator(mode="after")
     def _distinct_tests(self) -> Self:

@@ -27,7 +27,7 @@ from benchreport.api import (
 )
 from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.latency import behind, latency_values
-from benchreport_plugins.pgbench_output import FAILED
+from benchreport_plugins.pgbench_output import FAILED, contention
 from benchreport_plugins.runners.naming import GROUPS
 from benchreport_plugins.runners.pgbench.log import Turn, read_log, require_report
 from benchreport_plugins.runners.pgbench.options import BUILT_IN, PgbenchOptions, name_of
@@ -201,9 +201,11 @@ class PgbenchRunner(Runner[PgbenchOptions]):
             values,
             log.served if turns else int(done),
             [(second, "tps", rate) for second, rate in report.progress],
-            [FAILED] if log.failed else [],
+            [FAILED] * bool(log.failed)
+            + contention(test.curve or test.name, test.threads, self.options.scale),
             list(zip(lengths, log.by_turn, strict=True)),
             latencies=log.latencies,
+            lifetime_ops=int(done) if turns else None,
         )
 
     def _run_command(self, bench: Bench, test: Test, seconds: int, more: Sequence[str]) -> Command:

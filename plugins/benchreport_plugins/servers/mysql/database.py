@@ -1,7 +1,7 @@
 """Talks to a running MySQL or MariaDB."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
@@ -12,11 +12,16 @@ from benchreport_plugins.servers.mysql.inspection import inspect
 from benchreport_plugins.servers.mysql.settling import settle
 
 _ESCAPES = {"n": "\n", "t": "\t", "0": "\0"}
+_FAILED = (
+    "SELECT digest_text, SUM(sum_errors) FROM performance_schema.events_statements_summary_by_digest "
+    "WHERE sum_errors > 0 GROUP BY 1"
+)
 
 
 class MysqlDatabase(SqlDatabase):
     product: str | None = None
     compiler: str | None = None
+    _errors: Mapping[str, str] = {}
 
     def client_command(self, *, inside: bool) -> Command:
         connection = self.connection
@@ -48,6 +53,12 @@ class MysqlDatabase(SqlDatabase):
 
     def settle(self, timeout: float) -> Settled:
         return settle(self, timeout)
+
+    def new_errors(self) -> Sequence[str]:
+        """It logs none, but the performance schema counts them."""
+        rows = self.rows_if_any(_FAILED) if self.daemon else []
+        before, self._errors = self._errors, {row[0]: row[1] for row in rows}
+        return [f"{sql} failed" for sql, count in self._errors.items() if count != before.get(sql)]
 
     def watch_threads(self) -> AbstractContextManager[Callable[[], Mapping[int, tuple[str, str | None]]]]:
         # Asked once, since each question would move the counters.

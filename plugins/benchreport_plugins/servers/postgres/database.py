@@ -1,7 +1,8 @@
 """Talks to a running PostgreSQL."""
 
+import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from benchreport.api import Command, Inspection, Settled
@@ -14,6 +15,8 @@ _FIELD, _RECORD = "\x1f", "\x1e"
 _OUR_TABLES = "FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace"
 # Pages that were added in bulk and are still empty are never marked, so the last few may stay.
 _VISIBLE_ENOUGH = 0.99
+_LOG_ENTRY = re.compile(r"(?m)^(?!\t).*?\b([A-Z]{3,9}):  (.*)")
+_LOG_SECONDS = 2
 
 
 class PostgresDatabase(SqlDatabase):
@@ -32,6 +35,14 @@ class PostgresDatabase(SqlDatabase):
 
     def inspect(self) -> Inspection:
         return inspect(self)
+
+    def new_errors(self) -> Sequence[str]:
+        if not self.daemon:
+            return ()
+        mark = f"benchreport mark {time.monotonic_ns()}"
+        self.query(f"DO $$ BEGIN RAISE LOG '{mark}'; END $$")
+        entries = _LOG_ENTRY.findall(self.daemon.log_until(mark, _LOG_SECONDS))
+        return [text for level, text in entries if level == "ERROR" and "autovacuum" not in text]
 
     def watch_threads(self) -> AbstractContextManager[Callable[[], Mapping[int, tuple[str, str | None]]]]:
         return profiling.watch_threads(self)

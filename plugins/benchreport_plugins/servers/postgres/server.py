@@ -19,6 +19,8 @@ _PORT = 5432
 _SUPERUSER = CLIENT_ACCOUNT
 # "md5" also takes a password that is stored for SCRAM.
 _ADMITTED = f"local all all trust\nhost all {CLIENT_ACCOUNT} all md5\n"
+# Where it can be read while the server runs.
+_LOG_TO_STDOUT = ("sh", "-c", 'exec "$@" 2>&1', "sh")
 _INSTALLED = """
 {
     readlink -f "$(command -v postgres)"
@@ -123,7 +125,9 @@ class PostgresServer(SqlServer[PostgresOptions]):
         settings.pop("data_checksums", None)
         flags = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
         argv = [f"{self._bin}/postgres", "-D", data, *flags]
-        return Command(argv, STOP_SECONDS, workspace.setup.env, "/", user=self._account)
+        return Command(
+            argv, STOP_SECONDS, workspace.setup.env, "/", user=self._account, launcher=_LOG_TO_STDOUT
+        )
 
     def admit(self, database: SqlDatabase, password: str) -> None:
         database.query(f"ALTER ROLE {CLIENT_ACCOUNT} PASSWORD '{password}'")

@@ -33,6 +33,7 @@ from benchreport.report.sentences import (
 )
 from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, tally_of
 from benchreport.report.topic import Place, Said, Topic, once_per_analysis
+from benchreport.report.topics.failed_work import hidden_losses
 from benchreport.results.grouping import grouped
 
 MOST_CLAUSES = 3
@@ -122,7 +123,7 @@ def answer(analysis: Analysis, tallies: Sequence[Tally], detail: int) -> Text:
         bases.add(first.base)
         clauses.append(text(who, " ", predicate(first, base, bool(others))))
     # Beside a loss that another bullet tells, "No regression" would read as a contradiction.
-    lost = any(cell.verdict == "worse" for cell in analysis.cells)
+    lost = any(cell.verdict == "worse" for cell in analysis.cells) or hidden_losses(analysis)
     if not lost and all(len(each.results["same"]) == each.total and not each.single for each in tallies):
         return text("No regression: ", joined(clauses, "; "), ".")
     return text(joined(clauses, "; "), ".")
