@@ -77,7 +77,9 @@ def test_one_that_the_run_slept_through_is_redone(tmp_path, background):
     assert max(profile.before.seconds + profile.after.seconds) < 1.9
 
 
-def test_a_variant_that_fails_to_start_costs_only_its_own_part(tmp_path, scratch, capfd):
+def test_a_variant_that_fails_to_start_costs_only_its_own_part(tmp_path, scratch, capfd, monkeypatch):
+    # On a busy host perf may lose track, which also costs a round.
+    monkeypatch.setattr("benchreport.execution.measure.perf.PROGRAM", "no-such-perf")
     variants = {
         "a": "",
         "b": "",

@@ -4,11 +4,10 @@ import json
 import re
 import shutil
 import subprocess
-from statistics import median
 
 import pytest
 from tests.programs import LOCKED, LOCKING, WORK
-from tests.running import MYSQL, POSTGRES, command, leftovers, oltp, only_run, published_text
+from tests.running import MYSQL, POSTGRES, command, leftovers, oltp, only_run, pgbench, published_text
 from tests.site.built import hugo, new_site
 
 from benchreport.execution.measure import perf
@@ -37,6 +36,12 @@ function event()
    own:execute()
 end
 """
+
+
+@pytest.fixture
+def two_rounds_without_perf(monkeypatch):
+    monkeypatch.setattr(perf, "PROGRAM", "no-such-perf")
+    monkeypatch.setattr("benchreport.execution.strategy.profile._MOST_ROUNDS", 2)
 
 
 def compiled(site, source, *flags):
@@ -145,9 +150,11 @@ def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport
     assert "more waiting per run, and not CPU" in said
     assert "for a lock or a condition, in update_ledger" in said
     assert cut_short(folded_after(tmp_path), ";worker") < 0.01
+    # The thread that only starts the four is not among them.
+    assert "Waits of app, for each of 4 threads" in post(tmp_path)
 
 
-def test_a_wait_on_a_database_lock_is_seen(tmp_path, scratch):
+def test_a_wait_on_a_database_lock_is_seen(tmp_path, scratch, two_rounds_without_perf):
     (tmp_path / "locking.lua").write_text(LOCKING)
     servers = {"a": POSTGRES, "b": POSTGRES.replace("}", ", settings.commit_siblings = 7}")}
     top = 'profile = "all"\nschedule = "turns"'
@@ -186,7 +193,9 @@ def test_a_dropped_index_is_a_changed_plan(
     server, setting, ask, drop, scan, counter, task, tmp_path, scratch, benchreport
 ):
     (tmp_path / "by_k.lua").write_text(SCRIPT % {"ask": ask.format(setting), "drop": drop})
-    servers = {"a": server, "b": server.replace("}", f", settings.{setting} = 7}}")}
+    # Without its performance schema, MySQL gives its threads no names.
+    unnamed = ", settings.performance_schema = false" * (server == MYSQL)
+    servers = {"a": server, "b": server.replace("}", f", settings.{setting} = 7{unnamed}}}")}
     toml = oltp(servers, rounds=3, tests=None, rows=30_000, top='schedule = "turns"')
     toml = toml.replace("[workload]", '[workload]\nscripts = [{path = "by_k.lua", prepare = true}]')
     (tmp_path / "benchreport.toml").write_text(toml)
@@ -198,10 +207,10 @@ def test_a_dropped_index_is_a_changed_plan(
     assert counter in post(tmp_path)
     (stored,) = tmp_path.glob("data/*/profiles/*.json")
     assert stored.stat().st_size <= 200_000
+    assert all(task in json.loads(stored.read_text())[side]["tasks"] for side in ("before", "after"))
 
 
-def test_without_perf_a_profile_has_threads_and_counters(tmp_path, scratch, monkeypatch):
-    monkeypatch.setattr(perf, "PROGRAM", "no-such-perf")
+def test_without_perf_a_profile_has_threads_and_counters(tmp_path, scratch, two_rounds_without_perf):
     run = run_experiment(
         tmp_path, oltp({"a": POSTGRES, "b": POSTGRES}, top='profile = "all"', tests=["update-index"])
     )
@@ -209,16 +218,30 @@ def test_without_perf_a_profile_has_threads_and_counters(tmp_path, scratch, monk
     assert (run.info.status, profile.frames, profile.after.functions) == ("complete", [], {})
     assert "`benchreport doctor --fix`" in compose(run)["index.md"]
     assert min(profile.after.tasks["client backend"]) > 0
-    # A backend reports as it ends, which on a busy host may be after it is asked.
     updates = zip(profile.after.counters["pg_stat_user_tables.n_tup_upd"], profile.after.ops, strict=True)
-    assert median(counted / ops for counted, ops in updates) == pytest.approx(1, rel=0.02)
+    assert all(counted == pytest.approx(ops, rel=0.02) for counted, ops in updates)
+
+
+def test_counters_under_pgbench_are_of_the_counted_work_and_in_one_unit(
+    tmp_path, scratch, two_rounds_without_perf
+):
+    small = POSTGRES.replace("}", ', settings.shared_buffers = "1MB"}')
+    servers = {"17": small.replace("18", "17"), "18": small}
+    toml = pgbench(servers, top='profile = "all"\nschedule = "turns"', seconds=0.2)
+    (profile,) = run_experiment(tmp_path, toml).profiles
+    for side in (profile.before, profile.after):
+        assert side.counters["pg_stat_user_tables.idx_scan"] == pytest.approx(side.ops, rel=0.02)
+        blocks = [sum(side.counters[f"pg_statio_user_tables.{kind}_blks_read"]) for kind in ("heap", "idx")]
+        assert sum(side.counters["pg_stat_io.read_bytes"]) == pytest.approx(8192 * sum(blocks), rel=0.5)
+        assert "pg_stat_io.reads" not in side.counters
 
 
 def test_where_perf_is_forbidden_the_run_succeeds_and_names_the_setting(tmp_path, scratch, monkeypatch):
     # This machine's own setting must stay as it is, so this stands in for Debian's refusal.
     refusing = tmp_path / "refusing"
     refusing.write_text(
-        "#!/bin/sh\necho 'Consider adjusting /proc/sys/kernel/perf_event_paranoid' >&2; exit 255\n"
+        '#!/bin/sh\n[ "$1" != version ] || exec perf version\n'
+        "echo 'Consider adjusting /proc/sys/kernel/perf_event_paranoid' >&2; exit 255\n"
     )
     refusing.chmod(0o755)
     monkeypatch.setattr(perf, "PROGRAM", str(refusing))
@@ -229,7 +252,8 @@ def test_where_perf_is_forbidden_the_run_succeeds_and_names_the_setting(tmp_path
     assert "kernel.perf_event_paranoid set to 0" in compose(run)["index.md"]
 
 
-def test_a_sleep_at_the_very_start_is_seen_whole(tmp_path, scratch):
+def test_a_sleep_at_the_very_start_is_seen_whole(tmp_path, scratch, monkeypatch):
+    monkeypatch.setattr("benchreport.execution.strategy.profile._MOST_ROUNDS", 3)
     variants = {"a": "factors.nap = 0.1", "b": "factors.nap = 0.4"}
     run = run_experiment(tmp_path, 'profile = "all"\n' + command({"t": ["sleep", "{nap}"]}, variants))
     (profile,) = run.profiles

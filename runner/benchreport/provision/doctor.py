@@ -59,7 +59,7 @@ def diagnose(experiment: Experiment) -> Diagnosis:
             try:
                 with machine.open() as shell:
                     _examine(found, preflight.missing(experiment, name, shell), label, machine, shell)
-                    if experiment.keys.profile != "off" and not shell.which(perf.PROGRAM):
+                    if experiment.keys.profile != "off" and not perf.installed(shell):
                         found.without_perf[label] = machine
             except HostLost as error:
                 found.missing.append(f"{label}: {error}")

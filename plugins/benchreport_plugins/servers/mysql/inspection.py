@@ -33,6 +33,14 @@ _ENGINE_TRAITS = {
         "direct reads": ["rocksdb_use_direct_reads"],
     },
 }
+# Threads go by the performance schema's names, or without it by the kernel's.
+_WRITERS = ["io_wr", "page_cleaner", "page_flush", "pg_flush", "storage"]
+_GOVERNS = {
+    "innodb_purge_threads": ["srv_purge", "srv_worker", "srv_wkr"],
+    "innodb_io_capacity": _WRITERS,
+    "flush method": _WRITERS,
+    "innodb_log_writer_threads": ["log_wr", "log_fl"],
+}
 _DEFAULT_CACHES = {"InnoDB": "128M", "ROCKSDB": "512M"}
 # The runner tells whether its client encrypts, and these are the ways to ask for that.
 _FOR_TLS = re.compile(r"ssl|tls|secure_transport")
@@ -93,6 +101,7 @@ def inspect(database: SqlDatabase, product: str | None, compiler: str | None) ->
         asked=[*asked, *(trait for trait, names in decided_by.items() if set(asked) & set(names))],
         traits=traits,
         cache_mib=int(cache) / 2**20 if cache else None,
+        governs=_GOVERNS if database.connection.table_engine != "ROCKSDB" else {},
     )
 
 

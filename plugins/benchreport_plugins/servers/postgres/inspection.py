@@ -30,6 +30,16 @@ _TRAITS = {
     "durability": ["fsync", "synchronous_commit"],
     "TLS": ["ssl"],
 }
+_GOVERNS = {
+    "wal_writer_delay": ["walwriter"],
+    "wal_writer_flush_after": ["walwriter"],
+    "flush method": ["walwriter", "IO: Wal"],
+    "checkpoint_completion_target": ["checkpointer"],
+    "redo log size": ["checkpointer"],
+    "bgwriter_delay": ["background writer"],
+    "autovacuum_vacuum_cost_delay": ["autovacuum"],
+    "IO method": ["io worker", "IO: Aio", "IO: DataFileRead"],
+}
 _NO_JIT = Caution("no-jit", "This build has no JIT library, so its settings for JIT have no effect.")
 
 
@@ -66,6 +76,7 @@ def inspect(database: SqlDatabase) -> Inspection:
     return Inspection(
         facts=facts,
         checks=checks,
+        governs=_GOVERNS,
         cautions=[_NO_JIT] if lacks_jit and any(name.startswith("jit") for name in options.settings) else [],
         settings={name: s.shown for name, s in live.items() if not is_instance_setting(name, s.shown)},
         asked=[

@@ -15,7 +15,16 @@ PREPARE activity AS SELECT pid, CASE WHEN pid = pg_backend_pid() THEN '' ELSE ba
     CASE WHEN wait_event_type <> 'Activity' THEN wait_event_type || ': ' || wait_event ELSE '' END
 FROM pg_stat_get_activity(NULL);
 """
+_UNTIL_CLIENTS_HAVE_GONE = """
+DO $$ BEGIN FOR try IN 1..200 LOOP
+    EXIT WHEN NOT EXISTS (SELECT FROM pg_stat_activity
+        WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid());
+    PERFORM pg_sleep(0.01), pg_stat_clear_snapshot();
+END LOOP; END $$
+"""
 _ANSWER_SECONDS = 30
+# Release 18 counts merged requests where the others count blocks, so all are given in bytes.
+_IO_BYTES = {f"pg_stat_io.{kind}s": f"pg_stat_io.{kind}_bytes" for kind in ("read", "write", "extend")}
 _VIEWS = {
     "pg_stat_database": "WHERE datname = current_database()",
     # Release 18 counts the log here too.
@@ -60,6 +69,8 @@ def watch_threads(database: SqlDatabase) -> Iterator[Callable[[], Mapping[int, t
         yield look
     finally:
         client.kill()
+    # A backend reports the last of its work as it ends, which is a moment after its client has.
+    database.rows_if_any(_UNTIL_CLIENTS_HAVE_GONE)
 
 
 def read_counters(database: SqlDatabase) -> dict[str, float]:
@@ -73,7 +84,11 @@ def read_counters(database: SqlDatabase) -> dict[str, float]:
         f"SELECT name || '.' || key, sum(value::text::numeric) FROM ({rows}) r (name, fields), "
         "jsonb_each(fields) WHERE jsonb_typeof(value) = 'number' GROUP BY 1"
     )
-    return {name: float(value) for name, value in summed if not _NOT_WORK.fullmatch(name)}
+    counters = {name: float(value) for name, value in summed if not _NOT_WORK.fullmatch(name)}
+    block = int(database.query("SHOW block_size")[0][0])
+    for requests in _IO_BYTES.keys() & counters:
+        counters.setdefault(_IO_BYTES[requests], counters.pop(requests) * block)
+    return counters
 
 
 def query_plan(database: SqlDatabase, statement: str) -> str:

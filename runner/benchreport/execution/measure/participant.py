@@ -30,8 +30,11 @@ class Instrument:
     def __init__(self, subject: "Participant") -> None:
         self.subject = subject
 
+    def before_client(self) -> None:
+        """For an intrusive one: a paced load generator is about to start."""
+
     def prepare(self) -> None:
-        """For an intrusive one: the measured process is known, and does no work."""
+        """Likewise: the measured process is known, and does no work."""
 
     def start_together(self, trial: Sequence["Participant"]) -> None:
         """Likewise, once all are prepared. Only the first participant's is called."""
@@ -118,6 +121,8 @@ class Participant:
         assert not database or database.pid, "the planner shares only servers that we start"
         self._attach(database.account if database else None)
         self.stack.callback(self.resume)
+        for instrument in self.intrusive:
+            instrument.before_client()
         self.paced = self.stack.enter_context(self.live.variant.runner.pace(self.live.bench, self.test))
         self.pid = (database.pid if database else None) or self.paced.pid
         self.pause()

@@ -2,15 +2,14 @@
 
 import math
 import re
-import tempfile
 import time
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 
-from benchreport.api import Command, MeasurementError, Process, Workspace
+from benchreport.api import Command, MeasurementError, Outcome, Process, Shell, Workspace
 from benchreport.execution.measure.snapshot import Thread
 from benchreport.execution.measure.stacks import Samples, read_samples
+from benchreport.temporary import temporary_folder
 
 # Each sample copies this much of the stack, to be unwound without frame pointers. mysqld needs over 32 KiB.
 _STACK_BYTES = 49152
@@ -31,7 +30,19 @@ _FORBIDDEN = (
     "The host doesn’t let this account use perf. To see functions, be the superuser or have "
     "kernel.perf_event_paranoid set to 0"
 )
+_BY_PROCESS = (
+    "perf could not record whole cores here, so in a virtual machine context switches look more costly than "
+    "they are. To avoid that, be the superuser or have kernel.perf_event_paranoid set to 0"
+)
+# For each core, the largest first. An ordinary account may lock about 8 MiB in all.
+_BUFFERS = ("8M", "4M", "2M", "1M", "512K")
 _AGAIN = ", then `benchreport profile RUN`."
+
+
+def installed(shell: Shell) -> Outcome | None:
+    """Its answer to `perf version`. Ubuntu has a wrapper of that name even where it has no perf."""
+    answer = shell.run(Command([PROGRAM, "version"], _START_SECONDS)) if shell.which(PROGRAM) else None
+    return answer if answer and answer.ok else None
 
 
 class Recording:
@@ -50,10 +61,9 @@ class Recording:
         self._samples: Samples | None = None
         # Why it has no samples, and the cure.
         self.lack = ""
-        if not self._shell.which(PROGRAM):
+        if not (version := installed(self._shell)):
             self.lack = _MISSING + _AGAIN
             return
-        version = self._shell.run(Command([PROGRAM, "version"], _START_SECONDS))
         # An emulated machine would do nothing but take samples.
         slowness = max(sum(version.cpu or ()) / _USUAL_START, 1)
         frequency, switches = (math.ceil(each / slowness) for each in (frequency, _SWITCHES_A_SECOND))
@@ -68,16 +78,19 @@ class Recording:
         events = ["-e", f"cpu-clock/freq={frequency}/I", "-e", f"context-switches/freq={switches}/"]
         outside_the_kernel = ["--user-callchains", "-e", f"cpu-clock/freq={frequency}/uI"]
         # A timer that follows a thread is set at every context switch, which can halve a VM's throughput.
-        by_core = ["-m", "8M", *(["-C", ",".join(map(str, cores))] if cores else ["-a"])]
+        by_core = [*events, *(["-C", ",".join(map(str, cores))] if cores else ["-a"])]
         by_process = ["-p", ",".join({str(thread.pid) for thread in threads})]
-        for target in ([*events, *by_core], [*events, *by_process], [*outside_the_kernel, *by_process]):
-            command = Command([*record, *target, "--", *_UNTIL_TOLD], env=_ENV, cwd="/", any_core=True)
-            process = self._shell.spawn(command)
-            stack.callback(process.kill)
-            if _has_begun(process):
-                self._process = process
-                return
-        if "paranoid" in (said := process.kill().stderr):
+        for target in (by_core, [*events, *by_process], [*outside_the_kernel, *by_process]):
+            for size in _BUFFERS if target is by_core else _BUFFERS[-1:]:
+                argv = [*record, *target, "-m", size, "--", *_UNTIL_TOLD]
+                process = self._shell.spawn(Command(argv, env=_ENV, cwd="/", any_core=True))
+                stack.callback(process.kill)
+                if _has_begun(process):
+                    self._process, self.lack = process, "" if target is by_core else _BY_PROCESS + _AGAIN
+                    return
+                if "mlock" not in (said := process.kill().stderr):
+                    break
+        if "paranoid" in said:
             self.lack = _FORBIDDEN + _AGAIN
         else:
             self.lack = f"perf could not record: {' '.join(said.split())[:200]}"
@@ -103,8 +116,8 @@ class Recording:
     def _decoded(self) -> Samples:
         argv = ["sh", "-c", _DECODE, PROGRAM, self._file]
         self._shell.run(Command(argv, _DECODING_SECONDS, _ENV, "/", any_core=True)).check()
-        with tempfile.TemporaryDirectory() as folder:
-            self._shell.get(f"{self._file}.txt", path := Path(folder, "samples"))
+        with temporary_folder() as folder:
+            self._shell.get(f"{self._file}.txt", path := folder / "samples")
             with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
                 return read_samples(lines)
 

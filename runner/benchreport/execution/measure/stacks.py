@@ -20,6 +20,7 @@ _CLONE = re.compile(r"(?:\.(?:cold|isra|constprop|part|lto_priv|llvm|localalias|
 _OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]+| [\w:]+(?:\[\])?)")
 # Templates and parameters, from the inside out. In `<T as Trait>::f` and `p.(*T).f` they are the name.
 _ARGUMENTS = re.compile(r"(?<=[\w\0]) ?<[^<>]*>|(?<!\.)\([^()]*\)(?: const)?")
+_STARTS_A_THREAD = re.compile(r"_|\[|clone|std::|.*(start|spawn|native)_thread|.*operator\(\)|.*_\[k\]$")
 _LONGEST_SYMBOL, _LONGEST_NAME = 4000, 120
 
 
@@ -49,6 +50,15 @@ class Samples:
             if parent in found:
                 found.add(child)
         return found
+
+    def entries(self) -> dict[int, str]:
+        """By thread, the function that it was started in."""
+        return {
+            stack.tid: entry
+            for stack in (*self.leaving, *self.running)
+            if "start_thread" in stack.frames[:3]
+            and (entry := next((frame for frame in stack.frames if not _STARTS_A_THREAD.match(frame)), None))
+        }
 
 
 def read_samples(lines: Iterable[str]) -> Samples:

@@ -29,6 +29,8 @@ class Reading:
     stacks: Counter[tuple[str, ...]] = field(default_factory=Counter)
     # By task and wait: the threads that were seen in it, over all looks.
     waits: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # By task: the threads that were looked at for that.
+    waiters: Counter[str] = field(default_factory=Counter)
     # By task, wait and callers: about how often a thread went to sleep there.
     sleeps: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     counters: Mapping[str, float] = field(default_factory=dict)
@@ -69,6 +71,9 @@ def condense(
 ) -> Profile:
     """`cell` is a variant, its base, a test and threads. In each of the `rounds`, the base comes first."""
     clean = cache(scrubber.clean_symbol)
+    # A recording that failed costs only its own round.
+    if len(sound := [pair for pair in rounds if all(each.stacks or not each.lack for each in pair)]) >= 2:
+        rounds = sound
     sides = [[_cleaned(each, clean) for each in readings] for readings in zip(*rounds, strict=True)]
     every = [*sides[0], *sides[1]]
     if not all(each.stacks for each in every):
@@ -95,7 +100,16 @@ def condense(
 
 
 def _cleaned(reading: Reading, clean: Callable[[str], str]) -> Reading:
-    new = replace(reading, tasks=defaultdict(float), stacks=Counter(), waits=Counter(), sleeps=Counter())
+    new = replace(
+        reading,
+        tasks=defaultdict(float),
+        stacks=Counter(),
+        waits=Counter(),
+        waiters=Counter(),
+        sleeps=Counter(),
+    )
+    for task, count in reading.waiters.items():
+        new.waiters[clean(task)] += count
     for task, seconds in reading.tasks.items():
         new.tasks[clean(task)] += seconds
     for frames, count in reading.stacks.items():
@@ -145,6 +159,7 @@ def _side(
         tasks={name: [_short(each.tasks.get(name, 0)) for each in readings] for name in tasks},
         functions=sampled | ({OTHER_FUNCTIONS: rest} if any(rest) else {}),
         waits=waits,
+        waiters={task: [each.waiters[task] for each in readings] for task in waits},
         sleeps=sleeps,
         counters={name: [_short(each.counters[name]) for each in readings] for name in counters},
         plans={scrubber.clean_output(sql)[:300]: scrubber.clean_output(plan)[:1000] for sql, plan in plans},

@@ -24,6 +24,8 @@ from benchreport.results.model import Run, Schedule
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 6
 # Of the run's own time, for the rounds beyond the fewest.
 _SHARE = 0.16
+# The fewest rounds of a brief test have too few samples to place a small change.
+_SMALL_CHANGE, _SECONDS_FOR_A_SMALL_CHANGE = 0.1, 10
 # The shortest and the longest test. In between, one is as long as its share of starting the variant.
 _SECONDS = {"turns": (0.28, 2.0), "blocks": (1, 5)}
 # Each sample takes 48 KiB of the scratch folder until it is decoded.
@@ -61,6 +63,8 @@ class Profile(Strategy):
         if (found := known.conclusions.get("search")) and (steps := _steps(found, seconds)):
             return steps
         cells = left_to_explain(run, mode)
+        if any(abs(math.log(cell.ratio or 1)) < _SMALL_CHANGE for cell in cells):
+            seconds = max(seconds, _SECONDS_FOR_A_SMALL_CHANGE)
         return Subject(run, cells, experiment.variants, seconds) if cells else None
 
     def _batch(self, known: Known, subject: Subject, number: int, count: int) -> Batch:
