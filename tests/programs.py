@@ -19,6 +19,36 @@ int main(int count, char **words) {
     return x == 42;
 }
 """
+# With a second argument of 1, another thread and function do what `checksum` did, and `parse` gains 5%.
+MOVING = (
+    WORK.partition("__attribute__((noinline)) unsigned long serve")[0]
+    + """
+#include <pthread.h>
+#include <sys/prctl.h>
+STEPS(checksum)
+STEPS(digest)
+static long batches;
+void *helper(void *unused) {
+    unsigned long x = 1;
+    prctl(PR_SET_NAME, "helper");
+    for (long left = batches; left; left--) x = digest(x, 3000);
+    return (void *)x;
+}
+int main(int count, char **words) {
+    unsigned long x = 1;
+    long moved = atol(words[2]);
+    pthread_t thread;
+    batches = atol(words[1]);
+    if (moved) pthread_create(&thread, 0, helper, 0);
+    for (long left = batches; left; left--) {
+        x = commit(execute(parse(x, 2000 + 500 * moved), 3500), 1500);
+        if (!moved) x = checksum(x, 3000);
+    }
+    if (moved) pthread_join(thread, 0);
+    return x == 42;
+}
+"""
+)
 # Four threads share a mutex. With an argument, whoever holds it sleeps for that many microseconds.
 LOCKED = """
 #include <pthread.h>

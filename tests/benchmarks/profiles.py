@@ -1,6 +1,7 @@
 """Whether profiles find what is known to be there.
 
 python -m tests.benchmarks.profiles planted [RUNS]     5% more work in one function of a C program
+python -m tests.benchmarks.profiles moved [RUNS]       the same, while 30% moves to another thread
 python -m tests.benchmarks.profiles identical [RUNS]   the same program twice
 python -m tests.benchmarks.profiles mysql              8.0.28 against 8.0.30 on `scan`: MySQL bug 111538
 
@@ -8,15 +9,18 @@ KEEP=folder keeps the runs. Exits with 1 if a target is missed.
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.programs import WORK
+from tests.programs import MOVING, WORK
 from tests.running import command, oltp
 
+from benchreport.analysis import analyse
 from benchreport.analysis.profiles import break_down
+from benchreport.report.topics import tldr
 from benchreport.testing import run_experiment
 
 
@@ -48,6 +52,22 @@ def planted(site, runs="10"):
     return right >= 0.9 * int(runs)
 
 
+def moved(site, runs="10"):
+    (site / "app.c").write_text(MOVING)
+    subprocess.run(["gcc", "-O2", "-pthread", "app.c", "-o", "app"], cwd=site, check=True)
+    variants = {"a": "factors.moved = 0", "b": "factors.moved = 1"}
+    toml = command(
+        {"t": ["./app", "20000", "{moved}"]}, variants, rounds=6, workload='metric = "cpu_seconds"'
+    )
+    right = 0
+    for _ in range(int(runs)):
+        found = tldr(analyse(run_experiment(site, f"hosts.local.cores = 1\n{toml}")))
+        print(said := " ".join(each.text for each in found if each.kind == "profile"), flush=True)
+        right += re.findall(r" in (\w+)", said) == ["parse"]
+    print(f"In {right} of {runs} runs only the added work is named.")
+    return right >= 0.9 * int(runs)
+
+
 def identical(site, runs="10"):
     named = sum(any(row.settled for row in program(site, 0).functions) for _ in range(int(runs)))
     print(f"{named} of {runs} runs name a function.")
@@ -69,7 +89,8 @@ def main(name, *arguments):
     with tempfile.TemporaryDirectory() as temporary:
         site = Path(os.environ.get("KEEP", temporary))
         site.mkdir(exist_ok=True)
-        return int(not {"planted": planted, "identical": identical, "mysql": mysql}[name](site, *arguments))
+        benchmarks = {each.__name__: each for each in (planted, moved, identical, mysql)}
+        return int(not benchmarks[name](site, *arguments))
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class SectionLink(NamedTuple):
 
 
 Link = CellLink | FigureLink | SectionLink
-MISSING, WARNINGS = SectionLink("missing"), SectionLink("warnings")
+DIFFERENCES, MISSING, WARNINGS = map(SectionLink, ("differences", "missing", "warnings"))
 # The most in a post's first bullet, which must be fit to quote alone.
 FIRST_WORDS = 25
 _COMMIT = re.compile(r"[0-9a-f]{10}|[0-9a-f]{40}")

@@ -6,14 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchreport.analysis.grid import Floats
-from benchreport.analysis.profiles.moves import find_moves
+from benchreport.analysis.profiles.calls import Calls
+from benchreport.analysis.profiles.moves import moved_functions, moved_tasks, moved_waits
 from benchreport.analysis.profiles.rows import Row, Series, largest_first, plain_row, pooled_rows
+from benchreport.results.grouping import grouped
+from benchreport.results.identities import waiters, waits_fit
 from benchreport.results.model import OTHER_FUNCTIONS, Profile, ProfileSide
 
 # Of all the CPU.
 _LEAST_TASK = 0.01
 # A counter is shown if it moves by this factor, and if a side has this many, in each round and per operation.
 _COUNTER_MOVES, _FEWEST_COUNTS, _LEAST_PER_OP = 1.1, 30, 0.005
+
+
+@dataclass(frozen=True)
+class Waits:
+    """Of the busiest task."""
+
+    task: str
+    # Of all its working threads together, and of one of them on average. Empty if they can't be true.
+    together: list[Row]
+    each: list[Row]
+    threads: float
+    # How much longer its threads were seen to sleep.
+    change: float
+    moves: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -24,14 +41,16 @@ class Breakdown:
     total: Row
     tasks: list[Row]
     functions: list[Row]
-    # For a function that was renamed, split or inlined: the row that it is counted in.
+    # For a function, or a task, whose work only moved: the row that it is counted in.
     moves: Mapping[str, str]
-    # Wall time, and the part of it that CPU time doesn't account for.
+    task_moves: Mapping[str, str]
+    # The row of the task that serves the work.
+    busiest: str
+    # Elapsed time is the time off the CPU, and the CPU time shared among this many cores.
     elapsed: Row
     off_cpu: Row
-    # Of the busiest task that has any.
-    waiting_task: str
-    waits: list[Row]
+    cores: float
+    waits: Waits
     counters: list[Row]
     # A statement, and its plan on each side.
     changed_plans: list[tuple[str, str, str]]
@@ -44,8 +63,7 @@ class Breakdown:
         """
         if not (self.elapsed.settled and self.off_cpu.settled):
             return False
-        slept = sum(row.change for row in self.waits)
-        return min(self.off_cpu.change / self.elapsed.change, slept / self.off_cpu.change) > 0.5
+        return min(self.off_cpu.change / self.elapsed.change, self.waits.change / self.off_cpu.change) > 0.5
 
 
 def break_down(profile: Profile) -> Breakdown:
@@ -55,35 +73,35 @@ def break_down(profile: Profile) -> Breakdown:
     steady = cpu.mean() / cpu.mean(axis=0)
     scale = steady * (profile.usual_us or cpu[0].mean()) / (steady * cpu[0]).mean()
     total = Series(scale * cpu)
+    whole = plain_row("CPU", total.values)
+    calls = Calls(profile.frames, (whole.base, whole.variant))
     # Where the quicker side keeps several cores busy, CPU time passes that much faster than the clock.
     cores = max(1, *(cpu.mean(axis=1) / np.maximum(wall.mean(axis=1), 1e-9)))
-
-    seconds = _tables([side.tasks for side in sides])
-    tasks = {name: Series(scale * _per_op(sides, each)) for name, each in seconds.items()}
-    # A program that has another name is still the same task.
-    tasks = _merged(tasks, find_moves(tasks, {}))
-    least = _LEAST_TASK * total.values.mean()
-    tasks = {name: each for name, each in tasks.items() if each.values.mean(axis=1).max() >= least}
+    off_cpu = wall - cpu / cores
 
     counts = _tables([side.functions for side in sides])
     weight = total.values / np.maximum(sum(counts.values(), np.zeros_like(cpu)), 1)
     sampled = {name: Series.counted(each, weight) for name, each in counts.items() if name != OTHER_FUNCTIONS}
-    moves = find_moves(sampled, _commonest_callers(profile))
+    moves = moved_functions(pooled_rows(sampled, total), calls, whole.change)
 
-    waiters = [name for name in seconds if any(name in side.waits for side in sides)]
-    task = max(waiters, key=lambda name: seconds[name].sum(), default="")
-    a_look = wall / np.maximum([side.looks for side in sides], 1)
-    seen = _tables([side.waits.get(task, {}) for side in sides])
+    seconds = _tables([side.tasks for side in sides])
+    tasks = {name: Series(scale * _per_op(sides, each)) for name, each in seconds.items()}
+    least = _LEAST_TASK * total.values.mean()
+    tasks = {name: each for name, each in tasks.items() if each.values.mean(axis=1).max() >= least}
+    task_moves = moved_tasks(_task_rows(tasks), calls, moves)
+    busiest = _busiest(seconds, task_moves)
     return Breakdown(
         profile=profile,
-        total=plain_row("CPU", total.values),
-        tasks=largest_first(plain_row(name, each.values, among=len(tasks)) for name, each in tasks.items()),
+        total=whole,
+        tasks=_task_rows(_merged(tasks, task_moves)),
         functions=pooled_rows(_merged(sampled, moves), total),
         moves=moves,
-        elapsed=plain_row("Elapsed", wall),
-        off_cpu=plain_row("Not on the CPU", wall - cpu / cores),
-        waiting_task=task,
-        waits=pooled_rows({name: Series.counted(each, a_look) for name, each in seen.items()}, None),
+        task_moves=task_moves,
+        busiest=task_moves.get(busiest[1], busiest[1]),
+        elapsed=plain_row("Elapsed", off_cpu + total.values / cores),
+        off_cpu=plain_row("Not on the CPU", off_cpu),
+        cores=float(cores),
+        waits=_waits(profile, busiest, wall),
         counters=_moved_counters(sides),
         changed_plans=[
             (sql, plan, other)
@@ -91,6 +109,40 @@ def break_down(profile: Profile) -> Breakdown:
             if (other := profile.after.plans.get(sql, plan)) != plan
         ],
     )
+
+
+def _task_rows(tasks: Mapping[str, Series]) -> list[Row]:
+    return largest_first(plain_row(name, each.values, among=len(tasks)) for name, each in tasks.items())
+
+
+def _busiest(cpu: Mapping[str, Floats], task_moves: Mapping[str, str]) -> list[str]:
+    """The task that does most on both sides, by the name that it has on each."""
+    kin = grouped(cpu, lambda name: task_moves.get(name, name)).values()
+    pairs = ([max(names, key=lambda name: cpu[name][side].sum()) for side in (0, 1)] for names in kin)
+    return max(
+        pairs, key=lambda pair: sorted(cpu[pair[side]][side].sum() for side in (0, 1)), default=["", ""]
+    )
+
+
+def _waits(profile: Profile, names: Sequence[str], wall: Floats) -> Waits:
+    sides = profile.before, profile.after
+    own = [*zip(sides, names, strict=True)]
+    a_look = wall / np.maximum([side.looks for side in sides], 1)
+    threads = np.array(
+        [[max(waiters(*each, profile.threads) / max(sum(each[0].looks), 1), 1)] for each in own]
+    )
+    seen = _tables([side.waits.get(name, {}) for side, name in own])
+
+    def rows(weight: Floats, moves: Mapping[str, str]) -> list[Row]:
+        series = {name: Series.counted(each, weight) for name, each in seen.items()}
+        return pooled_rows(_merged(series, moves), None)
+
+    moves = moved_waits(rows(a_look, {}))
+    together, each = rows(a_look, moves), rows(a_look / threads, moves)
+    change = sum(row.change for row in together)
+    if not all(name in side.tasks and waits_fit(side, name, profile.threads) for side, name in own):
+        together = each = []
+    return Waits(names[1], together, each, float(threads.max()), change, moves)
 
 
 def _per_op(sides: Sequence[ProfileSide], seconds: Floats | Sequence[Sequence[float]]) -> Floats:
@@ -112,16 +164,6 @@ def _merged(series: Mapping[str, Series], moves: Mapping[str, str]) -> dict[str,
         row = moves.get(name, name)
         merged[row] = merged[row].plus(each) if row in merged else each
     return merged
-
-
-def _commonest_callers(profile: Profile) -> dict[str, str]:
-    path: list[str] = []
-    calls: dict[tuple[str, str], int] = {}
-    for frame in profile.frames:
-        path[frame.depth :] = [frame.name]
-        if frame.depth:
-            calls[path[-1], path[-2]] = calls.get((path[-1], path[-2]), 0) + frame.before + frame.after
-    return dict(sorted(calls, key=calls.__getitem__))
 
 
 def _moved_counters(sides: Sequence[ProfileSide]) -> list[Row]:

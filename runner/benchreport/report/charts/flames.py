@@ -1,15 +1,17 @@
 """A differential flame graph: both sides' stacks in one picture, so that what is gone is drawn too."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
 from benchreport.analysis.profiles import Breakdown
-from benchreport.analysis.profiles.rows import beyond_counting
+from benchreport.analysis.profiles.moves import counted_with
+from benchreport.analysis.profiles.rows import Row, beyond_counting
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_time
-from benchreport.results.model import IN_KERNEL
+from benchreport.results.model import IN_KERNEL, KERNEL
 
 _ROW = 20
 # Of the whole width.
@@ -31,6 +33,10 @@ class _Node:
     callees: dict[str, "_Node"] = field(default_factory=dict)
     # Its own time on the side that has more, and its callees' widths.
     width: float = 0
+    # The microseconds that one of its samples stands for.
+    weights: Sequence[float] = ()
+    # Where the table has its times, which samples would only come close to.
+    row: Row | None = None
 
 
 class Flames:
@@ -40,7 +46,21 @@ class Flames:
         totals = (found.total.base, found.total.variant)
         # The microseconds that a sample stands for.
         self.weights = [total / max(count, 1) for total, count in zip(totals, self._root.whole, strict=True)]
-        self._align(self._root)
+        self._root.weights = self.weights
+        # Where the kernel is a frame of its own, the tasks' frames lack a part of their rows' time.
+        rows = {} if KERNEL in self._root.callees else {row.name: row for row in found.tasks}
+        for name, task in self._root.callees.items():
+            weights, task.row = self.weights, rows.get(name)
+            if task.row:
+                weights = [
+                    time / max(count, 1) for time, count in zip(task.row[1:3], task.whole, strict=True)
+                ]
+            for node in _nearby(task, math.inf):
+                node.weights = weights
+            if others := counted_with(name, found.task_moves):
+                task.name += f" (with {', '.join(others)})"
+            # Tasks begin with the same frames, but are never one another's wrappers.
+            self._align(task)
         self._measure(self._root)
 
     def svg(self) -> str:
@@ -84,7 +104,7 @@ class Flames:
         return missing[frame.name] < self._times(frame)[side] / 2 < below
 
     def _measure(self, node: _Node) -> float:
-        own = max(count * weight for count, weight in zip(node.own, self.weights, strict=True))
+        own = max(count * weight for count, weight in zip(node.own, node.weights, strict=True))
         node.width = own + sum(map(self._measure, node.callees.values()))
         return node.width
 
@@ -127,26 +147,28 @@ class Flames:
         )
 
     def _times(self, node: _Node) -> list[float]:
-        return [count * weight for count, weight in zip(node.whole, self.weights, strict=True)]
+        if node.row:
+            return [node.row.base, node.row.variant]
+        return [count * weight for count, weight in zip(node.whole, node.weights, strict=True)]
 
     def _colour(self, node: _Node) -> str:
         """None for a difference that counting samples could give."""
         before, after = self._times(node)
-        if not beyond_counting(node.whole, self.weights) or abs(after - before) < 0.02 * max(before, after):
+        if not beyond_counting(node.whole, node.weights) or abs(after - before) < 0.02 * max(before, after):
             return "even"
         return [["less", "least"], ["more", "most"]][after > before][
             max(before, after) > 1.5 * min(before, after)
         ]
 
 
-def _nearby(node: _Node, levels: int) -> Iterator[_Node]:
+def _nearby(node: _Node, levels: float) -> Iterator[_Node]:
     yield node
     for callee in node.callees.values() if levels else ():
         yield from _nearby(callee, levels - 1)
 
 
 def _merge(node: _Node, caller: _Node) -> None:
-    twin = caller.callees.setdefault(node.name, _Node(node.name))
+    twin = caller.callees.setdefault(node.name, _Node(node.name, weights=node.weights))
     for side in (0, 1):
         twin.own[side] += node.own[side]
         twin.whole[side] += node.whole[side]
@@ -158,9 +180,9 @@ def _tree(found: Breakdown) -> _Node:
     path, moves = [_Node("all")], found.moves
     for frame in found.profile.frames:
         del path[frame.depth + 1 :]
-        name, caller = moves.get(frame.name, frame.name), path[-1]
+        name, caller = (moves if frame.depth else found.task_moves).get(frame.name, frame.name), path[-1]
         # What was split off or inlined is one frame with its caller.
-        joins = frame.depth and name == caller.name and name in moves.values()
+        joins = frame.depth > 1 and name == caller.name and name in moves.values()
         path.append(caller if joins else caller.callees.setdefault(name, _Node(name)))
         for side, count in enumerate((frame.before, frame.after)):
             path[-1].own[side] += count

@@ -7,7 +7,7 @@ from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.page import Page, whom
-from benchreport.report.sentences import WARNINGS
+from benchreport.report.sentences import DIFFERENCES, WARNINGS
 from benchreport.report.topic import Said, Topic
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
@@ -33,7 +33,7 @@ def write(page: Page) -> Iterator[str]:
     parts = [
         ("Variants", None, variants.describe(page)),
         ("Builds", variants.BUILDS, variants.builds(page)),
-        ("Differences that nobody asked for", variants.DIFFERENCES, variants.differences(page)),
+        ("Differences that nobody asked for", DIFFERENCES, variants.differences(page)),
         ("Warnings", WARNINGS, caveats.write(page)),
         ("Checks", variants.CHECKS, _checks(page)),
         ("Method", None, _method(page)),

@@ -7,14 +7,14 @@ from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, whom
-from benchreport.report.sentences import SectionLink, Span, listed, sentence, text
+from benchreport.report.sentences import DIFFERENCES, SectionLink, Span, listed, sentence, text
 from benchreport.report.topic import Place, Said, distinct
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.model import RunInfo, VariantRecord
 
 _Peers = Sequence[Sequence[VariantRecord]]
-BUILDS, CHECKS, DIFFERENCES = map(SectionLink, ("builds", "checks", "differences"))
+BUILDS, CHECKS = map(SectionLink, ("builds", "checks"))
 _ABSENT = "–"
 _SIDE_BY_SIDE = 4
 _MOST_SETTINGS = 200
@@ -53,11 +53,15 @@ def find_differences(analysis: Analysis) -> list[Difference]:
         named = {"host": variant.factors["host"]} if "host" in variant.factors else {}
         return info.hosts.get(variant.host) or named
 
+    governing = {name for variant in info.variants for name in variant.governs}
+    settings = sorted(
+        _differing("setting", lambda v: v.settings, one_engine, info), key=lambda each: each.name
+    )
     return [
         *_differing("host", host, slices, info),
         *_differing("trait", lambda variant: variant.traits, slices, info),
         *_differing("compiler", compiler, one_build, info),
-        *sorted(_differing("setting", lambda v: v.settings, one_engine, info), key=lambda each: each.name),
+        *(each._replace(kind="trait") if each.name in governing else each for each in settings),
     ]
 
 

@@ -1,9 +1,10 @@
 """What the profiles say of each change: a sentence, the rows that matter, and a flame graph."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchreport.analysis.model import Verdict
+from benchreport.analysis.profiles.moves import counted_with
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report import markdown as md
 from benchreport.report.charts.flames import Flames
@@ -13,6 +14,7 @@ from benchreport.report.numbers import SYMBOLS, format_percent, format_value, pl
 from benchreport.report.page import Page
 from benchreport.report.sentences import plain
 from benchreport.report.topic import Topic
+from benchreport.report.topics.why.defaults import changed_defaults
 from benchreport.report.topics.why.findings import (
     Cause,
     explain,
@@ -26,7 +28,10 @@ from benchreport.report.topics.why.findings import (
 )
 from benchreport.results.model import IN_KERNEL, KERNEL, NO_FILE
 
-_MOST_TASKS, _MOST_FUNCTIONS, _FEWEST_FUNCTIONS, _MOST_WAITS, _MOST_COUNTERS = 4, 8, 5, 3, 6
+_MOST_TASKS, _MOST_FUNCTIONS, _MOST_WAITS, _MOST_COUNTERS = 10, 8, 3, 6
+_FEWEST_TASKS, _FEWEST_FUNCTIONS = 4, 5
+# Of the net change.
+_LEAST_TASK_CHANGE = 0.05
 # The later ones are folded.
 _OPEN = 2
 _COMMAND = re.compile(r"(`benchreport [\w -]+`)")
@@ -76,27 +81,43 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     unit, size = unit_of(cause)
     settled = [row for row in found.functions if row.settled]
     functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
-    functions += [row for row in cause.named(found.functions) if row not in functions]
-    tasks = list(dict.fromkeys([*found.tasks[:_MOST_TASKS], *cause.background]))
-    waits = [*found.waits[:_MOST_WAITS], *cause.delays] if found.is_waiting or cause.delays else []
-    parts = {
-        "": whole,
-        f"Waits of {found.waiting_task}": list(dict.fromkeys(waits)),
-        "CPU by process or thread": tasks if len(found.tasks) > 1 else [],
-        "CPU by function, without its callees": functions,
-    }
+    named = [*cause.functions, *cause.against]
+    functions += [row for row in named if row not in functions]
+    large = [row for row in found.tasks if abs(row.change) >= _LEAST_TASK_CHANGE * cause.net]
+    tasks = list(dict.fromkeys([*found.tasks[:_FEWEST_TASKS], *large[:_MOST_TASKS], *cause.background]))
+    # A latency includes every thread's waits, but elapsed time passes for all threads at once.
+    if found.is_waiting:
+        waits, how = [*found.waits.each[:_MOST_WAITS], *cause.waited_for], "for each of"
+    else:
+        waits, how = [*found.waits.together[:_MOST_WAITS], *cause.delays] if cause.delays else [], "over"
+    threads = f", {how} {found.waits.threads:.0f} threads" if found.waits.threads >= 1.5 else ""
+    parts = [
+        ("", whole, {}),
+        (f"Waits of {found.waits.task}{threads}", list(dict.fromkeys(waits)), found.waits.moves),
+        (
+            "CPU by process or thread",
+            tasks if len(found.tasks) > 1 or found.task_moves else [],
+            found.task_moves,
+        ),
+        ("CPU by function, without its callees", functions, found.moves),
+    ]
     headers = [
         f"{unit} per {operation(page.analysis, found)}",
         md.escape(cell.base),
         md.escape(cell.variant),
         "Change",
     ]
-    yield parted_table(
-        headers, [(title, [_line(cause, row, size) for row in rows]) for title, rows in parts.items() if rows]
-    )
+    lines = [
+        (title, [_line(cause, row, moves, size) for row in rows]) for title, rows, moves in parts if rows
+    ]
+    yield parted_table(headers, lines)
 
     profile = found.profile
     notes = [f"From {plural(len(profile.before.ops), 'round')} in {profile.schedule}."]
+    if found.is_waiting and found.cores >= 1.05:
+        notes.append(f"Elapsed time counts the CPU time as shared among {found.cores:.1f} cores.")
+    if found.is_waiting and not found.waits.each:
+        notes.append("The waits are left out, since they include idle threads or can’t be compared.")
     if settled and found.total.settled:
         share = sum(row.change for row in functions) / found.total.change
         way = "of the change in CPU" if share >= 0 else "of the change in CPU, in the other direction"
@@ -118,14 +139,14 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
             )
     if profile.before.plans and profile.after.plans and not found.changed_plans:
         notes.append("The query plans are the same.")
-    yield md.aside(md.escape(" ".join(notes)))
+    shown = [name for row in large for name in (row.name, *counted_with(row.name, found.task_moves))]
+    notes.append(plain(changed_defaults(*cause.sides, [n for n in shown if n not in cause.blamed])))
+    yield md.aside(md.escape(" ".join(notes).strip()))
 
 
-def _line(cause: Cause, row: Row, size: float) -> list[str]:
-    found, name = cause.found, md.escape(shown_name(row.name))
-    if row in found.functions and (
-        others := [shown_name(old) for old, new in found.moves.items() if new == row.name]
-    ):
+def _line(cause: Cause, row: Row, moves: Mapping[str, str], size: float) -> list[str]:
+    name = md.escape(shown_name(row.name))
+    if others := [*map(shown_name, counted_with(row.name, moves))]:
         name += f" (with {md.names(others)})"
     elif row.name.endswith(IN_KERNEL):
         name += " (kernel)"

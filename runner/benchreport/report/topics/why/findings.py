@@ -6,6 +6,7 @@ from typing import NamedTuple
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, size
 from benchreport.analysis.profiles import Breakdown, break_down
+from benchreport.analysis.profiles.moves import counted_with
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report.numbers import format_value, time_unit
 from benchreport.report.sentences import (
@@ -16,19 +17,22 @@ from benchreport.report.sentences import (
     called,
     cell_name,
     is_loss,
+    joined,
     listed,
     sentence,
     text,
 )
 from benchreport.report.topic import Place, Said, once_per_analysis
 from benchreport.report.topics.culprits import find_culprits
+from benchreport.report.topics.why.defaults import changed_defaults
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import is_about_time, is_latency
-from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN, Run
+from benchreport.results.model import IN_KERNEL, KERNEL, UNKNOWN, Run, VariantRecord
 
 _MOST_TOLD, _MOST_NAMED = 3, 2
 # Shares of a change: the least that makes a task or some functions its cause, and that one is named for.
 _CAUSE, _WORTH_NAMING, _NEARLY_ALL = 0.2, 0.05, 0.95
+_TOO_LARGE, _WORTH_SETTING_AGAINST = 1.5, 0.4
 
 
 class Cause(NamedTuple):
@@ -37,9 +41,14 @@ class Cause(NamedTuple):
     found: Breakdown
     # +1 for a loss and -1 for a gain, as the time per operation should move. 0 where the verdict is neither.
     sign: int
-    one_engine: bool
+    # The base and the variant.
+    sides: tuple[VariantRecord, VariantRecord]
     # Whether the test has a fixed rate, so that an operation's share of the wall time can't change.
     at_a_rate: bool
+
+    @property
+    def one_engine(self) -> bool:
+        return len({side.facts.get("engine") for side in self.sides}) == 1
 
     @property
     def plans(self) -> Sequence[tuple[str, str, str]]:
@@ -52,27 +61,71 @@ class Cause(NamedTuple):
             row.name.startswith("[") and not min(row.base, row.variant) for row in self.found.functions[:1]
         )
 
-    def named(self, rows: Sequence[Row]) -> list[Row]:
-        """The first few that are settled, go with the change, and are more than a sliver of it."""
-        least = _WORTH_NAMING * abs(self.found.total.change)
-        return [row for row in rows if row.settled and row.change * self.sign > least][:_MOST_NAMED]
+    @property
+    def net(self) -> float:
+        """The CPU time that there is to account for. The verdict knows it better than a few noisy rounds."""
+        total = self.found.total
+        return abs(total.change) if self.shows_in_cpu else size(self.cell) * total.base
+
+    def named(self, rows: Sequence[Row], net: float) -> list[Row]:
+        """The first few that are settled, go with the change, and are more than a sliver of it.
+
+        One that is much larger than the `net` change, and that others' falls make up for, did not cause it.
+        """
+        rises = [row for row in rows if row.settled and row.change * self.sign > _WORTH_NAMING * net]
+        fallen = self._fallen(row for row in rows if row.settled)
+        fitting = [
+            row for row in rises if abs(row.change) <= _TOO_LARGE * net or fallen < abs(row.change) / 2
+        ]
+        enough = sum(abs(row.change) for row in fitting[:_MOST_NAMED]) >= net / 2
+        return (fitting if enough else rises)[:_MOST_NAMED]
+
+    @property
+    def against(self) -> list[Row]:
+        """The function that changed most the other way, if it takes much from those that are named."""
+        rows, named = self.found.functions, self.functions
+        least = _WORTH_SETTING_AGAINST * sum(abs(row.change) for row in named)
+        falls = [row for row in rows if named and row.settled and -row.change * self.sign >= least]
+        # That another engine runs less of the base's program is no news.
+        return [row for row in falls if self.one_engine or not row.name.startswith("[")][:1]
+
+    def _fallen(self, rows: Iterable[Row]) -> float:
+        return sum(max(-row.change * self.sign, 0) for row in rows)
+
+    @property
+    def functions(self) -> list[Row]:
+        return self.named(self.found.functions, self.net)
 
     @property
     def background(self) -> list[Row]:
-        """A task other than the busiest, which would only repeat the total."""
-        busiest = max(self.found.tasks, key=lambda row: min(row.base, row.variant), default=None)
-        others = self.named([row for row in self.found.tasks if row is not busiest])
-        return [row for row in others if abs(row.change) >= _CAUSE * abs(self.found.total.change)]
+        """Not the busiest task, which would only repeat the total. Another's fall may be its rise."""
+        others = self.named([row for row in self.found.tasks if row.name != self.found.busiest], self.net)
+        rows = [row for row in others if abs(row.change) >= _CAUSE * self.net]
+        return rows if sum(abs(row.change) for row in rows) >= 2 * self._fallen(self.found.tasks) else []
 
     @property
     def waits(self) -> bool:
         return self.found.is_waiting and self.found.elapsed.change * self.sign > 0
 
     @property
+    def waited_for(self) -> list[Row]:
+        return self.named(self.found.waits.each, abs(self.found.off_cpu.change))[:1] if self.waits else []
+
+    @property
     def delays(self) -> list[Row]:
         """At a fixed rate, the waits that went with the change, if they outweigh its CPU time."""
-        rows = self.named(self.found.waits) if self.at_a_rate else []
-        return rows if abs(sum(row.change for row in rows)) > abs(self.found.total.change) else []
+        cpu, waits = abs(self.found.total.change), self.found.waits.together if self.at_a_rate else []
+        rows = [row for row in waits if row.settled and row.change * self.sign > _WORTH_NAMING * cpu]
+        return rows[:_MOST_NAMED] if abs(sum(row.change for row in rows[:_MOST_NAMED])) > cpu else []
+
+    @property
+    def blamed(self) -> list[str]:
+        """The tasks or the waits that its sentence names, and those that are counted with them."""
+        if self.plans or not self.sign:
+            return []
+        rows = self.waited_for if self.waits else self.delays or self.background
+        moves = {**self.found.task_moves, **self.found.waits.moves}
+        return [name for row in rows for name in (row.name, *counted_with(row.name, moves))]
 
     @property
     def shows_in_cpu(self) -> bool:
@@ -86,10 +139,10 @@ class Cause(NamedTuple):
         if self.plans:
             return (self.plans[0],)
         if self.waits or self.delays:
-            return ("waits", *(row.name for row in self.named(self.found.waits)[:1]))
+            return ("waits", *(row.name for row in self.waited_for or self.delays[:1]))
         if self.is_the_program:
             return ()
-        names = [row.name for row in self.background or self.named(self.found.functions)]
+        names = [row.name for row in self.background or self.functions]
         return (*names[:1],) or (("thinly",) if self.shows_in_cpu and self.found.functions else ())
 
 
@@ -105,14 +158,14 @@ def find_causes(analysis: Analysis) -> list[Cause]:
 
 def _causes(analysis: Analysis, run: Run, cells: Iterable[tuple[int | None, Cell]]) -> Iterator[Cause]:
     profiles = {(each.variant, each.base, each.test, each.threads): each for each in run.profiles}
-    engines = {each.name: each.facts.get("engine") for each in run.info.variants}
+    variants = {each.name: each for each in run.info.variants}
     about_time = analysis.metric == run.info.metric and is_about_time(analysis.unit)
     for place, cell in cells:
         if profile := profiles.get((cell.variant, cell.base, cell.test, cell.threads)):
             found, changed = break_down(profile), about_time and cell.verdict in ("better", "worse")
             sign = (1 if is_loss(analysis, cell.ratio) else -1) if changed else 0
-            one_engine = engines[cell.variant] == engines[cell.base]
-            yield Cause(place, cell, found, sign, one_engine, bool(analysis.declared.test(cell.test).rate))
+            sides = variants[cell.base], variants[cell.variant]
+            yield Cause(place, cell, found, sign, sides, bool(analysis.declared.test(cell.test).rate))
 
 
 def link_to(cause: Cause) -> SectionLink:
@@ -170,6 +223,10 @@ def shown_name(name: str) -> str:
 
 
 def explain(analysis: Analysis, cause: Cause) -> Text:
+    return joined([_where_it_went(analysis, cause), changed_defaults(*cause.sides, cause.blamed)])
+
+
+def _where_it_went(analysis: Analysis, cause: Cause) -> Text:
     cell, found, link = cause.cell, cause.found, link_to(cause)
     per, test = f"per {operation(analysis, found)}", cell_name(analysis, cell)
     if not cause.sign:
@@ -195,14 +252,14 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
         ]
         return text(subject, " goes with ", listed(amounts), f", {per}.")
 
-    functions = cause.named(found.functions)
+    functions = cause.functions
     if not cause.shows_in_cpu:
         if rows := cause.background or functions:
             amounts = [
                 text(Span(f"{_time(cause, row.change)} {more}", figure_of(cause, row)), f" in {_place(row)}")
                 for row in rows
             ]
-            return text(subject, " shows as ", listed(amounts), f", {per}.")
+            return text(subject, " shows as ", listed(amounts), f", {per}.", _against(cause))
         return text(f"The profiled rounds were too noisy, or too short, to show where {subject} comes from.")
 
     def share(rows: Sequence[Row]) -> Text:
@@ -232,7 +289,7 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
         kind = "background tasks" if cause.background[1:] else "a background task"
         return text(opening, ", ", share(cause.background), f", {kind}.")
     if sum(row.change for row in functions) / found.total.change >= _CAUSE:
-        return text(opening, ", ", share(functions), ".")
+        return text(opening, ", ", share(functions), ".", _against(cause))
     # Only an interval that rules a hot spot out can show that there is none.
     if all(
         max(row.low * cause.sign, row.high * cause.sign) < abs(found.total.change) / 2
@@ -241,10 +298,18 @@ def explain(analysis: Analysis, cause: Cause) -> Text:
         return text(
             opening,
             ", spread thinly over many functions",
-            text(", with ", share(functions)) if functions else "",
+            text(", with ", share(functions)) if functions and not _against(cause) else "",
             ".",
         )
     return text(opening, ", and no function stands out from the noise.")
+
+
+def _against(cause: Cause) -> Text:
+    less = "less" if cause.sign > 0 else "more"
+    for row in cause.against if not cause.background else ():
+        amount = Span(f"{_time(cause, row.change)} {less}", figure_of(cause, row))
+        return text(" Against that, there is ", amount, f" in {_place(row)}.")
+    return []
 
 
 def _without_a_change(cause: Cause, per: str) -> Text:
@@ -279,12 +344,12 @@ def _place(row: Row) -> str:
 
 def _waited_for(cause: Cause) -> str:
     found = cause.found
-    if not (rows := cause.named(found.waits)):
+    if not (rows := cause.waited_for):
         return ""
     slower = found.profile.after if cause.sign > 0 else found.profile.before
-    callers = slower.sleeps.get(found.waiting_task, {}).get(rows[0].name)
+    callers = slower.sleeps.get(found.waits.task, {}).get(rows[0].name)
     where = f", in {' called from '.join(callers.split(' < ')[:2])}" if callers else ""
-    return f": {found.waiting_task} waits {'longer' if cause.sign > 0 else 'less'} for {rows[0].name}{where}"
+    return f": {found.waits.task} waits {'longer' if cause.sign > 0 else 'less'} for {rows[0].name}{where}"
 
 
 def _first_difference(before: str, after: str) -> list[str]:
