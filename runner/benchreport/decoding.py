@@ -4,26 +4,21 @@ import io
 import zipfile
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from benchreport.errors import InputError
 from benchreport.limits import MOST_LINES, MOST_MIB
 
-# Offered every code page, the library takes Windows-1252 for one of its many lookalikes.
-_NARROW = ["utf_8", "cp1252"]
-# Any two bytes are a letter in these, so they are offered only for a text that starts with zeros in it.
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_HEAD_BYTES = 400
+# Tried in this order, after a byte-order mark. Any bytes are Latin-1, so the library never has to guess.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 
 def encoding_of(content: bytes) -> str:
-    """A codec that drops any byte-order mark. Decode with errors="replace": a damaged file fits none."""
-    head = content[: min(_HEAD_BYTES, len(content) // 2 * 2)]
-    sample, offered = (head, _WIDE) if b"\0" in head else (content, _NARROW)
-    # By its usual threshold, a table of numbers and signs is too chaotic to be text.
-    match = from_bytes(sample, threshold=10, cp_isolation=offered, preemptive_behaviour=False).best()
-    return match.encoding if match and match.encoding != "utf_8" else "utf-8-sig"
+    """A codec that drops any byte-order mark. Decode with errors="replace", since a file may be cut short."""
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS)
+    found = text.detector.sniffed_encoding or text.original_encoding or "utf-8"
+    return "utf-8-sig" if found == "utf-8" else found.removesuffix("le").removesuffix("be")
 
 
 def unpack(path: Path) -> bytes:
@@ -35,10 +30,8 @@ def unpack(path: Path) -> bytes:
         # Given a name, xopen would trust its extension.
         with xopen(io.BytesIO(packed), "rb", threads=0) as unpacking:
             content = unpacking.read(limit + 1)
-    except Exception as error:  # Each format has errors of its own.
-        raise InputError(
-            f"{path}: the packed file is damaged or cut short ({error}). Copy it again."
-        ) from None
+    except Exception:  # Each format has errors of its own.
+        raise InputError(f"{path}: the packed file is damaged or cut short. Copy it again.") from None
     _check_size(path, max(len(content), _size_of_members(content)))
     if max(content.count(b"\n"), content.count(b"\r")) > MOST_LINES:
         raise InputError(f"{path}: the file has more lines than the limit, {MOST_LINES:,}. Split it.")

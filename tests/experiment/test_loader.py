@@ -92,7 +92,7 @@ def test_all_mistakes_are_shown_at_once_and_a_default_only_once(load):
     assert len(str(raised.value).splitlines()) == 2
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_any_editors_file_is_the_same_experiment(load, encoding, newline):
     assert exact_form(load(GOOD.replace("\n", newline).encode(encoding))) == exact_form(load(GOOD))

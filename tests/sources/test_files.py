@@ -32,9 +32,7 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.parametrize(
-    "encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize(
     "name", ["é", "café", "Größe", "año", "5 µs", "€", "a–b", "“x”", "2×", "±1°", "œuvre"]
 )
@@ -114,3 +112,10 @@ def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, pack):
     monkeypatch.setattr(decoding, "MOST_MIB", 1)
     with pytest.raises(InputError, match="larger than the limit"):
         read(pack(TABLE + b"\n" * 2**20))
+
+
+@pytest.mark.parametrize("command", ["compare", "run"])
+def test_utf_16_with_no_mark_is_refused_by_that_name(cli, tmp_path, command):
+    (tmp_path / "a.txt").write_bytes("test,a,b\nread,1,2\n".encode("utf-16-le"))
+    status, _, said = cli(command, "a.txt")
+    assert (status, "UTF-16" in said, "byte-order mark" in said) == (2, True, True)

@@ -76,6 +76,10 @@ def split_key(dotted: str) -> list[str] | None:
 def read_document(path: Path, label: str, folder: Path) -> Document:
     content = path.read_bytes()
     text = _as_typed(re.sub(r"\r+\n?", "\n", content.decode(encoding_of(content), errors="replace")))
+    if "\0" in text:
+        raise InputError(
+            f"{label}: this is not text, or is UTF-16 with no byte-order mark. Save it as UTF-8."
+        )
     lines = text.split("\n")
     try:
         data = parse_toml(text)

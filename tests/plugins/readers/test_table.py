@@ -60,7 +60,7 @@ def test_metrics_as_columns(read):
 SAVED = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "UTF-16": delimited("\t").encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "UTF-16, the other way round": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "Windows": delimited(",").encode("cp1252"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
