@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from benchreport.api import SECRET_WORD, Caution
+from benchreport.api import SECRET_WORD, Caution, Trial, percentile_of
 
-RATE_LIMITED = Caution(
+_RATE_LIMITED = Caution(
     "rate-limited", "The rate was limited, so throughput shows the limit and not capacity."
 )
 
@@ -22,6 +22,13 @@ _PRIVATE_NAME = re.compile(
     r"(^|-)(host|port|user(name)?|socket|db|dbname|dsn|url|uri|dir|directory|filename)$"
 )
 _PRIVATE_VALUE = re.compile(r"[/\\@]|\d\.\d+\.\d+\.\d")
+
+
+def at_a_limited_rate(trial: Trial) -> None:
+    """Its result is then its latency."""
+    trial.cautions.append(_RATE_LIMITED)
+    latencies = (name for name in trial.values if percentile_of(name))
+    trial.metric = "latency_avg_ms" if "latency_avg_ms" in trial.values else next(latencies, trial.metric)
 
 
 def without_passwords(text: str) -> str:

@@ -16,7 +16,7 @@ HEAD = "variant,test,metric,value\na,t1,qps,100\nb,t1,qps,100\n"
     ("rows", "status", "words"),
     [
         ("", 0, ""),
-        ("a,t2,seconds,1\nb,t2,seconds,9\n", 2, "no qps for t2"),
+        ("a,t2,seconds,1\nb,t2,seconds,9\n", 2, "t2 can't be compared by qps"),
         ("a,t2,qps,\nb,t2,qps,\n", 2, "results missing for t2"),
         ("a,t2,qps,100\nb,t2,qps,n/a\n", 2, "results missing for t2"),
     ],

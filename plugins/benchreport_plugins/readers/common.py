@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from benchreport.api import Caution, Metric, SourceFile
+from benchreport.api import Caution, Metric, SourceFile, Trial
 
 TIME_PER_OP = {"us_per_op": Metric("µs/op", "lower")}
 SAME_PROCESS = Caution(
@@ -33,7 +33,7 @@ def decimal(text: str) -> float | None:
 
 def json_number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < _LARGEST:
-        raise ValueError(f"{value!r} is no measurement")
+        raise ValueError
     return float(value)
 
 
@@ -73,6 +73,12 @@ class Row(NamedTuple):
     # Counts the headers above it, since each run that is appended to a file brings its own.
     block: int
     cells: dict[str, str]
+    # Why it can't be read. It then has only its first cell.
+    fault: str = ""
+
+
+class OddRow(Exception):
+    """It costs one result, and not the file."""
 
 
 def find_header(lines: Iterable[str], fits: Callable[[list[str]], bool]) -> Header | None:
@@ -91,9 +97,11 @@ def _names(cells: list[str]) -> list[str]:
     return names
 
 
-def rows_below(file: SourceFile, header: Header, optional: Collection[str] = ()) -> list[Row]:
+def rows_below(
+    file: SourceFile, header: Header, optional: Collection[str] = (), mend: Callable[[str], str] = str
+) -> list[Row]:
     """Without comments and stray lines. A row may end before its `optional` columns."""
-    lines = itertools.islice(file.lines(), header.line, None)
+    lines = map(mend, itertools.islice(file.lines(), header.line, None))
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     rows, block, width = [], 0, len(header.names)
     try:
@@ -104,17 +112,32 @@ def rows_below(file: SourceFile, header: Header, optional: Collection[str] = ())
             if _names(cells) == header.names:
                 block += 1
             elif any(cells[width:]) or any(name not in optional for name in header.names[len(cells) :]):
-                raise file.error(line, f"the row has {len(cells)} cells, not {width}. Correct or remove it.")
+                fault = f"The row has {len(cells)} cells, not {width}."
+                rows.append(Row(line, block, {header.names[0]: cells[0]}, fault))
             else:
                 rows.append(Row(line, block, dict(zip(header.names, cells, strict=False))))
-    except csv.Error as error:
+    except csv.Error:
         line = header.line + reader.line_num
-        raise file.error(line, f"the row is damaged ({error}). Correct or remove it.") from None
+        raise file.error(line, "the row is damaged: a quote is out of place. Correct or remove it.") from None
+    # Then the file is cut short, and may have lost any number of results.
+    if rows and rows[-1].fault:
+        raise file.error(rows[-1].line, f"t{rows[-1].fault[1:]} Correct or remove it.")
     if rows[2:] and rows[-1].cells[header.names[0]].casefold() == "total":
         file.warn(f"{file.place(rows.pop().line)}: the row of totals was left out.")
     if not rows:
         raise file.error(header.line, "no result follows the header. Run the benchmark again.")
     return rows
+
+
+def read_each(
+    rows: Iterable[Row], read: Callable[[Row], Trial], name: Callable[[Row], str]
+) -> Iterator[Trial]:
+    """`name` gives the test of a row that can't be read."""
+    for row in rows:
+        try:
+            yield Trial(row.line, name(row), fault=row.fault) if row.fault else read(row)
+        except OddRow as odd:
+            yield Trial(row.line, name(row), fault=str(odd))
 
 
 class Numbers:
@@ -145,8 +168,5 @@ class Numbers:
         if _GROUPED[mark].fullmatch(text):
             text = re.sub(rf"[^0-9{point}]", "", text)
         if mark in text or (value := decimal(text.replace(",", "."))) is None:
-            raise self._file.error(
-                row.line,
-                f'{column} is "{cell[:40]}", not a number like the others. Correct or remove the row.',
-            )
+            raise OddRow(f'The row\'s {column} is "{cell[:40]}", not a number like the others.')
         return value

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from benchreport.api import Caution, Reader, Reading, SourceFile, Trial
 from benchreport_plugins.command_lines import (
-    RATE_LIMITED,
     CommandLine,
+    at_a_limited_rate,
     find_command,
     joined,
     without_passwords,
@@ -162,7 +162,7 @@ def _trial(line: int, found: re.Match[str], this: _Invocation) -> Trial:
         this.after = name
     # Under a mixed benchmark, a write rate limits only the background writer.
     if this.header.get("Write rate" if trial.group == "write" else "Read rate", "0") != "0":
-        trial.cautions.append(RATE_LIMITED)
+        at_a_limited_rate(trial)
     if this.unoptimised:
         trial.cautions.append(Caution("debug-build", "db_bench was a debug build, which is slow."))
     return trial

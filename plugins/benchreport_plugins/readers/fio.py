@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial
-from benchreport_plugins.command_lines import RATE_LIMITED, CommandLine
+from benchreport_plugins.command_lines import CommandLine, at_a_limited_rate
 
 _START = '"fio version"'
 _DIRECTIONS = ("read", "write", "trim", "mixed")
@@ -51,8 +51,8 @@ class FioReader(Reader):
         for document in _documents(file):
             try:
                 trials, span = list(_trials(document)), _span(document)
-            except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-                cause = f"The JSON is not as fio writes it ({str(error)[:60]})."
+            except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+                cause = "The JSON is not as fio writes it: a job lacks a value, or has one of another kind."
                 trials, span = [Trial(document.line, "", fault=cause)], None
             # --status-interval prints the run so far, again and again.
             if not (span and held[1] and span[0] < sum(held[1]) / 2 and span[1] > held[1][1] > span[0]):
@@ -154,7 +154,7 @@ def _trials(document: _Document) -> Iterator[Trial]:
             )
             trial.settings, trial.partial = command.settings(_NO_SETTING), not options
             if any(options.get(limit, "0") != "0" for limit in ("rate", "rate-iops")):
-                trial.cautions.append(RATE_LIMITED)
+                at_a_limited_rate(trial)
         yield trial
 
 

@@ -6,15 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from benchreport.api import Metric, Reader, Reading, SourceFile, Trial
+from benchreport_plugins.command_lines import CommandLine
 from benchreport_plugins.readers.common import MIB, SAME_PROCESS, TIME_PER_OP, decimal
 
 _NAME = r"Benchmark(?![a-z])\S{0,1000}"
 _START = re.compile(rf"({_NAME})(\s+)(.*)")
 _RESULT = re.compile(
-    rf"{_NAME}[ \t]+[0-9]+[ \t]+[0-9.]+ [^\s0-9]| ns/op\b|--- FAIL: Benchmark|^goarch: ", re.MULTILINE
+    rf"{_NAME}[ \t]+[0-9]+[ \t]+[0-9.]+ [^\s0-9]|[0-9][ \t]+[0-9.]+ ns/op\b|--- FAIL: Benchmark|^goarch: "
+    r'|"Output":"Benchmark',
+    re.MULTILINE,
 )
 _FAILED = re.compile(rf"--- FAIL: ({_NAME})")
-_SETTING = re.compile(r"(pkg|goos|goarch|cpu): +(.{1,200})")
+_SETTING = re.compile(r"(?!panic:|warning:|error:|go:|signal:)([a-z][a-z0-9_.-]{0,40}):[ \t]+(.{1,200})")
+_OWN_SETTINGS = ("pkg", "goos", "goarch", "cpu")
+# The end of the count, and the values, whatever a benchmark printed before them.
+_TIMED = re.compile(r"[0-9][ \t]++[0-9.]{1,30}+ ns/op\b.*")
 _DIRECTION = re.compile(r"Unit +(\S+) .*?\bbetter=(higher|lower)\b")
 _PROCS = re.compile(r"-([1-9][0-9]{0,4})$")
 # Go's MB is a million bytes.
@@ -51,17 +57,19 @@ class GoBenchReader(Reader):
         return "Benchmark" in head and bool(_RESULT.search(head))
 
     def read(self, file: SourceFile) -> Reading:
-        reading = Reading(metrics=dict(_METRICS))
-        units = dict(_UNITS)
-        for _, line in file.log_lines():
-            if (found := _DIRECTION.match(line)) and found[1] not in units:
-                name = "go_" + re.sub(r"[^a-z0-9]+", "_", found[1].casefold().replace("/", "_per_")).strip(
-                    "_"
-                )
-                if name not in reading.metrics:
-                    units[found[1]] = (name, 1.0)
-                    reading.metrics[name] = Metric(found[1], "higher" if found[2] == "higher" else "lower")
-        for process in _processes(file):
+        processes = [*_processes(file)]
+        printed = (unit for process in processes for trial in process.trials for unit in trial.values)
+        directions = {unit: "higher" for unit in printed if re.search(r"/s(ec)?$", unit)}
+        directions |= {
+            found[1]: found[2] for _, line in file.log_lines() if (found := _DIRECTION.match(line))
+        }
+        reading, units = Reading(metrics=dict(_METRICS)), dict(_UNITS)
+        for unit, better in directions.items():
+            name = "go_" + re.sub(r"[^a-z0-9]+", "_", unit.casefold().replace("/", "_per_")).strip("_")
+            if unit not in units and name not in reading.metrics:
+                units[unit] = (name, 1.0)
+                reading.metrics[name] = Metric(unit, "higher" if better == "higher" else "lower")
+        for process in processes:
             counts = Counter(trial.test for trial in process.trials if not trial.fault)
             # A sub-benchmark's failure is reported again for each of its parents.
             parents = {
@@ -78,12 +86,18 @@ class GoBenchReader(Reader):
 
 
 def _processes(file: SourceFile) -> Iterator[_Process]:
-    this = _Process()
+    this, announced = _Process(), ""
     for number, line in file.log_lines():
-        start = _START.match(line)
+        timed = _TIMED.search(line)
+        # Under -v a benchmark is announced first, and what it prints may then run into its result.
+        if timed and announced and announced in line and not line.startswith(announced):
+            line = line[line.rindex(announced) :]
+        announced = line if re.fullmatch(_NAME, line) else announced
+        start, setting = _START.match(line), _SETTING.match(line)
         if line.startswith('{"') and '"Action"' in line:
             raise file.error(number, "this is the output of go test -json. Run it without -json.")
-        if setting := _SETTING.match(line):
+        # In the middle of a result, such a line is the benchmark's own output.
+        if setting and (setting[1] in _OWN_SETTINGS or not (this.waiting or timed)):
             if this.trials or this.waiting:
                 this.add()
                 yield this
@@ -94,14 +108,16 @@ def _processes(file: SourceFile) -> Iterator[_Process]:
             this.add(Trial(number, failed[1], fault="The benchmark failed."))
         elif "--- SKIP" in line:
             this.waiting = None
-        elif start and (values := _values(start[3])):
+        elif start and (values := _values(start[3]) or _values(timed[0] if timed else "")):
             this.add(_trial(number, start[1], values, this, line))
-        elif start and (start[2] != " " or start[3][:1].isdigit()):
+        elif start and start[1] != "Benchmark" and (start[2] != " " or start[3][:1].isdigit()):
             this.add()
             this.waiting = Trial(number, start[1], fault="The benchmark's result is missing or damaged.")
-        elif this.waiting and "ns/op" in (values := _values(line)):
+        elif this.waiting and timed and (values := _values(timed[0])):
             name, this.waiting = this.waiting.test, None
-            this.add(_trial(number, name, values, this, f"{name} {line}"))
+            this.add(_trial(number, name, values, this, f"{name} {timed[0]}"))
+        elif timed and (named := re.search(_NAME, line) or re.search(_NAME, announced)):
+            this.add(Trial(number, named[0], fault="Other text has run into the benchmark's result."))
         elif re.match(r"(ok|FAIL)\s+\S", line):
             this.add()
             if line.startswith("FAIL") and not any(trial.fault for trial in this.trials):
@@ -120,7 +136,7 @@ def _values(text: str) -> dict[str, float]:
     values = {}
     for word, unit in zip(words[1::2], words[2::2], strict=True):
         value = decimal(word)
-        if decimal(unit) is not None or (value is None and unit in _UNITS):
+        if re.match(r"[-+~]?[0-9.]+%?$", unit) or (value is None and unit in _UNITS):
             return {}
         if value is not None:
             values[unit] = value
@@ -129,8 +145,13 @@ def _values(text: str) -> dict[str, float]:
 
 def _trial(line: int, name: str, values: dict[str, float], this: _Process, excerpt: str) -> Trial:
     # The package comes first, so that it is what tells equal names apart.
-    settings = sorted(this.settings.items(), key=lambda pair: pair[0] != "pkg")
-    return Trial(line, name, values=values, settings=dict(settings), excerpt=[excerpt])
+    settings: dict[str, str | float] = {
+        key: this.settings[key] for key in _OWN_SETTINGS if key in this.settings
+    }
+    # Any other may be a path or a password.
+    others = CommandLine("", {key: value for key, value in this.settings.items() if key not in settings})
+    settings |= others.settings(())
+    return Trial(line, name, values=values, settings=settings, target=others.target, excerpt=[excerpt])
 
 
 def _convert(file: SourceFile, trial: Trial, units: dict[str, tuple[str, float]]) -> None:
@@ -142,9 +163,11 @@ def _convert(file: SourceFile, trial: Trial, units: dict[str, tuple[str, float]]
             )
     values = trial.values
     trial.values = {name: values[unit] * scale for unit, (name, scale) in units.items() if unit in values}
-    trial.metric = next(iter(trial.values), "")
-    if not trial.values:
-        trial.fault = "The benchmark has no value in a known unit."
+    # What it allocates stands in for no result.
+    own = [unit for unit in values if unit not in ("B/op", "allocs/op")] or [*values]
+    trial.metric = next((name for unit, (name, _) in units.items() if unit in own), "")
+    if not trial.metric:
+        trial.values, trial.fault = {}, "The benchmark has no result in a known unit."
 
 
 def _name(trials: list[Trial]) -> None:

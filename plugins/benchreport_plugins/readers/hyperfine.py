@@ -1,8 +1,9 @@
 """hyperfine's --export-json and --export-csv."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from benchreport.api import SECRET_WORD, Caution, Reader, Reading, SourceFile, Trial
@@ -10,9 +11,12 @@ from benchreport_plugins.command_lines import without_passwords
 from benchreport_plugins.readers.common import (
     Header,
     Numbers,
+    OddRow,
+    Row,
     find_header,
     json_entries,
     json_number,
+    read_each,
     rows_below,
 )
 
@@ -34,19 +38,30 @@ _TOO_FAST = Caution(
     told="early",
     summary="A command was too fast to time",
 )
+# From here on, a shell says that it could not run the command, or that a signal ended it.
+_SHELLS_OWN = 126
+
+
+@dataclass
+class _Run(Trial):
+    # What every run of its command exited with.
+    status: int = 0
 
 
 class HyperfineReader(Reader):
     reads = "hyperfine's JSON or CSV"
 
     def recognises(self, head: str) -> bool:
-        if all(key in head for key in ('"results"', '"command"', '"mean"')):
+        keys = set(re.findall(r'"(results|command|mean|stddev|times)" *:', head))
+        if {"results", "command", "mean"} < keys:
             return True
         return bool(find_header(head.splitlines(), _is_header))
 
     def read(self, file: SourceFile) -> Reading:
         header = find_header(file.lines(), _is_header)
-        return Reading(trials=list(_from_csv(file, header) if header else _from_json(file)), rival_tests=True)
+        trials = list(_from_csv(file, header) if header else _from_json(file))
+        _apply_parameters(trials)
+        return Reading(trials=[*trials], rival_tests=True, reconcile=_judge_statuses)
 
 
 def _is_header(names: list[str]) -> bool:
@@ -56,16 +71,22 @@ def _is_header(names: list[str]) -> bool:
 def _from_csv(file: SourceFile, header: Header) -> Iterator[Trial]:
     rows = rows_below(file, header)
     numbers = Numbers(file, rows, _COLUMNS - {"command"})
-    seen: dict[int, Counter[str]] = {}
-    for row in rows:
+    seen: dict[int, Counter[str]] = defaultdict(Counter)
+    names = {row.line: _name(row.cells.get("command", ""), seen[row.block]) for row in rows}
+
+    def read_row(row: Row) -> Trial:
         mean = numbers.get(row, "mean")
-        if mean is None or not row.cells["command"]:
-            raise file.error(row.line, "the row lacks its command or its mean. Correct or remove it.")
-        trial = _timed(row.line, _name(row.cells["command"], seen.setdefault(row.block, Counter())), mean)
+        if mean is None or not names[row.line]:
+            raise OddRow("The row lacks its command or its mean.")
+        trial = _timed(row.line, names[row.line], mean)
         user, system = numbers.get(row, "user"), numbers.get(row, "system")
         if user is not None and system is not None:
             trial.values["cpu_seconds"] = user + system
-        yield trial
+        given = ((name.partition("parameter_"), cell) for name, cell in row.cells.items())
+        trial.settings = _settings({name: cell for (_, _, name), cell in given if name})
+        return trial
+
+    return read_each(rows, read_row, lambda row: names[row.line])
 
 
 def _from_json(file: SourceFile) -> Iterator[Trial]:
@@ -73,39 +94,109 @@ def _from_json(file: SourceFile) -> Iterator[Trial]:
         seen: Counter[str] = Counter()
         for line, entry in entries:
             try:
-                yield from _runs(line, _name(entry["command"], seen), entry)
-            except (KeyError, TypeError, ValueError) as error:
-                problem = f"the result is not as hyperfine writes it ({str(error)[:60]}). Export it again."
+                if not (name := _name(entry["command"], seen)):
+                    raise ValueError
+                settings = _settings(entry.get("parameters", {}))
+                for trial in _runs(line, name, entry):
+                    trial.settings = settings
+                    yield trial
+            except (KeyError, TypeError, ValueError, AttributeError):
+                problem = (
+                    "the result is not as hyperfine writes it, with a command and times. Export it again."
+                )
                 raise file.error(line, problem) from None
+
+
+def _settings(parameters: dict[str, Any]) -> dict[str, str | float]:
+    secret = re.compile(SECRET_WORD, re.IGNORECASE)
+    return {
+        name: _name(str(value), Counter())[:200]
+        for name, value in parameters.items()
+        if not secret.search(name)
+    }
 
 
 def _runs(line: int, name: str, entry: dict[str, Any]) -> Iterator[Trial]:
     times = entry.get("times") or [entry["mean"]]
     # Early releases list no exit codes.
-    for seconds, code in zip(times, entry.get("exit_codes") or [0] * len(times), strict=True):
-        if code == 0:
-            yield _timed(line, name, json_number(seconds))
+    codes = entry.get("exit_codes") or [0] * len(times)
+    usual = codes[0] if len(set(codes)) == 1 and codes[0] in range(_SHELLS_OWN) else 0
+    for seconds, code in zip(times, codes, strict=True):
+        if code == usual:
+            yield _timed(line, name, json_number(seconds), usual)
         else:
-            end = (
-                "was ended by a signal" if code is None else f"exited with code {json_number(abs(code)):.0f}"
-            )
-            yield Trial(line, name, fault=f"The command {end}.")
+            yield Trial(line, name, fault=_ending(code))
 
 
-def _timed(line: int, name: str, seconds: float) -> Trial:
+def _ending(code: Any) -> str:
+    end = "was ended by a signal" if code is None else f"exited with code {json_number(abs(code)):.0f}"
+    return f"The command {end}."
+
+
+def _timed(line: int, name: str, seconds: float, status: int = 0) -> Trial:
     # Trial.seconds stays empty: the length is the result, and must not set slow runs apart.
-    cautions = [] if seconds else [_TOO_FAST]
-    return Trial(line, name, values={"seconds": seconds}, metric="seconds", command=name, cautions=cautions)
+    cautions, values = [] if seconds else [_TOO_FAST], {"seconds": seconds}
+    return _Run(line, name, values=values, metric="seconds", command=name, cautions=cautions, status=status)
+
+
+def _apply_parameters(trials: Sequence[Trial]) -> None:
+    """A scan runs each command with each value. The commands are the rivals, and the values the tests."""
+    commands: dict[object, dict[str, None]] = defaultdict(dict)
+    for trial in trials:
+        commands[*trial.settings.items()][trial.test] = None
+    varied = (
+        [name for name in trials[0].settings if len({t.settings.get(name) for t in trials}) > 1]
+        if trials
+        else []
+    )
+    if len({len(each) for each in commands.values()}) != 1 or (
+        len(varied) < 2 and max(map(len, commands.values())) < 2
+    ):
+        # With one command and one parameter, the values are what is compared.
+        for trial in trials:
+            trial.settings = {}
+        return
+    rivals: dict[str, str] = {}
+    for number, forms in enumerate(zip(*commands.values(), strict=True), 1):
+        words = [form.split() for form in forms]
+        common = " ".join(word for word in words[0] if all(word in others for others in words))
+        taken = not common or common in rivals.values()
+        rivals |= dict.fromkeys(forms, f"{common} #{number}".strip() if taken else common)
+    # A parameter that chooses the program is no test.
+    programs = {trial.test.split(" ")[0] for trial in trials}
+    for name in varied if len(set(rivals.values())) == 1 and len(programs) > 1 else ():
+        if len({(trial.test.split(" ")[0], trial.settings.get(name)) for trial in trials}) == len(programs):
+            rivals = {trial.test: trial.test.split(" ")[0] for trial in trials}
+            varied = [other for other in varied if other != name]
+    for trial in trials:
+        trial.rival = rivals[trial.test]
+        trial.settings = {name: value for name, value in trial.settings.items() if name in varied}
+
+
+def _judge_statuses(trials: Sequence[Trial]) -> None:
+    """A linter or grep may well exit with 1. But beside a run that did not, it failed, and perhaps early."""
+    runs = [trial for trial in trials if isinstance(trial, _Run)]
+    statuses: dict[object, set[int]] = defaultdict(set)
+    for run in runs:
+        statuses[*run.settings.items()].add(run.status)
+    for run in runs:
+        if run.status and len(statuses[*run.settings.items()]) > 1:
+            run.values, run.fault = {}, _ending(run.status)
+        elif run.status:
+            text = (
+                f"Every run exited with code {run.status}, which is taken to be the command's way of ending."
+            )
+            run.cautions.append(
+                Caution("exit-code", text, "early", f"Every run exited with code {run.status}")
+            )
 
 
 def _name(command: str, seen: Counter[str]) -> str:
     """A command that is given twice differs in something unlisted, such as its --prepare."""
     name = re.sub(r"\s+", " ", command[:_LONGEST_COMMAND]).strip()
-    if not name:
-        raise ValueError("no command")
     for program, option in _SECRET_OPTIONS.items():
         if found := re.search(program, name):
             name = name[: found.end()] + re.sub(f"({option}){_WORD}", r"\1<password>", name[found.end() :])
     name = without_passwords(re.sub(_SECRET_HEADER, r"\1<password>", name))
     seen[name] += 1
-    return name if seen[name] == 1 else f"{name} #{seen[name]}"
+    return name if seen[name] == 1 or not name else f"{name} #{seen[name]}"

@@ -1,10 +1,11 @@
 """Logs of pgbench, from PostgreSQL 8.4 on."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
-from benchreport.api import Metric, Reader, Reading, SourceFile, Trial
-from benchreport_plugins.command_lines import RATE_LIMITED, joined
-from benchreport_plugins.pgbench_output import FAILED, Report, script_name, split_reports
+from benchreport.api import Caution, Metric, Reader, Reading, SourceFile, Trial
+from benchreport_plugins.command_lines import at_a_limited_rate, joined
+from benchreport_plugins.pgbench_output import FAILED, Report, contention, script_name, split_reports
 
 # What the report shows by itself, and what changes only the report.
 _NO_SETTING = (
@@ -71,9 +72,7 @@ def _trial(run: Report) -> Trial:
         trial.settings["max-tries"] = tries[:9]
     if "rate limit schedule lag" in fields or "rate" in options:
         trial.settings.setdefault("rate", "limited")
-        trial.cautions.append(RATE_LIMITED)
-    if run.number("number of failed transactions"):
-        trial.cautions.append(FAILED)
+        at_a_limited_rate(trial)
     trial.partial = not {"transaction type", "number of clients"} <= set(fields) or bool(
         command and command.varies(_NO_SETTING)
     )
@@ -83,7 +82,23 @@ def _trial(run: Report) -> Trial:
     )
     if trial.events and not trial.seconds and rate:
         trial.seconds = trial.events / rate
+    trial.cautions += [*_unserved(run, trial), *contention(name, clients, run.number("scaling factor"))]
     # With --progress-timestamp the times are since 1970.
     start = run.progress[0][0] - 1 if run.progress and run.progress[0][0] > 1e9 else 0
     trial.timeline = [(round(second - start, 3), "tps", value) for second, value in run.progress]
     return trial
+
+
+def _unserved(run: Report, trial: Trial) -> Iterator[Caution]:
+    """Under a latency limit, those that are too late to send are skipped."""
+    failed, skipped = (
+        run.number(f"number of {kind}") for kind in ("failed transactions", "transactions skipped")
+    )
+    if trial.seconds and (failed, skipped) != (None, None):
+        trial.values["errors_s"] = ((failed or 0) + (skipped or 0)) / trial.seconds
+    if failed:
+        yield FAILED
+    late = next((run.number(label) for label in run.fields if label.endswith("latency limit")), None)
+    if trial.events and late:
+        text = f"{late / trial.events:.1%} of the transactions took longer than the latency limit."
+        yield Caution("late", text, summary="Transactions missed the latency limit")

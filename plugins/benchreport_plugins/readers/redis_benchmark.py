@@ -5,7 +5,15 @@ from collections import Counter
 
 from benchreport.api import Reader, Reading, SourceFile, Trial
 from benchreport_plugins.command_lines import without_passwords
-from benchreport_plugins.readers.common import Header, Numbers, find_header, rows_below
+from benchreport_plugins.readers.common import (
+    Header,
+    Numbers,
+    OddRow,
+    Row,
+    find_header,
+    read_each,
+    rows_below,
+)
 
 _LATENCY = re.compile(r"(avg|min|max|p[0-9]{1,2})_latency_ms")
 # Without a header, only a built-in test's name in quotes shows whose file it is.
@@ -13,6 +21,7 @@ _BARE_ROW = re.compile(
     r'"(?:PING_(?:INLINE|M?BULK)|[GS]ET|INCR|[LR]PUSH|[LR]POP|SADD|HSET|SPOP|ZADD|ZPOPMIN|LRANGE_[0-9]+|MSET)'
     r'(?: \([\w ]{1,40}\))?"([,;\t])"?(?:[0-9][0-9.,]{0,30}|inf)"?\s*'
 )
+_AS_PRINTED = re.compile(r'"(.*?)"((?:,"(?:[0-9.]{1,30}|inf)"){1,7}\s*)')
 _FAILURE = re.compile(r"Error( from server)?\b|Could not connect to ")
 
 
@@ -29,34 +38,44 @@ class RedisBenchmarkReader(Reader):
         latencies = {
             name: f"latency_{found[1]}_ms" for name in header.names if (found := _LATENCY.fullmatch(name))
         }
-        rows = rows_below(file, header)
+        rows = rows_below(file, header, mend=_with_quotes_doubled)
         numbers = Numbers(file, rows, ["rps", *latencies])
         trials = [
             Trial(number, "", fault=f"redis-benchmark failed: {without_passwords(line[:200]).rstrip('.')}.")
             for number, line in file.log_lines()
             if _FAILURE.match(line)
         ]
-        for row in rows:
+
+        def read_row(row: Row) -> Trial:
             if not row.cells["test"]:
-                raise file.error(row.line, "the row names no test. Correct or remove it.")
-            trial = Trial(row.line, without_passwords(row.cells["test"][:200]), metric="ops_s")
+                raise OddRow("The row names no test.")
             if row.cells["rps"] == "inf":
-                trial.fault = "The test ended too soon to be timed: raise -n."
-            elif rate := numbers.get(row, "rps"):
-                trial.values = {"ops_s": rate} | {
-                    metric: ms
-                    for column, metric in latencies.items()
-                    if (ms := numbers.get(row, column)) is not None
-                }
-            else:
-                trial.fault = "The row has no rps."
-            trials.append(trial)
-        if max(Counter(row.cells["test"] for row in rows).values()) > 1:
+                raise OddRow("The test ended too soon to be timed: raise -n.")
+            if not (rate := numbers.get(row, "rps")):
+                raise OddRow("The row has no rps.")
+            found = {metric: numbers.get(row, column) for column, metric in latencies.items()}
+            values = {"ops_s": rate} | {metric: ms for metric, ms in found.items() if ms is not None}
+            return Trial(row.line, _name(row), values=values, metric="ops_s")
+
+        trials += read_each(rows, read_row, _name)
+        if max(Counter(map(_name, rows)).values()) > 1:
             file.warn(
                 f"{file.name}: runs of one test count as repetitions. The file doesn't show their clients or "
                 "pipeline, so split it if those differed."
             )
         return Reading(trials=trials)
+
+
+def _name(row: Row) -> str:
+    return without_passwords(row.cells.get("test", "")[:200])
+
+
+def _with_quotes_doubled(line: str) -> str:
+    """It prints a command between quotes, whatever is in it. A spreadsheet has doubled them already."""
+    row = _AS_PRINTED.fullmatch(line)
+    if not row or '"' not in row[1].replace('""', ""):
+        return line
+    return '"' + row[1].replace('"', '""') + '"' + row[2]
 
 
 def _header(lines: list[str]) -> Header | None:

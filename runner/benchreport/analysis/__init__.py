@@ -140,7 +140,10 @@ def _memory_share(study: Study) -> float:
 
 
 def _own_metrics(run: Run) -> dict[str, str]:
-    """For the tests of an import that another metric suits. One comparison has only one direction."""
+    """For the tests of an import that another metric suits.
+
+    One comparison has only one direction, so a test whose metric has the other gets none, and is left out.
+    """
     info = run.info
     if info.origin != "imported" or info.metric not in info.metrics:
         return {}
@@ -152,9 +155,9 @@ def _own_metrics(run: Run) -> dict[str, str]:
                 own.setdefault(test, primary_metric(metrics))
     better = info.metrics[info.metric].better
     return {
-        test: name
+        test: name if info.metrics[name].better == better else ""
         for test, name in own.items()
-        if name != info.metric and name in info.metrics and info.metrics[name].better == better
+        if name != info.metric and name in info.metrics
     }
 
 

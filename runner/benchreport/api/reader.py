@@ -127,6 +127,8 @@ class Trial:
     metric: str = ""
     # The variant, where the log names it. Default: the file's.
     variant: str = ""
+    # Where tests are rivals: which it is, if `settings` say what it was given to do. Default: its test.
+    rival: str = ""
 
 
 @dataclass
@@ -161,6 +163,8 @@ class Reading:
     rival_tests: bool = False
     # Whether its first variant is the base, whatever their names.
     base_is_first: bool = False
+    # For what only other files can show. Called once, with the trials of all the files that name it.
+    reconcile: Callable[[Sequence[Trial]], None] | None = None
 
 
 class Reader(ABC):

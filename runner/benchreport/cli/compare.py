@@ -78,7 +78,8 @@ def command(
 def warn_of_hidden_tests(analysis: "Analysis") -> None:
     compared = {test.name for test in analysis.tests}
     if row := next((row for row in analysis.run.measurements if row.test not in compared), None):
-        warn(f"{row.test} has no {analysis.metric} to be compared by. For it, pass --metric {row.metric}.")
+        own = analysis.run.info.test_metrics.get(row.test, row.metric)
+        warn(f"{row.test} can't be compared by {analysis.metric}. For it, pass --metric {own}.")
 
 
 def print_analysis(analysis: "Analysis", form: Format) -> None:

@@ -64,7 +64,11 @@ def _read(file: SourceFile, binary: bool, aside: bool) -> tuple[str, Reading]:
         if reader.last_resort and not aside and (file.hints.columns or reader.recognises(head)):
             return name, reader.read(file)
     if binary:
-        raise Unrecognised(file.name, "this is not a text file or a workbook. Unpack it, or save it as CSV.")
+        raise Unrecognised(
+            file.name,
+            "this is not a text file or a workbook. Unpack it, or save it as CSV. "
+            "UTF-16 needs a byte-order mark.",
+        )
     # A log may start with any amount of other output.
     empty = not head.strip()
     for head in heads:
@@ -108,6 +112,7 @@ def _read_all(file: SourceFile, readers: Mapping[str, Reader], head: str) -> tup
             whole.facts |= part.facts
             whole.metrics |= part.metrics
             whole.rival_tests |= part.rival_tests
+            whole.reconcile = whole.reconcile or part.reconcile
             names += [name] if part.measurements or part.trials or part.usage else []
     return (" and ".join(names), whole) if names else None
 

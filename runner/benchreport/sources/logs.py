@@ -11,7 +11,7 @@ from benchreport.results.metrics import THROUGHPUTS, known_metric, primary_metri
 from benchreport.results.model import Caveat, Failure, Measurement, Metric, Run, Sample, TestRecord
 from benchreport.sources.files import Read, as_run
 from benchreport.sources.locate import Located
-from benchreport.sources.naming import apply_file_names, apply_headings
+from benchreport.sources.naming import apply_file_names, apply_headings, apply_sides
 from benchreport.sources.order import age
 from benchreport.sources.repetitions import PlacedTrial, tell_apart, unlike_settings
 
@@ -24,10 +24,15 @@ _DISAGREEING = 0.15
 def as_one_run(logs: Sequence[Read], warn: Callable[[str], None]) -> tuple[Run | None, list[PlacedTrial]]:
     """The run, None if every log was skipped, and the trials that it has values from."""
     _refuse_namesakes(logs)
+    for reconcile, alike in grouped(logs, lambda log: log.reading.reconcile).items():
+        if reconcile:
+            reconcile([trial for log in alike for trial in log.reading.trials])
     trials = [placed for log in logs for placed in _placed_trials(log)]
     lone = len(logs) == 1 and not logs[0].located.variant
     _apply_rivals(logs, trials, lone=lone)
     _apply_test_names(trials)
+    if lone and len({placed.variant for placed in trials}) == 1:
+        apply_sides(trials)
     apply_headings(trials, as_variants=lone and len({placed.variant for placed in trials}) == 1, warn=warn)
     good = [placed for placed in trials if not placed.trial.fault]
     if not good:
@@ -140,11 +145,13 @@ def _apply_rivals(logs: Sequence[Read], trials: Sequence[PlacedTrial], *, lone: 
     """Commands in one file are compared with each other, and so are the only commands of several files."""
     if not all(log.reading.rival_tests for log in logs):
         return
-    commands = {(placed.variant, placed.test) for placed in trials}
+    commands = {(placed.variant, placed.trial.rival or placed.test) for placed in trials}
     one_each = len(commands) == len({variant for variant, _ in commands})
-    if len({test for _, test in commands}) > 1 and (lone or one_each):
+    several = len({test for _, test in commands}) > 1
+    if (several and (lone or one_each)) or (lone and any(placed.trial.settings for placed in trials)):
         for placed in trials:
-            placed.variant, placed.test = placed.test if lone else placed.variant, "command"
+            rival = placed.trial.rival or placed.test
+            placed.variant, placed.test = rival if lone else placed.variant, "command"
 
 
 def _apply_test_names(trials: Sequence[PlacedTrial]) -> None:

@@ -1,4 +1,4 @@
-"""What the names around a trial say: of its file, its folder and the heading above it."""
+"""What the names around a trial say: of its file, its folder, its settings and the heading above it."""
 
 import re
 from collections import defaultdict
@@ -6,12 +6,30 @@ from collections.abc import Callable, Iterator, Sequence
 
 from benchreport.api.reader import SourceFile
 from benchreport.results.grouping import grouped
-from benchreport.sources.order import without_counters
+from benchreport.sources.order import age, without_counters
 from benchreport.sources.repetitions import PlacedTrial
 
 _HEADING = re.compile(r"(#{1,6}) +(\S.{0,100})|(?:={3,80}|\*{3,80}|-{3,80}) +(\w.{0,100}?) +[=*-]{3,80}")
 # A root prompt, or a comment in a script, looks like a heading.
 _COMMAND = re.compile(r"bench|\b(fio|go|hyperfine|vmstat|iostat)\b|[$|;]| --?\w")
+_SOFTWARE = {"commit", "revision", "rev", "branch", "tag", "version", "release", "toolchain", "variant"}
+
+
+def apply_sides(trials: Sequence[PlacedTrial]) -> None:
+    """In a lone file, a setting that says which software ran makes the variants, and no tests."""
+    shown = {placed: placed.trial.settings | placed.trial.facts for placed in trials}
+    good = [placed for placed in trials if not placed.trial.fault]
+    for name in dict.fromkeys(name for placed in good for name in shown[placed]):
+        values = [*dict.fromkeys(str(shown[placed].get(name, "")) for placed in good)]
+        pairs = {(placed.test, shown[placed].get(name)) for placed in good}
+        share_a_test = len(pairs) > len({placed.test for placed in good})
+        if all(values) and share_a_test and (name in _SOFTWARE or sorted(map(age, values)) == [-1, 1]):
+            variant = values[0]
+            for placed in trials:
+                # One that failed may not show it.
+                placed.variant = variant = str(shown[placed].get(name, variant))
+                placed.trial.settings.pop(name, None)
+            return
 
 
 def apply_headings(trials: Sequence[PlacedTrial], *, as_variants: bool, warn: Callable[[str], None]) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from benchreport.api import Caution, Trial
-from benchreport_plugins.command_lines import RATE_LIMITED, CommandLine, without_passwords
+from benchreport_plugins.command_lines import CommandLine, at_a_limited_rate, without_passwords
 from benchreport_plugins.readers.groups import suite_group, suite_name
 from benchreport_plugins.readers.sysbench.split import LoggedRun
 from benchreport_plugins.readers.sysbench.values import values_of
@@ -47,6 +47,9 @@ def _trial(run: LoggedRun) -> Trial:
         trial.fault = without_passwords(command.hide_passwords(cause) if command else cause)[:300]
         return trial
     trial.values, trial.settings, trial.cautions = values, _settings(run), list(_cautions(run, name))
+    options = command.options if command else {}
+    if "rate" in run.printed or options.get("rate", options.get("tx-rate", "0")) != "0":
+        at_a_limited_rate(trial)
     trial.partial = (not run.has_preamble and not command) or bool(command and command.varies(_NO_SETTING))
     trial.seconds, trial.events = report.seconds or None, report.events or None
     trial.timeline = [
@@ -158,8 +161,6 @@ def _settings(run: LoggedRun) -> dict[str, str | float]:
 
 def _cautions(run: LoggedRun, name: str) -> Iterator[Caution]:
     fields, options = run.report.fields, run.command.options if run.command else {}
-    if "rate" in run.printed or options.get("rate", options.get("tx-rate", "0")) != "0":
-        yield RATE_LIMITED
     if re.fullmatch(r"[1-9]\d{0,8}", asked := options.get("time", options.get("max-time", ""))):
         yield from overrun(int(asked), run.report.seconds)
     if run.report.fatal:

@@ -14,6 +14,7 @@ TOP_ROWS = 120
 LEGEND = re.compile(r"(col-\d{1,4}|relative to) ?: *(\S.*)", re.IGNORECASE)
 _VERSION = re.compile(r"\d{1,2}(\.\d{1,2})?")
 _MOSTLY = 0.5
+_VERDICT = re.compile(r"(?i)no change|unchanged|same|~|.{0,20}\b(faster|slower|better|worse)")
 _SETTING = re.compile(r"#!|[\w.-]{1,80} ?=")
 
 # (line, cells)
@@ -110,6 +111,7 @@ def _count_names(cells: Sequence[str]) -> int:
 def _is_data(cells: Sequence[str]) -> bool:
     """A label at one end, and numbers."""
     cells = cells[: filled(cells)]
+    cells = cells[:-1] if cells[3:] and _VERDICT.fullmatch(cells[-1]) else cells
     values = cells[:-1] if looks_numeric(cells[0]) and not looks_numeric(cells[-1]) else cells[1:]
     return any(map(looks_numeric, values)) and all(looks_numeric(each) or is_missing(each) for each in values)
 

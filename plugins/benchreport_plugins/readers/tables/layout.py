@@ -28,6 +28,7 @@ from benchreport_plugins.readers.tables.small_datum import read_legend, releases
 
 _LONG_NAME = 24
 _ROLES = ("variant", "test", "threads", "round")
+_NO_VARIANT = re.compile(r"score|samples|cnt|count|iterations|error|allocated")
 _SOME_METRIC = re.compile(
     r"(.*[ _])?(latency|time|duration|elapsed|score|result|throughput|rate|errors?|ms"
     r"|p\d\d(\.\d+)?)( ?\(.*\))?"
@@ -224,6 +225,15 @@ def _wide(
             f'"{statistics[0]}" and "{statistics[1]}" are statistics, not variants. Say what to compare, '
             f"as in --column '{statistics[0]}=seconds'.",
         )
+    if measure := next((cell for cell in others.values() if _NO_VARIANT.fullmatch(words(cell))), None):
+        is_jmh = {"mode", "score"} <= {*map(words, others.values())}
+        raise file.error(
+            layout.line,
+            "JMH's results are not read as they stand. If their Mode is thrpt, pass --column Score=ops_s."
+            if is_jmh
+            else f'"{measure}" is no variant, so the columns may be metrics. Say which holds the result, '
+            "as in --column NAME=seconds or --column NAME=ops_s.",
+        )
     worked_out = set(derived(others, body))
     left_out = {at: c for at, c in others.items() if holds_text(at) or at in worked_out}
     layout.unexplained = {
@@ -295,6 +305,13 @@ def _name_variants(
     labels = [split_unit(label)[0] if unit else label for label in columns.values()]
     if unit and not hints.metric and known_metric(identifier(unit)):
         metric = identifier(unit)
+    # "8.0 TPS"
+    endings = {label.rpartition(" ")[2] for label in labels if " " in label}
+    ending = (
+        metric_column(min(endings)) if len(endings) == 1 and all(" " in each for each in labels) else None
+    )
+    if ending and labels[1:] and hints.metric in (None, ending[0]) and metric:
+        metric, labels = ending[0], [label.rpartition(" ")[0] for label in labels]
     base = [legend["relative to"]] if "relative to" in legend else []
     labels = base + labels
     if hints.names and (len(hints.names) != len(labels) or not all(hints.names)):

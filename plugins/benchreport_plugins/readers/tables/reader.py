@@ -3,17 +3,19 @@
 import csv
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from benchreport.api import Reader, Reading, SourceFile
 from benchreport_plugins.readers.tables.header import EXAMPLE, TOP_ROWS, Row, find_header, is_table
 from benchreport_plugins.readers.tables.layout import lay_out, roles_of
-from benchreport_plugins.readers.tables.rows import read_rows
+from benchreport_plugins.readers.tables.rows import SecondTable, read_rows
 
 # A comma may also be part of a number, so in a tie it loses.
 _DELIMITERS = "\t;|, "
 _MOST_MIB, _LONGEST_LINE = 128, 200_000
 _RULE = re.compile(r"[-=+|: \t]*")
+# Box-drawing letters, as their plain forms.
+_BORDERS = dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys(map(ord, "│┃║┆┊"), "|")
 _EMPHASIS = re.compile(r"(\*\*|__|`|\*)(.+)\1")
 
 
@@ -22,11 +24,29 @@ class TableReader(Reader):
     last_resort = True
 
     def recognises(self, head: str) -> bool:
-        return _delimiter(head.splitlines()) is not None
+        return _delimiter(head.translate(_BORDERS).splitlines()) is not None
 
     def read(self, file: SourceFile) -> Reading:
         delimiter = _delimiter(_lines(file), roles_of(file)) or ","
-        return read_table(file, _split_rows(_lines(file), delimiter, file.error), delimiter)
+        try:
+            return read_table(file, _split_rows(_lines(file), delimiter, file.error), delimiter)
+        except SecondTable:
+            if delimiter != "|":
+                raise
+            return read_table(file, _split_rows(_lines(file), delimiter), delimiter, _headings(file))
+
+
+def _headings(file: SourceFile) -> dict[int, str]:
+    """By the line of each row of a drawn table: the Markdown heading above it, or else the line above it."""
+    found, heading, is_markdown = {}, "", False
+    for number, line in enumerate(map(str.strip, _lines(file)), 1):
+        if line.startswith("#") and "|" not in line:
+            heading, is_markdown = line.strip("# "), True
+        elif "|" in line:
+            found[number] = heading
+        elif not (is_markdown or _RULE.fullmatch(line) or line.startswith("```")):
+            heading = _without_markup(line).rstrip(":")
+    return found
 
 
 def _lines(file: SourceFile) -> Iterator[str]:
@@ -39,10 +59,12 @@ def _lines(file: SourceFile) -> Iterator[str]:
             )
         if letters > _MOST_MIB * 2**20:
             raise file.error(number, f"the table passes the limit of {_MOST_MIB} MiB. Split it.")
-        yield line
+        yield line if line.isascii() else line.translate(_BORDERS)
 
 
-def read_table(file: SourceFile, rows: Iterable[Row], delimiter: str = "") -> Reading:
+def read_table(
+    file: SourceFile, rows: Iterable[Row], delimiter: str = "", headings: Mapping[int, str] | None = None
+) -> Reading:
     rows = iter(rows)
     top = list(itertools.islice(rows, TOP_ROWS))
     if not (header := find_header(top, roles_of(file))):
@@ -51,7 +73,7 @@ def read_table(file: SourceFile, rows: Iterable[Row], delimiter: str = "") -> Re
     # A drawn table's rows leave out the heading above it.
     titles = itertools.islice(file.lines(), header.line - 1) if delimiter == "|" else ()
     above = [*titles, *(cell for line, cells in top if line < header.line for cell in cells)]
-    return read_rows(file, lay_out(file, header, top, above), below, delimiter)
+    return read_rows(file, lay_out(file, header, top, above), below, delimiter, headings or {})
 
 
 def _delimiter(lines: Iterable[str], given: Collection[str] = ()) -> str | None:
@@ -84,9 +106,9 @@ def _split_rows(
             cells = list(map(str.strip, raw))
             if any(cells):
                 yield start, cells
-    except csv.Error as problem:
+    except csv.Error:
         if error:
-            raise error(line + 1, f"{problem}. Look for a quote that is never closed.") from None
+            raise error(line + 1, "a cell here has no end. Look for a quote that is never closed.") from None
 
 
 def _drawn(lines: Iterable[str], delimiter: str) -> Iterator[Row]:

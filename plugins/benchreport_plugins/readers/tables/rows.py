@@ -4,7 +4,7 @@ import re
 import shlex
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from operator import itemgetter
 from statistics import fmean, median
@@ -14,6 +14,7 @@ from benchreport.api import (
     MOST_VALUES,
     UNKNOWN_UNIT,
     Better,
+    InputError,
     Measurement,
     Reading,
     Schedule,
@@ -36,6 +37,10 @@ from benchreport_plugins.readers.tables.numbers import (
 _WHOLE = re.compile(r"0*([1-9]\d{0,8}|[1-9]\d{0,2}[,.' \u00a0\u202f](?!000)\d{3})([.,]0{1,2})?", re.ASCII)
 _SUMMARIES = {"total", "grand total", "sum", "average", "avg", "mean", "median", "geomean", "geometric mean"}
 _RELATIVE = "relative"
+_SECOND_TABLE = (
+    "a second table starts here, with the same rows as the first. Give each a file, or add a column that "
+    'says what sets them apart: "variant", "test" or "round".'
+)
 # No server's queries a second are all this near to 1.
 _LEAST_RATIO, _MOST_RATIO = 0.4, 5
 
@@ -49,8 +54,15 @@ class _Meaning(NamedTuple):
     factor: float
 
 
-def read_rows(file: SourceFile, layout: Layout, rows: Iterable[Row], delimiter: str) -> Reading:
-    return _Table(file, layout, delimiter).read(rows)
+class SecondTable(InputError):
+    """It repeats the rows of an earlier one, under a header of its own."""
+
+
+def read_rows(
+    file: SourceFile, layout: Layout, rows: Iterable[Row], delimiter: str, headings: Mapping[int, str]
+) -> Reading:
+    """`headings`, by line, are a part of the names of its tests, or of its variants if it names none."""
+    return _Table(file, layout, delimiter).read(rows, headings)
 
 
 class _Table:
@@ -63,8 +75,9 @@ class _Table:
             self.reading.variants[layout.relative_to] = {}
         self.definitions: dict[str, tuple[str, Better]] = {}
         self.groups: dict[str, str] = {}
+        self.latest_header = layout.line
 
-    def read(self, rows: Iterable[Row]) -> Reading:
+    def read(self, rows: Iterable[Row], headings: Mapping[int, str]) -> Reading:
         # A table repeats a few names many times over, so each combination is checked once.
         variant_of, test_of = cache(self._variant), cache(self._test)
         round_of, meaning_of = cache(self._round), cache(self._meaning)
@@ -81,16 +94,22 @@ class _Table:
             if unexplained:
                 labels[line] = [cells[at] for at in unexplained]
             variant, test, group, threads, round_, metric, _, unit, better, schedule = keys_of(cells)
+            heading = headings.get(line, "")[:60]
+            if heading and not (self.layout.wide or "variant" in self.keys):
+                variant, heading = heading, ""
             try:
                 when = round_of(round_, schedule)
                 for at, own_metric, own_unit, own_variant, own_test in self.layout.values:
                     who = variant_of(own_variant or variant, *[cells[index] for index in levels])
-                    what = test_of(own_test or test, group, threads)
+                    what = test_of(f"{heading} {own_test or test}".strip(), group, threads)
                     meaning = meaning_of(own_metric or metric, own_unit, unit, better)
                     key = (who, what, when[0], meaning.metric, None if clock is None else cells[clock])
                     if key in seen and unexplained:
                         self._refuse_unlike(labels[seen[key]], labels[line], seen[key])
                     if key in seen and not self.hints.repeats and clock is None:
+                        if seen[key] < self.latest_header:
+                            place = self.file.place(self.latest_header)
+                            raise SecondTable(f"{place}: {_SECOND_TABLE}")
                         raise ValueError(self._duplicate(who, what[0], seen[key]))
                     seen[key] = line
                     found.append((who, what, when, meaning))
@@ -141,6 +160,7 @@ class _Table:
         asides = []
         for line, cells in rows:
             if cells[0] == first and first and self._is_header(line, cells):
+                self.latest_header = line
                 continue
             if not any(cells[1:]):
                 if not cells[0].startswith(("#", "```")):
@@ -159,6 +179,7 @@ class _Table:
                     f"Give every row a cell for each column{quotes}.",
                 )
             if self.layout.wide and cells[: filled(cells)] == header:
+                self.latest_header = line
                 continue
             if self._is_summary(cells, label):
                 asides.append((line, cells[label] or cells[0]))

@@ -31,8 +31,8 @@ class WorkbookReader(Reader):
                 sheets = _sheets(file)
         except InputError:
             raise
-        except Exception as error:  # openpyxl lets those of zip, XML and its own checks through.
-            raise file.error(None, f"this is not a sound xlsx workbook ({error}). Save it again.") from None
+        except Exception:  # openpyxl lets those of zip, XML and its own checks through.
+            raise file.error(None, "this is not a sound xlsx workbook. Save it again.") from None
         tables = [name for name, rows in sheets.items() if find_header(rows[:TOP_ROWS], roles_of(file))]
         if not tables:
             raise file.error(None, f"no sheet has a table. Start one with a header such as {EXAMPLE}.")

@@ -9,6 +9,8 @@ from benchreport.analysis.model import Cell, Group, is_real
 from benchreport.report.numbers import plural
 from benchreport.report.sentences import cell_name, listed, plain, subject_name
 from benchreport.report.topic import distinct
+from benchreport.report.topics.caveats import within_stated_noise
+from benchreport.report.topics.failed_work import hidden_losses
 from benchreport.report.topics.latency import find_overloads, find_tail_losses
 from benchreport.report.topics.missing import Result, find_missing, result_of, say_missing
 from benchreport.results.grouping import grouped
@@ -55,7 +57,7 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
 
     def is_settled(result: Cell | Group) -> bool:
         if result.verdict == "single-run":
-            return not out_of_time
+            return not (out_of_time or within_stated_noise(analysis, result))
         # No measuring could rule out the slightest loss, so a limit of 0 leaves it to the tolerance.
         return is_real(result) if percent else result.verdict == "worse"
 
@@ -65,6 +67,7 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
         for find in (_stopped, _no_longer_free, _timed_out, _fell_behind)
         for line in find(analysis, cells + excused)
     ]
+    stopped += _fails_more(analysis, cells + excused, percent)
     doubtful = past_limit([*cells, *means], settled=False)
     least = percent / 100 or analysis.tolerance
     untold = [each for each in doubtful if out_of_time and _loss(analysis, each) > least]
@@ -187,6 +190,15 @@ def _fell_behind(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
     ]
 
 
+def _fails_more(analysis: Analysis, cells: Sequence[Cell], percent: float) -> list[str]:
+    return [
+        f"regression: {cell.variant} fails {own.share:.1%} of its transactions on "
+        f"{cell_name(analysis, cell)}, and so serves {loss:.1%} less of its work than {cell.base}."
+        for _, cell, own, loss in hidden_losses(analysis)
+        if cell in cells and loss > percent / 100
+    ]
+
+
 def _unseen(analysis: Analysis) -> Iterator[str]:
     """Sentences on what was not compared."""
     info = analysis.study.info
@@ -199,7 +211,8 @@ def _unseen(analysis: Analysis) -> Iterator[str]:
     compared = {(test.name, test.threads) for test in analysis.tests}
     if others := [row for row in analysis.run.measurements if (row.test, row.threads) not in compared]:
         names = plain(listed(distinct(row.test for row in others), 3))
-        yield f"There is no {analysis.metric} for {names}. Gate on it with --metric {others[0].metric}."
+        own = info.test_metrics.get(others[0].test, others[0].metric)
+        yield f"{names} can't be compared by {analysis.metric}. Gate on it with --metric {own}."
     paired = {name for each in analysis.comparisons for name in (each.variant, each.base)}
     if not analysis.cells:
         yield "It has nothing to compare. Give it two variants that share a test."

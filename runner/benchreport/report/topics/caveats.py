@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import FIRST_LOOK, Cell, loss_bound, near_tolerance, size
+from benchreport.analysis.model import FIRST_LOOK, Cell, Group, loss_bound, near_tolerance, size
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_bound, plural
 from benchreport.report.page import Page, scope, whom
@@ -32,6 +32,7 @@ from benchreport.report.tally import pooled
 from benchreport.report.topic import Place, Said, Topic, distinct
 from benchreport.report.topics.verdict import could_hide, find_tallies
 from benchreport.results.grouping import grouped
+from benchreport.results.metrics import MEAN_ERROR
 from benchreport.results.model import APART, AUTHOR, IDENTICAL, Caveat
 
 # An estimate this rough is given in round numbers of minutes. A run that settles sooner stops sooner.
@@ -39,6 +40,8 @@ _MINUTES = (2, 5, 10, 20, 30, 60, 120, 240, 480)
 # Any result is settled by the time that its margin is this part of the tolerance, or of its own size.
 _ENOUGH = 0.5
 _OPEN_CAVEATS = 6
+# Standard errors: about 95%, for the ten or so repetitions that are usual.
+_ERRORS = 2.2
 
 
 class Unsettled(NamedTuple):
@@ -141,11 +144,27 @@ def _summary(analysis: Analysis, caveats: Sequence[Caveat]) -> Text:
     )
 
 
+def within_stated_noise(analysis: Analysis, result: Cell | Group) -> bool:
+    """For a ratio of two means whose repetitions were not kept."""
+    grid = analysis.study.grid
+    if not (isinstance(result, Cell) and grid.has(MEAN_ERROR)):
+        return False
+    errors = grid.of(MEAN_ERROR)[:, grid.test_index[result.test, result.threads], 0] / 100
+    return size(result) < _ERRORS * math.hypot(*(errors[grid.variant_index[name]] for name in result[:2]))
+
+
 def _on_statistics(analysis: Analysis) -> Iterator[Sentence]:
     repeated = any(cell.low is not None for cell in analysis.cells)
     if single := [index for index, cell in enumerate(analysis.cells) if cell.verdict == "single-run"]:
         which = "Some of the ratios are from" if repeated else "These are"
         statement = f"{which} single runs, so nothing shows how much of a difference is noise."
+        if analysis.study.grid.has(MEAN_ERROR):
+            noisy = sum(within_stated_noise(analysis, analysis.cells[index]) for index in single)
+            statement = "Only the means and deviations of the repetitions were kept. " + (
+                "By those, the differences are real."
+                if not noisy
+                else f"By those, {'the' if noisy == len(single) else 'some'} differences may be noise."
+            )
         yield sentence("caveat", statement, cells=single if repeated else ())
     compared = {name for each in analysis.comparisons for name in (each.variant, each.base)}
     if compared and (alone := [name for name in analysis.variants if name not in compared]):
