@@ -293,7 +293,9 @@ def test_a_loss_that_comes_late_trips_a_gate(tmp_path, scratch, benchreport):
 
 @pytest.mark.real
 @pytest.mark.quiet
-def test_a_test_that_wakes_the_log_writer_gets_cores_apart(tmp_path, scratch):
+def test_a_test_that_wakes_the_log_writer_gets_cores_apart(tmp_path, scratch, monkeypatch):
+    # Release 16 has bursts too. Seen in the last round, they would set aside the trials that this is about.
+    monkeypatch.setattr("benchreport.execution.strategy.budget.with_bursts_seen", lambda run, plan: run)
     servers = {
         v: f'{{engine = "postgres", version = "{v}", settings.synchronous_commit = "off"}}'
         for v in ("16", "17")
