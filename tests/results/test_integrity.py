@@ -6,8 +6,9 @@ import pytest
 from tests.running import command, only_run, values, wait_for
 
 from benchreport.errors import InputError
+from benchreport.results.model import StoredFile
 from benchreport.results.store import read_run
-from benchreport.results.writer import store_run
+from benchreport.results.writer import amend_info, store_run
 
 
 def with_cell(line, column, text):
@@ -95,6 +96,19 @@ def test_a_file_that_lost_a_part_is_refused_by_name(run, file, damage, tmp_path)
     damage(path := min(folder.glob(file)))
     with pytest.raises(InputError, match=f"{path}: .*Restore"):
         read_run(folder)
+
+
+def test_an_import_opens_without_what_it_never_held(tmp_path):
+    (source,) = (Path(__file__).parents[2] / "data").glob("*12-29-postgresql-16*")
+    run = read_run(source)
+    run.info.origin = "imported"
+    run.info.files = [StoredFile(variant="16", round=1, test="insert", path="files/plan.txt")]
+    del run.latencies[len(run.latencies) // 2 :]
+    folder = store_run(tmp_path, run)
+    assert read_run(folder).latencies == run.latencies
+    # As format 2 stored it.
+    amend_info(folder, format=2, holds={})
+    assert read_run(folder).latencies == run.latencies
 
 
 def test_a_stored_run_lists_its_search(tmp_path):

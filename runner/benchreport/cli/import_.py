@@ -63,7 +63,8 @@ def command(
             f"base: {', '.join(analysis.bases)}",
             f"metric: {analysis.metric} ({analysis.better} is better)",
         ]
-        lines += [f"metric of {test}: {own}" for test, own in analysis.study.grid.own_metrics.items()]
+        own_metrics = analysis.study.grid.own_metrics.items()
+        lines += [f"metric of {test}: {own or 'none, so it is left out'}" for test, own in own_metrics]
         print(*map(printable, lines), sep="\n")
         return
     run = analysis.run if metric not in (None, *run.info.metrics) else run

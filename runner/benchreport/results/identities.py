@@ -34,7 +34,7 @@ def impossible_values(values: Mapping[str, float], clients: int | None, seconds:
 def impossible_metrics(run: Run) -> set[str]:
     """Where an earlier release stored one impossible value, that metric's others are suspect too."""
     info = run.info
-    if info.origin != "measured" or _MEAN not in info.metrics:
+    if (info.origin != "measured" and not run.turns) or _MEAN not in info.metrics:
         return set()
     trials: dict[tuple[str, str, int | None, int], dict[str, float]] = {}
     for row in run.measurements:

@@ -119,6 +119,7 @@ def holdings(folder: Path, run: Run) -> dict[str, int]:
     """For `RunInfo.holds`. They are counts and no checksums, so that a file may be saved another way."""
     patterns = PROFILE_FILES, f"{SEARCH_FOLDER}/{INFO_FILE}", f"{SEARCH_FOLDER}/{PROFILE_FILES}"
     whole = [str(path.relative_to(folder)) for pattern in patterns for path in sorted(folder.glob(pattern))]
+    whole += [file.path for file in run.info.files if (folder / file.path).exists()]
     return {name: count for name, (count, _) in _counts(run).items() if count} | dict.fromkeys(whole, 1)
 
 
@@ -133,13 +134,14 @@ def _counts(run: Run) -> dict[str, tuple[int, str]]:
 
 def _require_whole(folder: Path, run: Run, unread: Collection[str]) -> None:
     info = run.info
-    for name in [*info.holds, *(file.path for file in info.files)]:
+    for name in info.holds:
         if not (folder / name).exists():
             raise _damaged(folder / name, f"{INFO_FILE} lists it, but it is missing")
     for name, (count, things) in _counts(run).items() if info.holds else ():
         if count != (listed := info.holds.get(name, 0)) and name not in unread:
             raise _damaged(folder / name, f"it holds {count:,} {things}, and {INFO_FILE} lists {listed:,}")
-    if not info.holds and info.runner in OWN_RUNNERS:
+    # An import may join runs that had histograms to runs that had none.
+    if not info.holds and info.origin == "measured" and info.runner in OWN_RUNNERS:
         for name, problem in (
             (TURNS_FILE, lost_line(run, run.turns)),
             (LATENCIES_FILE, lost_line(run, run.latencies)),
