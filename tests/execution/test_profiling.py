@@ -236,6 +236,22 @@ def test_counters_under_pgbench_are_of_the_counted_work_and_in_one_unit(
         assert "pg_stat_io.reads" not in side.counters
 
 
+def test_file_io_in_turns_has_the_waits_of_its_one_worker(tmp_path, scratch, two_rounds_without_perf):
+    toml = """
+        title = "Test"
+        runner = "sysbench-fileio"
+        rounds = 1
+        profile = "all"
+        schedule = "turns"
+        workload = { tests = ["rndrd-16K"], size = "16M", seconds = 1, warmup = 0 }
+        variant = [{ name = "a" }, { name = "b" }]
+    """
+    (profile,) = run_experiment(tmp_path, toml).profiles
+    for side in (profile.before, profile.after):
+        # Its main thread waits for the worker all the while.
+        assert "a lock or a condition" not in side.waits.get("sysbench", {})
+
+
 def test_where_perf_is_forbidden_the_run_succeeds_and_names_the_setting(tmp_path, scratch, monkeypatch):
     # This machine's own setting must stay as it is, so this stands in for Debian's refusal.
     refusing = tmp_path / "refusing"

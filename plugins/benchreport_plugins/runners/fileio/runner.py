@@ -140,7 +140,8 @@ class FileioRunner(Runner[FileioOptions]):
             files.load(workspace, self._whole_pass_seconds)
         if warmup := round(test.warmup):
             require_rates(workspace.shell.run(self._run_command(bench, test, warmup, "warm-up")))
-        return round(test.seconds - warmup)
+        # A profiled round may ask for less than a second.
+        return max(round(test.seconds - warmup), 1)
 
     def _run_command(self, bench: Bench, test: Test, seconds: int, phase: str) -> Command:
         """With no `seconds` it runs until it is ended, and prints nothing that would count as a write."""
