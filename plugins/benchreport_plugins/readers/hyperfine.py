@@ -19,6 +19,7 @@ from benchreport_plugins.readers.common import (
     read_each,
     rows_below,
 )
+from benchreport_plugins.readers.hyperfine_scans import apply_parameters
 
 _COLUMNS = {"command", "mean", "stddev", "user", "system"}
 _LONGEST_COMMAND = 2000
@@ -60,8 +61,8 @@ class HyperfineReader(Reader):
     def read(self, file: SourceFile) -> Reading:
         header = find_header(file.lines(), _is_header)
         trials = list(_from_csv(file, header) if header else _from_json(file))
-        _apply_parameters(trials)
-        return Reading(trials=[*trials], rival_tests=True, reconcile=_judge_statuses)
+        apply_parameters(trials)
+        return Reading(trials=trials, rival_tests=True, reconcile=_judge_statuses)
 
 
 def _is_header(names: list[str]) -> bool:
@@ -109,11 +110,7 @@ def _from_json(file: SourceFile) -> Iterator[Trial]:
 
 def _settings(parameters: dict[str, Any]) -> dict[str, str | float]:
     secret = re.compile(SECRET_WORD, re.IGNORECASE)
-    return {
-        name: _name(str(value), Counter())[:200]
-        for name, value in parameters.items()
-        if not secret.search(name)
-    }
+    return {name: _shown(str(value))[:200] for name, value in parameters.items() if not secret.search(name)}
 
 
 def _runs(line: int, name: str, entry: dict[str, Any]) -> Iterator[Trial]:
@@ -139,40 +136,6 @@ def _timed(line: int, name: str, seconds: float, status: int = 0) -> Trial:
     return _Run(line, name, values=values, metric="seconds", command=name, cautions=cautions, status=status)
 
 
-def _apply_parameters(trials: Sequence[Trial]) -> None:
-    """A scan runs each command with each value. The commands are the rivals, and the values the tests."""
-    commands: dict[object, dict[str, None]] = defaultdict(dict)
-    for trial in trials:
-        commands[*trial.settings.items()][trial.test] = None
-    varied = (
-        [name for name in trials[0].settings if len({t.settings.get(name) for t in trials}) > 1]
-        if trials
-        else []
-    )
-    if len({len(each) for each in commands.values()}) != 1 or (
-        len(varied) < 2 and max(map(len, commands.values())) < 2
-    ):
-        # With one command and one parameter, the values are what is compared.
-        for trial in trials:
-            trial.settings = {}
-        return
-    rivals: dict[str, str] = {}
-    for number, forms in enumerate(zip(*commands.values(), strict=True), 1):
-        words = [form.split() for form in forms]
-        common = " ".join(word for word in words[0] if all(word in others for others in words))
-        taken = not common or common in rivals.values()
-        rivals |= dict.fromkeys(forms, f"{common} #{number}".strip() if taken else common)
-    # A parameter that chooses the program is no test.
-    programs = {trial.test.split(" ")[0] for trial in trials}
-    for name in varied if len(set(rivals.values())) == 1 and len(programs) > 1 else ():
-        if len({(trial.test.split(" ")[0], trial.settings.get(name)) for trial in trials}) == len(programs):
-            rivals = {trial.test: trial.test.split(" ")[0] for trial in trials}
-            varied = [other for other in varied if other != name]
-    for trial in trials:
-        trial.rival = rivals[trial.test]
-        trial.settings = {name: value for name, value in trial.settings.items() if name in varied}
-
-
 def _judge_statuses(trials: Sequence[Trial]) -> None:
     """A linter or grep may well exit with 1. But beside a run that did not, it failed, and perhaps early."""
     runs = [trial for trial in trials if isinstance(trial, _Run)]
@@ -193,10 +156,15 @@ def _judge_statuses(trials: Sequence[Trial]) -> None:
 
 def _name(command: str, seen: Counter[str]) -> str:
     """A command that is given twice differs in something unlisted, such as its --prepare."""
+    name = _shown(command)
+    seen[name] += 1
+    return name if seen[name] == 1 or not name else f"{name} #{seen[name]}"
+
+
+def _shown(command: str) -> str:
+    """On one line, and without passwords."""
     name = re.sub(r"\s+", " ", command[:_LONGEST_COMMAND]).strip()
     for program, option in _SECRET_OPTIONS.items():
         if found := re.search(program, name):
             name = name[: found.end()] + re.sub(f"({option}){_WORD}", r"\1<password>", name[found.end() :])
-    name = without_passwords(re.sub(_SECRET_HEADER, r"\1<password>", name))
-    seen[name] += 1
-    return name if seen[name] == 1 or not name else f"{name} #{seen[name]}"
+    return without_passwords(re.sub(_SECRET_HEADER, r"\1<password>", name))

@@ -46,7 +46,7 @@ class RocksdbReportReader(Reader):
                 row.cells["mb_sec"] = ""
         numbers = Numbers(file, rows, _COLUMNS)
         trials = [*read_each(rows, lambda row: _trial(row, numbers), _test)]
-        version = next((trial.variant for trial in trials if trial.variant), "")
+        version = next((trial.facts["version"] for trial in trials if "version" in trial.facts), "")
         for row, trial in zip(rows, trials, strict=True):
             # A row that is cut short is of the version before it.
             version = row.cells.get("version", version)
@@ -77,7 +77,6 @@ def _trial(row: Row, numbers: Numbers) -> Trial:
         for fact in ("version", "githash", "job_id")
         if (value := row.cells.get(fact, "")) not in ("", "NA")
     }
-    trial.variant = trial.facts.get("version", "")
     if not numbers.get(row, "ops_sec"):
         trial.fault = "The row has no ops_sec, so db_bench did not finish."
         return trial

@@ -101,7 +101,7 @@ class _Table:
                 when = round_of(round_, schedule)
                 for at, own_metric, own_unit, own_variant, own_test in self.layout.values:
                     who = variant_of(own_variant or variant, *[cells[index] for index in levels])
-                    what = test_of(f"{heading} {own_test or test}".strip(), group, threads)
+                    what = test_of(own_test or test, group, threads, heading)
                     meaning = meaning_of(own_metric or metric, own_unit, unit, better)
                     key = (who, what, when[0], meaning.metric, None if clock is None else cells[clock])
                     if key in seen and unexplained:
@@ -250,7 +250,8 @@ class _Table:
                 )
         return name
 
-    def _test(self, cell: str, group_cell: str, threads: str) -> tuple[str, int | None]:
+    def _test(self, cell: str, group_cell: str, threads: str, heading: str) -> tuple[str, int | None]:
+        cell = f"{heading} {cell}".strip()
         if not cell and "test" in self.keys:
             raise ValueError("the test is empty. Name it on every row.")
         name = as_name(cell) or self.hints.test or "all"

@@ -91,7 +91,7 @@ def moved_functions(rows: Sequence[Row], calls: Calls, net: float) -> dict[str, 
 
     def by_stacks(one: Row, other: Row) -> float:
         small, large = sorted((one, other), key=lambda row: abs(row.change))
-        replaces = _comes_or_goes(one) and _comes_or_goes(other)
+        replaces = _replaces(one, other)
         if _comes_or_goes(small) and large.name in callers(small.name):
             return 0
         if one.name in callers(other.name) or other.name in callers(one.name):
@@ -128,7 +128,9 @@ def moved_tasks(rows: Sequence[Row], calls: Calls, functions: Mapping[str, str])
             if share >= _SHARED:
                 groups.join(row.name, partner)
     # Without stacks, a program that has another name is still the same task.
-    groups.match(lambda *pair: _CLOSE if _renamed(*pair) else math.inf)
+    groups.match(
+        lambda one, other: _CLOSE if _replaces(one, other) and _alike(one.name, other.name) else math.inf
+    )
     return groups.moves()
 
 
@@ -138,7 +140,7 @@ def moved_waits(rows: Sequence[Row]) -> dict[str, str]:
     for one, other in combinations(rows, 2):
         if _letters(one.name) == _letters(other.name):
             groups.join(one.name, other.name)
-    groups.match(lambda *pair: _NEAR if all(map(_comes_or_goes, pair)) else math.inf)
+    groups.match(lambda one, other: _NEAR if _replaces(one, other) else math.inf)
     return groups.moves()
 
 
@@ -150,8 +152,8 @@ def _comes_or_goes(row: Row) -> bool:
     return is_one_sided((row.base, row.variant))
 
 
-def _renamed(one: Row, other: Row) -> bool:
-    return _comes_or_goes(one) and _comes_or_goes(other) and _alike(one.name, other.name)
+def _replaces(one: Row, other: Row) -> bool:
+    return _comes_or_goes(one) and _comes_or_goes(other)
 
 
 def _letters(name: str) -> str:

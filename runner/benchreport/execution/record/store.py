@@ -71,8 +71,9 @@ class Store:
     def close(self, status: model.Status) -> None:
         with self.changing() as info:
             info.status = status
-            self._take_stock()
-            if status != "interrupted":
+            if status == "interrupted":
+                self._take_stock()
+            else:
                 # Whatever else has touched the files meanwhile.
                 self.rewrite()
 

@@ -62,10 +62,14 @@ class Profile(Strategy):
         seconds = math.inf if mode == "all" else _SHARE * (run.info.seconds or 0)
         if (found := known.conclusions.get("search")) and (steps := _steps(found, seconds)):
             return steps
-        cells = left_to_explain(run, mode)
-        if any(abs(math.log(cell.ratio or 1)) < _SMALL_CHANGE for cell in cells):
+        if not (cells := left_to_explain(run, mode)):
+            return None
+        # Here, since numpy would slow the start of every other run.
+        from benchreport.analysis.model import size
+
+        if min(map(size, cells)) < _SMALL_CHANGE:
             seconds = max(seconds, _SECONDS_FOR_A_SMALL_CHANGE)
-        return Subject(run, cells, experiment.variants, seconds) if cells else None
+        return Subject(run, cells, experiment.variants, seconds)
 
     def _batch(self, known: Known, subject: Subject, number: int, count: int) -> Batch:
         plan, wanted = self._plan, {(cell.test, cell.threads) for cell in subject.cells}

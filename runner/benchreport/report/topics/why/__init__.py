@@ -14,7 +14,6 @@ from benchreport.report.numbers import SYMBOLS, format_percent, format_value, pl
 from benchreport.report.page import Page
 from benchreport.report.sentences import plain
 from benchreport.report.topic import Topic
-from benchreport.report.topics.why.defaults import changed_defaults
 from benchreport.report.topics.why.findings import (
     Cause,
     explain,
@@ -140,7 +139,7 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     if profile.before.plans and profile.after.plans and not found.changed_plans:
         notes.append("The query plans are the same.")
     shown = [name for row in large for name in (row.name, *counted_with(row.name, found.task_moves))]
-    notes.append(plain(changed_defaults(*cause.sides, [n for n in shown if n not in cause.blamed])))
+    notes.append(plain(cause.defaults_of([n for n in shown if n not in cause.blamed])))
     yield md.aside(md.escape(" ".join(notes).strip()))
 
 

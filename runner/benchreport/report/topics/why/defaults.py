@@ -14,16 +14,15 @@ def changed_defaults(base: VariantRecord, variant: VariantRecord, names: Sequenc
         own = [name for name in names if any(part.lower() in name.lower() for part in parts)]
         was, now = before.get(setting), after.get(setting)
         if own and was != now and setting not in base.asked + variant.asked:
-            how = (
-                "is gone"
-                if now is None
-                else f"is new and {now}"
-                if was is None
-                else f"went from {was} to {now}"
-            )
-            changes.append(Span(f"{setting} {how}", DIFFERENCES))
+            changes.append(Span(f"{setting} {_change(was, now)}", DIFFERENCES))
             governed |= dict.fromkeys(own)
-    if not changes or base.facts.get("engine") != variant.facts.get("engine"):
+    if not changes:
         return []
     opening = "Defaults that govern " if changes[1:] else "A default that governs "
     return text(opening, listed([*governed]), " changed: ", listed(changes), ".")
+
+
+def _change(was: str | None, now: str | None) -> str:
+    if was is None:
+        return f"is new and {now}"
+    return "is gone" if now is None else f"went from {was} to {now}"

@@ -127,6 +127,10 @@ class Cause(NamedTuple):
         moves = {**self.found.task_moves, **self.found.waits.moves}
         return [name for row in rows for name in (row.name, *counted_with(row.name, moves))]
 
+    def defaults_of(self, names: Sequence[str]) -> Text:
+        """The sentence on those that changed, and that govern any of these tasks or waits."""
+        return changed_defaults(*self.sides, names) if self.one_engine else []
+
     @property
     def shows_in_cpu(self) -> bool:
         return self.found.total.settled and self.found.total.change * self.sign > 0
@@ -223,7 +227,7 @@ def shown_name(name: str) -> str:
 
 
 def explain(analysis: Analysis, cause: Cause) -> Text:
-    return joined([_where_it_went(analysis, cause), changed_defaults(*cause.sides, cause.blamed)])
+    return joined([_where_it_went(analysis, cause), cause.defaults_of(cause.blamed)])
 
 
 def _where_it_went(analysis: Analysis, cause: Cause) -> Text:
