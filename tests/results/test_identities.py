@@ -13,8 +13,11 @@ from benchreport.errors import InputError
 from benchreport.report.topics.why.findings import find_causes
 from benchreport.results.csv_format import format_measurements
 from benchreport.results.grouping import grouped
+from benchreport.results.identities import impossible_values
 from benchreport.results.store import read_run, run_folders
 from benchreport.testing import run_experiment
+from benchreport_plugins.sysbench.latencies import latencies_of
+from benchreport_plugins.sysbench.output import Report
 
 PUBLISHED = run_folders(Path(__file__).parents[2])
 
@@ -62,6 +65,11 @@ def test_format_2_counted_an_explain_among_its_scans(tmp_path):
     assert [row.value for row in read_run(folder).measurements] == pytest.approx(
         [row.value for row in run.measurements]
     )
+
+
+def test_sysbenchs_longest_latency_is_not_raised_to_meet_an_impossible_mean():
+    report = Report(fields={"max": 32, "sum": 350, "total number of events": 10})
+    assert [*impossible_values(latencies_of(report, [95]), None, 0)] == ["latency_avg_ms"]
 
 
 class Headline(api.Options):

@@ -28,10 +28,12 @@ def latencies_of(report: Report, percentiles: Sequence[float]) -> dict[str, floa
     values = {name: value for name, value in report.latencies().items() if not percentile_of(name)}
     found = histogram.percentiles(percentiles) if (histogram := histogram_of(report)) else {}
     # What sysbench can't resolve keeps its three decimals, which analysis then allows for.
-    values |= {
+    found = {
         name: value if report.buckets or value >= _RESOLVED_MS else round(value, 3)
         for name, value in found.items()
         if report.buckets or value < _LAST_MS / math.sqrt(_GROWTH)
     }
     # Its maximum has two decimals, and a percentile is known only to its bucket.
-    return values | ({"latency_max_ms": max(values.values())} if "latency_max_ms" in values else {})
+    if "latency_max_ms" in values:
+        values["latency_max_ms"] = max([values["latency_max_ms"], *found.values()])
+    return values | found
