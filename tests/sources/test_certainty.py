@@ -132,6 +132,10 @@ def test_tables_under_headings_that_name_no_variant_are_the_variants(compare):
     }
 
 
+def test_a_box_drawing_letter_in_a_csv_file_is_a_part_of_its_name(compare):
+    assert compare({"r.csv": "test,old,new\n└─ read,100,110\n"})[1] == {("new", "└─ read"): 1.1}
+
+
 def test_a_second_table_with_no_heading_is_not_called_a_repetition(compare):
     status, _, said = compare({"r.csv": "test,old,new\nread,100,110\ntest,old,new\nread,10,9\n"})
     assert (status, "line 3: a second table" in said, "--repeats" in said) == (2, True, False)

@@ -24,7 +24,7 @@ class TableReader(Reader):
     last_resort = True
 
     def recognises(self, head: str) -> bool:
-        return _delimiter(head.translate(_BORDERS).splitlines()) is not None
+        return _delimiter(head.splitlines()) is not None
 
     def read(self, file: SourceFile) -> Reading:
         delimiter = _delimiter(_lines(file), roles_of(file)) or ","
@@ -39,7 +39,7 @@ class TableReader(Reader):
 def _headings(file: SourceFile) -> dict[int, str]:
     """By the line of each row of a drawn table: the Markdown heading above it, or else the line above it."""
     found, heading, is_markdown = {}, "", False
-    for number, line in enumerate(map(str.strip, _lines(file)), 1):
+    for number, line in enumerate(map(_plain, _lines(file)), 1):
         if line.startswith("#") and "|" not in line:
             heading, is_markdown = line.strip("# "), True
         elif "|" in line:
@@ -59,7 +59,7 @@ def _lines(file: SourceFile) -> Iterator[str]:
             )
         if letters > _MOST_MIB * 2**20:
             raise file.error(number, f"the table passes the limit of {_MOST_MIB} MiB. Split it.")
-        yield line if line.isascii() else line.translate(_BORDERS)
+        yield line
 
 
 def read_table(
@@ -79,7 +79,7 @@ def read_table(
 def _delimiter(lines: Iterable[str], given: Collection[str] = ()) -> str | None:
     """The one under which the top looks most like a table."""
     top = list(itertools.islice(filter(str.strip, lines), TOP_ROWS))
-    text = "".join(top)
+    text = "".join(top).translate(_BORDERS)
     splits = {each: list(_split_rows(top, each)) for each in _DELIMITERS if each in text}
     headers = {each: find_header(rows, given) for each, rows in splits.items()}
     scores = {
@@ -114,7 +114,7 @@ def _split_rows(
 def _drawn(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     """Tables drawn for the eye: Markdown, a SQL client's, or columns lined up with spaces."""
     for number, line in enumerate(lines, 1):
-        line = line.strip()
+        line = _plain(line)
         if _RULE.fullmatch(line):
             continue
         if delimiter == " ":
@@ -123,6 +123,11 @@ def _drawn(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             if line.startswith("|"):
                 line = line[1:].removesuffix("|")
             yield number, [_without_markup(cell.strip()) for cell in re.split(r"(?<!\\)\|", line)]
+
+
+def _plain(line: str) -> str:
+    """Of a drawn table. In any other, a box-drawing letter is a part of a name."""
+    return (line if line.isascii() else line.translate(_BORDERS)).strip()
 
 
 def _without_markup(cell: str) -> str:
