@@ -1,31 +1,29 @@
 """A run as the files of a Hugo page bundle."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from benchreport.analysis import analyse
 from benchreport.analysis.order import by_base
-from benchreport.analysis.series.entry import SeriesEntry, entry_of
+from benchreport.analysis.series.entry import entry_of
 from benchreport.report import markdown as md
 from benchreport.report.amended import as_told
-from benchreport.report.card import CARD_FILE, draw_card
+from benchreport.report.card import CARD_FILE
+from benchreport.report.cover import cover
 from benchreport.report.downloads import list_stacks
-from benchreport.report.front_matter import front_matter, tags
 from benchreport.report.generated import ENTRY_FILE
 from benchreport.report.glance import glance, losses, second_losses
-from benchreport.report.numbers import plural
 from benchreport.report.page import Page
-from benchreport.report.sentences import CODE, SectionLink, Span, called
+from benchreport.report.retraction import notice
+from benchreport.report.sentences import CODE, SectionLink, Span
 from benchreport.report.tally import tally_of
-from benchreport.report.topic import foremost_caveats
 from benchreport.report.topics import findings, registered, sections_of
 from benchreport.report.topics.failed_work import failure_losses
 from benchreport.report.topics.latency import tail_losses
 from benchreport.report.topics.missing import is_only_out_of_time
 from benchreport.report.topics.verdict import find_tallies
 from benchreport.results.grouping import grouped
-from benchreport.results.model import Run, RunInfo
+from benchreport.results.model import Run
 
 
 def compose(stored: Run) -> dict[str, str | bytes]:
@@ -58,10 +56,10 @@ def compose(stored: Run) -> dict[str, str | bytes]:
 
     bullets, rest = (md.bullets("".join(map(linked, each.spans)) for each in part) for part in (told, more))
     entry = entry_of(stored.info, analysis if run is stored else analyse(stored))
-    head, card = _cover(page, entry)
+    head, card = cover(analysis, entry, _claims(page))
     blocks = [
         head,
-        *_retraction(run.info),
+        notice(run.info.retraction) if run.info.retraction else "",
         *_warnings(page),
         md.heading(2, "tl;dr", "tldr"),
         bullets,
@@ -80,73 +78,21 @@ def compose(stored: Run) -> dict[str, str | bytes]:
     return files | ({ENTRY_FILE: entry.stored()} if entry else {})
 
 
-def _retraction(info: RunInfo) -> Iterator[str]:
-    if info.retraction:
-        paragraphs = [
-            md.escape(" ".join(part.split())) for part in re.split(r"\n\s*\n", info.retraction.reason)
-        ]
-        yield md.warning(
-            f"Retracted on {info.retraction.date.date().isoformat()}",
-            *paragraphs,
-            "Don't rely on what follows. It is kept for the record.",
-        )
-
-
-def _cover(page: Page, entry: SeriesEntry | None) -> tuple[str, bytes]:
-    """The front matter and the social card. Those of a retracted run repeat none of its claims."""
-    info, byline = page.info, _byline(page)
-    params: dict[str, Any] = {"byline": byline, **tags(page.analysis)}
-    variants = page.analysis.variants
-    names = (*variants, *(called(info, name) for name in variants), *(t.name for t in page.analysis.tests))
-    params["keywords"] = list(dict.fromkeys(names))
-    if info.retraction:
-        description = f"Retracted: {info.retraction.reason}"
-        params["retracted"] = True
-    else:
-        tallies = find_tallies(page.analysis)
-        params["tldr"] = [sentence.text for sentence in page.sentences]
-        description = params["tldr"][0]
-        second = second_losses(page.analysis, [tally_of(page.analysis, c) for c in by_base(page.analysis)[1]])
-        params["losses"] = " ".join(
-            filter(
-                None,
-                [
-                    losses(page.analysis, tallies),
-                    second,
-                    tail_losses(page.analysis),
-                    failure_losses(page.analysis),
-                ],
-            )
-        )
-        params["headline"] = info.amendments and info.amendments.headline
-        params["series"] = entry and entry.address
-        glances = (topic.glance(page.analysis) for topic in registered())
-        if seen := next(filter(None, glances), None) or glance(page.analysis, tallies):
-            fields = ("label", "figure", "remark", "verdict")
-            marks = [{name: getattr(bar, name) for name in fields} for bar in seen.bars]
-            params["glance"] = {"caption": seen.caption, "marks": marks}
-    footer = " · ".join([info.date.date().isoformat(), *byline])
-    return (
-        front_matter(info.title, info.date, description, params, draft=info.draft),
-        draw_card(info.title, footer, description, params.get("losses", "")),
-    )
-
-
-def _byline(page: Page) -> list[str]:
-    info = page.info
-    tests = len({test.name for test in page.analysis.tests})
-    rounds = len({row.round for row in page.run.measurements})
-    parts = [plural(len(info.variants), "variant")]
-    if tests:
-        parts.append(plural(tests, "test"))
-    if rounds > 1:
-        parts.append(plural(rounds, "round" if info.schedule != "unpaired" else "repetition"))
-    parts += foremost_caveats(info)
-    if info.origin == "imported":
-        parts.append("imported, setup unverified")
-    if info.credit:
-        parts.append(f"Credit: {info.credit}")
-    return parts
+def _claims(page: Page) -> dict[str, Any]:
+    """What lists, the feed and the card say of a post that stands."""
+    tallies = find_tallies(page.analysis)
+    second = second_losses(page.analysis, [tally_of(page.analysis, c) for c in by_base(page.analysis)[1]])
+    lost = losses(page.analysis, tallies), second, tail_losses(page.analysis), failure_losses(page.analysis)
+    claims: dict[str, Any] = {
+        "tldr": [sentence.text for sentence in page.sentences],
+        "losses": " ".join(filter(None, lost)),
+    }
+    glances = (topic.glance(page.analysis) for topic in registered())
+    if seen := next(filter(None, glances), None) or glance(page.analysis, tallies):
+        fields = ("label", "figure", "remark", "verdict")
+        marks = [{name: getattr(bar, name) for name in fields} for bar in seen.bars]
+        claims["glance"] = {"caption": seen.caption, "marks": marks}
+    return claims
 
 
 def _warnings(page: Page) -> Iterator[str]:

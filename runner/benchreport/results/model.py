@@ -447,6 +447,8 @@ class Bisection(Record):
 class Retraction(Record):
     date: AwareDatetime
     reason: str
+    # The run that takes its place.
+    replaced_by: str = ""
 
 
 class Amendments(Record):

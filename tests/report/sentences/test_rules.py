@@ -11,7 +11,7 @@ import pytest
 from tests.analysis.simulation import BURSTY, HEAVY, LOUD, QUIET, RESTARTS, as_run, draw
 from tests.report.reading import sections
 
-from benchreport.report import post
+from benchreport.report import cover, post
 from benchreport.report.numbers import format_ratio
 from benchreport.report.page import Page
 from benchreport.results.model import VariantRecord
@@ -197,7 +197,7 @@ def faults(monkeypatch):
     """Of a run's post, which is written without its pictures."""
     analyses, analyse = [], post.analyse
     monkeypatch.setattr(Page, "_chart", lambda *_: "A chart.")
-    monkeypatch.setattr(post, "draw_card", lambda *_: b"")
+    monkeypatch.setattr(cover, "draw_card", lambda *_: b"")
     monkeypatch.setattr(post, "analyse", lambda run: analyses.append(analyse(run)) or analyses[-1])
 
     def find(run):
