@@ -18,7 +18,7 @@ from benchreport.execution.strategy.planned import as_planned
 from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import Plan
 from benchreport.registry import load_registry
-from benchreport.report.topics import efficiency, releases, scaling, verdict
+from benchreport.report.topics import efficiency, releases, scaling, tuning, verdict
 from benchreport.results.metrics import MEASURED, TURN_NOISE, known_metric
 from benchreport.results.migration import migrate
 from benchreport.results.model import (
@@ -124,13 +124,13 @@ def claims(analysis):
     judged += [group for each in analysis.comparisons for group in (each.overall, *each.headline)]
     judged += [twin for each in analysis.after_writes for twin in each.twins]
     # The tl;dr names its largest changes from these. The newest release's step is judged only there.
-    tallies = [*verdict.find_tallies(analysis), *(releases.find_latest(analysis) or ())[:1]]
-    told = (releases.find_arrival, scaling.find_falls, efficiency.find_evidence)
+    tallies = [*verdict.find_tallies(analysis), *filter(None, [releases.find_latest(analysis)])]
+    told = (releases.find_arrival, scaling.find_falls, efficiency.find_evidence, tuning.find)
     return (
         any(each.verdict in SETTLED for each in judged)
         or any(effect.depends for effect in analysis.factors)
         or any(tally.results[kind] for tally in tallies for kind in SETTLED)
-        or any(find(analysis) for find in told)
+        or any(list(find(analysis)) for find in told)
     )
 
 

@@ -2,9 +2,23 @@
 
 import re
 
+FOLDED = re.compile(r"^> \[!NOTE\]- (.*)\n((?:>.*\n)*)\{#([\w-]+) \.section\}", re.M)
+
 
 def sections(text):
-    return dict(re.findall(r"^## [^\n]* \{#([\w-]+)\}\n(.*?)(?=^## |\Z)", text, re.M | re.S))
+    return dict(re.findall(r"^## [^\n]* \{#([\w-]+)\}\n(.*?)(?=^## |\Z)", unfolded(text), re.M | re.S))
+
+
+def folded(text):
+    """The anchors of the sections that are closed."""
+    return [found[3] for found in FOLDED.finditer(text)]
+
+
+def unfolded(text):
+    """With each closed section written as an open one."""
+    return FOLDED.sub(
+        lambda found: f"## {found[1]} {{#{found[3]}}}\n{re.sub('(?m)^> ?', '', found[2])}", text
+    )
 
 
 def rows(text):

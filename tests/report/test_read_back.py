@@ -13,6 +13,7 @@ from statistics import fmean, geometric_mean, median, stdev
 import numpy as np
 import pytest
 from tests.analysis.simulation import QUIET, as_run, draw
+from tests.report.reading import unfolded
 
 from benchreport.report.page import Page
 from benchreport.report.post import compose
@@ -127,6 +128,7 @@ class Post:
 
     def __init__(self, folder, text, metric=None):
         metric = metric or json.loads((ROOT / "data" / folder.name / "run.json").read_text())["metric"]
+        text = unfolded(text)
         self.data, self.text = Download(offered(folder, "measurements.csv"), metric), text
         self.search = Download(search, metric) if (search := offered(folder, "search.csv")) else None
         self.shown, self.truths, self.ids, self.marks = {}, {}, {}, {}
@@ -194,14 +196,8 @@ class Post:
                 return None
             values = data.rounds(column, test, metric).values()
             return "value", data.level(column, test, metric), min(values), max(values)
-        if head[0] in ("Losses", "Gains") and x > 1:
-            variant, _, base = row[1].partition(" ÷ ")
-            base, test = base or self.first_base, data.test(first)
-            return (
-                ("ratio", data.ratio(variant, base, test))
-                if x == 2
-                else ("value", data.level((base, variant)[x - 3], test))
-            )
+        if head[0] in ("Largest losses", "Largest gains") and x > 1:
+            return "ratio", data.ratio(*row[1].split(" ÷ "), data.test(first))
         if head[:2] == ["Variant", "Geomean"] and self.section == "summary":
             base = self.base_here()
             return "statistic", STATISTICS[column](
@@ -218,8 +214,6 @@ class Post:
             return "factor", STATISTICS.get(column, len)(data.effects(first))
         if head[0] == "Geometric mean":
             return "statistic", self.mean(column, self.base_here(), first)
-        if head[1:] == ["Divided by", "Ratio"] and x == 2:
-            return "statistic", self.mean(first, row[1])
         if head[:2] == ["Variant", "Result"] and column in ("Result", *COSTS) and first in data.variants:
             if column in ("Read", "Written") and not data.test(scope):
                 return None  # a mean of IO is of only those tests that do any
@@ -295,7 +289,7 @@ class Post:
             return all(abs(float(end) - 1) <= float(quoted[0]) / 100 + 1e-9 for end in digits[:3])
         if not re.search("[%×]", words):
             return self.same_amounts(words, quoted, shown, digits)
-        if (bound := re.match("up to|at most", words)) or len(quoted) == 2:
+        if (bound := re.search("up to|at most", words)) or len(quoted) == 2:
             # Both are rounded outwards, so each lies within a step of the true end.
             low, high = (float(each.replace(",", "")) for each in digits[1:3])
             steps = [0.1 ** len(each.partition(".")[2]) for each in digits[1:3]]
@@ -338,9 +332,9 @@ def check(folder, metric=None):
         ratios = {
             (r["variant"], r["base"], (r["test"], r["threads"]))
             for r in csv.DictReader(file)
-            if r["ratio"] and r["test"]
+            if r["ratio"] and r["of"] in ("test", "release step")
         }
-    assert ratios <= post.marks.keys()
+    assert ratios == post.marks.keys()
     assert kinds["statistic"] or len(post.data.tests) == 1
     assert kinds["step"] or "{#since-when}" not in post.text
     assert kinds["twins"] or "{#after-writes}" not in post.text

@@ -10,7 +10,7 @@ from tests.running import causes, values
 from benchreport import api
 from benchreport.analysis import analyse
 from benchreport.errors import InputError
-from benchreport.report.topics.why.findings import find_causes
+from benchreport.report.topics.why.causes import find_causes
 from benchreport.results.csv_format import format_measurements
 from benchreport.results.grouping import grouped
 from benchreport.results.identities import impossible_values

@@ -12,7 +12,7 @@ from benchreport.analysis.factors import FactorEffect, contrast_factors
 from benchreport.analysis.grid import Grid
 from benchreport.analysis.intervals import answer_together
 from benchreport.analysis.latency import judge_percentiles, other_percentiles, with_percentiles
-from benchreport.analysis.model import FIRST_LOOK, Cell, Comparison, Group, TestKey
+from benchreport.analysis.model import FIRST_LOOK, Cell, Comparison, Group, Judged, TestKey
 from benchreport.analysis.scaling import Curve, find_curves, past_peak
 from benchreport.analysis.study import Study
 from benchreport.errors import InputError, suggest
@@ -52,6 +52,10 @@ class Analysis:
         """To follow a value, where the tests have no one unit."""
         own = self.study.grid.own_metrics
         return f" {self.study.info.metrics[own.get(test, self.metric)].unit}" if own else ""
+
+    def is_loss(self, result: Judged) -> bool:
+        """As measured, whatever the noise."""
+        return ((result.ratio or 1) < 1) == (self.better == "higher")
 
     @property
     def groups(self) -> list[Group]:

@@ -48,7 +48,7 @@ TREND_ERRORS = 5
 """The standard errors by which a ratio must move within a long round to count as a trend."""
 
 ARRIVAL = 0.05
-"""The level for the steps from release to release, once a change is established."""
+"""The level for the steps between releases, or to a setting's best value, once a change is established."""
 PLACEMENT = 0.05
 """The level at which a change has another size in the other placement."""
 COSTS = 0.1

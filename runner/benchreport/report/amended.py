@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from benchreport.analysis import analyse
-from benchreport.report.sentences import listed, plain
+from benchreport.report.sentences import listed
 from benchreport.results.model import Caveat, Run
 from benchreport.results.relabel import relabel
 
@@ -18,9 +18,11 @@ def as_told(run: Run) -> Run:
         return replace(told, info=info)
     lost = [cell.test for cell in analyse(run).cells if cell.test in hidden and cell.verdict == "worse"]
     info.notices = [each for each in info.notices if each.test not in hidden]
-    info.notices.append(Caveat(kind="hidden", text=f"The author hid {plain(listed(hidden))}.", told="setup"))
+    info.notices.append(
+        Caveat(kind="hidden", text=f"The author hid {listed(hidden, len(hidden))}.", told="setup")
+    )
     if lost := list(dict.fromkeys(lost)):
-        text = f"The author hid a settled loss on {plain(listed(lost, 3))}"
+        text = f"The author hid a settled loss on {listed(lost)}"
         info.notices.append(Caveat(kind="hidden-loss", text=f"{text}.", told="early", summary=text))
     info.tests = [test for test in info.tests if test.name not in hidden]
     info.trials = [trial for trial in info.trials if trial.test not in hidden]

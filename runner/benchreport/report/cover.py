@@ -7,8 +7,8 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.series.entry import SeriesEntry
 from benchreport.report.card import draw_card
 from benchreport.report.front_matter import front_matter, tags
+from benchreport.report.names import called
 from benchreport.report.numbers import plural
-from benchreport.report.sentences import called
 from benchreport.report.topic import foremost_caveats
 
 

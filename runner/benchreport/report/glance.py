@@ -1,116 +1,84 @@
-"""A post's verdict at a glance, for the home page and the feed. A loss always shows."""
+"""A post's verdict at a glance: a tile for each variant, in lists of posts. A loss always shows."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Verdict, size
-from benchreport.report.numbers import format_bound, plural
-from benchreport.report.sentences import (
-    called,
-    cell_name,
-    is_factor,
-    magnitude,
-    metric_label,
-    plain,
-    subject_name,
-    wording,
-)
-from benchreport.report.tally import Kind, Tally, pooled, sameness
+from benchreport.analysis.model import Group, Judged, Verdict
+from benchreport.report.names import name_of, test_name
+from benchreport.report.numbers import format_bound
+from benchreport.report.tally import Tally, sameness
+from benchreport.report.wording import is_factor, magnitude, wording
 
-_MOST_BARS = 4
+_MOST_TILES = 4
 
 
-class Bar(NamedTuple):
-    label: str
+class Tile(NamedTuple):
+    variant: str
+    base: str
     ratio: float
+    figure: str
     verdict: Verdict
     remark: str
-    # In place of the ratio's.
-    words: str = ""
-
-    @property
-    def figure(self) -> str:
-        sign = "" if is_factor(self.ratio) else "−" if self.ratio < 1 else "+"
-        return self.words or sign + magnitude(self.ratio)
+    # A second line.
+    beside: str = ""
 
 
 class Glance(NamedTuple):
-    caption: str
-    bars: list[Bar]
+    subject: str
+    tiles: Sequence[Tile]
+
+    def as_params(self, analysis: Analysis) -> dict[str, object]:
+        info, tiles, caption = analysis.study.info, self.tiles, self.subject
+        if one_base := len({tile.base for tile in tiles}) == 1:
+            caption += f" against {name_of(info, tiles[0].base)}"
+        if len(tiles) > _MOST_TILES:
+            ranked, half = sorted(tiles, key=lambda tile: -tile.ratio), _MOST_TILES // 2
+            caption += f"; the highest and lowest of {len(tiles)}"
+            tiles = ranked[:half] + ranked[-half:]
+        marks = []
+        for tile in tiles:
+            name = name_of(info, tile.variant)
+            label = (str(name) if name.is_number else name.own) + ("" if one_base else f" ÷ {tile.base}")
+            marks.append({"label": label, **{field: getattr(tile, field) for field in Tile._fields[3:]}})
+        return {"caption": caption, "marks": marks}
+
+
+def signed(result: Judged) -> str:
+    sign = "−" if (result.ratio or 1) < 1 else "+"
+    return magnitude(result.ratio) if is_factor(result.ratio) else sign + magnitude(result.ratio)
 
 
 def glance(analysis: Analysis, tallies: Sequence[Tally]) -> Glance | None:
-    if not tallies:
-        return None
-    label = metric_label(analysis.metric)
-    subject = label if label == analysis.metric else label[0].upper() + label[1:]
-    return glance_of_variants(analysis, subject, [(_bar(analysis, each), each.base) for each in tallies])
+    means = {each[:2]: each.overall for each in analysis.comparisons}
+    tiles = [_tile(analysis, tally, means[tally[:2]]) for tally in tallies]
+    noun = wording(analysis.metric).noun
+    return Glance(noun if noun == analysis.metric else noun[0].upper() + noun[1:], tiles) if tiles else None
 
 
-def _bar(analysis: Analysis, tally: Tally) -> Bar:
-    """Its worst loss, or else its best gain."""
-    name, words = called(analysis.study.info, tally.variant), wording(analysis.metric)
-    adjectives: dict[Kind, str] = {"worse": words.worse, "better": words.better}
-    for kind, adjective in adjectives.items():
-        if own := tally.results[kind]:
-            cell = own[0][0]
-            count = f"; {adjective} on {len(own):,} of {tally.total:,}" if tally.total > 1 else ""
-            return Bar(name, cell.ratio or 1, cell.verdict, f"on {cell_name(analysis, cell)}{count}")
-        if group := next((each for each in tally.means if each.verdict == kind), None):
-            return Bar(
-                name, group.ratio or 1, group.verdict, f"on average{plain(subject_name(analysis, group))}"
-            )
-    if not tally.results["open"] and tally.one_sided:
-        return Bar(name, 1, "same", sameness(analysis, tally).removeprefix("no loss "), "No loss")
+def _tile(analysis: Analysis, tally: Tally, mean: Group) -> Tile:
+    """A variant that leads on average shows that first, and any other its worst test."""
+
+    def tile(result: Judged, remark: str, beside: str = "") -> Tile:
+        return Tile(*tally[:2], result.ratio or 1, signed(result), result.verdict, remark, beside)
+
+    worst, best = ([each.result for each in tally.results[kind][:1]] for kind in ("worse", "better"))
+    if tally.total == 1 and (worst or best):
+        return tile((worst or best)[0], f"on {test_name(analysis, (worst or best)[0])}")
+    if mean.verdict == "better":
+        lost = [f"Worst test: {signed(cell)} on {test_name(analysis, cell)}" for cell in worst]
+        return tile(mean, "on average", *lost)
+    for cell in worst:
+        average = f"{signed(mean)} on average" if mean.verdict == "worse" else ""
+        return tile(cell, f"on its worst test, {test_name(analysis, cell)}", average)
+    for group in sorted(tally.means, key=lambda each: each.verdict != "worse"):
+        return tile(group, f"on average over {test_name(analysis, group)}")
+    for cell in best:
+        return tile(cell, f"on its best test, {test_name(analysis, cell)}")
     if not tally.results["open"]:
-        return Bar(name, 1, "single-run" if tally.single else "same", sameness(analysis, tally), "Same")
-    bounded = tally.worst_loss is not None and tally.worst_loss < 0.5
-    remark = f"loses at most {format_bound(tally.worst_loss or 0)}" if bounded else "too noisy"
-    return Bar(name, 1, "inconclusive", remark, "Can’t tell")
-
-
-def glance_of_variants(analysis: Analysis, subject: str, bars: list[tuple[Bar, str]]) -> Glance:
-    if len(bases := {base for _, base in bars}) == 1:
-        caption, shown = (
-            f"{subject} against {called(analysis.study.info, bases.pop())}",
-            [bar for bar, _ in bars],
+        return Tile(
+            *tally[:2], 1, "No loss" if tally.one_sided else "Same", "same", sameness(analysis, tally)
         )
-    else:
-        caption, shown = subject, [bar._replace(label=f"{bar.label} ÷ {base}") for bar, base in bars]
-    if len(shown) <= _MOST_BARS:
-        return Glance(caption, shown)
-    ranked, half = sorted(shown, key=lambda bar: -bar.ratio), _MOST_BARS // 2
-    return Glance(f"{caption}; the highest and lowest of {len(shown)}", ranked[:half] + ranked[-half:])
-
-
-def second_losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
-    """Against the second base, they are only counted."""
-    if not tallies or not (whole := pooled(tallies)).results["worse"]:
-        return ""
-    one = len({tally.base for tally in tallies}) == 1
-    base = called(analysis.study.info, tallies[0].base) if one else "the second bases"
-    return f"Losses against {base}: {_share_lost(whole)}."
-
-
-def _share_lost(whole: Tally) -> str:
-    return f"{len(whole.results['worse']):,} of {plural(whole.total, 'result')}"
-
-
-def losses(analysis: Analysis, tallies: Sequence[Tally]) -> str:
-    """One sentence that counts them and names the worst. Empty if there is none."""
-    if not tallies:
-        return ""
-    whole, info = pooled(tallies), analysis.study.info
-    means = [group for group in whole.means if group.verdict == "worse"]
-    if lost := [cell for cell, _ in whole.results["worse"]]:
-        cell = lost[0]
-        worst = f"{called(info, cell.variant)} on {cell_name(analysis, cell)}, by {magnitude(cell.ratio)}"
-        if whole.total == 1:
-            return f"Loss: {worst}."
-        return f"Losses: {_share_lost(whole)}. {'The worst is' if lost[1:] else 'That is'} {worst}."
-    if means:
-        group = max(means, key=size)
-        where = plain(subject_name(analysis, group))
-        return f"Losses: {called(info, group.variant)} on average{where}, by {magnitude(group.ratio)}."
-    return ""
+    is_bounded = tally.worst_loss is not None and tally.worst_loss < 0.5
+    remark = f"loses at most {format_bound(tally.worst_loss or 0)}" if is_bounded else "too noisy"
+    return Tile(*tally[:2], 1, "Can’t tell", "inconclusive", remark)

@@ -1,4 +1,7 @@
-"""Markdown as the theme reads it. Arguments are Markdown already: pass users' text through `escape`."""
+"""Markdown as the theme reads it.
+
+Titles and the cells of tables are plain text. Blocks are Markdown already: pass users' text through `escape`.
+"""
 
 import json
 import re
@@ -37,7 +40,16 @@ class Figure(str):
 
 def cited(text: str, link: object) -> Figure:
     """A cell that the tl;dr may lead to."""
-    return Figure(text, **getattr(text, "data", {}) | {"link": link and repr(link)})
+    return Figure(_cell(text), **getattr(text, "data", {}) | {"link": link and repr(link)})
+
+
+def stacked(text: str, under: str) -> Figure:
+    """A cell with a line of small print."""
+    return Figure(f"{escape(text)} *{escape(under.strip())}*".strip() if under.strip() else escape(text))
+
+
+def _cell(text: str) -> str:
+    return text if isinstance(text, Figure) else escape(text)
 
 
 def lift_cells(text: str, quotes: Mapping[Any, str]) -> tuple[str, dict[str, str], dict[Any, str]]:
@@ -87,28 +99,24 @@ def link(text: str, address: str) -> str:
     return f"[{text}]({address})"
 
 
-def heading(level: int, text: str, anchor: str) -> str:
-    return f"{'#' * level} {text} {{#{anchor}}}"
+def heading(level: int, title: str, anchor: str) -> str:
+    return f"{'#' * level} {escape(title)} {{#{anchor}}}"
 
 
 def bullets(items: Iterable[str]) -> str:
     return "\n".join(f"- {item.strip()}" for item in items)
 
 
-def styled(block: str, style: str) -> str:
-    return f"{block.strip()}\n{{.{style}}}"
-
-
 def aside(text: str) -> str:
-    return styled(text, "aside")
+    return f"{text.strip()}\n{{.aside}}"
 
 
 def join(blocks: Iterable[str]) -> str:
     return "\n\n".join(block.strip() for block in blocks if block)
 
 
-def fold(title: str, *blocks: str) -> str:
-    return _quote(f"[!NOTE]- {title}", blocks)
+def fold(title: str, *blocks: str, attributes: str = "") -> str:
+    return _quote(f"[!NOTE]- {escape(title)}", blocks) + (f"\n{{{attributes}}}" if attributes else "")
 
 
 def warning(title: str, *blocks: str) -> str:
@@ -129,11 +137,12 @@ def table(
     left = len(headers) if text_columns is None else text_columns
     alignment = ["left"] * left + ["right"] * (len(headers) - left)
     # Without disable_numparse, release 1.10 becomes 1.1.
-    text = tabulate(rows, headers, tablefmt="pipe", colalign=alignment, disable_numparse=True)
+    heads, *body = ([_cell(cell) for cell in row] for row in (headers, *rows))
+    text = tabulate(body, heads, tablefmt="pipe", colalign=alignment, disable_numparse=True)
     classes = [*styles, *(["broad"] if len(headers) > _BROAD_COLUMNS else [])]
     attributes = [f".{name}" for name in classes] + ([f"#{anchor}"] if anchor else [])
     figures = ((f"{y}.{x}", cell) for y, row in enumerate(rows) for x, cell in enumerate(row))
-    if data := {place: cell.data for place, cell in figures if isinstance(cell, Figure)}:
+    if data := {place: cell.data for place, cell in figures if isinstance(cell, Figure) and cell.data}:
         attributes.append(f"\0{json.dumps(data)}\0")
     return f"{text}\n{{{' '.join(attributes)}}}" if attributes else text
 

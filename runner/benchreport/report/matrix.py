@@ -1,6 +1,6 @@
 """Ratios in rows and columns, and the tables that show them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
@@ -26,7 +26,8 @@ class ShownRatio(NamedTuple):
     link: object = None
 
     @classmethod
-    def of(cls, judged: Judged, past_peak: bool = False, link: object = None) -> "ShownRatio":
+    def of(cls, judged: Judged, link: object = None) -> "ShownRatio":
+        past_peak = getattr(judged, "past_peak", False)
         return cls(judged.ratio, judged.low, judged.high, mark_of(judged), past_peak, link)
 
     @property
@@ -83,16 +84,10 @@ def ratio_table(
     first_row: Sequence[str] = (),
     remarks: Sequence[str] = (),
 ) -> str:
-    """The base's own values go in `first_column` or `first_row`, as Markdown, its label first.
-
-    `remarks` are plain text to go under the labels of the rows.
-    """
-    lines = [[matrix.row_title, *map(md.escape, matrix.columns)]]
-    if first_row:
-        lines.append(list(first_row))
+    """The base's own values go in `first_column` or `first_row`, its label first."""
+    lines = [[matrix.row_title, *matrix.columns], *([list(first_row)] if first_row else [])]
     for label, estimates, remark in zip_longest(matrix.rows, matrix.estimates, remarks):
-        under = f" *{md.escape(remark.strip())}*" if remark and remark.strip() else ""
-        lines.append([md.escape(label) + under, *(estimate.markdown for estimate in estimates)])
+        lines.append([md.stacked(label, remark or ""), *(estimate.markdown for estimate in estimates)])
     for line, text in zip(lines, first_column, strict=False):
         line.insert(1, text)
     styles = ["ratios", *header_styles(matrix.columns)]
@@ -102,30 +97,32 @@ def ratio_table(
 
 
 def parted_table(
-    headers: Sequence[str],
-    parts: Iterable[tuple[str, Sequence[Sequence[str]]]],
-    *,
-    text_columns: int = 1,
-    anchor: str | None = None,
+    headers: Sequence[str], parts: Mapping[str, Sequence[Sequence[str]]], *, text_columns: int = 1
 ) -> str:
-    """Rows of Markdown under titles of plain text. The theme makes a row that starts in bold a heading."""
+    """Rows under titles. The theme makes a row that starts in bold a heading."""
     rows: list[Sequence[str]] = []
-    for title, lines in parts:
-        if title.strip():
-            rows.append([f"**{md.escape(title.strip())}**", *[""] * (len(headers) - 1)])
+    for title, lines in parts.items():
+        if title.strip() and lines:
+            rows.append([md.Figure(f"**{md.escape(title.strip())}**"), *[""] * (len(headers) - 1)])
         rows += lines
-    return md.table(headers, rows, text_columns=text_columns, styles=["ratios"], anchor=anchor)
+    return md.table(headers, rows, text_columns=text_columns, styles=["ratios"]) if rows else ""
 
 
-def statistics_cells(
-    summary: Summary | None, judged: Judged, link: object, past_peak: bool = False
-) -> list[str]:
+def variants_table(variants: Sequence[str], columns: Mapping[str, Mapping[str, str]]) -> str:
+    """Each column has its cells by variant, and is left out if it has none."""
+    filled = {title: cells for title, cells in columns.items() if cells}
+    rows = [[variant, *(cells.get(variant, "–") for cells in filled.values())] for variant in variants]
+    return md.table(["Variant", *filled], rows, styles=["ratios"]) if filled else ""
+
+
+def statistics_cells(summary: Summary | None, shown: ShownRatio) -> list[str]:
     """One for each of STATISTICS."""
     if summary is None:
         return [NO_VALUE] * len(STATISTICS)
+    spread = map(format_ratio, (summary.mean, summary.median, summary.min, summary.max))
     return [
-        ShownRatio.of(judged, past_peak, link).markdown,
-        *map(format_ratio, (summary.mean, summary.median, summary.min, summary.max)),
+        shown.markdown,
+        *spread,
         "–" if summary.stddev is None else f"{summary.stddev:.3f}",
         str(summary.size),
     ]
@@ -137,4 +134,4 @@ def show(value: float | None) -> str:
 
 def with_range(typical: float, lowest: float, highest: float) -> str:
     low, high = format_value(lowest), format_value(highest)
-    return format_value(typical) + ("" if low == high else f" *{low}–{high}*")
+    return md.stacked(format_value(typical), "" if low == high else f"{low}–{high}")

@@ -74,11 +74,16 @@ def format_percent(share: float) -> str:
     return f"{percent:.1f}".removesuffix(".0") + "%" if percent < 2.95 else f"{percent:,.0f}%"
 
 
+def format_tolerance(share: float) -> str:
+    return f"{share * 100:g}%"
+
+
 def format_percents(least: float, most: float) -> str:
     """A range, rounded outwards: 38–42%."""
     steps = 1000 if least < 0.0295 or (least > 0.95 and most < 1) else 100
     ends = math.floor(least * steps + 1e-9), math.ceil(most * steps - 1e-9)
-    return "–".join(f"{100 * end / steps:,.6g}" for end in ends) + "%"
+    places = int(steps == 1000 and any(end % 10 for end in ends))
+    return "–".join(f"{100 * end / steps:,.{places}f}" for end in ends) + "%"
 
 
 def format_bound(share: float) -> str:

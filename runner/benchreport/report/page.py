@@ -8,13 +8,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Comparison, TestKey
+from benchreport.analysis.model import Comparison, Group, TestKey
 from benchreport.report import markdown as md
 from benchreport.report.charts import COLOURS, Across, Points
 from benchreport.report.downloads import Stacks
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
+from benchreport.report.names import group_label
 from benchreport.report.numbers import format_percent, plural
-from benchreport.report.sentences import Link, Sentence, group_label, metric_label
+from benchreport.report.sentences import Link, listed
+from benchreport.report.wording import wording
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Caveat, Failure
 from benchreport.results.writer import slug
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
 ValueKey = tuple[str, str, int | None]
 # Past this many ratios, a post shows charts and folds its tables.
 _LARGE_POST = 700
-_MOST_NAMES = 4
 _MOST_POINTS = 300
 
 
@@ -48,17 +49,16 @@ class Panel:
 class Page:
     """It imports charts only to draw one: `compare` loads every topic, and Altair takes a second."""
 
-    def __init__(self, analysis: Analysis, sentences: list[Sentence]) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self.run, self.info = analysis.run, analysis.run.info
         self.analysis = analysis
-        self.sentences = sentences
         self.files: dict[str, str] = {}
         self.stacks: dict[str, Stacks] = {}
         # The anchor of each heading that the tl;dr can point at.
         self.targets: dict[Link, str] = {}
         self._anchors = {"tldr"}
         self._introduced: set[str] = set()
-        self.metric_label = metric_label(analysis.metric)
+        self.metric_label = wording(analysis.metric).noun
         self.large = len(analysis.cells) > _LARGE_POST
         self.panels = [
             Panel(base, rank, comparisons[0].levels, comparisons)
@@ -79,7 +79,7 @@ class Page:
         from benchreport.report.charts.drawing import render
 
         self.files |= {f"charts/{anchor}{suffix}": text for suffix, text in render(drawing).items()}
-        return f"![{caption}](charts/{anchor}.svg)"
+        return f"![{md.escape(caption)}](charts/{anchor}.svg)"
 
     def listing(self, name: str, text: str) -> str:
         """Text shown line for line. It goes in a file, because Hugo runs shortcodes even in a code fence."""
@@ -115,6 +115,19 @@ class Page:
         # A group's name is the user's, and stays as typed.
         label = group_label(self.analysis, group)
         return group if label == group else label.capitalize()
+
+    def scopes(self, comparisons: Sequence[Comparison]) -> dict[str, list[Group]]:
+        """Every variant's result over all the tests, then over each group, by title."""
+        groups = [group for comparison in comparisons for group in comparison.groups]
+        past_peak = any(group.past_peak or group.before_peak for group in groups)
+        by_title = grouped(groups, lambda group: self.at(self.group_title(group.group or ""), group.threads))
+        scopes = {"All tests, up to the peak" if past_peak else "All tests": [c.overall for c in comparisons]}
+        for title, members in by_title.items() if len(by_title) > 1 or past_peak else ():
+            # A user may have called a group "All tests".
+            scopes[f"{title} (the group)" if title in scopes else title] = members
+            if any(group.before_peak for group in members):
+                scopes[f"{title}, up to the peak"] = [g.before_peak or g for g in members if not g.past_peak]
+        return scopes
 
     def notable_first(self, chosen: Iterable[str] = ()) -> list[str]:
         """The variants in the order in which charts give out colours, so that each keeps its own.
@@ -156,7 +169,7 @@ class Page:
             shared = len(order) <= len(COLOURS) and set(matrix.columns) <= set(order)
             slots = [order.index(name) if shared else index for index, name in enumerate(matrix.columns)]
             chart = DotPlot(matrix, better, self.analysis.tolerance, slots)
-        return self._chart(anchor, chart, f"{md.escape(subject)}. {chart.key}")
+        return self._chart(anchor, chart, f"{subject}. {chart.key}")
 
     @cached_property
     def explanation(self) -> str:
@@ -183,8 +196,8 @@ class Page:
             parts.append(
                 "▲ better · ▼ worse · ? can’t tell · "
                 f"no mark: no loss over {format_percent(self.analysis.tolerance)}. "
-                "The range under a ratio is its 95% interval. It reaches to 1 unless the difference"
-                " also holds among all the comparisons in this post."
+                "The range under a ratio is its 95% interval. Among many ratios a few differ by chance,"
+                " so the range of one that is not proven to differ is widened to include 1."
             )
         if "single-run" in verdicts:
             parts.append("Without repetition, a ratio has no interval and no verdict.")
@@ -209,27 +222,18 @@ class Page:
 
 
 def scope(page: Page, events: Sequence[Failure | Caveat]) -> str:
-    """The tests and rounds of some events, as Markdown; empty if they name none."""
+    """The tests and rounds of some events; empty if they name none."""
     tests = list(dict.fromkeys(page.at(event.test, event.threads) for event in events if event.test))
-    rounds = sorted({event.round for event in events if event.round})
-    parts = [f"on {_few(tests)}"] if tests else []
+    rounds = [str(number) for number in sorted({event.round for event in events if event.round})]
+    parts = [f"on {listed(tests)}"] if tests else []
     if rounds:
-        parts.append(f"in round{'s' if len(rounds) > 1 else ''} {md.names(map(str, rounds))}")
+        parts.append(f"in round{'s' if rounds[1:] else ''} {listed(rounds, len(rounds))}")
     return " ".join(parts)
 
 
-def _few(names: Sequence[str]) -> str:
-    if len(names) <= _MOST_NAMES:
-        return md.names(names)
-    return md.names([*names[: _MOST_NAMES - 1], f"{len(names) - _MOST_NAMES + 1} more"])
-
-
-def whom(page: Page, variants: Sequence[str]) -> str:
-    return (
-        "all variants"
-        if len(set(variants)) == len(page.info.variants) > 1
-        else md.names(dict.fromkeys(variants))
-    )
+def whom(page: Page, variants: Iterable[str]) -> str:
+    names = dict.fromkeys(variants)
+    return "all variants" if len(names) == len(page.info.variants) > 1 else listed(names, len(names))
 
 
 def timeline_panel(

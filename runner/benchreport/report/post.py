@@ -3,23 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from benchreport.analysis import analyse
-from benchreport.analysis.order import by_base
+from benchreport.analysis import Analysis, analyse
 from benchreport.analysis.series.entry import entry_of
 from benchreport.report import markdown as md
 from benchreport.report.amended import as_told
 from benchreport.report.card import CARD_FILE
+from benchreport.report.chooser import Told
 from benchreport.report.cover import cover
 from benchreport.report.downloads import list_stacks
 from benchreport.report.generated import ENTRY_FILE
-from benchreport.report.glance import glance, losses, second_losses
+from benchreport.report.glance import glance
 from benchreport.report.page import Page
+from benchreport.report.ratios_file import ratios_csv
 from benchreport.report.retraction import notice
 from benchreport.report.sentences import CODE, SectionLink, Span
-from benchreport.report.tally import tally_of
-from benchreport.report.topics import findings, registered, sections_of
-from benchreport.report.topics.failed_work import failure_losses
-from benchreport.report.topics.latency import tail_losses
+from benchreport.report.topics import findings, registered
 from benchreport.report.topics.missing import is_only_out_of_time
 from benchreport.report.topics.verdict import find_tallies
 from benchreport.results.grouping import grouped
@@ -30,23 +28,10 @@ def compose(stored: Run) -> dict[str, str | bytes]:
     """Each file's content, by its path within the bundle."""
     run = as_told(stored)
     analysis = analyse(run)
-    told, more = findings(analysis)
-    page = Page(analysis, told)
-    sections = sections_of(page)
-    anchors = {name: page.anchor(name) for name in sections}
-    contents, body = [], []
-    for name, topics in sections.items():
-        if blocks := [block for topic in topics for block in topic.section(page) if block]:
-            title = topics[0].title
-            contents.append(md.link(title, f"#{anchors[name]}"))
-            body += [md.heading(2, title, anchors[name]), *blocks]
-            page.targets.setdefault(SectionLink(name), anchors[name])
-
-    cited = grouped((span for each in (*told, *more) for span in each.spans), lambda span: span.link)
-    quotes = {
-        link: " ".join(dict.fromkeys(span.text for span in spans)) for link, spans in cited.items() if link
-    }
-    text, data, ids = md.lift_cells(md.join(body), quotes)
+    told, page = findings(analysis), Page(analysis)
+    cited = grouped((span for each in (*told.tldr, *told.more) for span in each.spans), lambda s: s.link)
+    quotes = {link: " ".join(dict.fromkeys(s.text for s in spans)) for link, spans in cited.items() if link}
+    body, data, ids = md.lift_cells(md.join(_sections(page, told)), quotes)
 
     def linked(span: Span) -> str:
         if span.link == CODE:
@@ -54,9 +39,9 @@ def compose(stored: Run) -> dict[str, str | bytes]:
         anchor = (ids.get(span.link) or page.targets.get(span.link)) if span.link else None
         return md.link(md.escape(span.text), f"#{anchor}") if anchor else md.escape(span.text)
 
-    bullets, rest = (md.bullets("".join(map(linked, each.spans)) for each in part) for part in (told, more))
+    bullets, more = (md.bullets("".join(map(linked, each.spans)) for each in part) for part in told[:2])
     entry = entry_of(stored.info, analysis if run is stored else analyse(stored))
-    head, card = cover(analysis, entry, _claims(page))
+    head, card = cover(analysis, entry, _claims(analysis, told))
     blocks = [
         head,
         notice(run.info.retraction) if run.info.retraction else "",
@@ -64,9 +49,8 @@ def compose(stored: Run) -> dict[str, str | bytes]:
         md.heading(2, "tl;dr", "tldr"),
         bullets,
         "{{< notes >}}",
-        md.fold("More findings", rest) if rest else "",
-        md.styled(md.bullets(contents), "contents"),
-        text,
+        md.fold("More findings", more) if more else "",
+        body,
     ]
     files: dict[str, str | bytes] = {
         **page.files,
@@ -75,24 +59,43 @@ def compose(stored: Run) -> dict[str, str | bytes]:
         "index.md": md.join(blocks) + "\n",
         CARD_FILE: card,
     }
-    return files | ({ENTRY_FILE: entry.stored()} if entry else {})
+    if entry:
+        files[ENTRY_FILE] = entry.stored()
+    if any(cell.ratio for cell in analysis.cells):
+        files["ratios.csv"] = ratios_csv(analysis)
+    return files
 
 
-def _claims(page: Page) -> dict[str, Any]:
+def _sections(page: Page, told: Told) -> list[str]:
+    """That of the first bullet, the other open ones, and then the folded ones."""
+    leading = told.tldr[0].finding.topic
+    sections = grouped((topic for topic in registered() if topic.anchor), lambda topic: topic.anchor)
+    page.targets |= {SectionLink(name): page.anchor(name) for name in sections}
+    opened: list[str] = []
+    folded: list[str] = []
+    for name in sorted(sections, key=lambda name: name != leading):
+        first, *_ = topics = sections[name]
+        blocks = [block for topic in topics for block in topic.section(page) if block]
+        if not blocks:
+            del page.targets[SectionLink(name)]
+        elif first.is_open or name == leading:
+            opened += [md.heading(2, first.title, name), *blocks]
+        else:
+            folded.append(md.fold(first.title, *blocks, attributes=f"#{name} .section"))
+    return opened + folded
+
+
+def _claims(analysis: Analysis, told: Told) -> dict[str, Any]:
     """What lists, the feed and the card say of a post that stands."""
-    tallies = find_tallies(page.analysis)
-    second = second_losses(page.analysis, [tally_of(page.analysis, c) for c in by_base(page.analysis)[1]])
-    lost = losses(page.analysis, tallies), second, tail_losses(page.analysis), failure_losses(page.analysis)
-    claims: dict[str, Any] = {
-        "tldr": [sentence.text for sentence in page.sentences],
-        "losses": " ".join(filter(None, lost)),
+    lead = told.tldr[0].finding
+    own = (topic.glance(analysis) for topic in registered() if topic.anchor == lead.topic)
+    seen = next(filter(None, own), None) or glance(analysis, find_tallies(analysis))
+    return {
+        "tldr": [each.text for each in told.tldr],
+        "losses": " ".join(each.text for each in told.other_losses),
+        "regression": bool(lead.losses or told.other_losses),
+        "glance": seen and seen.as_params(analysis),
     }
-    glances = (topic.glance(page.analysis) for topic in registered())
-    if seen := next(filter(None, glances), None) or glance(page.analysis, tallies):
-        fields = ("label", "figure", "remark", "verdict")
-        marks = [{name: getattr(bar, name) for name in fields} for bar in seen.bars]
-        claims["glance"] = {"caption": seen.caption, "marks": marks}
-    return claims
 
 
 def _warnings(page: Page) -> Iterator[str]:

@@ -1,40 +1,30 @@
 """What a topic is, and what all of them ask of an analysis."""
 
-from collections.abc import Callable, Iterable, Iterator
-from enum import Enum, auto
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import LARGE, changed
+from benchreport.analysis.model import LARGE, Judged, changed
 from benchreport.analysis.order import by_base
+from benchreport.report.finding import Finding
 from benchreport.report.glance import Glance
 from benchreport.report.page import Page
-from benchreport.report.sentences import Sentence
 from benchreport.results.model import RunInfo
 
-TOP = "tldr"
-# For a finding that a sentence, a section and other topics all need.
+Item = TypeVar("Item")
+# For what a finding, a section and other topics all need.
 once_per_analysis = lru_cache(maxsize=1)
 
 
-class Place(Enum):
-    """A sentence's claim on the tl;dr, the strongest first. Within a place, topics speak in their order."""
+class Ratio(NamedTuple):
+    """A row of ratios.csv."""
 
-    LEAD = auto()  # the run's main result, where that is not the verdict
-    VERDICT = auto()
-    SECOND = auto()  # straight after the first bullet, whichever that is
-    LOSS = auto()
-    DOUBT = auto()  # what puts the whole comparison in doubt
-    EXCEPTION = auto()  # where the verdict does not hold
-    COMPARISON = auto()  # with another base
-    EXPLANATION = auto()
-    CAVEAT = auto()  # what could change the conclusion. It stands last
-    DETAIL = auto()
-    BACKGROUND = auto()  # never in the tl;dr
-
-
-Said = Iterator[tuple[Place, Sentence]]
+    # What is divided, such as "release step".
+    of: str
+    result: Judged
+    # Its variant, base, test and the like, where `result` lacks them.
+    fields: Mapping[str, object] = {}
 
 
 class Topic(NamedTuple):
@@ -45,22 +35,21 @@ class Topic(NamedTuple):
     title: str = ""
     # Blocks of Markdown. With none, the section is left out.
     section: Callable[[Page], Iterable[str]] = lambda page: ()
-    tell: Callable[[Analysis], Said] = lambda analysis: iter(())
-    # The anchor of the section that it moves in front of, TOP, or None to stay.
-    moves: Callable[[Page], str | None] = lambda page: None
-    # What stands for the post in lists, in place of the compared metric.
+    find: Callable[[Analysis], Iterable[Finding]] = lambda analysis: ()
+    ratios: Callable[[Analysis], Iterable[Ratio]] = lambda analysis: ()
+    # What stands for the post in lists if this topic has its first bullet.
     glance: Callable[[Analysis], Glance | None] = lambda analysis: None
+    # Any other section is folded, unless it has the first bullet.
+    is_open: bool = False
 
 
 def is_quiet(analysis: Analysis) -> bool:
-    """Whether no mean of the compared metric has a large change, and no test a settled loss."""
-    first = by_base(analysis)[0]
-    lost = any(analysis.cells[index].verdict == "worse" for each in first for index in each.overall.cells)
-    return not (lost or any(changed(group, LARGE) for each in first for group in each.means))
+    """Whether no mean of the compared metric has a large change."""
+    return not any(changed(group, LARGE) for each in by_base(analysis)[0] for group in each.means)
 
 
-def distinct(names: Iterable[str | None]) -> tuple[str, ...]:
-    return tuple(name for name in dict.fromkeys(names) if name)
+def distinct(items: Iterable[Item | None]) -> tuple[Item, ...]:
+    return tuple(item for item in dict.fromkeys(items) if item)
 
 
 def foremost_caveats(info: RunInfo) -> tuple[str, ...]:

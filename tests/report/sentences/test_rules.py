@@ -11,9 +11,13 @@ import pytest
 from tests.analysis.simulation import BURSTY, HEAVY, LOUD, QUIET, RESTARTS, as_run, draw
 from tests.report.reading import sections
 
+from benchreport.analysis.order import up_to_newest
 from benchreport.report import cover, post
+from benchreport.report.finding import Place
 from benchreport.report.numbers import format_ratio
 from benchreport.report.page import Page
+from benchreport.report.sentences import CellLink
+from benchreport.report.topics import findings, tldr
 from benchreport.results.model import VariantRecord
 from benchreport.results.store import read_run
 
@@ -25,8 +29,6 @@ RUNS = sorted(
 )
 LINK = re.compile(r"(?<!\\)\[((?:\\.|[^\]\\])*)\]\(#([^)]*)\)")
 NUMBER = r"\d[\d,]*(?:\.\d+)?"
-# It follows the verdict, which is quoted without it.
-LONGEST = re.compile(rf" The longest test ran for {NUMBER} s\.$")
 # A change, an amount or a count. Releases, thread counts and test names are none of these.
 FIGURE = re.compile(rf"{NUMBER}(?:[%×]| (?:[KMG]iB|[µm]?s|of \d+|losses|tests|results)\b)")
 
@@ -38,7 +40,7 @@ def simulated(seed):
     def pick(*options):
         return options[generator.integers(len(options))]
 
-    count, kind = pick(2, 2, 3, 3, 4, 6), seed % 5
+    count, kind = pick(2, 2, 3, 3, 4, 6), seed % 6
     variants = [VariantRecord(name=name) for name in ("old", "new", "red", "green", "blue", "grey")[:count]]
     if kind == 1:
         variants = [
@@ -59,6 +61,9 @@ def simulated(seed):
     elif kind == 4:
         mallocs = ("glibc", "jemalloc", "tcmalloc", "mimalloc", "hoard", "snmalloc")[:count]
         variants = [VariantRecord(name=name, factors={"malloc": name}, cache_mib=128) for name in mallocs]
+    elif kind == 5:
+        sizes = ("64kB", "1MB", "4MB", "64MB", "256MB", "1GB")[: max(count, 3)]
+        variants = [VariantRecord(name=f"work_mem={size}", factors={"work_mem": size}) for size in sizes]
     names = pick(["scan"], ["get", "put"], ["get", "scan", "put"], ["get.pre", "get", "scan", "sum", "put"])
     threads = pick((1,), (1,), (1,), (1, 8), (1, 8, 64))
     shape = len(variants), len(names) * len(threads), pick(1, 2, 3, 5, 5)
@@ -96,7 +101,7 @@ def too_long(bullets):
     words = [len(plain(bullet).split()) for bullet in bullets]
     if not 1 <= len(bullets) <= 7 or sum(words) > 150:
         yield f"{len(bullets)} bullets of {sum(words)} words"
-    if (first := len(LONGEST.sub("", plain(bullets[0])).split())) > 25:
+    if (first := words[0]) > 25:
         yield f"a first bullet of {first} words: {plain(bullets[0])}"
     yield from (f"over two sentences: {plain(each)}" for each in bullets if len(sentences(each)) > 2)
 
@@ -143,11 +148,11 @@ def counts_of_losses(bullets, tables):
                         link[2] == cells.get(f"{y}.1", {}).get("id")
                         and re.search(NUMBER, quoted)[0] == row[1]
                     ):
-                        clause = plain(bullet[: link.start()]).rpartition("; ")[2]
+                        clause = plain(bullet[: link.start()])
                         yield rows[0][0], row[0], int(row[1]), clause
 
 
-def hidden_losses(analysis, bullets, tables, params):
+def hidden_losses(analysis, bullets, tables):
     """A loss is told by a link to its own ratio, or to a count that includes it."""
     said = {target for bullet in bullets for _, target in LINK.findall(bullet)}
     named = {
@@ -156,14 +161,14 @@ def hidden_losses(analysis, bullets, tables, params):
         for place, cell in cells.items()
         if cell.get("id") in said and cell.get("verdict") == "worse"
     }
-    counts, shown = list(counts_of_losses(bullets, tables)), params.get("losses", "")
+    counts = list(counts_of_losses(bullets, tables))
     for rank in (0, 1):
         among = [each for each in analysis.comparisons if each.rank == rank and not each.mirrors]
         cells = [analysis.cells[index] for each in among for index in each.cells]
         lost = [cell for cell in cells if cell.verdict == "worse" and not cell.past_peak]
         for cell in lost:
             own = sum(each.variant == cell.variant for each in lost)
-            # Variants that fare alike share a clause, and its link.
+            # Variants that fare alike share a sentence, and its link.
             name = rf"(?<![\w.-]){re.escape(cell.variant)}(?![\w-])"
             counted = any(
                 count >= len(lost)
@@ -172,18 +177,40 @@ def hidden_losses(analysis, bullets, tables, params):
                 for title, row, count, clause in counts
                 if title in (f"Against {cell.base}", "Variant")
             )
-            alone = sum(each.variant == cell.variant for each in cells) == 1 and any(
+            shared = own == 1 and any(
                 re.search(name, plain(bullet)) and format_ratio(cell.ratio) in {value for _, value in named}
                 for bullet in bullets
             )
-            if not (counted or alone or (cell.variant, format_ratio(cell.ratio)) in named):
+            if not (counted or shared or (cell.variant, format_ratio(cell.ratio)) in named):
                 yield f"the tl;dr hides the loss of {cell.variant} ÷ {cell.base} on {cell.test}: {bullets}"
                 break
-        found = re.search(rf"Losses{' against [^:]+' * rank}: (\d+)", shown)
-        count = int(found[1]) if found else int(not rank and shown.startswith("Loss: "))
-        # Large differences between single runs are counted too.
-        if not len(lost) <= count <= len(lost) + sum(cell.verdict == "single-run" for cell in cells):
-            yield f"the home page doesn't count {len(lost)} losses against base {rank + 1}: {shown!r}"
+
+
+def hidden_from_lists(analysis, params):
+    """The home page quotes the first bullet and `losses`, which must have every loss between them."""
+    told = findings(analysis)
+    quoted = [told.tldr[0], *told.other_losses]
+    if " ".join(each.text for each in quoted) != f"{params['tldr'][0]} {params.get('losses', '')}".strip():
+        yield f"the home page has other words: {params}"
+    covered = {link for each in quoted for link in each.finding.losses}
+    for comparison in (each for each in analysis.comparisons if not each.mirrors):
+        for index in comparison.overall.cells:
+            if analysis.cells[index].verdict == "worse" and CellLink(index) not in covered:
+                yield f"the home page hides {analysis.cells[index]}"
+            if analysis.cells[index].verdict == "worse" and not params.get("regression"):
+                yield "a post with a loss has no tag"
+
+
+def loss_not_first(analysis, bullets):
+    """Unless the run was made for another question, a loss leads, with its size."""
+    lost = any(cell.verdict == "worse" and not cell.past_peak for cell in analysis.cells)
+    lead = findings(analysis).tldr[0].finding
+    if lost and lead.place is not Place.ANSWER and not (lead.losses and re.search(r"\d[%×]", bullets[0])):
+        yield f"the first bullet has no loss: {plain(bullets[0])}"
+    if releases := up_to_newest(analysis):
+        pair = [each.finding.subject.result[:2] if each.finding.subject else () for each in tldr(analysis)]
+        if (releases[-1], releases[-2]) in pair[2:] and (releases[-1], releases[-2]) not in pair[:2]:
+            yield f"the newest release's step is not first or second: {bullets}"
 
 
 def tables_of(text, data):
@@ -211,7 +238,9 @@ def faults(monkeypatch):
             *too_long(bullets),
             *badly_worded(bullets),
             *badly_linked(bullets, cells, set(re.findall(r"[{ ]#([\w-]+)[ }]", text))),
-            *hidden_losses(analyses[0], bullets, list(tables_of(text, data)), params),
+            *hidden_losses(analyses[0], bullets, list(tables_of(text, data))),
+            *hidden_from_lists(analyses[0], params),
+            *loss_not_first(analyses[0], bullets),
         ]
 
     return find

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.after_writes import twin_rows
-from benchreport.analysis.followups import judge_newest, newest_pair
+from benchreport.analysis.followups import judge_releases
 from benchreport.analysis.model import Cell, Group, Judged, TestKey, is_real, loss_bound, near_tolerance, size
+from benchreport.analysis.order import up_to_newest
 from benchreport.results.model import Better, RunInfo
 from benchreport.results.ways import Key
 
@@ -86,10 +87,8 @@ def open_tests(analysis: Analysis, fewest_rounds: int, goal: Goal = answered) ->
             if not goal(group, info) and places.isdisjoint(group.cells):
                 places.update(group.cells)
     found = {tests[index % len(tests)] for index in places}
-    if pair := newest_pair(analysis):
-        found |= {
-            tests[row] for row, cell in enumerate(judge_newest(analysis, *pair)[1]) if not goal(cell, info)
-        }
+    for _, cells in judge_releases(analysis, up_to_newest(analysis)[-2:]):
+        found |= {tests[row] for row, cell in enumerate(cells) if not goal(cell, info)}
 
     # A variant's ratio to its own twin drifts with the host, and need not settle where the base's can serve.
     twins = twin_rows(analysis.study)

@@ -8,7 +8,7 @@ from benchreport.analysis.model import Cell, Group
 from benchreport.analysis.profiles import Breakdown
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report.topics import findings
-from benchreport.report.topics.why.findings import find_causes, shown_name
+from benchreport.report.topics.why.causes import find_causes, shown_name
 
 _FORMAT = 1
 _STATISTICS = ("geomean", "mean", "median", "min", "max", "stddev")
@@ -21,8 +21,8 @@ def as_json(analysis: Analysis) -> str:
         "groups": [_group(group) for group in analysis.groups],
         "factors": [_factor(effect) for effect in analysis.factors],
         **{
-            key: [{"kind": each.kind, "text": each.text, "cells": each.cells} for each in part]
-            for key, part in zip(("findings", "more_findings"), findings(analysis), strict=True)
+            key: [{"kind": each.kind, "text": each.text, "cells": each.finding.cells} for each in part]
+            for key, part in zip(("findings", "more_findings"), findings(analysis)[:2], strict=True)
         },
         "comparisons": [
             {"variant": each.variant, "base": each.base, "worst_loss": each.worst_loss}

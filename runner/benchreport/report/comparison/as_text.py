@@ -7,18 +7,20 @@ from unicodedata import combining, east_asian_width
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
+from benchreport.report.names import test_name
 from benchreport.report.numbers import (
     SYMBOLS,
     format_interval,
     format_ratio,
     format_time,
+    format_tolerance,
     format_value,
     mark_of,
 )
-from benchreport.report.sentences import cell_name, metric_label, tolerance
 from benchreport.report.topics import findings
 from benchreport.report.topics.culprits import details
-from benchreport.report.topics.why.findings import Cause, find_causes, shown_name
+from benchreport.report.topics.why.causes import Cause, find_causes, shown_name
+from benchreport.report.wording import wording
 from benchreport.results.grouping import grouped
 
 # With more variants than this a table has no room for intervals.
@@ -45,7 +47,7 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
         texts = map(safe, lines)
         return "\n".join("- " + (_LIST_START.sub(r"\1\\", each) if markdown else each) for each in texts)
 
-    told, more = findings(analysis)
+    told, more, _ = findings(analysis)
     blocks = [bullets(each.text for each in told)]
     if analysis.metric == analysis.run.info.metric and (culprits := bullets(details(analysis.run))):
         blocks += ["### Since when" if markdown else "Since when", culprits]
@@ -97,7 +99,7 @@ def _alignment(rows: Sequence[Sequence[str]], column: int) -> str:
 
 def _tables(analysis: Analysis) -> Iterator[tuple[str, _Table]]:
     by_base = grouped(analysis.comparisons, lambda comparison: comparison.base)
-    what = f"{metric_label(analysis.metric)} ({analysis.better} is better)"
+    what = f"{wording(analysis.metric).noun} ({analysis.better} is better)"
     for base, comparisons in by_base.items():
         yield f"Relative to {base}: {what}", _ratios(analysis, base, comparisons)
     if not by_base:
@@ -106,7 +108,7 @@ def _tables(analysis: Analysis) -> Iterator[tuple[str, _Table]]:
         yield "Summary statistics of the ratios", _summaries(analysis)
     yield "Factors, from pairs that differ in nothing else", _factors(analysis)
     for cause in find_causes(analysis):
-        yield f"CPU by function: {cause.cell.variant} on {cell_name(analysis, cause.cell)}", _functions(cause)
+        yield f"CPU by function: {cause.cell.variant} on {test_name(analysis, cause.cell)}", _functions(cause)
 
 
 def _functions(cause: Cause) -> _Table:
@@ -147,7 +149,7 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
     if len(comparisons) > max(_MOST_WITH_INTERVALS, len(rows)):
         # Many variants on few tests read better one to a row.
         turned = [list(line) for line in zip(titles, *rows, strict=True)][len(headers) - 1 :]
-        return ["variant", *(cell_name(analysis, analysis.cells[i]) for i in comparisons[0].cells)], turned, 1
+        return ["variant", *(test_name(analysis, analysis.cells[i]) for i in comparisons[0].cells)], turned, 1
     return titles, rows, len(headers) - 1
 
 
@@ -195,12 +197,12 @@ def _factors(analysis: Analysis) -> _Table:
 
 
 def _legend(analysis: Analysis) -> str:
-    parts = []
+    parts, tolerance = [], format_tolerance(analysis.tolerance)
     if any(cell.low is not None for cell in analysis.cells):
-        parts.append(f"▲ better, ▼ worse, ? too noisy to call, = or no mark: within {tolerance(analysis)}.")
+        parts.append(f"▲ better, ▼ worse, ? too noisy to call, = or no mark: within {tolerance}.")
         if "no-loss" in (*map(mark_of, analysis.cells), *map(mark_of, analysis.groups)):
-            parts.append(f"✓ no loss over {tolerance(analysis)}.")
-        parts.append("Each 95% interval reaches to 1 unless its difference holds among all of these.")
+            parts.append(f"✓ no loss over {tolerance}.")
+        parts.append("Intervals are 95%, widened to include 1 where a difference is not proven.")
         if any(cell.verdict == "single-run" for cell in analysis.cells):
             parts.append("A ratio without repetition has no mark either.")
     if not analysis.absolute:

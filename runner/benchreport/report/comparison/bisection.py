@@ -2,9 +2,11 @@
 
 import json
 
+from benchreport.analysis import analyse
+from benchreport.report.chooser import in_full
 from benchreport.report.comparison.as_text import columns, printable
 from benchreport.report.numbers import format_interval, format_ratio
-from benchreport.report.topics.culprits import details, find_culprits, history_rows, say, timeout_steps
+from benchreport.report.topics.culprits import details, find, find_culprits, history_rows, timeout_steps
 from benchreport.results.model import Run
 
 _FORMAT = 1
@@ -39,7 +41,9 @@ def bisection_as_json(run: Run) -> str:
 
 
 def bisection_as_text(run: Run) -> str:
-    bullets = [f"- {printable(line)}" for line in (*(each.text for each in say(run)), *details(run))]
+    analysis = analyse(run)
+    said = [in_full(analysis, each).text for each in find(analysis)]
+    bullets = [f"- {printable(line)}" for line in (*said, *details(run))]
     rows = [
         [
             printable(label),

@@ -6,13 +6,16 @@ from collections.abc import Iterator, Sequence
 from benchreport.analysis import Analysis
 from benchreport.analysis.comparisons import FELL_BEHIND
 from benchreport.analysis.model import Cell, Group, is_real
+from benchreport.report.chooser import in_full
+from benchreport.report.names import test_name
 from benchreport.report.numbers import plural
-from benchreport.report.sentences import cell_name, listed, plain, subject_name
+from benchreport.report.sentences import listed
 from benchreport.report.topic import distinct
+from benchreport.report.topics import missing
 from benchreport.report.topics.caveats import within_stated_noise
 from benchreport.report.topics.failed_work import hidden_losses
 from benchreport.report.topics.latency import find_overloads, find_tail_losses
-from benchreport.report.topics.missing import Result, find_missing, result_of, say_missing
+from benchreport.report.topics.missing import Result, result_of
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import is_about_time
 from benchreport.results.model import NO_BASE
@@ -94,16 +97,16 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
 
     lines += [
         f"warning: {cell.variant} has {cell.ratio or 1:.2f} times the {metric} of {cell.base} on "
-        f"{cell_name(analysis, cell)}. Gate on that with --metric {metric}."
+        f"{test_name(analysis, cell)}. Gate on that with --metric {metric}."
         for metric, cell in find_tail_losses(analysis)[:_MOST_LISTED]
     ]
 
     for base, new in grouped(_new(analysis), lambda cell: cell.base).items():
-        names = plain(listed(distinct(cell.test for cell in new), _MOST_LISTED))
+        names = listed(distinct(cell.test for cell in new), _MOST_LISTED)
         lines.append(f"warning: {base} has no result for {names}. A new test is left out.")
     unseen = list(_unseen(analysis))
     if owed := distinct(cell.test for cell in cells if cell.owed_long_round and cell.low):
-        unseen.append(f"There was no long round of {plain(listed(owed, 3))}. Raise the budget.")
+        unseen.append(f"There was no long round of {listed(owed, 3)}. Raise the budget.")
     failed = has_failures(analysis) or bool(untold or owed)
     status = 1 if tripped or stopped else 3 if failed else 2 if unseen else 0
     label = "error: the gate can't pass." if status > 1 else "warning: the gate did not see everything."
@@ -147,7 +150,7 @@ def _counts_things(analysis: Analysis) -> bool:
 
 def _no_longer_free(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
     return [
-        f"regression: {cell.base} measures 0 on {cell_name(analysis, cell)}, and {cell.variant} does not."
+        f"regression: {cell.base} measures 0 on {test_name(analysis, cell)}, and {cell.variant} does not."
         for cell in cells
         if analysis.better == "lower" and cell.reason == "zero base" and _counts_things(analysis)
     ]
@@ -158,7 +161,7 @@ def _timed_out(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
     slow = {(each.variant, each.test, each.threads) for each in failures if each.kind == "timeout"}
     finishing = analysis.values.keys() - slow
     return [
-        f"regression: {cell.variant} times out on {cell_name(analysis, cell)}, and {cell.base} does not."
+        f"regression: {cell.variant} times out on {test_name(analysis, cell)}, and {cell.base} does not."
         for cell in cells
         if result_of(cell) in slow - analysis.values.keys() and result_of(cell, cell.base) in finishing
     ]
@@ -176,7 +179,7 @@ def _stopped(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
         if zeros[own, row].any() and not zeros[base, row].any() and (values[base, row] > 0).any():
             count, rest = zeros[own, row].sum(), (values[own, row] > 0).sum()
             when = f" in {count} of {count + rest} rounds" if rest else ""
-            where = cell_name(analysis, cell)
+            where = test_name(analysis, cell)
             lines.append(f"regression: {cell.variant} measures 0 on {where}{when}, and {cell.base} does not.")
     return lines
 
@@ -184,7 +187,7 @@ def _stopped(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
 def _fell_behind(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
     behind = {(each.variant, *each.test) for each in find_overloads(analysis)}
     return [
-        f"regression: {cell.variant} can't keep the rate on {cell_name(analysis, cell)}, and {cell.base} can."
+        f"regression: {cell.variant} can't keep the rate on {test_name(analysis, cell)}, and {cell.base} can."
         for cell in cells
         if (cell.variant, *cell[2:5]) in behind and cell[1:5] not in behind
     ]
@@ -193,7 +196,7 @@ def _fell_behind(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
 def _fails_more(analysis: Analysis, cells: Sequence[Cell], percent: float) -> list[str]:
     return [
         f"regression: {cell.variant} fails {own.share:.1%} of its transactions on "
-        f"{cell_name(analysis, cell)}, and so serves {loss:.1%} less of its work than {cell.base}."
+        f"{test_name(analysis, cell)}, and so serves {loss:.1%} less of its work than {cell.base}."
         for _, cell, own, loss in hidden_losses(analysis)
         if cell in cells and loss > percent / 100
     ]
@@ -202,28 +205,32 @@ def _fails_more(analysis: Analysis, cells: Sequence[Cell], percent: float) -> li
 def _unseen(analysis: Analysis) -> Iterator[str]:
     """Sentences on what was not compared."""
     info = analysis.study.info
-    if gaps := find_missing(analysis, _excused(analysis)):
-        yield say_missing(analysis, gaps).text
+    if gaps := list(missing.find(analysis, _excused(analysis)))[:_MOST_LISTED]:
+        yield " ".join(in_full(analysis, each).text for each in gaps)
     if analysis.cells and all(cell.reason == FELL_BEHIND for cell in analysis.cells):
         yield "No test has a variant and a base that both kept their rate."
     if killed := distinct(failure.variant for failure in info.failures if failure.kind == "memory"):
-        yield f"The kernel killed {plain(listed(killed, 3))} for lack of memory."
+        yield f"The kernel killed {listed(killed, 3)} for lack of memory."
     compared = {(test.name, test.threads) for test in analysis.tests}
     if others := [row for row in analysis.run.measurements if (row.test, row.threads) not in compared]:
-        names = plain(listed(distinct(row.test for row in others), 3))
+        names = listed(distinct(row.test for row in others), 3)
         own = info.test_metrics.get(others[0].test, others[0].metric)
         yield f"{names} can't be compared by {analysis.metric}. Gate on it with --metric {own}."
     paired = {name for each in analysis.comparisons for name in (each.variant, each.base)}
     if not analysis.cells:
         yield "It has nothing to compare. Give it two variants that share a test."
     elif alone := [name for name in analysis.variants if name not in paired]:
-        yield f"There is no like variant to compare with {plain(listed(alone, 3))}."
+        yield f"There is no like variant to compare with {listed(alone, 3)}."
 
 
 def _listed(analysis: Analysis, label: str, results: Sequence[Cell | Group], remark: str) -> list[str]:
     lines = []
     for result in results[:_MOST_LISTED]:
-        where = plain(subject_name(analysis, result)) or " overall"
+        where = (
+            " overall"
+            if result.group is None and len(analysis.tests) > 1
+            else f" on {test_name(analysis, result)}"
+        )
         measured = f"{_loss(analysis, result):.1%} worse than {result.base}"
         lines.append(f"{label}: {result.variant} measures {measured}{where}, {remark}.")
     if len(results) > _MOST_LISTED:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 
-from benchreport.analysis.series.entry import SeriesEntry
+from benchreport.analysis.series.entry import Member, SeriesEntry
 from benchreport.analysis.series.linking import Change, Point, Segment, find_changes, link
+from benchreport.report.names import Name, numbered
 from benchreport.report.numbers import plural
 from benchreport.results.releases import release_in
 
@@ -19,59 +21,46 @@ class History:
     def __init__(self, entries: Sequence[SeriesEntry]) -> None:
         self.entries = sorted((e for e in entries if not e.retracted), key=lambda e: (e.date, e.run))
         self.segments = link(self.entries)
-        self.changes: dict[Segment, list[Change]] = {
-            segment: sorted(
-                (
-                    change
-                    for line in segment.lines.values()
-                    for group in range(len(segment.first.groups))
-                    for change in find_changes(line, group)
-                ),
-                key=lambda change: change.point.step,
-            )
-            for segment in self.segments
-        }
+        self.changes = {segment: _changes_along(segment) for segment in self.segments}
         self._days = Counter(entry.date.date() for entry in self.entries)
-        names = {release_in(point.member.name) for segment in self.segments for point in segment.points}
-        # Beside 8.0.30, the name 8.0 doesn't say which release it was.
-        self._vague = {name.rpartition(".")[0] for name in names} - {""}
 
     def shown(self) -> dict[Segment, list[Point]]:
         """The latest steps."""
-        steps = sorted(
-            {
-                (point.entry.date, number, point.step)
-                for number, segment in enumerate(self.segments)
-                for point in segment.points
-            }
-        )
-        kept = {step[1:] for step in steps[-SHOWN_STEPS:]}
-        return {
-            segment: points
-            for number, segment in enumerate(self.segments)
-            if (points := [point for point in segment.points if (number, point.step) in kept])
+        steps = {(p.entry.date, n, p.step) for n, segment in enumerate(self.segments) for p in segment.points}
+        kept = {step[1:] for step in sorted(steps)[-SHOWN_STEPS:]}
+        shown = {
+            each: [p for p in each.points if (n, p.step) in kept] for n, each in enumerate(self.segments)
         }
+        return {segment: points for segment, points in shown.items() if points}
 
     def when(self, entry: SeriesEntry) -> str:
         date = entry.date
         time = f" {date:%H:%M}" if self._days[date.date()] > 1 else ""
         return f"{date.day} {_MONTHS[date.month - 1]} {date.year}{time}"
 
-    def called(self, point: Point) -> str:
+    def called(self, point: Point, *, brief: bool = False) -> str:
         """Its name, with a version or a date where the name alone is not a release."""
+        name = name_of(point.member)
+        said = name.own if brief or name.is_prose else str(name)
         if _is_named(point):
-            name, version = point.member.name, point.member.identity.get("version")
-            return f"{name} ({version})" if version and release_in(name) in self._vague else name
-        if version := _own_version(point):
-            return f"{point.member.name} ({version})"
-        return f"{point.member.name} of {self.when(point.entry)}"
+            return said
+        return f"{said} ({_own_version(point) or self.when(point.entry)})"
 
     def tick(self, points: Sequence[Point]) -> str:
         """The label of the step that these points share."""
         if len(points) == 1 and _is_named(points[0]):
-            return self.called(points[0])
+            return self.called(points[0], brief=True)
         releases = {release_in(p.member.name) if _is_named(p) else _own_version(p) for p in points}
         return (len(releases) == 1 and releases.pop()) or self.when(points[0].entry)
+
+
+def _changes_along(segment: Segment) -> list[Change]:
+    ways = product(segment.lines.values(), range(len(segment.first.groups)))
+    return sorted((each for way in ways for each in find_changes(*way)), key=lambda each: each.point.step)
+
+
+def name_of(member: Member) -> Name:
+    return numbered(member.name, member.identity.get("version", ""), member.identity.get("engine", ""))
 
 
 def _is_named(point: Point) -> bool:

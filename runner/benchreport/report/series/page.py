@@ -14,10 +14,10 @@ from benchreport.report.charts.drawing import render
 from benchreport.report.front_matter import front_matter
 from benchreport.report.matrix import ShownRatio
 from benchreport.report.numbers import plural
-from benchreport.report.sentences import metric_label
 from benchreport.report.series import sentences
 from benchreport.report.series.chart import Dot, TrendChart
-from benchreport.report.series.history import SHOWN_STEPS, GroupKey, History, group_title
+from benchreport.report.series.history import SHOWN_STEPS, GroupKey, History, group_title, name_of
+from benchreport.report.wording import wording
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.migration import implied_product
@@ -86,7 +86,7 @@ def _summary(history: History) -> Iterator[str]:
         origin = point.level
         while origin.parent:
             origin = origin.parent
-        yield sentences.compared(history.called(point), point, segment.origin.name, origin)
+        yield sentences.compared(history.called(point), point, name_of(segment.origin).own, origin)
     if len(ends) > _MOST_LINES:
         yield f"The table has {plural(len(ends) - _MOST_LINES, 'more variant')}."
     changes = [told for segment in current for told in _together(history.changes[segment])]
@@ -115,7 +115,7 @@ def _charts(history: History, files: dict[str, str | bytes]) -> Iterator[str]:
     holders = {key: segment.first for segment in shown for key in segment.first.groups}
     groups = list(holders)
     metrics = {segment.first.metric: segment.first.better for segment in shown}
-    subject = md.names(map(metric_label, metrics))
+    subject = md.names(wording(each).noun for each in metrics)
     yield md.heading(2, "Across releases", "trends")
     origin = md.escape(next(iter(shown)).origin.name)
     yield (
@@ -132,12 +132,12 @@ def _charts(history: History, files: dict[str, str | bytes]) -> Iterator[str]:
     if len(directions := set(metrics.values())) == 1:
         key_text = f"{directions.pop().capitalize()} is better. {key_text}"
     for number, key in enumerate(groups, 1):
-        title = md.escape(group_title(holders[key], key, groups))
+        title = group_title(holders[key], key, groups)
         anchor = f"{number}-{slug(key[0]) or 'tests'}"
         if (chart := _chart(history, shown, key, lines[: len(COLOURS)])).dots:
             files |= {f"charts/{anchor}{suffix}": text for suffix, text in render(chart).items()}
             yield md.heading(3, title, f"trend-{anchor}")
-            yield f"![{title}. {key_text}{chart.rings}](charts/{anchor}.svg)"
+            yield f"![{md.escape(title)}. {key_text}{chart.rings}](charts/{anchor}.svg)"
 
 
 def _chart(
@@ -153,14 +153,8 @@ def _chart(
         ticks += [None] if ticks else []
         for step in grouped(points, lambda point: point.step).values():
             for point in (point for point in step if point.line in lines):
-                dot = Dot(
-                    len(ticks),
-                    number,
-                    point.line,
-                    history.called(point),
-                    segment.origin.name,
-                    _estimate(point, group),
-                )
+                names = point.line, history.called(point), segment.origin.name
+                dot = Dot(len(ticks), number, *names, _estimate(point, group))
                 if change := changes.get((point.line, point.step)):
                     dot = dot._replace(change=change.ratio, lasting=change.confirmed_by is not None)
                 dots.append(dot)
@@ -202,13 +196,13 @@ def _tables(history: History) -> Iterator[str]:
             yield md.warning("Break", f"{' is not linked to '.join(pair)}: {why}.")
         rows = [
             [
-                _to_post(md.escape(history.called(point)), point.entry),
+                md.Figure(_to_post(md.escape(history.called(point, brief=True)), point.entry)),
                 *(_estimate(point, group).markdown for group in range(len(groups))),
             ]
             for point in points
         ]
-        titles = (md.escape(group_title(segment.first, key, groups)) for key in groups)
-        yield md.table([f"Against {md.escape(segment.origin.name)}", *titles], rows, styles=["ratios"])
+        titles = (group_title(segment.first, key, groups) for key in groups)
+        yield md.table([f"Against {segment.origin.name}", *titles], rows, styles=["ratios"])
     yield md.aside(
         "▲ better, ▼ worse, ? can't tell, † past the throughput peak. Each ratio has its interval below it."
     )

@@ -3,7 +3,7 @@
 import itertools
 from bisect import bisect, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -12,14 +12,23 @@ from benchreport.analysis.model import Judgement, loss_bound, rules_out_loss
 from benchreport.analysis.series.entry import SeriesEntry
 from benchreport.analysis.series.linking import Break, Change, Level, Point, Segment
 from benchreport.report import markdown as md
-from benchreport.report.numbers import Mark, format_ratio
-from benchreport.report.sentences import amount, listed, plain, wording
+from benchreport.report.numbers import Mark, format_ratio, format_tolerance
+from benchreport.report.sentences import listed
 from benchreport.report.series.history import History, group_name
+from benchreport.report.wording import amount, wording
 from benchreport.results.grouping import grouped
 
 _MOST_NAMED = 4
 _FACTS = {"cpu": "CPU", "smt": "SMT", "cores": "number of cores"}
 _MOST_SENTENCES = 4
+_COMPARED = {
+    "changed": "{who} {gets} {amounts}.",
+    "same": "On average, {who} and {base} are within {tolerance} on {groups}.",
+    "no-loss": "{who} loses at most {tolerance} against {base} on {groups}.",
+    "inconclusive": "The runs can't tell {who} from {base} on {groups}.",
+    "single-run": "With a single run behind it, {who} ÷ {base} is {ratios}.",
+    "past-peak": "Results on {groups} are past the throughput peak, and left out.",
+}
 
 
 def mark_in_series(judged: Judgement, entry: SeriesEntry) -> Mark:
@@ -39,29 +48,19 @@ def compared(name: str, point: Point, other_name: str, other: Level) -> str:
         kind = "changed" if verdict in ("better", "worse") else verdict
         by_verdict[kind].append((group_name(entry, key, entry.groups), estimate.ratio))
 
-    def on(kind: str) -> str:
-        names = [label for label, _ in by_verdict[kind]]
-        return "every group" if len(names) == len(entry.groups) > 1 else _listed(names)
-
-    said, tolerance = [], f"{entry.tolerance * 100:g}%"
-    if changed := by_verdict["changed"]:
-        said.append(f"{name} {wording(entry.metric).verb} {_amounts(entry, changed, other_name)}.")
-    if by_verdict["same"]:
-        who = "On average they are" if said else f"On average, {name} and {other_name} are"
-        said.append(f"{who} within {tolerance} on {on('same')}.")
-    if by_verdict["no-loss"]:
-        against = "" if said else f" against {other_name}"
-        said.append(f"{name} loses at most {tolerance}{against} on {on('no-loss')}.")
-    if by_verdict["inconclusive"]:
-        whom = "them apart" if said else f"{name} from {other_name}"
-        said.append(
-            f"The runs can't tell {whom} on {on('inconclusive').replace('every group', 'any group')}."
-        )
-    if single := by_verdict["single-run"]:
-        ratios = _listed(f"{format_ratio(ratio)}× on {label}" for label, ratio in single)
-        said.append(f"With a single run behind it, {name} ÷ {other_name} is {ratios}.")
-    if by_verdict["past-peak"]:
-        said.append(f"Results on {on('past-peak')} are past the throughput peak, and left out.")
+    said = []
+    for kind, template in _COMPARED.items():
+        if ratios := by_verdict[kind]:
+            every = "any group" if kind == "inconclusive" else "every group"
+            facts = {
+                "groups": every
+                if len(ratios) == len(entry.groups) > 1
+                else listed(each for each, _ in ratios),
+                "amounts": _amounts(entry, ratios, other_name),
+                "ratios": listed(f"{format_ratio(ratio)}× on {label}" for label, ratio in ratios),
+                "tolerance": format_tolerance(entry.tolerance),
+            }
+            said.append(template.format(who=name, base=other_name, gets=wording(entry.metric).gets, **facts))
     return " ".join(said)
 
 
@@ -73,7 +72,7 @@ def changed(history: History, changes: Sequence[Change]) -> str:
     what = _amounts(entry, ratios, history.called(first.before))
     if first.confirmed_by:
         return f"A lasting change began with {name}: {what}."
-    return f"{name} {wording(entry.metric).verb} {what}. The next run will show whether that lasts."
+    return f"{name} {wording(entry.metric).gets} {what}. The next run will show whether that lasts."
 
 
 def broken(segment: Segment, opening: Break) -> str:
@@ -86,13 +85,13 @@ def broken(segment: Segment, opening: Break) -> str:
             before, after = (
                 ", ".join(each.hardware.get(names[0], ["none"])) for each in (opening.previous, entry)
             )
-            more = _listed(_FACTS.get(name, name) for name in names[1:])
+            more = listed(_FACTS.get(name, name) for name in names[1:])
             first = f"the {_FACTS.get(names[0], names[0])} changed from {before} to {after}"
             return f"{first}, along with the {more}" if more else first
         case "workload":
-            return f"the workload differs in {_listed(names)}"
+            return f"the workload differs in {listed(names)}"
         case "changed-base":
-            return f"its base, {segment.origin.name}, differs in {_listed(names)} from the earlier one"
+            return f"its base, {segment.origin.name}, differs in {listed(names)} from the earlier one"
         case "new-base":
             return f"its base, {segment.origin.name}, has no full result in the runs linked before it"
 
@@ -102,15 +101,11 @@ def _amounts(entry: SeriesEntry, ratios: Sequence[tuple[str, float]], base: str)
     words = wording(entry.metric)
     parts: list[str] = []
     for label, ratio in sorted(ratios, key=lambda each: -max(each[1], 1 / each[1])):
-        spans = amount(words, ratio, None, "" if parts else base)
-        parts.append(f"{plain(spans)} on {label}")
+        size, way, than = amount(words, ratio)
+        parts.append(f"{size} {way} {words.noun}{'' if parts else f' {than} {base}'} on {label}")
     if len(parts) > _MOST_NAMED:
         parts[_MOST_NAMED - 1 :] = [f"smaller changes on {len(parts) - _MOST_NAMED + 1} more groups"]
-    return _listed(parts)
-
-
-def _listed(parts: Iterable[str]) -> str:
-    return plain(listed(list(parts), _MOST_NAMED))
+    return listed(parts)
 
 
 def news(history: History) -> dict[str, dict[str, Any]]:
@@ -123,24 +118,12 @@ def news(history: History) -> dict[str, dict[str, Any]]:
     for entry in history.entries:
         if not entry.slices:
             said[entry.run] = ["This run has no comparison that covers every test, so it adds no point."]
-    return {
-        run: {
-            "number": number,
-            "previous": previous,
-            "next": following,
-            "news": [md.one_line(text) for text in _few(said[run])] if previous else [],
-        }
-        for number, (previous, run, following) in enumerate(
-            zip(["", *runs], runs, [*runs[1:], ""], strict=False), 1
-        )
-    }
-
-
-def _few(said: list[str]) -> list[str]:
-    said = list(dict.fromkeys(said))
-    return (
-        said if len(said) <= _MOST_SENTENCES else [*said[:_MOST_SENTENCES], "The series page has the rest."]
-    )
+    posts: dict[str, dict[str, Any]] = {}
+    for previous, run, following in zip(["", *runs], runs, [*runs[1:], ""], strict=False):
+        own = list(dict.fromkeys(map(md.one_line, said[run] if previous else [])))
+        own[_MOST_SENTENCES:] = ["The series page has the rest."] if own[_MOST_SENTENCES:] else []
+        posts[run] = {"number": len(posts) + 1, "previous": previous, "next": following, "news": own}
+    return posts
 
 
 def _steps(history: History, segment: Segment) -> Iterator[tuple[str, str]]:

@@ -2,46 +2,48 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import FIRST_LOOK, Cell, Group, loss_bound, near_tolerance, size
 from benchreport.report import markdown as md
-from benchreport.report.numbers import format_bound, plural
+from benchreport.report.finding import Finding, Place, Wordings, found
+from benchreport.report.names import some_tests
+from benchreport.report.numbers import format_bound
 from benchreport.report.page import Page, scope, whom
-from benchreport.report.sentences import (
-    WARNINGS,
-    CellLink,
-    Sentence,
-    Span,
-    Text,
-    all_called,
-    called,
-    cell_name,
-    closed,
-    command,
-    during_and_for,
-    is_loss,
-    joined,
-    sentence,
-    text,
-)
-from benchreport.report.tally import pooled
-from benchreport.report.topic import Place, Said, Topic, distinct
+from benchreport.report.sentences import CODE, WARNINGS, CellLink, Change, Facts, Span, Who, closed
+from benchreport.report.tally import pooled, share
+from benchreport.report.topic import Topic, distinct
+from benchreport.report.topics.failed_work import hidden_losses
 from benchreport.report.topics.verdict import could_hide, find_tallies
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import MEAN_ERROR
-from benchreport.results.model import APART, AUTHOR, IDENTICAL, Caveat
+from benchreport.results.model import APART, AUTHOR, IDENTICAL
 
 # An estimate this rough is given in round numbers of minutes. A run that settles sooner stops sooner.
 _MINUTES = (2, 5, 10, 20, 30, 60, 120, 240, 480)
 # Any result is settled by the time that its margin is this part of the tolerance, or of its own size.
 _ENOUGH = 0.5
-_OPEN_CAVEATS = 6
 # Standard errors: about 95%, for the ten or so repetitions that are usual.
 _ERRORS = 2.2
+
+_SUMMARISED = "{summary}{during: during {tests}}{only: in {who}}."
+# Someone else's whole sentence, which a scope can't be spliced into.
+_AS_WRITTEN = "{words}{during: (seen during {tests})}{only: (for {who})}."
+_NEAR = "{who} loses {bound} against {base} on {test}, which is real but close to the tolerance."
+_ALL_SINGLE = "Each test ran only once, so nothing shows how much of a difference is noise."
+_SOME_SINGLE = "Some of the ratios are from single runs, so nothing shows how much of those is noise."
+_MEANS_ONLY = "Only the repetitions' means and deviations were kept, and by those {which} differences {are}."
+_NO_PEER = "{who} {who:has|have} no like variant to be compared with."
+_UNPAIRED = "Repetitions were not interleaved, so drift could pass for a difference."
+_LEFT = "This run leaves {share} unsettled, where {hidden} could hide."
+_LEFT_SHORT = "This run leaves {share} unsettled: with no long round, a late loss could hide."
+_EXTEND = "To settle what is open, run {command}."
+_REPEAT = "More repetitions may settle what is open."
+_HOPELESS = "A night's measuring would not settle what is open, so try a quieter host."
+_ROUNDED = "More rounds would not settle what is open, since the values have too few digits."
 
 
 class Unsettled(NamedTuple):
@@ -86,62 +88,52 @@ def find_unsettled(analysis: Analysis) -> Unsettled | None:
     return Unsettled(tuple(noisy), minutes, all(map(is_rounded, noisy.values())))
 
 
-def tell(analysis: Analysis) -> Said:
-    yield from _recorded(analysis)
-    if finding := find_unsettled(analysis):
-        yield Place.CAVEAT, _unsettled(analysis, finding)
-    near = {
-        i: cell
-        for i, cell in _judged(analysis).items()
-        if near_tolerance(cell) and is_loss(analysis, cell.ratio)
+def scope_of(analysis: Analysis, events: Sequence[tuple[str | None, str | None]]) -> Facts:
+    """Of (variant, test): `during` has the tests, and `only` the variants unless that is all or none."""
+    variants, tests = map(distinct, zip(*events, strict=True))
+    return {
+        "during": [{"tests": some_tests(analysis, tests)}] if tests else [],
+        "only": [{"who": Who(variants)}] if 0 < len(variants) < len(analysis.variants) else [],
     }
+
+
+def find(analysis: Analysis) -> Iterator[Finding]:
+    yield from _recorded(analysis)
+    if unsettled := find_unsettled(analysis):
+        yield _unsettled(analysis, unsettled)
+    near = {i: c for i, c in _judged(analysis).items() if near_tolerance(c) and analysis.is_loss(c)}
     if near and len(analysis.cells) > 1:
-        yield Place.DETAIL, _near_tolerance(analysis, near)
-    yield from ((Place.DOUBT, each) for each in _on_statistics(analysis))
+        index, cell = max(near.items(), key=lambda each: loss_bound(each[1], analysis.better) or 0)
+        bound = Span(f"at most {format_bound(loss_bound(cell, analysis.better) or 0)}", CellLink(index))
+        yield found("noise", Place.DETAIL, _NEAR, Change(cell, bound.link), cells=near, bound=bound)
+    yield from _on_statistics(analysis)
 
 
-def _recorded(analysis: Analysis) -> Said:
+def _recorded(analysis: Analysis) -> Iterator[Finding]:
     """The caveats that are stored with the run, all of one kind together."""
-    caveats = analysis.study.info.notices
-    for same in grouped((each for each in caveats if each.told == "first"), lambda each: each.kind).values():
-        yield Place.SECOND, sentence("caveat", _summary(analysis, same))
-    for remark in _as_written(each for each in caveats if each.kind == AUTHOR):
-        yield Place.DOUBT, remark
-    for kind, same in _summarised(analysis).items():
+    told = (each for each in analysis.study.info.notices if each.told != "setup" and each.text.strip())
+    for kind, same in grouped(told, lambda each: each.kind).items():
+        first, texts = same[0], distinct(closed(each.text.strip()) for each in same)
+        place = {"first": Place.FOREMOST, "early": Place.DOUBT}.get(first.told, Place.CAVEAT)
         # What touched only a few of many rounds shows in the intervals.
-        passing = (
-            all(each.round for each in same) and len({each.round for each in same}) < analysis.rounds / 4
-        )
-        place = Place.DOUBT if same[0].told == "early" else Place.BACKGROUND if passing else Place.CAVEAT
-        yield place, sentence("caveat", _identical(same) if kind == IDENTICAL else _summary(analysis, same))
-
-
-def _summarised(analysis: Analysis) -> dict[str, list[Caveat]]:
-    told = (each for each in analysis.study.info.notices if each.told in ("early", "last"))
-    return grouped((each for each in told if each.kind != AUTHOR), lambda each: each.kind)
-
-
-def _as_written(caveats: Iterable[Caveat]) -> list[Sentence]:
-    texts = distinct(each.text for each in caveats)
-    return [sentence("caveat", closed(each.strip())) for each in texts if each.strip()]
-
-
-def _identical(caveats: Sequence[Caveat]) -> Text:
-    first, *rest = distinct(each.text for each in caveats)
-    return joined([first, text(Span("More variants", WARNINGS), " are like that.") if rest else []])
-
-
-def _summary(analysis: Analysis, caveats: Sequence[Caveat]) -> Text:
-    where = during_and_for(analysis, distinct(c.variant for c in caveats), distinct(c.test for c in caveats))
-    if caveats[0].summary:
-        return text(Span(caveats[0].summary, WARNINGS), where, ".")
-    # Someone else's whole sentences, which a scope can't be spliced into.
-    own = next((closed(each.text.strip()) for each in caveats if each.text), "")
-    return (
-        text(own[:-1], " (", Span("seen", WARNINGS), where, ").")
-        if where and own.endswith(".")
-        else text(own)
-    )
+        rounds = {each.round for each in same}
+        if place is Place.CAVEAT and None not in rounds and len(rounds) < analysis.rounds / 4:
+            place = Place.BACKGROUND
+        if kind == AUTHOR:
+            yield from (found("caveat", Place.DOUBT, "{words}", words=each) for each in texts)
+        elif kind == IDENTICAL:
+            alike = Wordings("{words}", then="{more} are like that." if texts[1:] else "")
+            yield found("caveat", place, alike, words=texts[0], more=Span("More variants", WARNINGS))
+        else:
+            said, tag = _SUMMARISED if first.summary else _AS_WRITTEN, kind if first.told == "first" else ""
+            facts = {"summary": Span(first.summary, WARNINGS), "words": texts[0].removesuffix(".")}
+            yield found(
+                "caveat",
+                place,
+                said,
+                tag=tag,
+                facts={**facts, **scope_of(analysis, [(c.variant, c.test) for c in same])},
+            )
 
 
 def within_stated_noise(analysis: Analysis, result: Cell | Group) -> bool:
@@ -153,94 +145,69 @@ def within_stated_noise(analysis: Analysis, result: Cell | Group) -> bool:
     return size(result) < _ERRORS * math.hypot(*(errors[grid.variant_index[name]] for name in result[:2]))
 
 
-def _on_statistics(analysis: Analysis) -> Iterator[Sentence]:
+def _on_statistics(analysis: Analysis) -> Iterator[Finding]:
     repeated = any(cell.low is not None for cell in analysis.cells)
-    if single := [index for index, cell in enumerate(analysis.cells) if cell.verdict == "single-run"]:
-        which = "Some of the ratios are from" if repeated else "These are"
-        statement = f"{which} single runs, so nothing shows how much of a difference is noise."
-        if analysis.study.grid.has(MEAN_ERROR):
-            noisy = sum(within_stated_noise(analysis, analysis.cells[index]) for index in single)
-            statement = "Only the means and deviations of the repetitions were kept. " + (
-                "By those, the differences are real."
-                if not noisy
-                else f"By those, {'the' if noisy == len(single) else 'some'} differences may be noise."
-            )
-        yield sentence("caveat", statement, cells=single if repeated else ())
+    single = [index for index, cell in enumerate(analysis.cells) if cell.verdict == "single-run"]
+    if single and analysis.study.grid.has(MEAN_ERROR):
+        noisy = sum(within_stated_noise(analysis, analysis.cells[index]) for index in single)
+        which, are = "some" if 0 < noisy < len(single) else "the", "may be noise" if noisy else "are real"
+        yield found(
+            "caveat", Place.DOUBT, _MEANS_ONLY, cells=single if repeated else (), which=which, are=are
+        )
+    elif single and repeated:
+        yield found("caveat", Place.DOUBT, _SOME_SINGLE, cells=single)
+    elif single:
+        yield found("caveat", Place.DOUBT, _ALL_SINGLE, tag="single runs")
     compared = {name for each in analysis.comparisons for name in (each.variant, each.base)}
-    if compared and (alone := [name for name in analysis.variants if name not in compared]):
-        have = " have" if len(alone) > 1 else " has"
-        yield sentence(
-            "caveat", text(all_called(analysis, alone, 3), have, " no like variant to be compared with.")
-        )
+    if compared and (alone := Who(name for name in analysis.variants if name not in compared)):
+        yield found("caveat", Place.DOUBT, _NO_PEER, who=alone)
     unpaired = any("unpaired" in schedules for schedules in analysis.study.grid.schedules.values())
-    if repeated and unpaired and APART not in _summarised(analysis):
-        yield sentence("caveat", "Repetitions were not interleaved, so drift could pass for a difference.")
+    if repeated and unpaired and not _ran_apart(analysis):
+        yield found("caveat", Place.DOUBT, _UNPAIRED)
 
 
-def _unsettled(analysis: Analysis, finding: Unsettled) -> Sentence:
-    whole, several = pooled(find_tallies(analysis)), len(finding.cells) > 1
-    cure, unsettled = _cure(analysis, finding, "them" if several else "it"), whole.results["open"]
-    if not unsettled or not (whole.results["worse"] or whole.results["better"] or whole.means):
-        # The verdict has said what could hide.
-        return sentence(
-            "noise",
-            _cure(analysis, finding, "the rest" if whole.results["same"] else "this"),
-            cells=finding.cells,
-        )
-    share = Span(f"{len(unsettled):,} of {plural(whole.total, 'result')}", whole.link("open"))
-    said = text("This run leaves ", share, " unsettled: ", could_hide(analysis, unsettled), ".")
-    return sentence("noise", said, cure, cells=finding.cells)
+def _ran_apart(analysis: Analysis) -> bool:
+    return any(each.kind == APART for each in analysis.study.info.notices)
 
 
-def _cure(analysis: Analysis, finding: Unsettled, them: str) -> Text:
-    info, minutes = analysis.study.info, finding.minutes
-    if finding.rounded:
-        return text(f"More rounds would not settle {them}, since the values have too few digits.")
-    if (
-        info.origin == "imported"
-        or not info.experiment
-        or analysis.run.search
-        or APART in _summarised(analysis)
-    ):
-        return text(f"More repetitions may settle {them}.")
-    if not minutes:
-        return text(f"A night's measuring would not settle {them}; try a quieter host.")
+def _unsettled(analysis: Analysis, unsettled: Unsettled) -> Finding:
+    info, minutes, whole = analysis.study.info, unsettled.minutes or 0, pooled(find_tallies(analysis))
+    if unsettled.rounded:
+        cure = _ROUNDED
+    elif info.origin == "imported" or not info.experiment or analysis.run.search or _ran_apart(analysis):
+        cure = _REPEAT
+    else:
+        cure = _EXTEND if minutes else _HOPELESS
     name = info.name if re.fullmatch(r"[a-z0-9][a-z0-9.-]*", info.name) else "RUN"
     budget = f"{minutes} min" if minutes < 60 else f"{minutes // 60} h"
-    return text(
-        f"To settle {them}: ", command(f'benchreport run --extend {name} --set budget="{budget}"'), "."
-    )
-
-
-def _near_tolerance(analysis: Analysis, cells: dict[int, Cell]) -> Sentence:
-    index, cell = max(cells.items(), key=lambda each: loss_bound(each[1], analysis.better) or 0)
-    bound = Span(f"at most {format_bound(loss_bound(cell, analysis.better) or 0)}", CellLink(index))
-    who, base = called(analysis.study.info, cell.variant), f" against {cell.base}" * (len(analysis.bases) > 1)
-    remark = f" on {cell_name(analysis, cell)}{base}, which is real but close to the tolerance."
-    return sentence("noise", text(f"{who} loses ", bound, remark), cells=cells)
+    command = Span(f'`benchreport run --extend {name} --set budget="{budget}"`', CODE)
+    # Beside a loss, what else may be lost changes no conclusion.
+    place = Place.DETAIL if whole.results["worse"] or hidden_losses(analysis) else Place.CAVEAT
+    left = whole.results["open"]
+    if not (left and (whole.results["worse"] or whole.results["better"] or whole.means)):
+        # The verdict has said what could hide.
+        return found(
+            "noise", place if left else Place.BACKGROUND, cure, cells=unsettled.cells, command=command
+        )
+    said = Wordings(_LEFT_SHORT if any(each.result.owed_long_round for each in left) else _LEFT, then=cure)
+    facts = {
+        "share": share(analysis, whole, "open"),
+        "hidden": could_hide(analysis, left),
+        "command": command,
+    }
+    return found("noise", place, said, cells=unsettled.cells, facts=facts)
 
 
 def write(page: Page) -> Iterator[str]:
     """A part of Setup."""
-    kinds = grouped(page.info.notices, lambda caveat: caveat.kind)
-    lines, repeats = [], []
-    for members in kinds.values():
-        by_text = grouped(members, lambda caveat: caveat.text)
-        for index, (words, same) in enumerate(by_text.items()):
-            names = [caveat.variant for caveat in same if caveat.variant]
-            who = whom(page, names) if names else ""
-            where = " ".join(filter(None, [f"for {who}" if who else "", scope(page, same)]))
-            line = md.escape(words) + (f" ({where[0].upper()}{where[1:]}.)" if where else "")
-            # One of each kind stays in sight, however many the others are.
-            if index == 0 or len(by_text) * len(kinds) <= _OPEN_CAVEATS:
-                lines.append(line)
-            else:
-                repeats.append(line)
+    lines = []
+    for (_, words), same in grouped(page.info.notices, lambda caveat: (caveat.kind, caveat.text)).items():
+        who = whom(page, distinct(caveat.variant for caveat in same))
+        where = f"{who and f'for {who}'} {scope(page, same)}".strip()
+        lines.append(md.escape(f"{words} ({where[0].upper()}{where[1:]}.)" if where else words))
     if lines:
         yield md.bullets(lines)
-    if repeats:
-        yield md.fold(f"{len(repeats):,} more like these", md.bullets(repeats))
 
 
 # After Setup, since a difference between the variants is the likeliest to change a conclusion.
-TOPICS = [Topic(165, tell=tell)]
+TOPICS = [Topic(165, find=find)]

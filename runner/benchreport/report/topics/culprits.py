@@ -7,31 +7,16 @@ from typing import NamedTuple
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.history import confirmation, fitted_levels
-from benchreport.analysis.model import Cell, size
+from benchreport.analysis.model import Cell, Judgement, size
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.matrix import Matrix, ShownRatio, ratio_table
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page
-from benchreport.report.sentences import (
-    FigureLink,
-    SectionLink,
-    Sentence,
-    Span,
-    Text,
-    amount,
-    called,
-    closed,
-    interval,
-    is_factor,
-    listed,
-    magnitude,
-    plain,
-    sentence,
-    text,
-    wording,
-)
-from benchreport.report.topic import TOP, Place, Said, Topic
-from benchreport.results.model import Bisection, Change, Run, RunInfo, Step
+from benchreport.report.sentences import Change, FigureLink, SectionLink, Span, Who, closed, listed
+from benchreport.report.topic import Ratio, Topic
+from benchreport.report.wording import amount, is_factor, wording
+from benchreport.results.model import Bisection, Run, Step
 
 _HERE = SectionLink("since-when")
 _SHORT, _MOST_STEPS, _MOST_SUSPECTS = 7, 4, 20
@@ -42,185 +27,159 @@ _LAYOUTS = {
     "untried": "",
 }
 
+_SLOWER = "{culprit} makes {test} {size} {adjective}{interval}{against: than {before}}."
+_CHANGES = "{culprit} makes {test} {get} {amount}{interval}{against: {than} {before}}."
+_TIMEOUTS = {"begins": "{culprit} makes {test} time out.", "ends": "{culprit} ends the timeouts of {test}."}
+_UNBUILT = "All but the last fail to build or run."
+_IN_STEPS = "From {good} to {bad}, the {noun} of {test} {moves} in steps: by {steps:{size} in {who}}."
+_ONLY_LAYOUT = (
+    "The change at {at} vanishes when both sides are built with another alignment, so it is only code layout."
+)
+_COMPILER = "{link} in {who}, which may account for part of a step."
+_NO_CHANGE = "There is {link} to search for: {test} is alike in {good} and {bad}."
+_GRADUAL = "The change in {test} from {good} to {bad} is {link}: no {unit} accounts for a fifth of it."
+_REST = "A part of the change from {good} to {bad} comes with no single {unit}."
+_NO_SUSPECTS = "The search of {test} from {good} to {bad} {link} before it could tell them apart."
+_SUSPECTS = "{which} change in {test} {comes} with {suspects}, but the search {link}."
+
 
 def find_culprits(run: Run) -> list[tuple[Step, Cell]]:
     """The largest first, each with its ratio from fresh rounds."""
     if not (run.search and run.search.info.bisection):
         return []
     steps = [step for step in run.search.info.bisection.steps if not step.timeouts]
-    found = [(step, cell) for step in steps if (cell := confirmation(run.search, step.before, step.after))]
-    return sorted(found, key=lambda culprit: -size(culprit[1]))
+    judged = [(step, cell) for step in steps if (cell := confirmation(run.search, step.before, step.after))]
+    return sorted(judged, key=lambda culprit: -size(culprit[1]))
 
 
 def timeout_steps(run: Run) -> list[Step]:
     """They have no ratio."""
-    found = run.search and run.search.info.bisection
-    return [step for step in found.steps if step.timeouts] if found else []
+    bisection = run.search and run.search.info.bisection
+    return [step for step in bisection.steps if step.timeouts] if bisection else []
 
 
-def tell(analysis: Analysis) -> Said:
-    if analysis.metric == analysis.run.info.metric:
-        yield from ((Place.LEAD, each) for each in say(analysis.run))
-
-
-def say(run: Run) -> Iterator[Sentence]:
-    if not (run.search and (found := run.search.info.bisection)):
+def find(analysis: Analysis) -> Iterator[Finding]:
+    run = analysis.run
+    if not (run.search and (bisection := run.search.info.bisection)) or analysis.metric != run.info.metric:
         return
-    info, test = run.search.info, _test(run, found)
-    good = called(info, found.good)
-    span = f"from {good} to {called(info, found.bad, found.good)}"
-    culprits, whole = find_culprits(run), confirmation(run.search, found.good, found.bad, alone=False)
-    for step in timeout_steps(run):
-        effect = f"makes {test} time out" if step.timeouts == "begins" else f"ends the timeouts of {test}"
-        yield sentence("culprit", _blame(info, found, step, text(effect)))
-    if together := _in_steps(run, info, found, culprits):
-        yield sentence("culprit", together)
-    for step, cell in culprits:
-        if not together:
-            yield sentence("culprit", _blame(info, found, step, _effect(run, test, cell)))
+    culprits = find_culprits(run)
+    ends = {"good": Who([bisection.good]), "bad": Who([bisection.bad])}
+    shared = {"test": _test(run, bisection), "unit": bisection.kind, **ends}
+    for each in (*_blamed(analysis, bisection, culprits), *_outcome(run, run.search, bisection, culprits)):
+        yield each._replace(facts={**shared, **each.facts})
+    for step, _ in culprits:
         if step.layout == "vanishes":
-            yield sentence(
-                "culprit",
-                _LAYOUTS[step.layout].replace(
-                    "It vanishes", f"The change at {_short(found, step.changes[-1].at)} vanishes"
-                ),
-            )
-    if rebuilt := [step.after for step, _ in culprits if _other_compiler(run.search, step)]:
-        names = listed([called(info, name, found.good) for name in rebuilt])
-        yield sentence(
-            "culprit",
-            text(
-                Span("The compiler changes too", _HERE),
-                " at ",
-                names,
-                ", which may account for part of that.",
-            ),
-        )
-    rest = math.log(whole.ratio or 1) - sum(math.log(cell.ratio or 1) for _, cell in culprits) if whole else 0
-    if found.outcome == "no-change":
-        nothing = Span("no change", _HERE)
-        yield sentence(
-            "culprit",
-            text(
-                "There is ",
-                nothing,
-                f" to search for: {test} is alike in {good} and {called(info, found.bad, found.good)}.",
-            ),
-        )
-    elif found.outcome == "gradual" and whole:
-        gradual = Span("gradual", _HERE)
-        opening = text(f"The change in {test} {span} is ", gradual)
-        yield sentence("culprit", text(opening, f": no {found.kind} accounts for a fifth of it."))
-    elif not found.finished:
-        yield sentence("culprit", _unfinished(run, info, found, span, more=bool(found.steps)))
-    elif whole and abs(rest) > max(run.info.tolerance, _margins(whole, *(cell for _, cell in culprits))):
-        yield sentence(
-            "culprit",
-            f"A part of the change {span} comes with no single {found.kind}.",
+            yield found("culprit", Place.FOREMOST, _ONLY_LAYOUT, at=_short(bisection, step.changes[-1].at))
+    if rebuilt := Who(
+        step.after for step, _ in _in_order(bisection, culprits) if _other_compiler(run.search, step)
+    ):
+        yield found(
+            "culprit", Place.CAVEAT, _COMPILER, link=Span("The compiler changes too", _HERE), who=rebuilt
         )
 
 
-def _unfinished(run: Run, info: RunInfo, found: Bisection, span: str, *, more: bool) -> Text:
-    """The range first."""
-    is_late, test = info.stopped == "budget", _test(run, found)
-    ending = Span("ran out of time" if is_late else "did not settle", _HERE)
-    cure = " Repeat its command to go on." if is_late and run.info.status == "interrupted" else ""
-    if not found.suspects:
-        return text(f"The search of {test} {span} ", ending, " before it could tell them apart.", cure)
-    first, last = (_short(found, at) for at in (found.suspects[0], found.suspects[-1]))
-    where = f"one of {plural(len(found.suspects), found.kind)}, from {first} to {last}"
-    where = where if found.suspects[1:] else f"{found.kind} {last}"
-    surely = "comes" if len(found.suspects) == found.length else "seems to come"
-    return text(
-        f"{'Another' if more else 'The'} change in {test} {surely} with {where}. The search ",
-        ending,
-        ".",
-        cure,
-    )
+def _blamed(
+    analysis: Analysis, bisection: Bisection, culprits: Sequence[tuple[Step, Cell]]
+) -> Iterator[Finding]:
+    """A few releases that each move the test the same way share a sentence, in their order."""
+    words = wording(analysis.metric)
+    for step in timeout_steps(analysis.run):
+        yield _blame(bisection, step, _TIMEOUTS[step.timeouts or ""])
+    kinds = {(cell.verdict, is_factor(cell.ratio), len(step.changes) > 1) for step, cell in culprits}
+    if (
+        bisection.kind == "release"
+        and 1 < len(culprits) <= _MOST_STEPS
+        and len(kinds) == 1
+        and not kinds.pop()[2]
+    ):
+        steps = [Change(cell, _link(cell)) for _, cell in _in_order(bisection, culprits)]
+        moves = "falls" if (steps[0].result.ratio or 1) < 1 else "rises"
+        yield found("culprit", Place.ANSWER, _IN_STEPS, steps=steps, moves=moves)
+        return
+    for step, cell in culprits:
+        # Only of a rate is "12% slower" the same figure as the table's.
+        is_speed = analysis.better == "higher" and words.slower == "slower" and not is_factor(cell.ratio)
+        finding = _blame(bisection, step, _SLOWER if is_speed else _CHANGES)
+        adjective = words.slower if analysis.is_loss(cell) else words.faster
+        yield finding._replace(
+            subject=Change(cell, _link(cell)), facts={**finding.facts, "adjective": adjective}
+        )
 
 
-def _margins(*cells: Cell) -> float:
-    return math.hypot(*(math.log((cell.high or 1) / (cell.low or 1)) / 2 for cell in cells))
+def _blame(bisection: Bisection, step: Step, template: str) -> Finding:
+    first, last = (_short(bisection, change.at) for change in (step.changes[0], step.changes[-1]))
+    subject, against = step.changes[-1].subject, []
+    culprit: Span | Who = Span(f"Changing {last} {subject}", _HERE)
+    if step.changes[1:]:
+        culprit = Span(f"One of the {bisection.kind}s from {first} to {last}", _HERE)
+    elif bisection.kind == "commit":
+        words = shorten(subject, _SUBJECT_LETTERS, placeholder="…").split()
+        subject = " ".join(words[:_SUBJECT_WORDS]) + "…" * (len(words) > _SUBJECT_WORDS)
+        culprit = Span(f"Commit {last}, “{subject}”,", _HERE)
+    elif bisection.kind == "release":
+        culprit, against = Who([step.after]), [{"before": Who([step.before])}]
+    wordings = Wordings(template, then=_UNBUILT if step.changes[1:] else "")
+    return found("culprit", Place.ANSWER, wordings, culprit=culprit, against=against)
 
 
-def _test(run: Run, found: Bisection) -> str:
-    several = len({test.threads for test in run.info.tests}) > 1 and found.test.threads
-    return f"{found.test.name} at {plural(found.test.threads or 1, 'thread')}" if several else found.test.name
+def _outcome(
+    run: Run, search: Run, bisection: Bisection, culprits: Sequence[tuple[Step, Cell]]
+) -> Iterator[Finding]:
+    """What the steps leave unexplained."""
+    whole = confirmation(search, bisection.good, bisection.bad, alone=False)
+    if bisection.outcome == "no-change":
+        yield found("culprit", Place.ANSWER, _NO_CHANGE, link=Span("no change", _HERE))
+    elif bisection.outcome == "gradual" and whole:
+        yield found("culprit", Place.ANSWER, _GRADUAL, link=Span("gradual", _HERE))
+    elif not bisection.finished:
+        is_late, suspects = (
+            search.info.stopped == "budget",
+            [_short(bisection, at) for at in bisection.suspects],
+        )
+        cure = "Repeat its command to go on." if is_late and run.info.status == "interrupted" else ""
+        where = "".join(f"{bisection.kind} {each}" for each in suspects[:1])
+        if suspects[1:]:
+            where = f"one of {plural(len(suspects), bisection.kind)}, from {suspects[0]} to {suspects[-1]}"
+        yield found(
+            "culprit",
+            Place.ANSWER,
+            Wordings(_SUSPECTS if suspects else _NO_SUSPECTS, then=cure),
+            link=Span("ran out of time" if is_late else "did not settle", _HERE),
+            which="Another" if bisection.steps else "The",
+            comes="comes" if len(suspects) == bisection.length else "seems to come",
+            suspects=where,
+        )
+    elif whole:
+        cells = [cell for _, cell in culprits]
+        rest = math.log(whole.ratio or 1) - sum(math.log(cell.ratio or 1) for cell in cells)
+        margins = math.hypot(*(math.log((c.high or 1) / (c.low or 1)) / 2 for c in (whole, *cells)))
+        if abs(rest) > max(run.info.tolerance, margins):
+            yield found("culprit", Place.ANSWER, _REST)
+
+
+def _test(run: Run, bisection: Bisection) -> str:
+    name, threads = bisection.test.name, bisection.test.threads
+    is_varied = threads and len({test.threads for test in run.info.tests}) > 1
+    return f"{name} at {plural(threads or 1, 'thread')}" if is_varied else name
 
 
 def _link(cell: Cell) -> FigureLink:
     return FigureLink(("step", cell.variant, cell.base))
 
 
-def _effect(run: Run, test: str, cell: Cell) -> Text:
-    """Such as "makes scan 12% slower"."""
-    words, link = wording(run.info.metric), _link(cell)
-    if words.worse == "worse" or is_factor(cell.ratio):
-        return text(f"gives {test} ", amount(words, cell.ratio, link, named=True), interval(cell, link))
-    adjective = words.worse if cell.verdict == "worse" else words.better
-    return text(f"makes {test} ", Span(f"{magnitude(cell.ratio)} {adjective}", link), interval(cell, link))
+def _in_order(bisection: Bisection, culprits: Sequence[tuple[Step, Cell]]) -> list[tuple[Step, Cell]]:
+    return sorted(culprits, key=lambda culprit: bisection.line.get(culprit[0].after, 0))
 
 
-def _blame(info: RunInfo, found: Bisection, step: Step, effect: Text) -> Text:
-    first, last = step.changes[0], step.changes[-1]
-    if len(step.changes) > 1:
-        ends = f"from {_short(found, first.at)} to {_short(found, last.at)}"
-        who = Span(f"One of the {found.kind}s {ends}", _HERE)
-        return text(who, " ", effect, ". All but the last fail to build or run.")
-    if found.kind == "commit":
-        subject = shorten(last.subject, _SUBJECT_LETTERS, placeholder="…")
-        subject = " ".join(subject.split()[:_SUBJECT_WORDS]) + "…" * (len(subject.split()) > _SUBJECT_WORDS)
-        return text(Span(f"Commit {_short(found, last.at)}, “{subject}”", _HERE), ", ", effect, ".")
-    if found.kind == "release":
-        return text(
-            called(info, step.after), " ", effect, f", against {called(info, step.before, step.after)}."
-        )
-    return text("Changing ", Span(f"{last.at} {last.subject}", _HERE), " ", effect, ".")
-
-
-def _in_steps(run: Run, info: RunInfo, found: Bisection, culprits: Sequence[tuple[Step, Cell]]) -> Text:
-    """A few releases that each move the test the same way share a sentence, in their order."""
-    alike = len({(cell.verdict, is_factor(cell.ratio), len(step.changes)) for step, cell in culprits}) == 1
-    if (
-        found.kind != "release"
-        or not alike
-        or not 1 < len(culprits) <= _MOST_STEPS
-        or culprits[0][0].changes[1:]
-    ):
-        return []
-    steps = [
-        text(
-            Span(magnitude(cell.ratio), _link(cell)),
-            f" in {called(info, step.after, found.good * bool(index))}",
-        )
-        for index, (step, cell) in enumerate(_in_order(found, culprits))
-    ]
-    words = wording(run.info.metric)
-    adjective = words.worse if culprits[0][1].verdict == "worse" else words.better
-    return text(f"{_test(run, found)} gets {adjective} in steps: by ", listed(steps), ".")
-
-
-def _in_order(found: Bisection, culprits: Sequence[tuple[Step, Cell]]) -> list[tuple[Step, Cell]]:
-    return sorted(culprits, key=lambda culprit: found.line.get(culprit[0].after, 0))
-
-
-def _short(found: Bisection, at: str) -> str:
-    return at[:_SHORT] if found.kind == "commit" else at
-
-
-def _files(change: Change) -> Text:
-    more = change.file_count - len(change.files)
-    return listed([*change.files, *([plural(more, "more file")] if more else [])])
+def _short(bisection: Bisection, at: str) -> str:
+    return at[:_SHORT] if bisection.kind == "commit" else at
 
 
 def _other_compiler(search: Run, step: Step) -> str:
     compilers = {each.name: each.facts.get("compiler") for each in search.info.variants}
     before, after = compilers[step.before], compilers[step.after]
-    return (
-        f"The compiler changes there too, from {before} to {after}."
-        if before and after and before != after
-        else ""
-    )
+    is_changed = before and after and before != after
+    return f"The compiler changes there too, from {before} to {after}." if is_changed else ""
 
 
 class Row(NamedTuple):
@@ -230,88 +189,67 @@ class Row(NamedTuple):
     remark: str
 
 
-def history_rows(run: Run) -> list[Row]:
+def history_rows(run: Run) -> Iterator[Row]:
     """Each point that was measured, against the first, in the order of the history."""
-    if not (run.search and (found := run.search.info.bisection)):
-        return []
-    culprits = {step.after: cell for step, cell in find_culprits(run)}
-    fitted = fitted_levels(run.search, [*culprits.values()])
-    shown = {found.good: ShownRatio(1, verdict="same")} | {
-        name: ShownRatio.of(each) for name, each in fitted.items()
-    }
-    return [
-        Row(
-            f"{place}: {name}" if found.kind == "commit" else name,
-            shown[name],
-            _step_remark(run, culprits[name]) if name in culprits else "",
-        )
-        for name, place in sorted(found.line.items(), key=lambda each: each[1])
-        if name in shown
-    ]
+    if not (run.search and (bisection := run.search.info.bisection)):
+        return
+    culprits, words = {step.after: cell for step, cell in find_culprits(run)}, wording(run.info.metric)
+    levels = {bisection.good: Judgement(1, None, None, "same")} | fitted_levels(
+        run.search, [*culprits.values()]
+    )
+    for name in sorted(bisection.line.keys() & levels.keys(), key=bisection.line.__getitem__):
+        label = f"{bisection.line[name]}: {name}" if bisection.kind == "commit" else name
+        remark = " ".join([*amount(words, culprits[name].ratio)[:2], words.noun]) if name in culprits else ""
+        yield Row(label, ShownRatio.of(levels[name]), remark)
 
 
-def _step_remark(run: Run, cell: Cell) -> str:
-    words = wording(run.info.metric)
-    adjective = "" if is_factor(cell.ratio) else words.worse if cell.verdict == "worse" else words.better
-    return f"{magnitude(cell.ratio)} {adjective}".strip()
-
-
-def _history(page: Page, found: Bisection, rows: Sequence[Row]) -> Iterator[str]:
-    kind, nothing = found.kind.capitalize(), ShownRatio(None)
+def _history(page: Page, bisection: Bisection, rows: Sequence[Row]) -> Iterator[str]:
+    kind, nothing = bisection.kind.capitalize(), ShownRatio(None)
     labels = [f"{row.label} ({row.remark})" if row.remark else row.label for row in rows]
-    matrix = whole = Matrix(kind, labels, "Test", [found.test.name], [[row.ratio] for row in rows])
+    matrix = whole = Matrix(kind, labels, "Test", [bisection.test.name], [[row.ratio] for row in rows])
     if any(row.remark for row in rows):
         marks = [[nothing, row.ratio] if row.remark else [row.ratio, nothing] for row in rows]
-        matrix = Matrix(kind, labels, "Role", [f"Other {found.kind}s", "Culprit"], marks)
-    subject = f"{_test(page.run, found)} along the history, against {found.good}"
+        matrix = Matrix(kind, labels, "Role", [f"Other {bisection.kind}s", "Culprit"], marks)
+    subject = f"{_test(page.run, bisection)} along the history, against {bisection.good}"
     yield page.ratio_chart(matrix, page.anchor("history chart"), subject)
+    numbers = " The number before a commit is its place in the history, with a branch just before its merge."
+    fitted = "The chart has the culprits’ own steps, and fits the other points to all the rounds."
+    yield md.aside(fitted + numbers if bisection.kind == "commit" else fitted)
     yield md.fold("The same as a table", ratio_table(whole, page.anchor("history")))
 
 
 def write(page: Page) -> Iterator[str]:
     run = page.run
-    if not (run.search and (found := run.search.info.bisection)) or found.outcome == "no-change":
+    if not (run.search and (bisection := run.search.info.bisection)) or bisection.outcome == "no-change":
         return
-    if culprits := find_culprits(run):
-        steps = [
-            [md.escape(f"{step.after} ÷ {step.before}"), ShownRatio.of(cell, link=_link(cell)).markdown]
-            for step, cell in _in_order(found, culprits)
-        ]
-        yield md.table(["Step", md.escape(_test(run, found))], steps, styles=["ratios"])
-    if found.steps:
-        yield md.bullets(map(md.escape, details(run)))
-    if len(rows := history_rows(run)) > 2:
-        yield from _history(page, found, rows)
-    info = run.search.info
+    culprits, info = _in_order(bisection, find_culprits(run)), run.search.info
+    if steps := [[" ÷ ".join(cell[:2]), ShownRatio.of(cell, _link(cell)).markdown] for _, cell in culprits]:
+        yield md.table(["Step", _test(run, bisection)], steps, styles=["ratios"])
+    yield md.bullets(map(md.escape, details(run)))
     rounds = plural(len({block.round for block in info.finished}), "round")
-    notes = [
-        f"The search of {plural(found.length, found.kind)} took {len(info.variants)} variants and {rounds}.",
-        "A culprit’s ratio is from fresh rounds of it and the one before it.",
-        "The chart has those same steps, and fits the other points to all the rounds."
-        if len(rows) > 2
-        else "",
-        "The number before a commit is its place in the history, with a branch just before its merge."
-        if len(rows) > 2 and found.kind == "commit"
-        else "",
-    ]
-    yield md.aside(" ".join(filter(None, notes)))
+    yield md.aside(
+        f"The search of {plural(bisection.length, bisection.kind)} took {len(info.variants)} variants and"
+        f" {rounds}. A culprit’s ratio is from fresh rounds of it and the one before it."
+    )
+    if len(rows := list(history_rows(run))) > 2:
+        yield from _history(page, bisection, rows)
     if failed := {each.variant: each.cause for each in info.failures if each.kind != "timeout"}:
-        lines = (md.escape(f"{name}: {cause}") for name, cause in failed.items())
-        yield md.fold(
-            f"{plural(len(failed), 'variant')} failed, and the search went around", md.bullets(lines)
-        )
+        lines = md.bullets(md.escape(f"{name}: {cause}") for name, cause in failed.items())
+        yield md.fold(f"{plural(len(failed), 'variant')} failed, and the search went around", lines)
 
 
 def details(run: Run) -> Iterator[str]:
     """What the tl;dr has no room for: each culprit's full hash, date, files, merge and compilers."""
-    if run.search and (found := run.search.info.bisection):
+    if run.search and (bisection := run.search.info.bisection):
         for step in (*timeout_steps(run), *(step for step, _ in find_culprits(run))):
-            yield from _details(run.search, found, step)
+            yield from _details(run.search, bisection, step)
 
 
-def _details(search: Run, found: Bisection, step: Step) -> Iterator[str]:
-    for change in step.changes[:_MOST_SUSPECTS] if found.kind != "release" else ():
-        files = f" Files: {plain(_files(change))}." if change.files else ""
+def _details(search: Run, bisection: Bisection, step: Step) -> Iterator[str]:
+    for change in step.changes[:_MOST_SUSPECTS] if bisection.kind != "release" else ():
+        unnamed = change.file_count - len(change.files)
+        names = [*change.files, *[plural(unnamed, "more file")] * (unnamed > 0)]
+        files = f" Files: {listed(names, len(names))}." if change.files else ""
         yield f"{', '.join(filter(None, [change.at, change.date]))}: {closed(change.subject)}{files}"
     if more := step.changes[_MOST_SUSPECTS:]:
         yield f"And {len(more):,} more."
@@ -324,4 +262,13 @@ def _details(search: Run, found: Bisection, step: Step) -> Iterator[str]:
         yield f"{step.after}: {remarks}"
 
 
-TOPICS = [Topic(5, "since-when", "Since when", write, tell, lambda page: TOP if page.run.search else None)]
+def ratios(analysis: Analysis) -> Iterator[Ratio]:
+    search, cells = analysis.run.search, [cell for _, cell in find_culprits(analysis.run)]
+    yield from (Ratio("search step", cell) for cell in cells)
+    if search and (bisection := search.info.bisection):
+        test = {"base": bisection.good, "test": bisection.test.name, "threads": bisection.test.threads}
+        for name, level in fitted_levels(search, cells).items():
+            yield Ratio("search level", level, {"variant": name, **test})
+
+
+TOPICS = [Topic(5, "since-when", "Since when", write, find, ratios)]

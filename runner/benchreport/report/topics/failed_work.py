@@ -9,13 +9,20 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.grid import mean
 from benchreport.analysis.model import LARGE, Cell, TestKey
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.numbers import format_percent, format_value
 from benchreport.report.page import Page
-from benchreport.report.sentences import FigureLink, Span, at_threads, called, cell_name, sentence, text
-from benchreport.report.topic import Place, Said, Topic, once_per_analysis
+from benchreport.report.sentences import FigureLink, Span, Who
+from benchreport.report.topic import Topic, once_per_analysis
 
 _FAILED, _SERVED = "errors_s", "tps"
 _WORTH_SHOWING = 0.01
+
+_FAILS = "{who} fails {share} of its transactions on {test}, and serves {served} a second."
+_FAILS_MORE = Wordings(
+    "{who} fails {share} of its transactions on {test}, where {base} fails {usual}.",
+    then="It serves {served} a second.",
+)
 
 
 class Failing(NamedTuple):
@@ -70,39 +77,21 @@ def hidden_losses(analysis: Analysis) -> list[FailsMore]:
     return [] if analysis.metric == _SERVED else find_failing(analysis)[1]
 
 
-def failure_losses(analysis: Analysis) -> str:
-    """For lists of posts."""
-    for _, cell, own, _ in hidden_losses(analysis)[:1]:
-        who = called(analysis.study.info, cell.variant)
-        return f"Loss: {who} fails {own.spans[0].text} of its transactions on {cell_name(analysis, cell)}."
-    return ""
-
-
-def tell(analysis: Analysis) -> Said:
+def find(analysis: Analysis) -> Iterator[Finding]:
     failing, worse = find_failing(analysis)
     if not (worse or (failing and failing[0].share >= LARGE)):
         return
     own = worse[0].own if worse else failing[0]
-    (share, served), info = own.spans, analysis.study.info
-    rate = analysis.declared.test(own.test.name).rate
-    name = analysis.declared.test(own.test.name).curve or own.test.name
-    said = text(
-        f"{called(info, own.variant)} fails ",
-        share,
-        f" of its transactions on {name}",
-        at_threads(analysis, [own.test.threads]),
-        ", and serves ",
-        served,
-        f" of the {rate:,.10g} asked for each second." if rate else " a second.",
-    )
+    facts = {"who": Who([own.variant]), "test": own.test, "share": own.spans[0], "served": own.spans[1]}
     if not worse:
-        yield Place.DOUBT, sentence("caveat", said)
+        yield found("caveat", Place.DOUBT, _FAILS, facts=facts)
         return
+    base = worse[0].cell.base
+    usual = next((each.spans[0] for each in failing if each[:2] == (base, own.test)), "few or none")
     leads = hidden_losses(analysis) and worse[0].loss >= LARGE
-    base = next((each for each in failing if each[:2] == (worse[0].cell.base, own.test)), None)
-    more = text(f"{called(info, worse[0].cell.base)} fails ", base.spans[0] if base else "few or none", ".")
-    cells = (each.place for each in worse)
-    yield Place.LEAD if leads else Place.LOSS, sentence("regression", said, more, cells=cells)
+    place, cells = Place.LEAD if leads else Place.LOSS, (each.place for each in worse)
+    both = {**facts, "base": Who([base]), "usual": usual}
+    yield found("regression", place, _FAILS_MORE, cells=cells, losses=own.spans[:1], facts=both)
 
 
 def write(page: Page) -> Iterator[str]:
@@ -112,14 +101,9 @@ def write(page: Page) -> Iterator[str]:
             " no part of transactions a second, but a count of queries includes their statements."
         )
         rows = [
-            [
-                md.escape(page.label(each.test)),
-                md.escape(each.variant),
-                *(md.cited(*one) for one in each.spans),
-            ]
-            for each in failing
+            [page.label(each.test), each.variant, *(md.cited(*s) for s in each.spans)] for each in failing
         ]
         yield md.table(["Test", "Variant", "Failed", "Served a second"], rows, text_columns=2)
 
 
-TOPICS = [Topic(33, "failed-work", "Failed transactions", write, tell)]
+TOPICS = [Topic(33, "failed-work", "Failed transactions", write, find)]

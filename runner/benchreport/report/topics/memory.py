@@ -1,7 +1,6 @@
 """Each variant's peak memory beside its speed, and who was killed for lack of it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,39 +9,44 @@ import numpy as np
 from benchreport.analysis import PEAK_RSS, Analysis
 from benchreport.analysis.followups import judge_peaks
 from benchreport.analysis.grid import Flags, Floats, logarithm, mean
-from benchreport.analysis.model import Comparison, Verdict, changed, size
+from benchreport.analysis.model import Verdict, changed, rules_out_loss, size
 from benchreport.analysis.study import Study
 from benchreport.report import markdown as md
-from benchreport.report.glance import Bar, Glance, glance_of_variants
-from benchreport.report.matrix import NO_VALUE, ShownRatio, with_range
-from benchreport.report.numbers import format_percent, format_ratio, format_value, plural
+from benchreport.report.finding import Finding, Place, Wordings, found
+from benchreport.report.glance import Glance, Tile, signed
+from benchreport.report.matrix import ShownRatio, variants_table, with_range
+from benchreport.report.numbers import format_ratio, format_tolerance, format_value, plural
 from benchreport.report.page import Page, timeline_panel
-from benchreport.report.sentences import (
-    MISSING,
-    FigureLink,
-    Span,
-    Text,
-    Wording,
-    all_called,
-    amount,
-    called,
-    interval,
-    is_factor,
-    listed,
-    magnitude,
-    sentence,
-    text,
-    wording,
-)
-from benchreport.report.topic import TOP, Place, Said, Topic, distinct, is_quiet, once_per_analysis
+from benchreport.report.sentences import MISSING, Change, FigureLink, Span, Who, on_one_scale, unlike
+from benchreport.report.topic import Ratio, Topic, distinct, is_quiet, once_per_analysis
+from benchreport.report.wording import Wording, wording
 from benchreport.results.grouping import grouped
 
 _TOLERANCE = 0.1
 # A small program's RSS differs by a library or two.
 _FEWEST_MIB = 16
 _DRAMATIC = math.log(1.5)
-_MOST_NAMED = 4
+_MOST_NAMED = 3
 _FEWEST_SAMPLES = 3
+
+_WORDS = Wording("memory")
+# `long` is for those that pay nothing for it.
+_ONE = Wordings(
+    "{who} needs {amount}{interval} {than} {base}.",
+    "{who} needs {amount}{interval} {than} {base}, and loses no {metric}.",
+)
+_SEVERAL = Wordings(
+    "{who} need {sizes:{size}} {way} memory {than} {base}.",
+    "{who} need {sizes:{size}} {way} memory {than} {base}, and lose no {metric}.",
+)
+_SAME = "In peak memory, {who} {who:is|are} {link} of {base}."
+_UNSETTLED = "This run can't tell {who} from {base} in {link}."
+_PEAKS = "Peak RSS is {peaks:{mib} with {who}}."
+_RANGE = "Peak RSS ranges from {least:{mib} with {who}} to {most:{mib} with {who}}."
+_KILLED = "The kernel killed {who} {why}{during: during {tests}}{rounds:, in {some} of {all}}."
+_KILLED_FOR_GOOD = (
+    "The kernel killed {who} {why}{during: during {tests}}, so {who:it has|they have} no results."
+)
 
 
 class Footprint(NamedTuple):
@@ -59,53 +63,6 @@ class Footprint(NamedTuple):
     low: float | None = None
     high: float | None = None
     verdict: Verdict = "unavailable"
-
-
-class Memory(NamedTuple):
-    """Peak RSS around one base, with the same variants' speed."""
-
-    base: Footprint | None  # None if it has no peak to compare with
-    others: tuple[Footprint, ...]  # the most changed first
-    comparisons: tuple[Comparison, ...]  # of those others that have a ratio
-    leads: bool  # it is the run's main result
-
-
-class Kill(NamedTuple):
-    tests: tuple[str, ...]
-    rounds: int  # in how many; 0 if it was not in a round
-    nothing: bool  # it has no result at all
-
-
-@once_per_analysis
-def find_memory(analysis: Analysis) -> Memory | None:
-    """Of several slices, the most changed is told."""
-    study, footprints, quiet = analysis.study, _footprints(analysis), is_quiet(analysis)
-    by_name = {each.variant: each for each in footprints}
-    compared = sorted((each for each in footprints if each.base), key=size, reverse=True)
-    moved = [
-        each
-        for each in compared
-        if changed(each, _TOLERANCE) and abs(each.rss - by_name[each.base or ""].rss) >= _FEWEST_MIB
-    ]
-    killed = _killed(study)
-    subject = bool(analysis.memory_alpha and (study.memory_is_the_point or killed))
-    if not compared:
-        survivors = tuple(each for each in footprints if each.variant not in killed)
-        return Memory(None, survivors, (), leads=bool(killed)) if subject and survivors else None
-    if not moved and not subject:
-        return None
-    largest = (moved or compared)[0]
-    others = tuple(each for each in (compared if subject else moved) if each.base == largest.base)
-    comparisons = tuple(
-        each
-        for each in analysis.comparisons
-        if each.base == largest.base and each.overall.summary and each.variant in {o.variant for o in others}
-    )
-    # Between allocators a large difference is the news even if the noise leaves it open.
-    dramatic = size(largest) > _DRAMATIC
-    leads = (dramatic or (quiet and bool(moved))) if subject else (dramatic and quiet and bool(moved))
-    # Elsewhere memory is a side remark, and the speeds have been told.
-    return Memory(by_name[largest.base or ""], others, comparisons if subject or leads else (), leads)
 
 
 @once_per_analysis
@@ -158,96 +115,82 @@ def _killed(study: Study) -> list[str]:
     return [variant for variant in study.grid.variants if variant in names]
 
 
-def memory_leads(analysis: Analysis) -> bool:
-    return (finding := find_memory(analysis)) is not None and finding.leads
+def _moved(analysis: Analysis) -> list[Footprint]:
+    """The most changed first."""
+    footprints = {each.variant: each for each in _footprints(analysis)}
+    moved = (each for each in footprints.values() if each.base and changed(each, _TOLERANCE))
+    large = (each for each in moved if abs(each.rss - footprints[each.base or ""].rss) >= _FEWEST_MIB)
+    return sorted(large, key=size, reverse=True)
 
 
-def tell(analysis: Analysis) -> Said:
-    for statement in _kills(analysis.study):
-        yield Place.LEAD, sentence("memory", statement)
-    if not (finding := find_memory(analysis)):
-        return
-    base, cells = finding.base, [cell for each in finding.comparisons for cell in each.overall.cells]
-    if base:
-        lost = any(changed(each, _TOLERANCE) and each.verdict == "worse" for each in finding.others)
-        place = (
-            Place.LEAD
-            if finding.leads
-            else Place.EXPLANATION
-            if lost or finding.comparisons
-            else Place.DETAIL
+def _is_the_point(analysis: Analysis) -> bool:
+    return bool(analysis.memory_alpha and (analysis.study.memory_is_the_point or _killed(analysis.study)))
+
+
+def find(analysis: Analysis) -> Iterator[Finding]:
+    yield from _kills(analysis)
+    moved, is_the_point = _moved(analysis), _is_the_point(analysis)
+    compared = sorted((each for each in _footprints(analysis) if each.base), key=size, reverse=True)
+    if moved:
+        yield from _differences(analysis, moved)
+    elif is_the_point and compared:
+        # Of several slices, the most changed is told.
+        peers = [each for each in compared if each.base == compared[0].base]
+        unclear = [each for each in peers if each.verdict == "inconclusive"]
+        first = (unclear or peers)[0]
+        yield found(
+            "memory",
+            Place.EXCEPTION,
+            _UNSETTLED if unclear else _SAME,
+            Change(first, _ratio(first)),
+            who=Who(each.variant for each in unclear or peers),
+            link=Span("peak memory" if unclear else f"within {format_tolerance(_TOLERANCE)}", _ratio(first)),
         )
-        yield place, sentence("memory", _against_base(analysis, finding, base), cells=cells)
-    every = [*finding.others[: _MOST_NAMED - 1], *filter(None, [base])]
-    sizes = [text(_mib(each), f" with {called(analysis.study.info, each.variant)}") for each in every]
-    yield (
-        Place.EXCEPTION if finding.leads else Place.BACKGROUND,
-        sentence("memory", text("Peak RSS is ", listed(sizes), ".")),
-    )
+    survivors = [each for each in _footprints(analysis) if each.variant not in _killed(analysis.study)]
+    if is_the_point and survivors:
+        peaks = [{"mib": _mib(e), "who": Who([e.variant])} for e in sorted(survivors, key=lambda e: e.rss)]
+        said = _RANGE if len(peaks) > _MOST_NAMED + 1 else _PEAKS
+        place = Place.DETAIL if moved or _killed(analysis.study) else Place.BACKGROUND
+        yield found("memory", place, said, peaks=peaks, least=peaks[:1], most=peaks[-1:])
 
 
-def _kills(study: Study) -> Iterator[Text]:
-    alike: dict[Kill, list[str]] = defaultdict(list)
-    for variant in _killed(study):
+def _differences(analysis: Analysis, moved: list[Footprint]) -> Iterator[Finding]:
+    """Variants that go the same way from one base share a sentence."""
+    dramatic, quiet = size(moved[0]) > _DRAMATIC, is_quiet(analysis)
+    leads = (dramatic or quiet) if _is_the_point(analysis) else (dramatic and quiet)
+    bounds = {each[:2]: each.worst_loss for each in analysis.comparisons}
+    for number, same in enumerate(grouped(moved, lambda each: (each.base, (each.ratio or 1) > 1)).values()):
+        changes = on_one_scale([Change(each, _ratio(each), _WORDS) for each in same])[:_MOST_NAMED]
+        who, is_loss = Who(each.result.variant for each in changes), (same[0].ratio or 1) > 1
+        is_free = all(rules_out_loss(bounds[name, same[0].base or ""], analysis.tolerance) for name in who)
+        wordings = _SEVERAL if who[1:] else _ONE
+        if is_loss or not is_free or analysis.better == "lower":
+            wordings = Wordings(wordings.short)
+        place = Place.LEAD if leads and not number else Place.EXCEPTION if is_loss else Place.DETAIL
+        facts = {"who": who, "sizes": unlike(changes), "metric": wording(analysis.metric).noun}
+        yield found("memory", place, wordings, changes[0], losses=changes if is_loss else (), facts=facts)
+
+
+def _kills(analysis: Analysis) -> Iterator[Finding]:
+    study = analysis.study
+
+    def fate(variant: str) -> tuple[tuple[str, ...], int, bool]:
+        """Its tests, the number of its rounds, and whether it has no result at all."""
         failures = [each for each in study.info.failures if (each.variant, each.kind) == (variant, "memory")]
         nothing = bool(np.isnan(study.grid.typical[study.grid.variant_index[variant]]).all())
-        rounds = len({each.round for each in failures if each.round})
-        alike[Kill(distinct(each.test for each in failures), rounds, nothing)].append(variant)
-    for kill, variants in alike.items():
-        during = text(" during ", listed(kill.tests, 3)) if kill.tests else []
-        if kill.nothing:
-            outcome = f", so {'they have' if len(variants) > 1 else 'it has'} no results"
-        else:
-            outcome = f", in {kill.rounds} of {plural(study.info.rounds, 'round')}" if kill.rounds else ""
-        who, why = (
-            listed([called(study.info, name) for name in variants], _MOST_NAMED),
-            Span("for lack of memory", MISSING),
+        rounds = distinct(each.round for each in failures)
+        return distinct(each.test for each in failures), len(rounds), nothing
+
+    for (tests, rounds, nothing), variants in grouped(_killed(study), fate).items():
+        yield found(
+            "memory",
+            Place.ANSWER,
+            _KILLED_FOR_GOOD if nothing else _KILLED,
+            who=Who(variants),
+            why=Span("for lack of memory", MISSING),
+            during=[{"tests": tests}] if tests else [],
+            rounds=[{"some": rounds, "all": plural(study.info.rounds, "round")}] if rounds else [],
         )
-        yield text("The kernel killed ", who, " ", why, during, outcome, ".")
-
-
-def _against_base(analysis: Analysis, finding: Memory, base: Footprint) -> Text:
-    info, words = analysis.study.info, Wording("need", "memory")
-    name = called(info, base.variant)
-    if not (moved := [each for each in finding.others if changed(each, _TOLERANCE)]):
-        unclear = [each for each in finding.others if each.verdict not in ("same", "single-run")]
-        who = all_called(analysis, [each.variant for each in unclear or finding.others], _MOST_NAMED)
-        if unclear:
-            return text(
-                "This run can't tell ",
-                Span("the peak memory", _ratio(unclear[0])),
-                " of ",
-                who,
-                f" from that of {name}.",
-            )
-        within = Span(f"within {format_percent(_TOLERANCE)}", _ratio(finding.others[0]))
-        return text("The peak memory of ", who, " is ", within, f" of that of {name}.")
-    first = moved[0]
-    alike = [
-        e
-        for e in moved
-        if (e.verdict, (e.ratio or 1) < 1, is_factor(e.ratio))
-        == (first.verdict, (first.ratio or 1) < 1, is_factor(first.ratio))
-    ][: _MOST_NAMED - 1]
-    names = [each.variant for each in alike]
-    earlier = [Span(magnitude(each.ratio), _ratio(each)) for each in alike[:-1]]
-    amounts = listed(
-        [*earlier, amount(words, alike[-1].ratio, _ratio(alike[-1]), called(info, base.variant, names[0]))]
-    )
-    speeds = [each for each in finding.comparisons if each.variant in names]
-    free = len(speeds) == len(names) and all(
-        e.worst_loss is not None and e.worst_loss <= analysis.tolerance for e in speeds
-    )
-    s = "s" * (len(alike) == 1)
-    cost = f", and lose{s} no {wording(analysis.metric).noun}" if free and analysis.better == "higher" else ""
-    return text(
-        all_called(analysis, names),
-        f" need{s} ",
-        amounts,
-        interval(first, _ratio(first)) if s else [],
-        cost,
-        ".",
-    )
 
 
 def _ratio(footprint: Footprint) -> FigureLink:
@@ -260,100 +203,58 @@ def _mib(footprint: Footprint) -> Span:
 
 def write(page: Page) -> Iterator[str]:
     footprints = _footprints(page.analysis)
-    yield from _over_time(page)
-    if not footprints:
+    if not (footprints and (_moved(page.analysis) or _is_the_point(page.analysis))):
         return
+    yield from _over_time(page)
     yield _table(page, footprints)
-    key = (
+    yield md.aside(
         "A peak is the highest of a round’s tests: the geometric mean over rounds, with their range under it."
+        f" For RSS, ▲ is less and ▼ is more, and no mark is within {format_tolerance(_TOLERANCE)}."
+        " VSZ is address space, which may never be touched. A peak that got a variant killed is not shown."
     )
-    if any(each.low for each in footprints):
-        key += f" For RSS, ▲ is less and ▼ is more, and no mark is within {format_percent(_TOLERANCE)}."
-    if any(each.vsz for each in footprints):
-        key += " VSZ is address space, which may never be touched."
-    if killed := [failure.variant for failure in page.info.failures if failure.kind == "memory"]:
-        key += (
-            f" The kernel killed {md.names(dict.fromkeys(killed))} for memory, at a peak that is not shown."
-        )
-    yield md.aside(key)
 
 
 def _table(page: Page, footprints: list[Footprint]) -> str:
     speeds = {each.variant: each.overall for each in page.analysis.comparisons if not each.rank}
-    bases = {each.base for each in speeds.values()}
-    base = md.escape(next(iter(bases))) if len(bases) == 1 else "base"
-    label = page.metric_label
+    bases, label = distinct(each.base for each in speeds.values()), page.metric_label
+    base = bases[0] if len(bases) == 1 else "base"
     columns: dict[str, dict[str, str]] = {
-        "Peak RSS (MiB)": {
-            f.variant: md.cited(with_range(f.rss, f.lowest, f.highest), _mib(f).link) for f in footprints
-        },
-        f"RSS ÷ {base}": {
-            f.variant: ShownRatio.of(f, link=_ratio(f)).markdown for f in footprints if f.ratio
-        },
+        "Peak RSS (MiB)": {f.variant: md.cited(with_range(*f[1:4]), _mib(f).link) for f in footprints},
+        f"RSS ÷ {base}": {f.variant: ShownRatio.of(f, _ratio(f)).markdown for f in footprints if f.ratio},
         "RSS ÷ cache": {
-            f.variant: f"{format_ratio(f.rss / f.cache)} *{format_value(f.cache)} MiB*"
+            f.variant: md.stacked(format_ratio(f.rss / f.cache), f"{format_value(f.cache)} MiB")
             for f in footprints
             if f.cache
         },
-        f"{md.escape(label[:1].upper() + label[1:])} ÷ {base}": {
-            name: ShownRatio.of(overall).markdown for name, overall in speeds.items()
-        },
+        f"{label[:1].upper()}{label[1:]} ÷ {base}": {n: ShownRatio.of(g).markdown for n, g in speeds.items()},
         "Peak VSZ (MiB)": {f.variant: format_value(f.vsz) for f in footprints if f.vsz},
     }
-    columns = {title: cells for title, cells in columns.items() if cells}
-    rows = [
-        [
-            md.escape(f.variant),
-            *(cells.get(f.variant, "–" if f.variant in bases else NO_VALUE) for cells in columns.values()),
-        ]
-        for f in footprints
-    ]
-    return md.table(["Variant", *columns], rows, styles=["ratios"])
+    return variants_table([each.variant for each in footprints], columns)
 
 
 def _over_time(page: Page) -> Iterator[str]:
+    """Of the tests and rounds with a line for the most variants, the one with the highest RSS."""
     samples = (s for s in page.run.timeline if s.metric == "rss_mib" and s.variant in page.analysis.variants)
-    # Of the tests and rounds with a line for the most variants, the one with the highest RSS.
-    ranks = {
-        key: (lines, max(sample.value for sample in members))
-        for key, members in grouped(samples, lambda s: (s.test, s.threads, s.round)).items()
-        if (
-            lines := sum(
-                len(line) >= _FEWEST_SAMPLES for line in grouped(members, lambda s: s.variant).values()
-            )
-        )
-    }
-    if not ranks:
-        return
-    title, points = timeline_panel(page, "rss_mib", *max(ranks, key=ranks.__getitem__))
-    by_size = sorted(points, key=lambda variant: max(value for _, value in points[variant]))
-    variants = page.notable_first([by_size[-1], by_size[0]])
-    caption = "RSS (MiB) over time, in one test and round."
-    yield page.line_chart("memory chart", caption, [(title, points)], variants, "MiB", "time")
-
-
-def _moves(page: Page) -> str | None:
-    """First if the tl;dr opens with it, and after the ratios if the tl;dr speaks of it."""
-    if page.sentences[0].kind == "memory":
-        return TOP
-    return "factors" if find_memory(page.analysis) else None
+    lines = [own for own in grouped(samples, lambda s: s[:4]).values() if len(own) >= _FEWEST_SAMPLES]
+    lines.sort(key=lambda own: -max(sample.value for sample in own))
+    if drawn := max(grouped(lines, lambda own: own[0][1:4]).values(), key=len, default=None):
+        panel, extremes = timeline_panel(page, "rss_mib", *drawn[0][0][1:4]), (drawn[0][0], drawn[-1][0])
+        variants = page.notable_first(sample.variant for sample in extremes)
+        caption = "RSS (MiB) over time, in one test and round."
+        yield page.line_chart("memory chart", caption, [panel], variants, "MiB", "time")
 
 
 def _glance(analysis: Analysis) -> Glance | None:
-    peaks = [
-        (
-            Bar(
-                called(analysis.study.info, each.variant),
-                each.ratio,
-                each.verdict,
-                f"{format_value(each.rss)} MiB",
-            ),
-            each.base,
-        )
+    tiles = [
+        Tile(each.variant, each.base, each.ratio, signed(each), each.verdict, f"{format_value(each.rss)} MiB")
         for each in _footprints(analysis)
         if each.ratio and each.base
     ]
-    return glance_of_variants(analysis, "Peak RSS", peaks) if peaks and memory_leads(analysis) else None
+    return Glance("Peak RSS", tiles) if tiles else None
 
 
-TOPICS = [Topic(120, "memory", "Memory", write, tell, _moves, _glance)]
+def ratios(analysis: Analysis) -> Iterator[Ratio]:
+    return (Ratio("memory", each, {"metric": PEAK_RSS}) for each in _footprints(analysis) if each.ratio)
+
+
+TOPICS = [Topic(120, "memory", "Memory", write, find, ratios, _glance)]

@@ -1,7 +1,7 @@
 """What gave no number, and why."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -9,31 +9,20 @@ import numpy as np
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.comparisons import BROKEN, FELL_BEHIND, NO_SHARED_ROUND
-from benchreport.analysis.grid import Flags
 from benchreport.analysis.model import Cell, TestKey
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, Wordings, found
+from benchreport.report.names import some_tests
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, scope
-from benchreport.report.sentences import (
-    MISSING,
-    Part,
-    Sentence,
-    Span,
-    Text,
-    all_called,
-    closed,
-    listed,
-    sentence,
-    some_tests,
-    text,
-)
-from benchreport.report.topic import Place, Said, Topic, distinct
+from benchreport.report.sentences import MISSING, Span, Who, closed
+from benchreport.report.topic import Topic, distinct
+from benchreport.report.topics.caveats import scope_of
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import is_latency
-from benchreport.results.model import Failure, Run, RunInfo, Status
+from benchreport.results.model import Failure, Run, RunInfo
 
 _STATUS = {"running": "did not finish", "interrupted": "was interrupted"}
-_MOST_GAPS = 3
+_MOST_TOLD = 4
 # A cause can be a paragraph; the post gives all of it further down.
 _LONGEST_CAUSE = 180
 _KINDS = {
@@ -42,13 +31,12 @@ _KINDS = {
     "memory": "was killed for lack of memory",
     "timeout": "timed out",
 }
-_UNFINISHED = {
-    "running": "was still going when this post was written, or died",
-    "interrupted": "was interrupted",
-}
-_OPEN_FAILURES = 6
 _LOG_LINES = 40
 
+_LACKS = "{who} {who:has|have} {lacks:{what} for {tests}}."
+_BROKEN_DUET = "The duet {link}{only: for {who}}{during: on {tests}}, so there is no verdict there."
+_APART = "On {tests}, the two sides {link}."
+_ABSENT, _ZERO, _WITHHELD = "results missing", "results of 0", "withheld"
 
 # A variant, a test and its threads.
 Result = tuple[str, str, int | None]
@@ -64,72 +52,41 @@ def is_only_out_of_time(run: Run) -> bool:
 
 
 class Gap(NamedTuple):
-    """What one variant lacks, as names of tests."""
-
     variant: str
-    nothing: bool  # it has no result at all
-    absent: tuple[str, ...]
-    short: tuple[str, ...]  # with fewer rounds than planned
-    zero: tuple[str, ...]  # with a zero in some round
-    cause: str | None
-    withheld: tuple[str, ...] = ()  # since their duet did not hold
+    test: TestKey
+    # As a sentence calls it, and as the table does.
+    kind: str
+    words: str
 
 
-class Missing(NamedTuple):
-    status: Status
-    gaps: tuple[Gap, ...]
-    cells: tuple[int, ...]
-
-
-def find_missing(analysis: Analysis, excused: Collection[Result] = ()) -> Missing | None:
-    """Nothing is asked of the `excused`."""
+def _gaps(analysis: Analysis, excused: Collection[Result]) -> Iterator[Gap]:
+    """A rate that was not kept is a finding, which has its own topic."""
     info, grid = analysis.study.info, analysis.study.grid
-    excused = {*excused, *_free(analysis)}
-    known = [each for each in info.failures if (each.variant, each.test, each.threads) not in excused]
-
-    def names(flags: Flags) -> tuple[str, ...]:
-        return distinct(grid.tests[row].name for row in np.flatnonzero(flags))
-
-    # What the kernel's kills alone took away is told with them.
-    killed = {failure.variant for failure in info.failures if failure.kind == "memory"}
-    gaps = []
-    for variant, values, withheld in zip(grid.variants, grid.of(grid.metric), grid.withheld, strict=True):
-        asked = np.array(
-            [(variant, test.name, test.threads) not in excused for test in grid.tests], dtype=bool
-        )
-        failures = [each for each in known if each.variant == variant and each.kind != "memory"]
-        broken = [each for each in failures if each.kind == "check" and each.test in names(withheld)]
-        causes = [each.cause for each in failures if each not in broken] + [each.cause for each in broken]
-        if variant in killed and not causes and not (values <= 0).any():
-            continue
-        # A rate that was not kept is a finding, which has its own topic.
-        behind = grid.behind[grid.variant_index[variant]]
-        rounds = np.where(behind, len(grid.rounds), (~np.isnan(values)).sum(axis=1))
+    values, failed = grid.of(grid.metric), {failure.variant for failure in info.failures}
+    counts, zeros = (~np.isnan(values)).sum(axis=2).tolist(), (values <= 0).sum(axis=2).tolist()
+    for (at, variant), (row, test) in product(enumerate(grid.variants), enumerate(grid.tests)):
+        rounds, zero = counts[at][row], zeros[at][row]
         # Imported repetitions come in any number; only a plan can be fallen short of.
-        has_plan = bool(causes) or (info.status in ("running", "interrupted") and not analysis.run.search)
-        planned = has_plan * np.array([_planned_rounds(info, variant, test) for test in grid.tests])
-        gap = Gap(
-            variant,
-            nothing=not rounds.any() and not withheld.any(),
-            absent=names((rounds == 0) & ~withheld & asked),
-            short=names((rounds > 0) & (rounds < planned)),
-            zero=names((values <= 0).any(axis=1) & asked),
-            cause=causes[0] if causes else None,
-            withheld=names(withheld),
-        )
-        if gap.nothing or gap.absent or gap.short or gap.zero or gap.cause:
-            gaps.append(gap)
-    cells = tuple(
-        index
-        for index, cell in enumerate(analysis.cells)
-        if cell.reason not in (None, FELL_BEHIND)
-        and excused.isdisjoint([result_of(cell), result_of(cell, cell.base)])
-    )
-    gaps.sort(key=lambda gap: (not gap.cause, not gap.nothing))
-    status = "complete" if is_only_out_of_time(analysis.run) else info.status
-    unfinished = status in ("running", "interrupted")
-    unexplained = not killed and (cells or (status == "partial" and (known or not info.failures)))
-    return Missing(status, tuple(gaps), cells) if gaps or unfinished or unexplained else None
+        has_plan = variant in failed or (info.status in _STATUS and not analysis.run.search)
+        if (variant, test.name, test.threads) in excused:
+            continue
+        if grid.withheld[at, row]:
+            yield Gap(variant, test, _WITHHELD, f"No ratio: {BROKEN}")
+        elif zero:
+            yield Gap(
+                variant,
+                test,
+                _ZERO,
+                f"A result of 0 in {zero} of {plural(rounds, 'round')}, which has no ratio",
+            )
+        elif not rounds and not grid.behind[at, row]:
+            yield Gap(variant, test, _ABSENT, "No result")
+        elif (
+            has_plan
+            and not grid.behind[at, row]
+            and rounds < (planned := _planned_rounds(info, variant, test))
+        ):
+            yield Gap(variant, test, "rounds missing", f"{planned - rounds} of {planned} rounds")
 
 
 def _free(analysis: Analysis) -> set[Result]:
@@ -148,148 +105,103 @@ def _planned_rounds(info: RunInfo, variant: str, test: TestKey) -> int:
     return sum(variant in order and (n in own or n not in chosen) for n, order in enumerate(info.order, 1))
 
 
-def tell(analysis: Analysis) -> Said:
-    if finding := find_missing(analysis):
-        yield Place.DOUBT, say_missing(analysis, finding)
-
-
-def say_missing(analysis: Analysis, finding: Missing) -> Sentence:
-    alike: dict[Gap, list[str]] = defaultdict(list)
-    for gap in finding.gaps:
-        if not gap.withheld or gap.absent or gap.short or gap.zero:
-            alike[gap._replace(variant="")].append(gap.variant)
-    statements = [_gap(analysis, gap, variants) for gap, variants in list(alike.items())[:_MOST_GAPS]]
-    if withheld := [gap for gap in finding.gaps if gap.withheld]:
-        statements.append(_withheld(analysis, withheld, told=list(alike)))
-    if len(alike) > _MOST_GAPS:
-        statements.append(text("Results are also incomplete for ", Span("other variants", MISSING), "."))
-    apart = [cell.test for cell in analysis.cells if cell.reason == NO_SHARED_ROUND]
-    if apart:
-        where = some_tests(analysis, list(dict.fromkeys(apart)), most=3)
-        statements.append(text("On ", where, ", the two sides ", Span("share no round", MISSING), "."))
-    if finding.status in _STATUS:
-        statements.insert(0, text("The run ", Span(_STATUS[finding.status], MISSING), "."))
-    elif not statements:
-        statements.append(text("Some results are ", Span("missing", MISSING), "."))
-    if len(analysis.variants) > 1 and not any(cell.ratio for cell in analysis.cells):
-        statements.append(text("Nothing could be compared."))
-    return sentence("caveat", *statements, cells=finding.cells)
-
-
-def _withheld(analysis: Analysis, gaps: Sequence[Gap], told: Sequence[Gap]) -> Text:
-    tests = list(dict.fromkeys(test for gap in gaps for test in gap.withheld))
-    where = some_tests(analysis, tests, most=3)
-    whose = (
-        text(" for ", listed([gap.variant for gap in gaps], 3)) if len(gaps) < len(analysis.variants) else []
+def find(analysis: Analysis, excused: Collection[Result] = ()) -> Iterator[Finding]:
+    """Nothing is asked of the `excused`."""
+    info, excused = analysis.study.info, {*excused, *_free(analysis)}
+    failures = [each for each in info.failures if (each.variant, each.test, each.threads) not in excused]
+    gaps, status = (
+        list(_gaps(analysis, excused)),
+        "complete" if is_only_out_of_time(analysis.run) else info.status,
     )
-    causes = [gap.cause for gap in gaps if gap.cause not in (each.cause for each in told)]
-    cause = f" {_cause(causes[0])}" if causes else ""
-    broken = Span("did not hold", MISSING)
-    return text("The duet ", broken, whose, " on ", where, ", so there is no verdict there.", cause)
+    cells = [
+        index
+        for index, cell in enumerate(analysis.cells)
+        if cell.reason not in (None, FELL_BEHIND)
+        and excused.isdisjoint([result_of(cell), result_of(cell, cell.base)])
+    ]
+
+    def caveat(template: str, link: str, cause: str = "", **facts: object) -> Finding:
+        facts |= {
+            "link": Span(link, MISSING),
+            "cause": closed(shorten(cause, _LONGEST_CAUSE, placeholder="…")),
+        }
+        return found(
+            "caveat", Place.DOUBT, Wordings(template, then=cause and "{cause}"), cells=cells, facts=facts
+        )
+
+    told = [caveat("The run {link}.", _STATUS[status])] if status in _STATUS else []
+    withheld = [gap for gap in gaps if gap.kind == _WITHHELD]
+    broken = [f for f in failures if f.kind == "check" and f.test in {gap.test.name for gap in withheld}]
+    others = [each for each in failures if each not in broken]
+    lacking = grouped(analysis.variants, lambda variant: _lack(analysis, variant, gaps, others))
+    for lack in sorted(filter(None, lacking), key=lambda each: (not each.cause, not each.has_nothing)):
+        template, link = _LACKS if lack.tests else "{who} had {link}.", "a failure"
+        if lack.has_nothing:
+            template, link = "{who} {who:has|have} {link}.", "no results"
+        parts = [
+            {"what": Span(kind, MISSING), "tests": some_tests(analysis, own)} for kind, own in lack.tests
+        ]
+        told.append(caveat(template, link, lack.cause, who=Who(lacking[lack]), lacks=parts))
+    if withheld:
+        where = scope_of(analysis, [(gap.variant, gap.test.name) for gap in withheld])
+        told.append(caveat(_BROKEN_DUET, "did not hold", "".join(each.cause for each in broken[:1]), **where))
+    if apart := distinct(cell.test for cell in analysis.cells if cell.reason == NO_SHARED_ROUND):
+        told.append(caveat(_APART, "share no round", tests=some_tests(analysis, apart)))
+    is_unexplained = cells or (status == "partial" and (failures or not info.failures))
+    if not told and is_unexplained and all(each.kind != "memory" for each in info.failures):
+        told.append(caveat("Some results are {link}.", "missing"))
+    yield from told[:_MOST_TOLD]
+    yield from (each._replace(place=Place.BACKGROUND) for each in told[_MOST_TOLD:])
+    if told and len(analysis.variants) > 1 and not any(cell.ratio for cell in analysis.cells):
+        yield found("caveat", Place.DOUBT, "Nothing could be compared.")
 
 
-def _cause(cause: str | None) -> str:
-    return closed(shorten(cause, _LONGEST_CAUSE, placeholder="…")) if cause else ""
+class _Lack(NamedTuple):
+    has_nothing: bool
+    # Each kind of gap, with the names of its tests.
+    tests: tuple[tuple[str, tuple[str, ...]], ...]
+    cause: str
 
 
-def _gap(analysis: Analysis, gap: Gap, variants: list[str]) -> Text:
-    lacks: list[Part] = []
-    if gap.nothing:
-        lacks.append(Span("no results", MISSING))
-    else:
-        for tests, what in (
-            (gap.absent, "results missing"),
-            (gap.short, "rounds missing"),
-            (gap.zero, "zeros, which enter no ratio,"),
-        ):
-            lacks += (
-                [text(Span(what, MISSING), " for ", some_tests(analysis, tests, most=3))] if tests else []
-            )
-    cause = _cause(gap.cause)
-    who = text(all_called(analysis, variants, 3), " has " if len(variants) == 1 else " have ")
-    if not lacks:
-        return text(all_called(analysis, variants, 3), " had ", Span("a failure", MISSING), f". {cause}")
-    return text(who, listed(lacks), ".", f" {cause}" if cause else "")
+def _lack(analysis: Analysis, variant: str, gaps: Sequence[Gap], failures: Sequence[Failure]) -> _Lack | None:
+    own = grouped(
+        (gap for gap in gaps if gap.variant == variant and gap.kind != _WITHHELD), lambda gap: gap.kind
+    )
+    failed = [each for each in failures if each.variant == variant]
+    cause = next((each.cause for each in failed if each.kind != "memory"), "")
+    has_nothing = len(own.get(_ABSENT, [])) == len(analysis.tests)
+    # What the kernel's kills alone took away is told with them.
+    if not (own or cause or has_nothing) or (failed and not cause and _ZERO not in own):
+        return None
+    tests = tuple((kind, distinct(gap.test.name for gap in same)) for kind, same in own.items())
+    return _Lack(has_nothing, tests, cause)
 
 
 def write(page: Page) -> Iterator[str]:
-    info = page.info
-    if info.status in _UNFINISHED and not is_only_out_of_time(page.run):
+    info, analysis = page.info, page.analysis
+    if info.status in _STATUS and not is_only_out_of_time(page.run):
         cure = "Repeating its command" if page.run.search else "`benchreport run --resume`"
-        yield f"The run {_UNFINISHED[info.status]}. {cure} finishes it."
-    gaps = list(_gaps(page))
-    if gaps:
-        yield md.table(["Variant", "What is missing", "Tests"], gaps, text_columns=None)
-    elif not page.analysis.values and not info.failures:
-        yield "The run holds no measurements, and no reason was recorded."
-    elif info.status == "partial" and not info.failures:
-        yield "The run is marked as partial, but no failure was recorded."
-    failures = grouped(info.failures, lambda failure: (failure.variant, failure.kind, failure.cause))
-    reports = [md.join(_failure(page, members)) for members in failures.values()]
-    yield from reports[:_OPEN_FAILURES]
-    if rest := reports[_OPEN_FAILURES:]:
-        yield md.fold(plural(len(rest), "more failure"), *rest)
-
-
-def _gaps(page: Page) -> Iterator[list[str]]:
-    analysis = page.analysis
-    reasons = {
-        (cell.variant, cell.test, cell.threads): cell.reason
-        for cell in reversed(analysis.cells)
-        if cell.verdict == "unavailable" and analysis.values.get((cell.base, cell.test, cell.threads))
-    }
-    withheld = {
-        (variant, cell.test, cell.threads)
+        yield f"The run {_STATUS[info.status]}. {cure} finishes it."
+    gaps = [*_gaps(analysis, _free(analysis))]
+    gaps += [
+        Gap(cell.variant, TestKey(*cell[2:5]), "", f"No ratio: {cell.reason}")
         for cell in analysis.cells
-        if cell.reason == BROKEN
-        for variant in (cell.variant, cell.base)
-    }
-    free = _free(analysis)
-    for variant in analysis.variants:
-        problems: dict[str, list[str]] = {}
-        for test in analysis.tests:
-            key = variant, test.name, test.threads
-            values = page.repetitions[analysis.metric].get(key)
-            planned = _planned_rounds(page.info, variant, test)
-            if key in free:
-                continue
-            if key in withheld and key not in analysis.values:
-                problem = f"No ratio: {BROKEN}"
-            elif key not in analysis.values and values and is_latency(analysis.metric):
-                problem = f"No latency: {FELL_BEHIND}"
-            elif not values:
-                problem = "No result"
-            elif zeros := values.count(0):
-                problem = "A result of 0" + (
-                    f" in {zeros} of {len(values)} rounds" if len(values) > 1 else ""
-                )
-                problem += ", which has no ratio"
-            elif key in reasons:
-                problem = f"No ratio: {reasons[key]}"
-            # An import has no plan to fall short of.
-            elif len(values) < planned and page.info.origin == "measured":
-                problem = f"{planned - len(values)} of {planned} rounds"
-            else:
-                continue
-            problems.setdefault(problem, []).append(page.label(test))
-        for problem, tests in problems.items():
-            name = f"{variant} (base)" if variant in analysis.bases and analysis.comparisons else variant
-            everything = len(tests) == len(analysis.tests) > 1
-            yield [md.escape(name), md.escape(problem), "all" if everything else md.escape("; ".join(tests))]
+        if cell.reason in (NO_SHARED_ROUND, FELL_BEHIND)
+    ]
+    rows = []
+    for (variant, words), same in grouped(gaps, lambda gap: (gap.variant, gap.words)).items():
+        tests = distinct(page.label(gap.test) for gap in same)
+        name = f"{variant} (base)" if variant in analysis.bases and analysis.comparisons else variant
+        rows.append([name, words, "all" if len(tests) == len(analysis.tests) > 1 else "; ".join(tests)])
+    if rows:
+        yield md.table(["Variant", "What is missing", "Tests"], rows, text_columns=None)
+    elif not info.failures and (info.status == "partial" or not analysis.values):
+        yield "Results are missing, and no reason was recorded."
+    for (variant, kind, cause), own in grouped(info.failures, lambda f: (f.variant, f.kind, f.cause)).items():
+        yield md.warning(md.escape(f"{variant} {_KINDS[kind]} {scope(page, own)}".rstrip()), md.escape(cause))
+        if log := next((failure.log.rstrip() for failure in own if failure.log.strip()), None):
+            name, tail = f"logs/{page.anchor('log', variant)}.txt", "\n".join(log.split("\n")[-_LOG_LINES:])
+            yield md.fold("The end of the log", page.listing(name, tail))
 
 
-def _failure(page: Page, members: list[Failure]) -> Iterator[str]:
-    first = members[0]
-    where = scope(page, members)
-    yield md.warning(
-        f"{md.escape(first.variant)} {_KINDS[first.kind]} {where}".rstrip(),
-        md.escape(first.cause),
-    )
-    if log := next((failure.log for failure in members if failure.log.strip()), None):
-        tail = "\n".join(log.rstrip().split("\n")[-_LOG_LINES:])
-        yield md.fold(
-            "The end of the log", page.listing(f"logs/{page.anchor('log', first.variant)}.txt", tail)
-        )
-
-
-TOPICS = [Topic(150, "missing", "What is missing", write, tell)]
+TOPICS = [Topic(150, "missing", "What is missing", write, find)]

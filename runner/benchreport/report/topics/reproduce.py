@@ -1,14 +1,13 @@
 """The experiment, the command that repeats it, and the data."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from benchreport.analysis.model import Cell
 from benchreport.passwords import STAND_IN
 from benchreport.report import markdown as md
 from benchreport.report.page import Page
 from benchreport.report.topic import Topic
-from benchreport.results.csv_format import format_measurements, records_csv
+from benchreport.results.csv_format import format_measurements
 
 _OPEN_LINES = 40
 
@@ -21,11 +20,7 @@ def write(page: Page) -> Iterator[str]:
         whose = " of the two ends" if page.run.search else ""
         downloads.append(f"{page.download('measurements.csv', text)} has every measurement{whose}")
     if any(cell.ratio for cell in page.analysis.cells):
-        text = records_csv(Cell._fields, [*page.analysis.cells, *_means(page)])
-        downloads.append(
-            f"{page.download('ratios.csv', text)} has every ratio, interval and verdict. "
-            "Its rows with no test are geometric means"
-        )
+        downloads.append(f"{md.link('ratios.csv', 'ratios.csv')} has every ratio that has a verdict")
     if info.experiment:
         import tomlkit
 
@@ -45,15 +40,6 @@ def write(page: Page) -> Iterator[str]:
         )
     if info.benchreport:
         yield md.aside(f"{info.origin.capitalize()} with benchreport {md.escape(info.benchreport)}.")
-
-
-def _means(page: Page) -> Iterator[Sequence[object]]:
-    """As rows among the cells. That of all the tests has no group, and leaves out those past the peak."""
-    for each in page.analysis.comparisons if len(page.analysis.tests) > 1 else ():
-        for group in (*(group for group in each.groups if group.group or group.threads), each.overall):
-            if group.ratio:
-                figures = group.ratio, group.low, group.high, group.verdict
-                yield (*group[:2], "", group.group, group.threads, *figures, None, group.past_peak, None)
 
 
 def _experiment(page: Page, text: str) -> Iterator[str]:

@@ -1,32 +1,19 @@
 """Throughput as threads are added, and where it collapses."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterator
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import size
 from benchreport.analysis.scaling import Curve
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, parted_table
 from benchreport.report.numbers import format_ratio, format_value, plural
 from benchreport.report.page import Page
-from benchreport.report.sentences import (
-    CellLink,
-    SectionLink,
-    Span,
-    Text,
-    all_called,
-    amount,
-    called,
-    cell_name,
-    joined,
-    listed,
-    sentence,
-    text,
-    wording,
-)
-from benchreport.report.topic import Place, Said, Topic, is_quiet
+from benchreport.report.sentences import CellLink, Change, SectionLink, Span, Who
+from benchreport.report.topic import Topic, is_quiet
 from benchreport.results.grouping import grouped
 
 # Shares of the peak. A curve that has not collapsed need not have held.
@@ -34,8 +21,13 @@ _HOLDING = 0.95
 _STEEP = 0.7
 _SCALING = SectionLink("scaling")
 _CHARTED = 6
-_OPEN_ROWS = 12
-_MOST_ROWS = 300
+
+_LOPSIDED = "{who} {gets} {amount} {than} {base} on {test}, where only {fallen} is past its peak."
+_FALLS = (
+    "Past {after} {after:thread|threads}, throughput {falls} on {tests} in {who}{holding: but not in {who}}"
+    "{others:, and it falls on {count} more {count:test|tests} too}."
+)
+_LEFT_OUT = "Results past a peak are left out of the counts, since slower code can look faster there."
 
 
 class Fall(NamedTuple):
@@ -63,57 +55,39 @@ def find_falls(analysis: Analysis) -> dict[str, Fall]:
     return dict(sorted(falls.items(), key=lambda item: (not item[1].holding, item[1].after)))
 
 
-def tell(analysis: Analysis) -> Said:
+def find(analysis: Analysis) -> Iterator[Finding]:
     if not (falls := find_falls(analysis)):
         return
     cells, curves = analysis.cells, analysis.curves
-    steep = any(c.points[threads] < _STEEP * c.points[c.peak] for c in curves for threads in c.collapsed)
-    statements = [
-        text(
-            "Throughput ",
-            Span("collapses" if steep else "drops", _SCALING),
-            " ",
-            _where(analysis, falls),
-            ".",
-        )
-    ]
     past = [index for index, cell in enumerate(cells) if cell.past_peak]
     held = {(test, variant) for test, fall in falls.items() for variant in fall.holding}
     lopsided = [i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & held]
     if lopsided:
-        cell, info = cells[widest := max(lopsided, key=lambda index: size(cells[index]))], analysis.study.info
-        change = amount(
-            wording(analysis.metric), cell.ratio, CellLink(widest), called(info, cell.base, cell.variant)
+        widest = max(lopsided, key=lambda index: size(cells[index]))
+        change = Change(cells[widest], CellLink(widest))
+        is_loss, cell = analysis.is_loss(change.result), change.result
+        yield found(
+            "collapse",
+            Place.LEAD if is_quiet(analysis) else Place.LOSS,
+            _LOPSIDED,
+            change,
+            losses=[change] if is_loss else [],
+            fallen=Who(name for name in cell[:2] if (cell.test, name) not in held),
         )
-        who = f"{called(info, cell.variant)} gets "
-        said = text(who, change, f" on {cell_name(analysis, cell)}, where only one of them is past its peak.")
-        yield Place.LEAD if is_quiet(analysis) else Place.LOSS, sentence("collapse", said, cells=[widest])
-    if past:
-        left_out = Span("past a peak", _SCALING)
-        statements[:0] = [
-            text(
-                "Results ", left_out, " are left out of the counts, since slower code can look faster there."
-            )
-        ]
-    yield Place.DOUBT if past else Place.DETAIL, sentence("collapse", *statements, cells=past)
-
-
-def _where(analysis: Analysis, falls: dict[str, Fall]) -> Text:
-    alike = grouped(falls, falls.__getitem__)
-    clauses = []
-    for fall, tests in list(alike.items())[:2]:
-        if len(fall.fallen) == len(analysis.variants) > 1:
-            who = text("every variant")
-        elif len(fall.fallen) > 3:
-            who = text(f"{len(fall.fallen)} of {len(analysis.variants)} variants")
-        else:
-            who = all_called(analysis, fall.fallen)
-        holding = text(", but not for ", all_called(analysis, fall.holding, 3)) if fall.holding else []
-        where = f"past {plural(fall.after, 'thread')}"
-        clauses.append(text("on ", listed(tests, 3), " ", where, " for ", who, holding))
-    others = sum(len(tests) for tests in list(alike.values())[2:])
-    clauses += [text(f"on {plural(others, 'more test')}")] if others else []
-    return joined(clauses, ", and ")
+    steep = any(c.points[threads] < _STEEP * c.points[c.peak] for c in curves for threads in c.collapsed)
+    fall, tests = next(iter(grouped(falls, falls.__getitem__).items()))
+    yield found(
+        "collapse",
+        Place.DOUBT if past else Place.DETAIL,
+        Wordings(_FALLS, then=_LEFT_OUT if past else ""),
+        cells=past,
+        falls=Span("collapses" if steep else "drops", _SCALING),
+        tests=tests,
+        after=fall.after,
+        who="every variant" if len(fall.fallen) == len(analysis.variants) > 1 else Who(fall.fallen),
+        holding=[{"who": Who(fall.holding)}] if fall.holding else [],
+        others=[{"count": len(falls) - len(tests)}] if len(falls) > len(tests) else [],
+    )
 
 
 def write(page: Page) -> Iterator[str]:
@@ -127,40 +101,23 @@ def write(page: Page) -> Iterator[str]:
     caption = f"Threads (log scale) and {page.with_unit(page.metric_label)}"
     if len(tests) > len(charted):
         caption += f", for {len(charted)} of {len(tests)} tests: any that collapse, then some from each group"
-    yield page.line_chart(
-        "scaling chart", md.escape(f"{caption}."), panels, page.notable_first(), analysis.unit
+    yield page.line_chart("scaling chart", f"{caption}.", panels, page.notable_first(), analysis.unit)
+    counts = sorted({threads for curve in analysis.curves for threads in curve.points})
+    parts = {
+        test: [[curve.variant, *(_point(curve, threads) for threads in counts)] for curve in by_test[test]]
+        for test in (charted if page.large else tests)
+    }
+    yield parted_table(["Variant", *(plural(threads, "thread") for threads in counts)], parts)
+    yield md.aside(
+        f"Under each value is its ratio to that variant’s own peak. {PAST_PEAK} has clearly fallen."
     )
-
-    if sum(map(len, by_test.values())) > _MOST_ROWS:
-        collapsed = [test for test in tests if any(curve.collapsed for curve in by_test[test])]
-        tests = list(dict.fromkeys([*charted, *collapsed]))
-    curves = [curve for test in tests for curve in by_test[test]]
-    key = "Under each value is its ratio to that variant’s own peak."
-    if any(curve.collapsed for curve in curves):
-        key += f" {PAST_PEAK} has clearly fallen from that peak."
-    blocks = md.aside(key), _table(page, curves)
-    if len(curves) <= _OPEN_ROWS:
-        yield from blocks
-    else:
-        yield md.fold("The table" if len(tests) == len(by_test) else "The table for these tests", *blocks)
 
 
 def _most_telling_first(page: Page, by_test: dict[str, list[Curve]]) -> list[str]:
     group_of = {test.name: test.group for test in page.analysis.tests}
-    in_turn = [
-        test for turn in zip_longest(*grouped(by_test, group_of.get).values()) for test in turn if test
-    ]
+    in_turn = list(filter(None, chain(*zip_longest(*grouped(by_test, group_of.get).values()))))
     tests = in_turn if len(by_test) > _CHARTED else list(by_test)
     return sorted(tests, key=lambda test: not any(curve.collapsed for curve in by_test[test]))
-
-
-def _table(page: Page, curves: Sequence[Curve]) -> str:
-    counts = sorted({threads for curve in curves for threads in curve.points})
-    parts = [
-        (test, [[md.escape(c.variant), *(_point(c, threads) for threads in counts)] for c in members])
-        for test, members in grouped(curves, lambda curve: curve.test).items()
-    ]
-    return parted_table(["Variant", *(plural(threads, "thread") for threads in counts)], parts)
 
 
 def _point(curve: Curve, threads: int) -> str:
@@ -168,7 +125,7 @@ def _point(curve: Curve, threads: int) -> str:
         return NO_VALUE
     value, peak = curve.points[threads], curve.points[curve.peak]
     share = "peak" if threads == curve.peak or not peak else format_ratio(value / peak)
-    return f"{format_value(value)}{f' {PAST_PEAK}' if threads in curve.collapsed else ''} *{share}*"
+    return md.stacked(format_value(value) + (f" {PAST_PEAK}" if threads in curve.collapsed else ""), share)
 
 
-TOPICS = [Topic(90, "scaling", "Scaling", write, tell)]
+TOPICS = [Topic(90, "scaling", "Scaling", write, find)]

@@ -1,16 +1,17 @@
 """Tests during which throughput dropped out, which a mean over the test hides."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, found
 from benchreport.report.numbers import format_percent
 from benchreport.report.page import Page, timeline_panel
-from benchreport.report.sentences import SectionLink, Span, during_and_for, sentence, text
-from benchreport.report.topic import Place, Said, Topic, distinct, once_per_analysis
+from benchreport.report.sentences import SectionLink, Span
+from benchreport.report.topic import Topic, once_per_analysis
+from benchreport.report.topics.caveats import scope_of
 from benchreport.results.grouping import grouped
 
 _FEWEST_SAMPLES = 5
@@ -20,7 +21,8 @@ _STALLED = 0.5
 # One slow sample is a hiccup of the host, unless it is close to a full stop.
 _STOPPED = 0.1
 _CHARTED = 3
-_OPEN_ROWS = 10
+
+_STALLED_IN = "Throughput {link}{during: during {tests}}{only: in {who}}."
 
 
 class Stall(NamedTuple):
@@ -38,31 +40,26 @@ class Stall(NamedTuple):
 @once_per_analysis
 def _stalls(analysis: Analysis) -> list[Stall]:
     """The worst first."""
-    series: dict[tuple[str, str, int | None, int], list[float]] = defaultdict(list)
-    for sample in analysis.run.timeline:
-        if sample.metric == analysis.metric:
-            series[sample.variant, sample.test, sample.threads, sample.round].append(sample.value)
-    stalls = []
-    for key, rates in series.items():
+    samples, stalls = (each for each in analysis.run.timeline if each.metric == analysis.metric), []
+    for key, own in grouped(samples, lambda sample: sample[:4]).items():
+        rates = [sample.value for sample in own]
         usual = median([rate for rate in rates if rate > 0] or [0])
         if len(rates) < _FEWEST_SAMPLES or usual < _LOWEST_RATE:
             continue
         stalled, lowest = sum(rate < _STALLED * usual for rate in rates), min(rates) / usual
         if stalled > max(1, len(rates) / 100) or lowest < _STOPPED:
             stalls.append(Stall(*key, len(rates), stalled, lowest))
-    worst: dict[object, Stall] = {}
-    for stall in sorted(stalls, key=lambda stall: (-stall.stalled / stall.samples, stall.lowest)):
-        worst.setdefault((stall.variant, stall.test, stall.threads), stall)
-    return list(worst.values())
+    stalls.sort(key=lambda stall: (-stall.stalled / stall.samples, stall.lowest))
+    return [same[0] for same in grouped(stalls, lambda stall: stall[:3]).values()]
 
 
-def tell(analysis: Analysis) -> Said:
+def find(analysis: Analysis) -> Iterator[Finding]:
     if stalls := _stalls(analysis):
-        where = during_and_for(
-            analysis, distinct(s.variant for s in stalls), distinct(s.test for s in stalls)
+        link, scope = (
+            Span("stalled", SectionLink("stalls")),
+            scope_of(analysis, [stall[:2] for stall in stalls]),
         )
-        stalled = Span("stalled", SectionLink("stalls"))
-        yield Place.CAVEAT, sentence("caveat", text("Throughput ", stalled, where, "."))
+        yield found("caveat", Place.CAVEAT, _STALLED_IN, facts=scope, link=link)
 
 
 def write(page: Page) -> Iterator[str]:
@@ -75,19 +72,18 @@ def write(page: Page) -> Iterator[str]:
     if analysis.absolute and all(lines for _, lines in panels):
         variants = page.notable_first([stall.variant for stall in worst])
         caption = f"Over time: {page.with_unit(page.metric_label)}, in the rounds with the worst stalls."
-        yield page.line_chart("stalls chart", md.escape(caption), panels, variants, analysis.unit, "time")
+        yield page.line_chart("stalls chart", caption, panels, variants, analysis.unit, "time")
     rows = [
         [
-            md.escape(page.at(stall.test, stall.threads)),
-            md.escape(stall.variant),
-            str(stall.round),
-            f"{stall.stalled:,} of {stall.samples:,}",
-            format_percent(stall.lowest),
+            page.at(s.test, s.threads),
+            s.variant,
+            str(s.round),
+            f"{s.stalled:,} of {s.samples:,}",
+            format_percent(s.lowest),
         ]
-        for stall in stalls
+        for s in stalls
     ]
-    table = md.table(["Test", "Variant", "Round", "Stalled samples", "Lowest ÷ usual"], rows, text_columns=2)
-    yield table if len(rows) <= _OPEN_ROWS else md.fold("Every stall, the worst first", table)
+    yield md.table(["Test", "Variant", "Round", "Stalled samples", "Lowest ÷ usual"], rows, text_columns=2)
 
 
-TOPICS = [Topic(110, "stalls", "Stalls", write, tell)]
+TOPICS = [Topic(110, "stalls", "Stalls", write, find)]

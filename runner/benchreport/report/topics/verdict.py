@@ -1,44 +1,60 @@
-"""Did it regress? The answer in one sentence, which counts results so that no mean can hide a loss."""
+"""Did it regress? Results are named or counted, so that no mean can hide a loss."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Cell, changed, loss_bound
+from benchreport.analysis.model import Cell, Group, changed, loss_bound, size
 from benchreport.analysis.order import by_base, up_to_newest
-from benchreport.report.numbers import format_bound, format_value, plural
-from benchreport.report.sentences import (
-    FIRST_WORDS,
-    FigureLink,
-    Link,
-    Sentence,
-    Span,
-    Text,
-    amount,
-    called,
-    cell_name,
-    count_tests,
-    count_words,
-    interval,
-    is_factor,
-    is_loss,
-    joined,
-    magnitude,
-    mean_link,
-    sentence,
-    subject_name,
-    text,
-    together,
-    wording,
-)
-from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, tally_of
-from benchreport.report.topic import Place, Said, Topic, once_per_analysis
-from benchreport.report.topics.failed_work import hidden_losses
+from benchreport.analysis.tuning import find_tuning
+from benchreport.report.finding import Finding, Place, Wordings, found
+from benchreport.report.numbers import format_bound, format_value
+from benchreport.report.sentences import CellLink, Change, Facts, FigureLink, Span, Who, mean_of, unlike
+from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, share, tally_of
+from benchreport.report.topic import Topic, once_per_analysis
+from benchreport.report.topics.shortcuts import longest_test
+from benchreport.report.wording import is_factor, wording
 from benchreport.results.grouping import grouped
 
-MOST_CLAUSES = 3
+_MOST_TOLD = 2
 # A bound on the worst loss is news up to this many tolerances.
 _REASSURING = 2.5
+
+_ONE = Wordings("{who} {gets} {amount}{interval} {than} {base} on {test}.")
+_ONE_AND_GAINS = _ONE._replace(
+    long="{who} {gets} {amount}{interval} {than} {base} on {test}, but is {faster} on {gains}."
+)
+_ONE_AND_SAME = _ONE._replace(
+    long="{who} {gets} {amount}{interval} {than} {base} on {test}, and {has} {limit} on {others}."
+)
+_ONE_ALIKE = Wordings("{who} {get} {sizes:{size}} {way} {noun} {than} {base} on {test}.")
+_SEVERAL = Wordings(
+    "{who} is {adjective} than {base} on {share}, most of all on {test}: {amount}{interval}.",
+    all_clear="No regression: {who} is {faster} than {base} on {share}, and {gets} {amount} on {test}.",
+)
+_SEVERAL_ALIKE = Wordings(
+    "{who} are {adjective} than {base} on {share}, most of all on {test} in {first}: {amount}{interval}."
+)
+_ON_AVERAGE = "{who} {gets} {amount}{interval} {than} {base}, on average over {test}."
+_WITHIN = Wordings(
+    "In {measure}, {who} {who:is|are} {limit} of {base} on {share}.",
+    all_clear="No regression: {who} {who:is|are} {limit} of {base} on {share}{longest:, in up to {seconds}}.",
+)
+_NO_LOSS = Wordings(
+    "In {measure}, {who} {who:has|have} {limit} against {base} on {share}.",
+    all_clear="No regression: {who} {who:has|have} {limit} against {base} on {share}"
+    "{longest:, in up to {seconds}}.",
+)
+_BOUNDED = Wordings("{who} {who:loses|lose} {bound} in {measure} against {base}.")
+_UNSETTLED = Wordings(
+    "This run can't tell {who} from {base} in {measure}.",
+    "This run can't tell {who} from {base} in {measure}: {hidden} could hide in the noise.",
+)
+_TOO_SHORT = Wordings("This run can't tell {who} from {base}: with no long round, a late loss could hide.")
+_OTHERS = "{others} lose too, so {share} are losses against {bases}."
+_LARGEST = "The largest is on {test} in {who}: {amount}{interval}."
+_BEST = "{who} does best, with {amount}{interval} {than} {base} on average."
+_GAIN = "{who} gains most on {test}, with {amount}{interval} {than} {base}."
 
 
 @once_per_analysis
@@ -46,269 +62,193 @@ def find_tallies(analysis: Analysis) -> list[Tally]:
     return [tally_of(analysis, each) for each in by_base(analysis)[0]]
 
 
-def tell(analysis: Analysis) -> Said:
+def main_change(analysis: Analysis) -> Change[Cell] | None:
+    """The one that the verdict names."""
+    results = (
+        tally.results[kind] for tally in _in_order(analysis, find_tallies(analysis)) for kind in KINDS[:2]
+    )
+    return next(chain.from_iterable(results), None)
+
+
+def find(analysis: Analysis) -> Iterator[Finding]:
     if len(analysis.variants) == 1 and analysis.values:
-        yield Place.VERDICT, _alone(analysis)
+        yield _alone(analysis)
     if tallies := find_tallies(analysis):
-        first, *rest = _verdicts(analysis, tallies)
-        yield Place.VERDICT, first
-        yield from ((Place.DETAIL, each) for each in rest)
+        yield from _verdicts(analysis, tallies, is_main=not find_tuning(analysis))
     elif any(cell.ratio for cell in analysis.cells) and not any(analysis.values.values()):
-        yield Place.VERDICT, sentence("summary", "Nothing changes: every variant measures 0.")
+        yield found("summary", Place.VERDICT, "Nothing changes: every variant measures 0.")
     if second := [tally_of(analysis, each) for each in by_base(analysis)[1]]:
-        first, *rest = _verdicts(analysis, second)
-        whole = pooled(second)
-        # No other topic counts the losses against this base.
-        if any(link[0] not in first.cells for _, link in whole.results["worse"]):
-            drafts = [_together(analysis, second, whole, detail) for detail in (2, 1, 0)]
-            first, rest = _as_sentence(_fitting(drafts) or drafts[-1], second), [first, *rest]
-        yield Place.LOSS if whole.results["worse"] else Place.COMPARISON, first
-        yield from ((Place.BACKGROUND, each) for each in rest)
+        yield from _verdicts(analysis, second, is_main=False)
 
 
-def _verdicts(analysis: Analysis, tallies: Sequence[Tally]) -> Iterator[Sentence]:
-    """One that speaks of all the variants, or else of the newest release. Then those that it leaves out."""
-    newest = [each for each in tallies if each.variant in up_to_newest(analysis)[-1:]]
-    ordered = sorted(
-        tallies, key=lambda e: (e not in newest, -len(e.results["worse"]), not e.results["better"])
-    )
-    drafts = (
-        [answer(analysis, ordered, detail) for detail in (2, 1, 0)] if len(tallies) <= MOST_CLAUSES else []
-    )
-    if fitting := _fitting(drafts):
-        yield _as_sentence(fitting, tallies)
-        return
-    if newest or len(tallies) == 1:
-        yield say_verdict(analysis, ordered[0])
+def _worst(tally: Tally) -> float:
+    """The size of its worst loss, or 0."""
+    sizes = [size(each.result) for each in tally.results["worse"]]
+    return max(sizes or [size(each) for each in tally.means if each.verdict == "worse"], default=0)
+
+
+def _in_order(analysis: Analysis, tallies: Sequence[Tally]) -> list[Tally]:
+    """Those that lose, then those that gain. Among them the newest release, and then the most changed."""
+    newest = up_to_newest(analysis)[-1:]
+
+    def rank(tally: Tally) -> tuple[object, ...]:
+        gain = max((size(each.result) for each in tally.results["better"]), default=0)
+        sizes = _worst(tally), gain, len(tally.means), len(tally.results["open"])
+        return bool(tally.results["worse"]), bool(_worst(tally)), tally.variant in newest, sizes
+
+    return sorted(tallies, key=rank, reverse=True)
+
+
+def _verdicts(analysis: Analysis, tallies: Sequence[Tally], *, is_main: bool) -> Iterator[Finding]:
+    """Variants that fare alike share a sentence. Of too many that lose or gain, the foremost has one."""
+    kinds: list[list[Tally]] = []
+    for same in grouped(_in_order(analysis, tallies), lambda each: _likeness(analysis, each)).values():
+        is_too_many = len(same) > _MOST_TOLD and (same[0].results["worse"] or same[0].results["better"])
+        kinds += [[each] for each in same] if is_too_many else [same]
+    losing = [same for same in kinds if same[0].results["worse"]]
+    gaining = [same for same in kinds if same[0].results["better"] and not _worst(same[0])]
+    told, covered = [], losing[1:] if len(losing) > _MOST_TOLD else []
+    if covered:
+        whole, bases = pooled(tallies), Who(dict.fromkeys(each.base for each in tallies))
+        losses = whole.results["worse"]
+        wordings = Wordings(_OTHERS, then="" if losses[0] in losing[0][0].results["worse"] else _LARGEST)
+        facts = {
+            "others": _who(analysis, chain(*covered)),
+            "bases": bases,
+            "share": share(analysis, whole, "worse"),
+        }
+        told.append(
+            found(
+                "regression",
+                Place.LOSS,
+                wordings,
+                losses[0],
+                cells=_places(losses),
+                losses=losses,
+                facts=facts,
+            )
+        )
+    if sum(map(len, gaining)) > _MOST_TOLD and (best := _best(analysis, [*chain(*gaining)])):
+        covered += gaining
+        told.append(found("summary", Place.EXCEPTION, _BEST, best, cells=best.result.cells))
+    own = [verdict(analysis, same, _place(same[0])) for same in kinds if same not in covered]
+    told = told + own if kinds[0] in covered else own + told
+    if losing and (gains := losing[0][0].results["better"]):
+        told.append(found("improvement", Place.DETAIL, _GAIN if gains[1:] else _ONE, gains[0]))
+    if is_main:
+        yield from [told[0]._replace(place=Place.VERDICT), *told[1:]]
     else:
-        whole = pooled(tallies)
-        drafts = [
-            _best(analysis, tallies, whole),
-            *(_together(analysis, tallies, whole, n) for n in (2, 1, 0)),
-        ]
-        yield _as_sentence(_fitting(drafts) or drafts[-1], tallies)
-    if len(tallies) <= MOST_CLAUSES:
-        yield from (say_verdict(analysis, each) for each in ordered[bool(newest) or len(tallies) == 1 :])
+        yield from (each if each.losses else each._replace(place=Place.BACKGROUND) for each in told)
 
 
-def say_verdict(analysis: Analysis, tally: Tally, kind: str = "summary") -> Sentence:
-    drafts = [answer(analysis, [tally], detail) for detail in (2, 1, 0)]
-    return _as_sentence(_fitting(drafts) or drafts[-1], [tally])._replace(kind=kind)
+def _place(tally: Tally) -> Place:
+    if _worst(tally):
+        return Place.LOSS
+    if tally.results["better"] or tally.means:
+        return Place.EXCEPTION
+    # What is left unsettled has a finding of its own.
+    return Place.BACKGROUND if tally.results["open"] else Place.DETAIL
 
 
-def _fitting(drafts: Sequence[Text]) -> Text | None:
-    # A factor beside a percentage is easily misread.
-    plain = (each for each in drafts if not {"×", "%"} <= {letter for span in each for letter in span.text})
-    return next((each for each in plain if 0 < count_words(each) <= FIRST_WORDS), None)
+def _likeness(analysis: Analysis, tally: Tally) -> object:
+    """The tests that it changes, and how. A release that changes any is told alone."""
+    changes = tally.results["worse"] or tally.results["better"]
+    if tally.means or (changes and up_to_newest(analysis)):
+        return tally[:2]
+    tests = frozenset((each.result[2:5], analysis.is_loss(each.result)) for each in changes)
+    how = is_factor(changes[0].result.ratio) if changes else bool(tally.results["open"])
+    return tally.base, tally.total, tests, how
 
 
-def _as_sentence(statement: Text, tallies: Sequence[Tally]) -> Sentence:
-    links = (link for tally in tallies for own in tally.results.values() for _, link in own)
-    return sentence("summary", statement, cells=sorted(link[0] for link in links if isinstance(link[0], int)))
+def _who(analysis: Analysis, tallies: Iterable[Tally]) -> Who:
+    return Who(sorted((each.variant for each in tallies), key=analysis.variants.index))
 
 
-def answer(analysis: Analysis, tallies: Sequence[Tally], detail: int) -> Text:
-    """Like variants share a clause. `detail` 1 leaves out the sizes, and 0 the lesser counts too."""
-    info = analysis.study.info
-
-    def predicate(tally: Tally, base: str = "it", several: bool = False) -> Text:
-        return _Predicate(analysis, tally, base, several=several, detail=detail).text()
-
-    alike = list(grouped(tallies, lambda each: (each.base, *(s.text for s in predicate(each)))).values())
-    named = [sorted((each.variant for each in same), key=analysis.variants.index) for same in alike]
-    clauses, bases, opener = [], set(), named[0][0]
-    for (first, *others), names in zip(alike, named, strict=True):
-        who = together([called(info, name, opener * (name != opener)) for name in names])
-        base = "" if first.base in bases else called(info, first.base, opener)
-        bases.add(first.base)
-        clauses.append(text(who, " ", predicate(first, base, bool(others))))
-    # Beside a loss that another bullet tells, "No regression" would read as a contradiction.
-    lost = any(cell.verdict == "worse" for cell in analysis.cells) or hidden_losses(analysis)
-    if not lost and all(len(each.results["same"]) == each.total and not each.single for each in tallies):
-        return text("No regression: ", joined(clauses, "; "), ".")
-    return text(joined(clauses, "; "), ".")
-
-
-def _together(analysis: Analysis, tallies: Sequence[Tally], whole: Tally, detail: int) -> Text:
-    predicate = _Predicate(analysis, whole, _base_of(analysis, tallies), several=True, detail=detail)
-    return text(f"The other {plural(len(tallies), 'variant')} ", predicate.text(), ".")
-
-
-def _base_of(analysis: Analysis, tallies: Sequence[Tally]) -> str:
-    one = len({each.base for each in tallies}) == 1
-    return called(analysis.study.info, tallies[0].base) if one else "their bases"
-
-
-def _best(analysis: Analysis, tallies: Sequence[Tally], whole: Tally) -> Text:
-    """Of many variants, the one with the best mean, and how many results lost."""
+def _best(analysis: Analysis, tallies: Sequence[Tally]) -> Change[Group] | None:
     among = {each[:2] for each in tallies}
     means = [each.overall for each in analysis.comparisons if each[:2] in among]
-    gains = [g for g in means if changed(g, analysis.tolerance) and not is_loss(analysis, g.ratio)]
-    if not gains:
-        return []
-    best = (max if analysis.better == "higher" else min)(gains, key=lambda group: group.ratio or 1)
-    words, info = wording(analysis.metric), analysis.study.info
-    gain = amount(words, best.ratio, mean_link(best), called(info, best.base, best.variant))
-    average = " on average" if len(best.cells) > 1 else ""
-    opening = text(f"{called(info, best.variant)} leads {len(tallies) + 1} variants, with ", gain, average)
-    if not (lost := len(whole.results["worse"])):
-        return text(opening, ".")
-    share = Span(f"{lost:,} of {whole.total:,} results", whole.link("worse"))
-    return text(opening, "; ", share, f" {'are' if lost > 1 else 'is'} {words.worse}.")
+    gains = [each for each in means if changed(each, analysis.tolerance) and not analysis.is_loss(each)]
+    return mean_of(max(gains, key=size)) if gains else None
 
 
-class _Predicate:
-    """What follows the names of some variants. `base` is empty where an earlier clause has named it."""
-
-    def __init__(self, analysis: Analysis, tally: Tally, base: str, *, several: bool, detail: int) -> None:
-        self._analysis, self._tally, self._base, self._detail = analysis, tally, base, detail
-        self._words, self._several = wording(analysis.metric), several
-        self._is = self._verb("measures" if tally.single else "is")
-
-    def text(self) -> Text:
-        results = self._tally.results
-        moved: list[Kind] = [kind for kind in KINDS[:2] if results[kind]]
-        if moved:
-            return self._one(*results[moved[0]][0]) if self._tally.total == 1 else self._counts(moved)
-        if self._tally.means:
-            return self._on_average()
-        if results["open"]:
-            return self._unsettled()
-        within = Span(sameness(self._analysis, self._tally), self._tally.link("same"))
-        if self._tally.one_sided:
-            share = self._share("same")
-            share = (
-                share._replace(text=re.sub(r"^all ", "any of ", share.text))
-                if self._tally.total > 1
-                else share
-            )
-            return text(f"{self._verb('has')} ", within, self._with_base("against"), " on ", share)
-        return text(f"{self._is} ", within, self._with_base("of"), " on ", self._share("same"))
-
-    def _verb(self, singular: str) -> str:
-        return {"is": "are", "has": "have"}.get(singular, singular[:-1]) if self._several else singular
-
-    def _with_base(self, preposition: str) -> str:
-        return f" {preposition} {self._base}" if self._base else ""
-
-    def _share(self, kind: Kind) -> Span:
-        tally, count = self._tally, len(self._tally.results[kind])
-        if tally.total == 1:
-            return Span(cell_name(self._analysis, tally.results[kind][0][0]))
-        whole = count_tests(self._analysis, tally.total) if tally.variant else plural(tally.total, "result")
-        if count < tally.total:
-            return Span(self._whole_group(kind) or f"{count:,} of {whole}", tally.link(kind))
-        return Span(f"both {whole.partition(' ')[2]}" if count == 2 else f"all {whole}", tally.link(kind))
-
-    def _whole_group(self, kind: Kind) -> str:
-        """Such as "both write tests", if those are just the results of this kind."""
-        analysis, cells = self._analysis, [cell for cell, _ in self._tally.results[kind]]
-        group = cells[0].group
-        is_whole = {cell[2:5] for cell in cells} == {test for test in analysis.tests if test.group == group}
-        if not (self._tally.variant and group and is_whole and cells[1:]):
-            return ""
-        count, noun = count_tests(analysis, len(cells)).split()
-        return f"{'both' if len(cells) == 2 else f'all {count}'} {group} {noun}"
-
-    def _one(self, cell: Cell, link: Link) -> Text:
-        change = amount(self._words, cell.ratio, link, self._base, named=bool(self._base))
-        where = f" on {cell_name(self._analysis, cell)}" if self._base else ""
-        return text(
-            f"{self._verb(self._words.verb)} ",
-            change,
-            where,
-            interval(cell, link) if self._detail > 1 else [],
-        )
-
-    def _counts(self, moved: Sequence[Kind]) -> Text:
-        tally, words = self._tally, self._words
-        adjective = {"worse": words.worse, "better": words.better}
-        lead = f"{self._is} {adjective[moved[0]]}"
-        if words.less == "lower" and words.worse == "worse":
-            higher = (moved[0] == "worse") == (self._analysis.better == "lower")
-            lead = f"{self._verb('has')} {words.more if higher else words.less} {words.noun}"
-        share = self._share(moved[0])
-        parts = [
-            text(lead, self._with_base("than"), " on ", share, self._by(moved[0]) if not moved[1:] else [])
-        ]
-        others: dict[Kind, str] = {kind: adjective[kind] for kind in moved[1:]}
-        if self._detail:
-            others |= {"same": sameness(self._analysis, tally), "open": "unsettled"}
-            if tally.one_sided:
-                others |= {"same": f"{self._verb('has')} {others['same']}", "open": f"{self._is} unsettled"}
-        # After "both write tests", a bare count would seem to be of those.
-        after_group = bool(self._whole_group(moved[0]))
-        for kind, label in others.items():
-            if group := self._whole_group(kind) if self._detail and kind in moved else "":
-                parts.append(text(Span(f"{label} on {group}", tally.link(kind))))
-            elif count := len(tally.results[kind]):
-                noun = f" other{'s' * (count > 1)}" * after_group
-                parts.append(text(Span(f"{label} on {count:,}", tally.link(kind)), noun))
-                after_group = False
-        return text(joined(parts[:-1], ", "), ", and " * bool(parts[1:]), parts[-1])
-
-    def _by(self, kind: Kind) -> Text:
-        if self._detail < 2:
-            return []
-        own = self._tally.results[kind]
-        least, most = (Span(magnitude(cell.ratio), link) for cell, link in (own[-1], own[0]))
-        if least.text == most.text:
-            return text(", by ", most)
-        if is_factor(own[0][0].ratio) != is_factor(own[-1][0].ratio):
-            return text(", by up to ", most)
-        return text(", by ", least, " to ", most)
-
-    def _on_average(self) -> Text:
-        means = self._tally.means
-        group = next((each for each in means if each.verdict == "worse"), means[0])
-        change = amount(self._words, group.ratio, mean_link(group), self._base, named=True)
-        where = text(" on average", subject_name(self._analysis, group))
-        return text(
-            f"{self._verb(self._words.verb)} ",
-            change,
-            where,
-            interval(group, mean_link(group)) if self._detail else [],
-        )
-
-    def _unsettled(self) -> Text:
-        tally, analysis = self._tally, self._analysis
-        if tally.worst_loss is not None and tally.worst_loss <= _REASSURING * analysis.tolerance:
-            where = (
-                "on any test" if tally.total > 1 else f"on {cell_name(analysis, tally.results['open'][0][0])}"
-            )
-            if not tally.worst_loss:
-                return text(f"{self._verb('loses')} nothing", self._with_base("against"), f" {where}")
-            bound = Span(f"at most {format_bound(tally.worst_loss)}", tally.link("bound"))
-            return text(f"{self._verb('loses')} ", bound, self._with_base("against"), f" {where}")
-        hidden = text(": ", could_hide(analysis, tally.results["open"])) if self._detail else []
-        return text(
-            "can't be told ", f"from {self._base}" if self._base else "apart from it", " in this run", hidden
-        )
+def _places(changes: Sequence[Change[Cell]]) -> list[int]:
+    return sorted(each.link.cell for each in changes if isinstance(each.link, CellLink))
 
 
-def could_hide(analysis: Analysis, results: Sequence[tuple[Cell, Link]]) -> Text:
+def verdict(analysis: Analysis, alike: Sequence[Tally], place: Place, kind: str = "summary") -> Finding:
+    tally = alike[0]
+    lost_means = [mean_of(each) for each in tally.means if each.verdict == "worse"]
+    means = lost_means or [mean_of(each) for each in tally.means if not tally.results["better"]]
+    losses = pooled(alike).results["worse"]
+    if means and not losses:
+        return found(kind, place, _ON_AVERAGE, means[0], cells=means[0].result.cells, losses=lost_means)
+    if own := losses or tally.results["better"]:
+        subject, (wordings, facts) = own[0], _changed(analysis, alike, "worse" if losses else "better")
+    else:
+        subject, (wordings, facts) = None, _unchanged(analysis, alike)
+    whole = pooled(find_tallies(analysis))
+    # That all the tests gain says as much.
+    if whole.results["open"] or whole.has_single_runs or (subject and not tally.results["same"]):
+        wordings = wordings._replace(all_clear="")
+    cells = _places(pooled(alike).every)
+    return found(kind, place, wordings, subject, cells=cells, losses=losses, facts=facts)
+
+
+def _changed(analysis: Analysis, alike: Sequence[Tally], kind: Kind) -> tuple[Wordings, Facts]:
+    tally, words = alike[0], wording(analysis.metric)
+    same, who = tally.results["same"], Who(each.variant for each in alike)
+    if tally.results[kind][1:]:
+        adjective = words.slower if kind == "worse" else words.faster
+        facts = {
+            "who": who,
+            "first": Who(who[:1]),
+            "share": share(analysis, tally, kind),
+            "adjective": adjective,
+        }
+        return _SEVERAL_ALIKE if who[1:] else _SEVERAL, facts
+    if who[1:]:
+        return _ONE_ALIKE, {"who": who, "sizes": unlike([each.results[kind][0] for each in alike])}
+    if kind == "worse" and tally.results["better"]:
+        return _ONE_AND_GAINS, {"gains": share(analysis, tally, "better")}
+    if tally.results["open"] or not same or is_factor(tally.results[kind][0].result.ratio):
+        return _ONE, {}
+    others = Span(f"the other {len(same):,}", tally.link("same")) if same[1:] else same[0].result
+    limit = Span(sameness(analysis, tally), tally.link("same"))
+    return _ONE_AND_SAME, {"has": "has" if tally.one_sided else "is", "limit": limit, "others": others}
+
+
+def _unchanged(analysis: Analysis, alike: Sequence[Tally]) -> tuple[Wordings, Facts]:
+    whole, facts = pooled(alike), {"who": _who(analysis, alike), "base": Who([alike[0].base])}
+    if not (unsettled := whole.results["open"]):
+        tally = max(alike, key=lambda each: each.one_sided)
+        limit = Span(sameness(analysis, tally), tally.link("same"))
+        tests = share(analysis, tally, "same") if tally.total > 1 else tally.every[0].result
+        wordings = _NO_LOSS if tally.one_sided else _WITHIN
+        return wordings, {**facts, "limit": limit, "share": tests, "longest": longest_test(analysis)}
+    if whole.worst_loss is not None and whole.worst_loss <= _REASSURING * analysis.tolerance:
+        link = max(alike, key=lambda each: each.worst_loss or 0).link("bound")
+        return _BOUNDED, {**facts, "bound": Span(f"at most {format_bound(whole.worst_loss)}", link)}
+    if any(each.result.owed_long_round for each in unsettled):
+        return _TOO_SHORT, facts
+    return _UNSETTLED, {**facts, "hidden": could_hide(analysis, unsettled)}
+
+
+def could_hide(analysis: Analysis, results: Sequence[Change[Cell]]) -> Span:
     """The largest loss that some unsettled results allow."""
-    if any(cell.owed_long_round for cell, _ in results):
-        return text("with no long round, a late loss could hide")
-    cell, link = max(results, key=lambda each: loss_bound(each[0], analysis.better) or 0)
-    bound = loss_bound(cell, analysis.better) or 0
-    if bound >= 0.5:
-        return text("even ", Span("a large loss", link), " could hide in the noise")
-    return (
-        text("a loss of ", Span(f"up to {format_bound(bound)}", link), " could hide in the noise")
-        if bound
-        else text("no loss could hide there")
-    )
+    widest = max(results, key=lambda each: loss_bound(each.result, analysis.better) or 0)
+    bound = loss_bound(widest.result, analysis.better) or 0
+    if analysis.tolerance < bound < 0.5:
+        return Span(f"a loss of up to {format_bound(bound)}", widest.link)
+    return Span("even a large loss" if bound >= 0.5 else "a small loss", widest.link)
 
 
-def _alone(analysis: Analysis) -> Sentence:
-    name = called(analysis.study.info, analysis.variants[0])
-    statements = [text(f"Only {name} was measured, so there is nothing to compare.")]
-    if len(analysis.values) == 1 and analysis.absolute:
-        ((key, value),) = analysis.values.items()
-        result = Span(f"{format_value(value)} {analysis.unit}".strip(), FigureLink((analysis.metric, *key)))
-        statements.append(text(f"Its result on {key[1]} is ", result, "."))
-    return sentence("summary", *statements)
+def _alone(analysis: Analysis) -> Finding:
+    wordings = Wordings("Only {who} was measured, so there is nothing to compare.")
+    ((key, value), *others) = analysis.values.items()
+    if analysis.absolute and not others:
+        wordings = wordings._replace(then="Its result on {name} is {result}.")
+    result = Span(f"{format_value(value)} {analysis.unit}".strip(), FigureLink((analysis.metric, *key)))
+    return found("summary", Place.VERDICT, wordings, who=Who(analysis.variants), name=key[1], result=result)
 
 
-TOPICS = [Topic(8, tell=tell)]
+TOPICS = [Topic(8, find=find)]

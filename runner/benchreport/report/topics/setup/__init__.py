@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from statistics import median
 
-from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
-from benchreport.report.numbers import format_percent, plural
+from benchreport.report.numbers import format_percent, format_value, plural
 from benchreport.report.page import Page, whom
 from benchreport.report.sentences import DIFFERENCES, WARNINGS
-from benchreport.report.topic import Said, Topic
+from benchreport.report.topic import Topic
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
 from benchreport.results.grouping import grouped
+from benchreport.results.metrics import ROUND_TRIP
 from benchreport.results.model import CheckRecord, RunInfo
 
 _SCHEDULES = {
@@ -20,11 +21,6 @@ _SCHEDULES = {
     "duet": "In each round all variants ran at once on one core, which gives ratios but no absolute rates.",
 }
 _HOST_FACTS = {"cpu": "CPU", "os": "OS", "smt": "SMT"}
-
-
-def tell(analysis: Analysis) -> Said:
-    yield from variants.tell(analysis)
-    yield from storage.tell(analysis)
 
 
 def write(page: Page) -> Iterator[str]:
@@ -77,7 +73,7 @@ def _checks(page: Page) -> Iterator[str]:
 
 def _check_table(page: Page, checks: list[CheckRecord]) -> str:
     rows = [
-        [md.escape(name), whom(page, [check.variant for check in same]), status, md.escape(detail)]
+        [name, whom(page, (check.variant for check in same)), status, detail]
         for members in grouped(checks, lambda check: (check.status, check.name)).values()
         for (name, status, detail), same in grouped(members, lambda c: (c.name, c.status, c.detail)).items()
     ]
@@ -104,12 +100,18 @@ def _method(page: Page) -> Iterator[str]:
             f"It was extended on {days}. Each ratio is taken within rounds, but the variants’ own rates"
             " may be from different times."
         )
+    if trips := [row.value for row in page.run.measurements if row.metric == ROUND_TRIP]:
+        sentences.append(
+            f"The load generator reached the server over TCP. A round trip took {format_value(median(trips))}"
+            " ms. That time is the same for every variant, so it pulls a ratio towards 1. The server’s CPU"
+            " time for each operation is not diluted in that way."
+        )
     yield " ".join(filter(None, sentences))
     if info.schedule_reason:
         yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
     workload = (info.experiment or {}).get("workload")
     if isinstance(workload, Mapping) and workload:
-        rows = [[md.escape(name), md.escape(_option(value))] for name, value in workload.items()]
+        rows = [[name, _option(value)] for name, value in workload.items()]
         yield md.table(["Workload", "Value"], rows, text_columns=None)
     if len(info.variants) > 1 and info.order:
         order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
@@ -152,17 +154,14 @@ def _duration(seconds: float) -> str:
 def _hosts(page: Page) -> Iterator[str]:
     hosts = {name: page.info.hosts.get(name, {}) for name in (*page.info.hosts, *page.info.machines.values())}
     rows = [
-        [
-            md.escape(_HOST_FACTS.get(fact, fact.capitalize())),
-            *(md.escape(h.get(fact, "")) for h in hosts.values()),
-        ]
+        [_HOST_FACTS.get(fact, fact.capitalize()), *(facts.get(fact, "") for facts in hosts.values())]
         for fact in dict.fromkeys(fact for facts in hosts.values() for fact in facts)
     ]
     rounds = grouped(sorted(page.info.machines), page.info.machines.__getitem__)
     if rounds:
         rows.insert(0, ["Ran rounds", *(", ".join(map(str, rounds.get(name, "–"))) for name in hosts)])
     if rows:
-        yield md.table(["Host", *map(md.escape, hosts)], rows, text_columns=None)
+        yield md.table(["Host", *hosts], rows, text_columns=None)
 
 
-TOPICS = [Topic(160, "setup", "Setup", write, tell)]
+TOPICS = [Topic(160, "setup", "Setup", write, variants.find), Topic(167, find=storage.find)]

@@ -8,11 +8,11 @@ import numpy as np
 from benchreport.analysis import Analysis
 from benchreport.analysis.grid import mean
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, found
 from benchreport.report.numbers import format_value
-from benchreport.report.page import Page
-from benchreport.report.sentences import SectionLink, Span, all_called, joined, sentence, text
-from benchreport.report.topic import Place, Said
-from benchreport.report.topics.efficiency import NEGLIGIBLE, beyond_trickle
+from benchreport.report.page import Page, whom
+from benchreport.report.sentences import SectionLink, Span, Who
+from benchreport.report.topics.efficiency import COSTS, beyond_trickle
 from benchreport.results.grouping import grouped
 
 # About one page from storage in ten operations.
@@ -46,38 +46,28 @@ def _storage(analysis: Analysis) -> list[Storage]:
         if (counted >= _IO_BOUND_KIB).sum() >= _MOST_TESTS * (~np.isnan(counted)).sum():
             storage.append(Storage(variant, "io-bound", typical))
         else:
-            cached = middle < NEGLIGIBLE["read_kib_per_op"] and np.nanmax(counted) < _IO_BOUND_KIB
+            cached = middle < COSTS["read_kib_per_op"].negligible and np.nanmax(counted) < _IO_BOUND_KIB
             storage.append(Storage(variant, "cached" if cached else "mixed", typical))
     return storage
 
 
-def tell(analysis: Analysis) -> Said:
-    kinds = grouped(_storage(analysis), lambda each: _KINDS[each.kind])
+def find(analysis: Analysis) -> Iterator[Finding]:
+    kinds = grouped(_storage(analysis), lambda each: each.kind)
     parts = [
-        text(
-            Span(kind, STORAGE),
-            text(" on ", all_called(analysis, [each.variant for each in same], 3)) if len(kinds) > 1 else "",
-        )
+        {"how": Span(_KINDS[kind], STORAGE), "who": Who(each.variant for each in same)}
         for kind, same in kinds.items()
     ]
-    # That it was cached is no news.
-    if parts and list(kinds) != ["cached"]:
-        yield (
-            Place.CAVEAT if len(kinds) > 1 else Place.DETAIL,
-            sentence("caveat", text("The workload was ", joined(parts, ", but "), ".")),
-        )
+    if parts[1:]:
+        said = "The workload was {first:{how} in {who}}, but {rest:{how} in {who}}."
+        yield found("caveat", Place.CAVEAT, said, first=parts[:1], rest=parts[1:])
+    elif parts and "cached" not in kinds:  # which is no news
+        yield found("caveat", Place.DETAIL, "The workload was {parts:{how}}.", parts=parts)
 
 
 def write(page: Page) -> Iterator[str]:
-    by_kind = grouped(_storage(page.analysis), lambda storage: storage.kind)
-    for kind, members in by_kind.items():
-        who = (
-            "Every variant"
-            if len(members) == len(page.info.variants) > 1
-            else md.names(m.variant for m in members)
-        )
-        verb = "were" if 1 < len(members) < len(page.info.variants) else "was"
-        reads = sorted(member.read_kib_per_op for member in members)
+    for kind, same in grouped(_storage(page.analysis), lambda storage: storage.kind).items():
+        reads = sorted(each.read_kib_per_op for each in same)
         amount = "–".join(dict.fromkeys(map(format_value, (reads[0], reads[-1]))))
-        amount = "nothing" if amount == "0" else f"{amount} KiB an operation"
-        yield f"{who} {verb} **{_KINDS[kind]}**: the median test read {amount} from storage."
+        read = f"{amount} KiB an operation" if reads[-1] else "nothing"
+        who = md.escape(whom(page, (each.variant for each in same)))
+        yield f"The workload was **{_KINDS[kind]}** in {who}: the median test read {read} from storage."

@@ -1,30 +1,38 @@
 """What sets the variants apart, whether the experiment meant it to or not."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from benchreport.analysis import Analysis
 from benchreport.report import markdown as md
+from benchreport.report.finding import Finding, Place, found
 from benchreport.report.numbers import plural
 from benchreport.report.page import Page, whom
-from benchreport.report.sentences import DIFFERENCES, SectionLink, Span, listed, sentence, text
-from benchreport.report.topic import Place, Said, distinct
+from benchreport.report.sentences import DIFFERENCES, SectionLink, Span
+from benchreport.report.topic import distinct
 from benchreport.results.csv_format import records_csv
 from benchreport.results.grouping import grouped
 from benchreport.results.model import RunInfo, VariantRecord
 
+_Kind = Literal["trait", "compiler", "setting", "host"]
 _Peers = Sequence[Sequence[VariantRecord]]
 BUILDS, CHECKS = map(SectionLink, ("builds", "checks"))
 _ABSENT = "–"
 _SIDE_BY_SIDE = 4
 _MOST_SETTINGS = 200
-_OPEN_ROWS = 6
+
+_HOSTS = "The variants ran on {link}{unlike: ({names})}, so the ratios compare the machines too."
+_COMPILERS = "The variants were built with {link}, which may account for part of a change."
+_TRAITS = "The variants {link} in {names}, which may account for part of a change."
+_ADJUSTED = "The server {link} the value asked for {names}."
+_TRAINED = "PGO was {link} {names}."
 
 
 class Difference(NamedTuple):
     """Something that differs between variants although the experiment did not ask for it."""
 
-    kind: Literal["trait", "compiler", "setting", "host"]
+    kind: _Kind
     name: str
     values: dict[str, str]  # by variant
 
@@ -66,10 +74,7 @@ def find_differences(analysis: Analysis) -> list[Difference]:
 
 
 def _differing(
-    kind: Literal["trait", "compiler", "setting", "host"],
-    read: Callable[[VariantRecord], dict[str, str]],
-    groups: _Peers,
-    info: RunInfo,
+    kind: _Kind, read: Callable[[VariantRecord], dict[str, str]], groups: _Peers, info: RunInfo
 ) -> Iterator[Difference]:
     names: dict[str, None] = {}
     for peers in groups:
@@ -80,44 +85,30 @@ def _differing(
             if len(seen if kind == "setting" else seen - {None}) > 1:
                 names[name] = None
     for name in names:
-        yield Difference(
-            kind, name, {each.name: read(each)[name] for each in info.variants if name in read(each)}
-        )
+        yield Difference(kind, name, {v.name: read(v)[name] for v in info.variants if name in read(v)})
 
 
-def tell(analysis: Analysis) -> Said:
+def find(analysis: Analysis) -> Iterator[Finding]:
     """A difference can account for a change only if there is one."""
     info, known = analysis.study.info, find_differences(analysis)
     moved = any(cell.verdict in ("better", "worse", "single-run") for cell in analysis.cells)
-    place = Place.CAVEAT if moved else Place.BACKGROUND
     if hosts := [each.name for each in known if each.kind == "host"]:
-        unlike = Span("different hosts" if hosts == ["host"] else "unlike hosts", DIFFERENCES)
-        details = text(" (", listed(hosts, 4), ")") if hosts != ["host"] else []
-        yield (
-            Place.DOUBT,
-            sentence(
-                "caveat",
-                text("The variants ran on ", unlike, details, ", so the ratios compare the machines too."),
-            ),
-        )
+        unlike = [{"names": hosts}] if hosts != ["host"] else []
+        link = Span("unlike hosts" if unlike else "different hosts", DIFFERENCES)
+        yield found("caveat", Place.DOUBT, _HOSTS, link=link, unlike=unlike)
     # A search says at which of its steps the compiler changes.
     kinds = ("trait",) if analysis.run.search else ("compiler", "trait")
     if names := [each.name for kind in kinds for each in known if each.kind == kind]:
-        differ = (
-            text("were built with ", Span("different compilers", DIFFERENCES))
-            if names == ["compiler"]
-            else text(Span("also differ", DIFFERENCES), " in ", listed(names, 4))
+        template, words = (
+            (_COMPILERS, "different compilers") if names == ["compiler"] else (_TRAITS, "also differ")
         )
-        yield (
-            place,
-            sentence("caveat", text("The variants ", differ, ", which may account for part of a change.")),
-        )
+        place = Place.CAVEAT if moved else Place.BACKGROUND
+        yield found("caveat", place, template, link=Span(words, DIFFERENCES), names=names)
     if adjusted := distinct(check.name for check in info.checks if check.status == "adjusted"):
-        said = text("The server ", Span("adjusted", CHECKS), " ", listed(adjusted, 3), ".")
-        yield Place.CAVEAT, sentence("caveat", said)
-    if workloads := distinct(each.facts.get(each.build.training) for each in info.variants if each.build):
-        named = listed(list(dict.fromkeys(each.partition(" (")[0] for each in workloads)))
-        yield Place.CAVEAT, sentence("caveat", text("PGO was ", Span("trained on", BUILDS), " ", named, "."))
+        yield found("caveat", Place.CAVEAT, _ADJUSTED, link=Span("adjusted", CHECKS), names=adjusted)
+    workloads = (each.facts.get(each.build.training, "") for each in info.variants if each.build)
+    if trained := distinct(each.partition(" (")[0] for each in workloads):
+        yield found("caveat", Place.CAVEAT, _TRAINED, link=Span("trained on", BUILDS), names=trained)
 
 
 def describe(page: Page) -> Iterator[str]:
@@ -132,8 +123,8 @@ def describe(page: Page) -> Iterator[str]:
     started = [variant for variant, values in traits.items() if values]
     varying = {name: values for name, values in by_name.items() if len({values[v] for v in started}) > 1}
     if varying and len(variants) > _SIDE_BY_SIDE:
-        rows = [[md.escape(v), *(md.escape(values[v]) for values in varying.values())] for v in traits]
-        yield md.table(["Variant", *map(md.escape, varying)], rows, text_columns=None)
+        rows = [[variant, *(values[variant] for values in varying.values())] for variant in traits]
+        yield md.table(["Variant", *varying], rows, text_columns=None)
     elif varying:
         yield _by_variant(page, "Variant", varying)
     if shared := [
@@ -193,22 +184,17 @@ def _differences(page: Page, title: str, members: Sequence[Difference]) -> str:
     if len(page.info.variants) <= _SIDE_BY_SIDE:
         return _by_variant(page, title, {difference.name: difference.values for difference in members})
     rows = [
-        [md.escape("" if index else difference.name), md.escape(value), md.names(name for name, _ in same)]
+        ["" if index else difference.name, value, whom(page, (name for name, _ in same))]
         for difference in members
-        for index, (value, same) in enumerate(
-            grouped(difference.values.items(), lambda item: item[1]).items()
-        )
+        for index, (value, same) in enumerate(grouped(difference.values.items(), itemgetter(1)).items())
     ]
     return md.table([title, "Value", "Variants"], rows, text_columns=None)
 
 
 def _by_variant(page: Page, title: str, values: Mapping[str, Mapping[str, str]]) -> str:
     variants = page.analysis.variants
-    rows = [
-        [md.escape(name), *(md.escape(by_variant.get(variant, _ABSENT)) for variant in variants)]
-        for name, by_variant in values.items()
-    ]
-    return md.table([title, *map(md.escape, variants)], rows, text_columns=None)
+    rows = [[name, *(own.get(variant, _ABSENT) for variant in variants)] for name, own in values.items()]
+    return md.table([title, *variants], rows, text_columns=None)
 
 
 def _build_facts(variant: VariantRecord) -> set[str]:
@@ -228,12 +214,11 @@ def builds(page: Page) -> Iterator[str]:
     said += [("Trained on", each.facts.get(build.training), each.name) for each, build in built]
     for (verb, value), same in grouped(said, lambda item: item[:2]).items():
         if value is not None:
-            yield f"{verb} {md.escape(value)}: {whom(page, [name for *_, name in same])}."
+            yield md.escape(f"{verb} {value}: {whom(page, (name for *_, name in same))}.")
     rows = [
-        list(map(md.escape, (each.name, each.facts.get(build.flags, "–"), f"{binary}: {each.facts[fact]}")))
+        [each.name, each.facts.get(build.flags, "–"), f"{binary}: {each.facts[fact]}"]
         for each, build in built
         for binary, fact in build.hashes.items()
         if fact in each.facts
     ]
-    table = md.table(["Variant", "Flags", "SHA-256 of the measured binary"], rows, text_columns=None)
-    yield table if len(rows) <= _OPEN_ROWS else md.fold("Each build’s flags and hash", table)
+    yield md.table(["Variant", "Flags", "SHA-256 of the measured binary"], rows, text_columns=None)

@@ -8,22 +8,23 @@ from benchreport.analysis.profiles.moves import counted_with
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report import markdown as md
 from benchreport.report.charts.flames import Flames
+from benchreport.report.chooser import in_full
 from benchreport.report.downloads import Stacks
 from benchreport.report.matrix import parted_table
 from benchreport.report.numbers import SYMBOLS, format_percent, format_value, plural
 from benchreport.report.page import Page
-from benchreport.report.sentences import plain
+from benchreport.report.sentences import fill, listed, plain
 from benchreport.report.topic import Topic
+from benchreport.report.topics.why.causes import Cause, shown_name, unit_of
 from benchreport.report.topics.why.findings import (
-    Cause,
+    DEFAULTS,
+    defaults_of,
     explain,
     figure_of,
-    find_causes,
+    find,
     link_to,
     operation,
-    shown_name,
-    tell,
-    unit_of,
+    ranked_causes,
 )
 from benchreport.results.model import IN_KERNEL, KERNEL, NO_FILE
 
@@ -31,13 +32,11 @@ _MOST_TASKS, _MOST_FUNCTIONS, _MOST_WAITS, _MOST_COUNTERS = 10, 8, 3, 6
 _FEWEST_TASKS, _FEWEST_FUNCTIONS = 4, 5
 # Of the net change.
 _LEAST_TASK_CHANGE = 0.05
-# The later ones are folded.
-_OPEN = 2
 _COMMAND = re.compile(r"(`benchreport [\w -]+`)")
 
 
 def write(page: Page) -> Iterator[str]:
-    if not (causes := find_causes(page.analysis)):
+    if not (causes := ranked_causes(page.analysis)):
         return
     yield (
         "These results were run again under a profiler, in rounds that count towards no verdict. "
@@ -50,33 +49,33 @@ def write(page: Page) -> Iterator[str]:
             parts = _COMMAND.split(lack)
             yield md.aside("".join(part if _COMMAND.fullmatch(part) else md.escape(part) for part in parts))
     for place, cause in enumerate(causes):
-        cell = cause.cell
-        title = f"{cell.variant} ÷ {cell.base} on {page.at(cell.test, cell.threads)}"
+        title = f"{cause.cell.variant} ÷ {cause.cell.base} on {page.at(cause.cell.test, cause.cell.threads)}"
         anchor = page.targets[link_to(cause)] = page.anchor("why", title)
-        yield md.heading(3, md.escape(title), anchor)
-        yield md.escape(plain(explain(page.analysis, cause)))
-        details = [
+        blocks = [
+            md.escape(in_full(page.analysis, explain(page.analysis, cause)).text),
             *_plans(cause),
             *_times(page, cause),
             *_counters(page, cause),
-            *_flames(page, cause, anchor, embedded=place < _OPEN),
+            *_flames(page, cause, anchor),
         ]
-        yield from details if place < _OPEN else [md.fold("The profile", *details)]
+        if place:
+            yield md.fold(title, *blocks, attributes=f"#{anchor}")
+        else:
+            yield from [md.heading(3, title, anchor), *blocks]
 
 
 def _plans(cause: Cause) -> Iterator[str]:
     def steps(plan: str) -> str:
-        return md.escape(" ← ".join(line.strip() for line in plan.splitlines()))
+        return " ← ".join(line.strip() for line in plan.splitlines())
 
-    headers = ["Statement", *(md.escape(f"Plan in {name}") for name in (cause.cell.base, cause.cell.variant))]
+    headers = ["Statement", *(f"Plan in {name}" for name in (cause.cell.base, cause.cell.variant))]
     if cause.plans:
-        rows = [[md.escape(sql), steps(before), steps(after)] for sql, before, after in cause.plans]
+        rows = [[sql, steps(before), steps(after)] for sql, before, after in cause.plans]
         yield md.table(headers, rows, text_columns=None)
 
 
 def _times(page: Page, cause: Cause) -> Iterator[str]:
     found, cell = cause.found, cause.cell
-    whole = [found.total, *([found.elapsed, found.off_cpu] if found.is_waiting else [])]
     unit, size = unit_of(cause)
     settled = [row for row in found.functions if row.settled]
     functions = settled[:_MOST_FUNCTIONS] or found.functions[:_FEWEST_FUNCTIONS]
@@ -91,7 +90,7 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
         waits, how = [*found.waits.together[:_MOST_WAITS], *cause.delays] if cause.delays else [], "over"
     threads = f", {how} {found.waits.threads:.0f} threads" if found.waits.threads >= 1.5 else ""
     parts = [
-        ("", whole, {}),
+        ("", cause.wholes, {}),
         (f"Waits of {found.waits.task}{threads}", list(dict.fromkeys(waits)), found.waits.moves),
         (
             "CPU by process or thread",
@@ -100,16 +99,10 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
         ),
         ("CPU by function, without its callees", functions, found.moves),
     ]
-    headers = [
-        f"{unit} per {operation(page.analysis, found)}",
-        md.escape(cell.base),
-        md.escape(cell.variant),
-        "Change",
-    ]
-    lines = [
-        (title, [_line(cause, row, moves, size) for row in rows]) for title, rows, moves in parts if rows
-    ]
-    yield parted_table(headers, lines)
+    lines = {title: [_line(cause, row, moves, size) for row in rows] for title, rows, moves in parts}
+    yield parted_table(
+        [f"{unit} per {operation(page.analysis, cause)}", cell.base, cell.variant, "Change"], lines
+    )
 
     profile = found.profile
     notes = [f"From {plural(len(profile.before.ops), 'round')} in {profile.schedule}."]
@@ -139,22 +132,19 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     if profile.before.plans and profile.after.plans and not found.changed_plans:
         notes.append("The query plans are the same.")
     shown = [name for row in large for name in (row.name, *counted_with(row.name, found.task_moves))]
-    notes.append(plain(cause.defaults_of([n for n in shown if n not in cause.blamed])))
+    if defaults := defaults_of(cause, [name for name in shown if name not in cause.blamed]):
+        notes.append(plain(fill(page.analysis, DEFAULTS, defaults)))
     yield md.aside(md.escape(" ".join(notes).strip()))
 
 
 def _line(cause: Cause, row: Row, moves: Mapping[str, str], size: float) -> list[str]:
-    name = md.escape(shown_name(row.name))
+    name = shown_name(row.name)
     if others := [*map(shown_name, counted_with(row.name, moves))]:
-        name += f" (with {md.names(others)})"
+        name += f" (with {listed(others, len(others))})"
     elif row.name.endswith(IN_KERNEL):
         name += " (kernel)"
-    return [
-        name,
-        format_value(row.base / size),
-        format_value(row.variant / size),
-        md.cited(_change(row, size), figure_of(cause, row)),
-    ]
+    before, after = (format_value(each / size) for each in (row.base, row.variant))
+    return [name, before, after, md.cited(_change(row, size), figure_of(cause, row))]
 
 
 def _change(row: Row, size: float) -> str:
@@ -169,24 +159,23 @@ def _change(row: Row, size: float) -> str:
 def _counters(page: Page, cause: Cause) -> Iterator[str]:
     rows: Sequence[Row] = cause.found.counters[:_MOST_COUNTERS]
     if rows:
-        title = f"The server’s counters, per {operation(page.analysis, cause.found)}"
-        lines = [[md.escape(row.name), format_value(row.base), format_value(row.variant)] for row in rows]
-        yield md.table([title, md.escape(cause.cell.base), md.escape(cause.cell.variant)], lines)
+        title = f"The server’s counters, per {operation(page.analysis, cause)}"
+        lines = [[row.name, format_value(row.base), format_value(row.variant)] for row in rows]
+        yield md.table([title, cause.cell.base, cause.cell.variant], lines)
 
 
-def _flames(page: Page, cause: Cause, anchor: str, *, embedded: bool) -> Iterator[str]:
+def _flames(page: Page, cause: Cause, anchor: str) -> Iterator[str]:
     found, (base, variant) = cause.found, (cause.cell.base, cause.cell.variant)
     if not found.profile.frames:
         return
     flames = Flames(found)
     page.files[graph := f"profiles/{anchor}.flames.svg"] = flames.svg()
     caption = (
-        f"CPU per {operation(page.analysis, found)}, before ({base}) and after ({variant}), with callers "
+        f"CPU per {operation(page.analysis, cause)}, before ({base}) and after ({variant}), with callers "
         "above their callees. Orange frames take more time after, and blue ones less. A solid outline marks "
         "a frame that is new, and a dashed one a frame that is gone."
     )
-    # Each adds about 15 KB to the compressed page, and a post may have a dozen.
-    yield f"![{md.escape(caption)}]({graph})" if embedded else f"{md.link('The flame graph', graph)}."
+    yield f"![{md.escape(caption)}]({graph})"
     links = []
     for side, (when, name) in enumerate((("before", base), ("after", variant))):
         path = f"profiles/{anchor}.{when}.folded"
@@ -195,4 +184,4 @@ def _flames(page: Page, cause: Cause, anchor: str, *, embedded: bool) -> Iterato
     yield md.aside(f"Folded stacks in nanoseconds, for speedscope or flamegraph.pl: {' and '.join(links)}.")
 
 
-TOPICS = [Topic(35, "why", "Why", write, tell)]
+TOPICS = [Topic(35, "why", "Why", write, find, is_open=True)]
