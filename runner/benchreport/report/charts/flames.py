@@ -13,7 +13,8 @@ from benchreport.report import markdown as md
 from benchreport.report.numbers import format_time
 from benchreport.results.model import IN_KERNEL, KERNEL
 
-_ROW = 20
+# The least height of a target in WCAG 2.2.
+_ROW = 24
 # Of the whole width.
 _NARROWEST = 0.002
 # A frame that hands this much of its time to one callee says nothing. A longer run of them is one row.
@@ -143,7 +144,7 @@ class Flames:
             f'<svg class="{colour}{outline}" x="{x:.3f}%" y="{depth * _ROW}" width="{width:.3f}%" '
             f'height="{_ROW}"><title>{title}</title>'
             f'<rect width="100%" height="100%" fill="{_FILLS[colour]}"/>'
-            f'<text x="4" y="14">{name}</text></svg>'
+            f'<text x="4" y="16">{name}</text></svg>'
         )
 
     def _times(self, node: _Node) -> list[float]:

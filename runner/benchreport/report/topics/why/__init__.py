@@ -59,7 +59,7 @@ def write(page: Page) -> Iterator[str]:
             *_plans(cause),
             *_times(page, cause),
             *_counters(page, cause),
-            *_flames(page, cause, anchor, embedded=place < _OPEN),
+            *_flames(page, cause, anchor),
         ]
         yield from details if place < _OPEN else [md.fold("The profile", *details)]
 
@@ -174,7 +174,7 @@ def _counters(page: Page, cause: Cause) -> Iterator[str]:
         yield md.table([title, md.escape(cause.cell.base), md.escape(cause.cell.variant)], lines)
 
 
-def _flames(page: Page, cause: Cause, anchor: str, *, embedded: bool) -> Iterator[str]:
+def _flames(page: Page, cause: Cause, anchor: str) -> Iterator[str]:
     found, (base, variant) = cause.found, (cause.cell.base, cause.cell.variant)
     if not found.profile.frames:
         return
@@ -185,8 +185,7 @@ def _flames(page: Page, cause: Cause, anchor: str, *, embedded: bool) -> Iterato
         "above their callees. Orange frames take more time after, and blue ones less. A solid outline marks "
         "a frame that is new, and a dashed one a frame that is gone."
     )
-    # Each adds about 15 KB to the compressed page, and a post may have a dozen.
-    yield f"![{md.escape(caption)}]({graph})" if embedded else f"{md.link('The flame graph', graph)}."
+    yield f"![{md.escape(caption)}]({graph})"
     links = []
     for side, (when, name) in enumerate((("before", base), ("after", variant))):
         path = f"profiles/{anchor}.{when}.folded"
