@@ -1,8 +1,8 @@
 """A value against threads, time, percentile or load: a small panel a test, and a line a variant."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import altair as alt
 
@@ -32,22 +32,9 @@ class LineChart:
             names[len(COLOURS) - 1 :] = [f"the other {len(names) - len(COLOURS) + 1}"]
         series = list(range(len(names)))
         legend, series_names = series_legend(names, layout)
-        latency = self.across in ("percentile", "rate")
         lines = alt.Chart().encode(
             x=self._across(),
-            y=alt.Y(
-                "value:Q",
-                scale=alt.Scale(type="log", nice=False, padding=8)
-                if latency
-                else alt.Scale(zero=True, nice=4),
-                axis=alt.Axis(
-                    title=None,
-                    tickCount=4,
-                    labelPadding=5,
-                    minExtent=40,
-                    **self._log_ticks() if latency else {},
-                ),
-            ),
+            y=self._up(),
             color=alt.Color(
                 "series:N", scale=alt.Scale(domain=series, range=COLOURS[: len(names)]), legend=legend
             ),
@@ -99,12 +86,17 @@ class LineChart:
         )
         return Drawn(chart, {"points": self._points()})
 
-    def _log_ticks(self) -> dict[str, Any]:
-        """At 1, 2 and 5 times a power of ten, or over a wide range at the powers alone."""
-        values = [value for _, lines in self.panels for points in lines.values() for _, value in points]
-        steps = (1,) if max(values) > 300 * min(values) else (1, 2, 5)
-        ticks = [float(f"{step}e{power}") for power in range(-3, 7) for step in steps]
-        return {"values": ticks, "labelExpr": "format(datum.value, ',')"}
+    def _up(self) -> alt.Y:
+        axis = alt.Axis(title=None, tickCount=4, labelPadding=5, minExtent=40)
+        if self.across in ("threads", "time"):
+            return alt.Y("value:Q", axis=axis, scale=alt.Scale(zero=True, nice=4))
+        ticks = [
+            _log_ticks([brief(value) for points in lines.values() for _, value in points])
+            for _, lines in self.panels
+        ]
+        # Each panel has a range of its own, so no one list of ticks suits them all.
+        axis.values, axis.labelExpr = alt.ExprRef(f"{ticks}[parent.panel]"), "format(datum.value, ',')"
+        return alt.Y("value:Q", axis=axis, scale=alt.Scale(type="log", nice=False, padding=8))
 
     def _across(self) -> alt.X:
         axis = alt.Axis(title=_TITLES[self.across], grid=False, labelPadding=5, labelOverlap="greedy")
@@ -116,7 +108,9 @@ class LineChart:
                 [2, 10, 100, 1000, 10_000],
                 "format(100 - 100 / datum.value, '.4~g')",
             )
-            return alt.X("x:Q", axis=axis, scale=alt.Scale(type="log", nice=False, padding=10))
+            # A panel with few events stops short of the second tick.
+            scale = alt.Scale(type="log", nice=False, padding=10, domain=alt.DomainUnionWith([2, 10]))
+            return alt.X("x:Q", axis=axis, scale=scale)
         counts = sorted({x for _, lines in self.panels for points in lines.values() for x, _ in points})
         if self.across == "rate":
             axis.values = counts
@@ -146,3 +140,17 @@ class LineChart:
                     for index, (x, value) in enumerate(points)
                 ]
         return data
+
+
+def _log_ticks(values: Sequence[float]) -> list[float]:
+    """The roundest numbers among these that make a scale. Where all are equal, that value."""
+    low, high = min(values), max(values)
+    powers = [10.0**power for power in range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)]
+    ladders = [[power * step for power in powers for step in (1, 2, 5)]]
+    if high > 300 * low:
+        ladders = [powers]
+    # A range that holds no two of those is narrow enough for even steps.
+    for step in (powers[-1] * size / 10**places for places in range(1, 6) for size in (5, 2, 1)):
+        ladders.append([step * (math.floor(low / step) + count) for count in range(6)])
+    within = ([tick for tick in map(brief, ladder) if low <= tick <= high] for ladder in ladders)
+    return next((ticks for ticks in within if len(set(ticks)) > 1), [low])
