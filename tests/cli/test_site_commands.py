@@ -4,13 +4,18 @@ import re
 import subprocess
 import sys
 import tomllib
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from tests.report.releases import release_run, store
 from tests.running import POSTGRES, oltp
 
 from benchreport import __version__
 from benchreport.provision import hugo
+from benchreport.report.publishing import write_post
+from benchreport.results.model import Retraction
+from benchreport.results.store import read_info
 
 ROOT = Path(__file__).parents[2]
 
@@ -135,3 +140,30 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_a_log_gets_lines(tmp_path,
             pass
     assert process.wait() == 0
     assert re.search(r"━.* \d+ s left \[bold\]a, round 1, point-query", shown.decode())
+
+
+def test_a_retraction_names_a_replacement_that_readers_can_reach(tmp_path, benchreport):
+    gone = Retraction(date=datetime(2025, 6, 1, tzinfo=UTC), reason="No.")
+    runs = {"old": {}, "new": {}, "unposted": {}, "draft": {"draft": True}, "gone": {"retraction": gone}}
+    for name, fields in runs.items():
+        store(tmp_path, release_run(13, 14, tests={"insert": "write"}, series=False, **fields), name)
+    write_post(tmp_path, tmp_path / "data/new")
+    for other, said in {
+        "nwe": 'There is no run "nwe"',
+        "data/old": "old is the run that is being retracted",
+        "gone": "gone was retracted too",
+        "draft": "`benchreport publish draft`",
+        "unposted": "`benchreport post unposted`",
+    }.items():
+        done = benchreport("retract", "old", "--reason", "Wrong.", "--replaced-by", other)
+        assert (done.returncode, "--replaced-by: " in done.stderr, said in done.stderr) == (2, True, True)
+    assert "--reason is missing" in benchreport("retract", "old", "--replaced-by", "new").stderr
+    assert read_info(tmp_path / "data/old").retraction is None
+
+    def retracted(*options):
+        assert benchreport("retract", "gone", *options).returncode == 0
+        return read_info(tmp_path / "data/gone").retraction
+
+    assert retracted("--replaced-by", "data/new") == gone.model_copy(update={"replaced_by": "new"})
+    assert retracted("--reason", "In other words.").replaced_by == "new"
+    assert retracted("--replaced-by", "").replaced_by == ""
