@@ -6,30 +6,33 @@ from xml.sax.saxutils import escape
 import vl_convert
 from PIL import Image
 
-from benchreport.report.charts.labels import FONT_SIZE, text_width, wrap
+from benchreport.report.charts.labels import FONT_SIZE, wrap
 
 CARD_FILE = "card.png"
 
 _WIDTH, _HEIGHT, _MARGIN = 1200, 630, 72
 _INK, _MUTED, _PAPER = "#f1f4f7", "#a0a9b4", "#14171b"
-_LOSS = "#ffb878"
+_LOSS, _BRAND = "#ffb878", "#2f7fd1"
+_BOLD = 'font-weight="bold"'
 
 
-def draw_card(title: str, footer: str, answer: str, losses: str = "") -> bytes:
-    """A PNG, since no social site takes SVG."""
+def draw_card(title: str, footer: str, answer: str, losses: str = "", withdrawal: str = "") -> bytes:
+    """A PNG, since no social site takes SVG. A `withdrawal` goes on a band above the title, struck out."""
     width = _WIDTH - 2 * _MARGIN
     # Bold is about a twentieth wider than the estimate allows for.
     heading = _fitted(title, 54, width * 0.97, 2)
-    parts = [
-        f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="{_PAPER}"/>',
-        f'<rect width="{_WIDTH}" height="10" fill="#2f7fd1"/>',
-        *(_text(line, _MARGIN, 112 + 62 * row, 54, bold=True) for row, line in enumerate(heading)),
-        _text(_fitted(footer, 26, width, 1)[0], _MARGIN, _HEIGHT - 46, 26, _MUTED),
-    ]
-    top = 112 + 62 * len(heading) + 8
+    parts = [_band(_HEIGHT, _PAPER), _text(_fitted(footer, 26, width, 1)[0], _HEIGHT - 46, 26, _MUTED)]
+    if withdrawal:
+        top, title_ink, style = 178, _MUTED, f'{_BOLD} text-decoration="line-through"'
+        parts += [_band(96, _LOSS), _text(withdrawal, 66, 54, _PAPER, _BOLD)]
+    else:
+        top, title_ink, style = 112, _INK, _BOLD
+        parts.append(_band(10, _BRAND))
+    parts += [_text(line, top + 62 * row, 54, title_ink, style) for row, line in enumerate(heading)]
+    top += 62 * len(heading) + 32
     lines = [(line, _INK) for line in _fitted(answer, 36, width, 4)]
-    lines += [(line, _LOSS) for line in (_fitted(losses, 36, width, 2) if losses else ())]
-    parts += [_text(line, _MARGIN, top + 24 + 50 * row, 36, ink) for row, (line, ink) in enumerate(lines)]
+    lines += [(line, _LOSS) for line in _fitted(losses, 36, width, 6 - len(lines))]
+    parts += [_text(line, top + 50 * row, 36, ink) for row, (line, ink) in enumerate(lines)]
     drawn = vl_convert.svg_to_png(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}" '
         f'font-family="Liberation Sans">{"".join(parts)}</svg>'
@@ -43,15 +46,21 @@ def draw_card(title: str, footer: str, answer: str, losses: str = "") -> bytes:
 def _fitted(text: str, size: int, width: float, most: int) -> list[str]:
     room = width * FONT_SIZE / size
     lines = wrap(text, room)
-    if len(lines) > most:
-        last = lines[most - 1] + lines[most]
-        while text_width(f"{last}…") > room:
-            last = last[:-1]
-        lines[most - 1 :] = [f"{last.rstrip()}…"]
-    return lines
+    if len(lines) <= most:
+        return lines
+    kept = "".join(lines[:most])
+    while len(wrap(f"{kept}…", room)) > most:
+        kept = kept[:-1]
+    words = "".join(lines)[: len(kept) + 1].rpartition(" ")[0]
+    # Japanese has no spaces to end at.
+    if len(words) > len(kept) / 3:
+        kept = words
+    return wrap(f"{kept.rstrip(' .,:;·')}…", room)
 
 
-def _text(text: str, x: int, y: int, size: int, colour: str = _INK, *, bold: bool = False) -> str:
-    weight = "bold" if bold else "normal"
-    style = f'font-size="{size}" font-weight="{weight}" fill="{colour}"'
-    return f'<text x="{x}" y="{y}" {style}>{escape(text)}</text>'
+def _band(height: int, colour: str) -> str:
+    return f'<rect width="{_WIDTH}" height="{height}" fill="{colour}"/>'
+
+
+def _text(text: str, y: int, size: int, colour: str, style: str = "") -> str:
+    return f'<text x="{_MARGIN}" y="{y}" font-size="{size}" fill="{colour}" {style}>{escape(text)}</text>'
