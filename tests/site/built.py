@@ -1,6 +1,7 @@
 """Making a site with the real theme, building it with the real Hugo, and serving it as Netlify would."""
 
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 
 
 def new_site(folder):
@@ -46,3 +48,17 @@ def serve(folder):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def write_page(site, path, description, body="", date="2026-01-01", **params):
+    folder = site / "content" / path
+    folder.mkdir(parents=True)
+    front = {"title": folder.name, "date": date, "description": description, "params": params}
+    (folder / "index.md").write_text(f"{json.dumps(front)}\n{body}")
+    return folder
+
+
+def long_table(columns):
+    rows = [[f"random-points_range={row} *Reads by key*", *["1.00"] * columns] for row in range(60)]
+    header = ["Test", *(f"gcc_O{column}" for column in range(columns))]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, [":--", *["--:"] * columns], *rows])

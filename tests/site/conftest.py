@@ -14,6 +14,7 @@ from benchreport.results.model import Failure, Retraction
 from benchreport.results.writer import RunWriter
 
 HOSTILE = "</text><script>alert(1)</script> {{< notes >}} *[a](b)* `HAHAHUGO`"
+FAILED_TITLE = "A server that never started"
 NOTES = "The **author** wrote this about --threads.\n\n## Setup\n\nA [link](#results).\n"
 
 
@@ -32,6 +33,7 @@ def site(tmp_path_factory):
         ),
         "failed": simulate(
             effect=lambda *_: None,
+            title=FAILED_TITLE,
             status="partial",
             date=datetime(2999, 1, 1, tzinfo=UTC),
             failures=[Failure(variant="16", cause="The server did not start.", log="FATAL: no room")],
@@ -45,7 +47,9 @@ def site(tmp_path_factory):
             writer.add_profile(run.info, profile)
         writer.add_raw("server.log", "Hugo must not read this.")
         write_post(folder, writer.folder)
-    withdrawn = Retraction(date=datetime(2025, 6, 1, tzinfo=UTC), reason="The <fan> had stopped.")
+    withdrawn = Retraction(
+        date=datetime(2025, 6, 1, tzinfo=UTC), reason="The <fan> had stopped.", replaced_by="pg-14-15"
+    )
     for run in (
         release_run(13, 14),
         release_run(14, 15),

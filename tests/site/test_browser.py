@@ -4,6 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from tests.site import awkward
+from tests.site.built import OPEN_FOLDS
 
 from benchreport.analysis import analyse
 from benchreport.report.topics import tldr
@@ -11,7 +12,6 @@ from benchreport.report.topics import tldr
 pytestmark = pytest.mark.real(shares="site")
 
 PHONE, DESKTOP = 375, 1280
-OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 MARKS = ".mark-symbol.role-mark path, .mark-rect.role-mark path[fill^=rgba]"
 MEASURE_CHARTS = """marks => [...document.querySelectorAll('figure.chart')].map(figure => {
     const shown = [...figure.querySelectorAll('svg')].filter(svg => svg.checkVisibility());
@@ -87,6 +87,7 @@ def point_at_first_mark(page, plot):
 )
 def test_pointing_at_a_mark_loads_vega_and_shows_a_tooltip(visit, post, chart, expected):
     page = visit(f"posts/{post}/")
+    page.evaluate(OPEN_FOLDS)
     loaded = "performance.getEntriesByType('resource').filter(entry => entry.name.includes('vega')).length"
     assert page.evaluate(loaded) == 0
     plot = page.locator(".plot.wide" + ("" if post == "awkward" else f"[data-spec*='/{chart}.']")).first
@@ -152,6 +153,6 @@ def test_users_text_arrives_as_typed_and_does_nothing(visit):
     for layout in ("wide", "narrow"):
         drawn = "".join("".join(texts(f".plot.{layout} text")).split())
         assert [text for text in awkward.TEXTS if "".join(text.split()) not in drawn] == []
-    assert page.locator("main :is(script, img, del, a[href*='example.org'], a[href^='/'])").count() == 0
+    assert texts("main :is(script, img, del, a[href*='example.org'], a[href^='/'])") == ["subject regression"]
     assert page.evaluate("window.ran") is None
     assert awkward.TITLE in visit("").locator(".posts h2").all_text_contents()

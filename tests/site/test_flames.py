@@ -45,3 +45,22 @@ def test_it_zooms_and_searches_by_mouse_and_by_keyboard(visit):
     expect(frame(page, "retired")).to_be_focused()
     assert share(page, "retired") == pytest.approx(1)
     assert Axe().run(page, context=".flames").violations_count == 0
+
+
+def test_enter_and_the_buttons_reach_every_match_from_inside_a_zoom(visit):
+    page = visit("posts/profiled/")
+    status = page.locator(".flames .status")
+    frame(page, "step_2").locator("rect").click(position={"x": 2, "y": 2})
+    names = [name for name in page.locator(".flames text").all_text_contents() if "step_1" in name]
+    assert len(names) > 2
+    page.get_by_label("Find a function").fill("step_1")
+    expect(status).to_contain_text(f"{len(names)} outside this zoom")
+    reached = []
+    for _ in names:
+        page.keyboard.press("Enter")
+        reached.append(page.evaluate("document.activeElement.querySelector('text').textContent"))
+    assert sorted(reached) == sorted(names)
+    page.get_by_role("button", name="Next match").click()
+    assert share(page, reached[0]) == pytest.approx(1)
+    page.get_by_role("button", name="Previous match").click()
+    expect(status).to_contain_text(f"Match {len(names)} of {len(names)}. {reached[-1]}: ")

@@ -7,12 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
-from tests.site.built import hugo, new_site, serve
+from tests.site.built import OPEN_FOLDS, hugo, long_table, new_site, serve, write_page
 
 pytestmark = pytest.mark.real(shares="site")
 
 SMALL, PHONE, DESKTOP = 320, 375, 1280
-OPEN_FOLDS = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 # A cell must show whole, with nothing over its corners. Of anything larger, the start will do.
 TARGET_SHOWS = """hash => {
     const target = document.querySelector(hash + ':target');
@@ -71,6 +70,30 @@ def test_a_small_phone_splits_no_word_and_clips_no_digit(visit, post):
     assert page.evaluate("document.documentElement.scrollWidth") <= SMALL
 
 
+@pytest.mark.parametrize(
+    ("path", "touch", "least"), [("", True, 44), ("posts/pg-15-19/", True, 44), ("", False, 24)]
+)
+def test_navigation_is_large_enough_to_hit(visit, path, touch, least):
+    page = visit(path, SMALL, has_touch=touch, is_mobile=touch)
+    sizes = page.locator(":is(nav, header, footer, .tags, .retraction, h2) a, summary").evaluate_all(
+        """all => all.filter(each => each.checkVisibility())
+            .map(each => [each.textContent, each.offsetWidth, each.offsetHeight])"""
+    )
+    assert len(sizes) > 10
+    assert [name for name, *size in sizes if min(size) < least] == []
+
+
+def test_the_first_key_offers_to_skip_the_header(visit):
+    page = visit("")
+    skip = page.get_by_role("link", name="Skip to the content")
+    expect(skip).not_to_be_in_viewport()
+    page.keyboard.press("Tab")
+    expect(skip).to_be_in_viewport(ratio=1)
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    expect(page.locator("main a").first).to_be_focused()
+
+
 def test_a_chart_is_read_by_keyboard(visit):
     page = visit("posts/study/")
     plot = page.locator(".plot.wide[data-spec*='/point.']")
@@ -94,6 +117,7 @@ def test_a_chart_is_read_by_keyboard(visit):
 
 def test_a_tooltip_names_the_nearest_of_close_lines(visit):
     page = visit("posts/study/")
+    page.evaluate(OPEN_FOLDS)
     plot = page.locator(".plot.wide[data-spec*='/scaling-chart.']").first
     plot.click()
     expect(plot.locator(".vega-embed")).to_be_visible(timeout=20_000)
@@ -145,20 +169,6 @@ def test_a_build_without_the_sites_address_warns_once_and_says_the_fix(tmp_path)
     assert warnings() == []
 
 
-def write_page(site, path, description, body="", **params):
-    folder = site / "content" / path
-    folder.mkdir(parents=True)
-    front = {"title": folder.name, "date": "2026-01-01", "description": description, "params": params}
-    (folder / "index.md").write_text(f"{json.dumps(front)}\n{body}")
-    return folder
-
-
-def long_table(columns):
-    rows = [[f"random-points_range={row} *Reads by key*", *["1.00"] * columns] for row in range(60)]
-    header = ["Test", *(f"gcc_O{column}" for column in range(columns))]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, [":--", *["--:"] * columns], *rows])
-
-
 class TestPagesWrittenByHand:
     """The theme's side of the front matter and of cells.json, with tables larger than any screen."""
 
@@ -183,7 +193,16 @@ class TestPagesWrittenByHand:
             headline="Mind <the> gap",
             glance={
                 "caption": "Throughput",
-                "marks": [{"label": "gcc", "figure": "−40%", "remark": "on insert", "verdict": "worse"}],
+                "marks": [
+                    {"label": "gcc", "figure": "−40%", "remark": "on insert", "verdict": "worse"},
+                    {
+                        "label": "cc",
+                        "figure": "−4%",
+                        "remark": "on <a_b>",
+                        "verdict": "worse",
+                        "overall": "+28% in all",
+                    },
+                ],
             },
         )
         far = {"value": "0.77", "detail": "<0.79", "verdict": "worse", "quoted": "23% <less> (21–25%)"}
@@ -194,6 +213,16 @@ class TestPagesWrittenByHand:
         }
         (post / "cells.json").write_text(json.dumps([cells]))
         write_page(site, "series/releases", "It gains.", keywords=["PostgreSQL 14.2", "PostgreSQL 17.10"])
+        releases = (
+            "| Test | 5.7 (queries/s) | 8.0 | 8.4 | 9 |\n|:--|--:|--:|--:|--:|\n"
+            f"| random-points_range=100 | 24,003 |{' 0.76 |' * 3}\n"
+            '{.ratios cells="0"}'
+        )
+        tuning = write_page(
+            site, "series/tuning", "Vacuum matters.", releases, engines=["postgres"], byline=["1 run"]
+        )
+        loss = {"value": "0.76", "detail": "0.745–0.784", "verdict": "worse"}
+        (tuning / "cells.json").write_text(json.dumps([dict.fromkeys(("0.2", "0.3", "0.4"), loss)]))
         hugo(site)
         with serve(site / "public") as origin:
             yield f"{origin}/"
@@ -224,6 +253,19 @@ class TestPagesWrittenByHand:
         assert page.evaluate("document.elementFromPoint(30, 9).closest('th').scope") == "col"
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
 
+    def test_a_small_phone_shows_a_base_and_three_variants_whole(self, visit):
+        page = visit("series/tuning/", SMALL)
+        expect(page.locator("td").last).to_be_in_viewport(ratio=1)
+        assert page.evaluate(BROKEN_WORDS) == []
+
+    def test_a_table_that_cannot_fit_says_that_it_scrolls(self, visit):
+        page = visit("posts/compilers/", SMALL)
+        page.evaluate(OPEN_FOLDS)
+        expect(page.locator(".terse")).to_contain_class("scrolls")
+        signs = "tables => tables.map(table => getComputedStyle(table, '::before').content)"
+        wide, narrow = page.locator(".table").evaluate_all(signs)
+        assert ("Scroll sideways" in wide, narrow) == (True, "none")
+
     def test_a_list_gives_the_answer_then_the_losses_then_the_authors_words(self, visit):
         page = visit("", SMALL)
         assert page.locator(".posts > li > p:not(.byline)").all_inner_texts() == [
@@ -231,7 +273,10 @@ class TestPagesWrittenByHand:
             "It is slower on 4 of 10 tests.",
             "The author’s headline: Mind <the> gap",
         ]
-        expect(page.locator(".glance dd")).to_have_text("−40% ▼ on insert")
+        expect(page.locator(".glance dd")).to_have_text(["−40% ▼ on insert", "−4% ▼ on <a_b>", "+28% in all"])
+        expect(page.locator(".overall")).to_have_css(
+            "color", page.evaluate("getComputedStyle(document.body).color")
+        )
         expect(page.locator(".posts .tags a").first).to_have_text("subject compiler")
         assert page.evaluate("document.documentElement.scrollWidth") <= SMALL
         feed = ElementTree.fromstring(page.request.get(page.url + "index.xml").body())
@@ -243,9 +288,11 @@ class TestPagesWrittenByHand:
             "PostgreSQL 17": ["releases"],
             "postgresql 16 gcc 14": ["compilers"],
             "postgresql 14": ["releases"],
+            "postgresql vacuum": ["tuning"],
             "queries point": ["compilers"],
             '"queries point"': [],
             "doesn’t": ["compilers"],
+            "postgres 17": ["releases"],
             "postgresql 1": [],
             "“range scans\" don't": ["compilers"],
         }.items():

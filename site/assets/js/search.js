@@ -26,8 +26,16 @@ async function load() {
   }));
 }
 
+// Words that a page may spell another way.
+const SPELLINGS = new Map([
+  ["postgres", "postgres(?:ql)?"],
+  ["postgresql", "postgres(?:ql)?"],
+  ["regressions", "regressions?"],
+]);
+
 // Release 17 is not in 2017 or 170, but "post" starts "postgres".
 function pattern(word) {
+  if (SPELLINGS.has(word)) return SPELLINGS.get(word);
   const literal = word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll("'", "['‘’]");
   return `${/^\d/.test(word) ? "(?<![\\d.])" : ""}${literal}${/\d$/.test(word) ? "(?![\\d%×])" : ""}`;
 }
@@ -58,10 +66,11 @@ function entry(page, patterns) {
   // The first bullet leads, and another sentence follows if it matches better.
   const best = page.sentences.reduce((leader, each) => (hits(each) > hits(leader) ? each : leader));
   const sentences = new Set([page.sentences[0], best]);
+  const flag = page.retracted ? [element("strong", { className: "flag" }, "Retracted"), " "] : [];
   return element(
     "li",
-    {},
-    element("h2", {}, element("a", { href: page.address }, ...marked(page.title, patterns))),
+    { className: page.retracted ? "retracted" : "" },
+    element("h2", {}, ...flag, element("a", { href: page.address }, ...marked(page.title, patterns))),
     element("p", { className: "byline" }, page.series ? `A series, updated ${page.date}` : page.date),
     ...[...sentences].map((sentence) => element("p", {}, ...marked(sentence, patterns))),
   );
@@ -81,7 +90,8 @@ async function search() {
   const patterns = terms(query, pages);
   const inTitle = (page) => patterns.filter((each) => each.test(page.heading)).length;
   const found = pages.filter((page) => patterns.length && patterns.every((each) => each.test(page.text)));
-  found.sort((one, other) => inTitle(other) - inTitle(one)); // stable, so the newest leads among equals
+  // The sort is stable, so the newest leads among equals.
+  found.sort((one, other) => one.retracted - other.retracted || inTitle(other) - inTitle(one));
   results.replaceChildren(...found.slice(0, MOST_RESULTS).map((page) => entry(page, patterns)));
   const more = found.length > MOST_RESULTS ? `; these are the first ${MOST_RESULTS}` : "";
   const total = found.length === 1 ? "1 page matches" : `${found.length || "No"} pages match`;

@@ -4,6 +4,8 @@ function reveal() {
   const target = document.querySelector(":target");
   if (!target) return;
   for (let fold; (fold = target.closest("details:not([open])")); ) fold.open = true;
+  // A target shows more than it did, so tables.js must fit the tables before its place is known.
+  dispatchEvent(new Event("reveal"));
   if (target.matches("td")) {
     target.closest(".scroll").style.scrollPaddingLeft = `${target.parentElement.cells[0].offsetWidth}px`;
   }
@@ -15,3 +17,10 @@ if (performance.getEntriesByType("navigation")[0]?.type === "navigate") addEvent
 addEventListener("hashchange", reveal);
 // A second click on a link changes no hash. The timeout lets the browser's own jump go first.
 addEventListener("click", (event) => event.target.closest("a")?.href === location.href && setTimeout(reveal));
+
+// Paper has no folds. page.css does this without a script, but only in newer browsers.
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  for (const fold of closed) fold.open = true;
+  addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
+});
