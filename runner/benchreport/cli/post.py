@@ -23,8 +23,15 @@ def command(
             metavar="[RUN]...", help="A run's name or folder. Left out: every run with a stale post."
         ),
     ] = None,
+    standalone: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write one run's post as an HTML file that needs no other."),
+    ] = None,
 ) -> None:
     """Write posts and series pages again from the stored data."""
+    if standalone:
+        _write_standalone(runs or [], standalone)
+        return
     from benchreport.errors import BenchreportError
     from benchreport.report.publishing import is_stale, orphans, update_series, write_post
     from benchreport.report.vega import provide_vega
@@ -64,3 +71,28 @@ def command(
         print(f"Wrote the series page {page}.", file=sys.stderr)
     if failed:
         raise typer.Exit(2)
+
+
+def _write_standalone(runs: list[str], file: Path) -> None:
+    from benchreport.errors import InputError
+    from benchreport.provision.standalone import build_standalone
+    from benchreport.results.store import find_run
+
+    if len(runs) != 1:
+        raise InputError(
+            f"--standalone takes one run, and was given {len(runs) or 'none'}. "
+            "Run `benchreport post RUN --standalone FILE`; `benchreport list` has the names."
+        )
+    post = build_standalone(Path(), find_run(Path(), runs[0]))
+    try:
+        file.write_text(post.html, encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f"--standalone: {file} can't be written ({error.strerror}). Name a file in a folder of yours."
+        ) from None
+    for address in post.left_out:
+        print(
+            f"warning: {file} lacks the image {address}. Put a copy beside notes.md, and use that.",
+            file=sys.stderr,
+        )
+    print(file)
