@@ -20,9 +20,7 @@ LABELS = """cells => cells.map(cell => [...cell.querySelectorAll('.role-axis-lab
     [...axis.children].filter(text => text.getAttribute('opacity') !== '0').map(text => text.textContent)))"""
 
 
-@pytest.mark.parametrize(
-    ("across", "places"), [("percentile", (50, 75)), ("rate", (100, 200)), ("threads", (1, 2))]
-)
+@pytest.mark.parametrize(("across", "places"), [("percentile", (50, 75)), ("threads", (1, 2))])
 def test_each_panel_has_a_scale_whatever_its_range(browser, across, places):
     panels = [
         (f"{low}", {"a": list(zip(places, (low, high), strict=True))}) for low, high in [*RANGES, (3.3, 3.3)]

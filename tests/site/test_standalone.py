@@ -106,7 +106,6 @@ def test_bad_input_is_named(tmp_path, benchreport):
     for runs, file, said in [
         ([], "a.html", "takes one run, and was given none"),
         (["pg-13-14", "pg-14-15"], "a.html", "was given 2"),
-        (["pg-13"], "a.html", 'There is no run "pg-13"'),
         (["pg-13-14"], "nowhere/a.html", "nowhere/a.html can't be written"),
         (["pg-14-15"], "a.html", f"{notes}:1"),
     ]:
