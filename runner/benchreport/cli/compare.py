@@ -39,6 +39,7 @@ class Format(StrEnum):
     table = "table"
     markdown = "markdown"
     json = "json"
+    text = "text"
 
 
 def warn(text: str) -> None:
@@ -87,6 +88,10 @@ def print_analysis(analysis: "Analysis", form: Format) -> None:
         from benchreport.report.comparison.as_json import as_json
 
         print(as_json(analysis))
+    elif form is Format.text:
+        from benchreport.report.comparison.as_mail import as_mail
+
+        print(as_mail(analysis))
     else:
         from benchreport.report.comparison.as_text import as_text
 

@@ -1,9 +1,8 @@
 """A run as the files of a Hugo page bundle."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from benchreport.analysis import Analysis, analyse
+from benchreport.analysis import analyse
 from benchreport.analysis.series.entry import entry_of
 from benchreport.report import markdown as md
 from benchreport.report.amended import as_told
@@ -12,14 +11,12 @@ from benchreport.report.chooser import Told
 from benchreport.report.cover import cover
 from benchreport.report.downloads import list_stacks
 from benchreport.report.generated import ENTRY_FILE
-from benchreport.report.glance import glance
 from benchreport.report.page import Page
 from benchreport.report.ratios_file import ratios_csv
 from benchreport.report.retraction import notice
 from benchreport.report.sentences import CODE, SectionLink, Span
 from benchreport.report.topics import findings, registered
 from benchreport.report.topics.missing import is_only_out_of_time
-from benchreport.report.topics.verdict import find_tallies
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Run
 
@@ -41,7 +38,7 @@ def compose(stored: Run) -> dict[str, str | bytes]:
 
     bullets, more = (md.bullets("".join(map(linked, each.spans)) for each in part) for part in told[:2])
     entry = entry_of(stored.info, analysis if run is stored else analyse(stored))
-    head, card = cover(analysis, entry, _claims(analysis, told))
+    head, card = cover(analysis, entry)
     blocks = [
         head,
         notice(run.info.retraction) if run.info.retraction else "",
@@ -83,19 +80,6 @@ def _sections(page: Page, told: Told) -> list[str]:
         else:
             folded.append(md.fold(first.title, *blocks, attributes=f"#{name} .section"))
     return opened + folded
-
-
-def _claims(analysis: Analysis, told: Told) -> dict[str, Any]:
-    """What lists, the feed and the card say of a post that stands."""
-    lead = told.tldr[0].finding
-    own = (topic.glance(analysis) for topic in registered() if topic.anchor == lead.topic)
-    seen = next(filter(None, own), None) or glance(analysis, find_tallies(analysis))
-    return {
-        "tldr": [each.text for each in told.tldr],
-        "losses": " ".join(each.text for each in told.other_losses),
-        "regression": bool(lead.losses or told.other_losses),
-        "glance": seen and seen.as_params(analysis),
-    }
 
 
 def _warnings(page: Page) -> Iterator[str]:

@@ -10,7 +10,6 @@ from benchreport.analysis.order import by_base
 from benchreport.report.finding import Finding
 from benchreport.report.glance import Glance
 from benchreport.report.page import Page
-from benchreport.results.model import RunInfo
 
 Item = TypeVar("Item")
 # For what a finding, a section and other topics all need.
@@ -50,8 +49,3 @@ def is_quiet(analysis: Analysis) -> bool:
 
 def distinct(items: Iterable[Item | None]) -> tuple[Item, ...]:
     return tuple(item for item in dict.fromkeys(items) if item)
-
-
-def foremost_caveats(info: RunInfo) -> tuple[str, ...]:
-    """Their kinds, such as "emulated"."""
-    return distinct(caveat.kind for caveat in info.notices if caveat.told == "first")

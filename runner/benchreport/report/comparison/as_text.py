@@ -49,7 +49,7 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
 
     told, more, _ = findings(analysis)
     blocks = [bullets(each.text for each in told)]
-    if analysis.metric == analysis.run.info.metric and (culprits := bullets(details(analysis.run))):
+    if culprits := bullets(details_of(analysis)):
         blocks += ["### Since when" if markdown else "Since when", culprits]
     for title, (headers, rows, names) in _tables(analysis):
         if not rows:
@@ -63,6 +63,10 @@ def as_text(analysis: Analysis, *, markdown: bool) -> str:
     if legend := _legend(analysis):
         blocks.append(legend)
     return "\n\n".join(blocks)
+
+
+def details_of(analysis: Analysis) -> Iterable[str]:
+    return details(analysis.run) if analysis.metric == analysis.run.info.metric else ()
 
 
 def _piped(lines: list[list[str]], sides: list[str]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchreport.report import markdown as md
+from benchreport.report.matrix import variants_table
 from benchreport.report.numbers import format_ratio, format_value
 from benchreport.report.page import Page
 from benchreport.report.topic import Topic
@@ -40,7 +41,7 @@ def write_settling(page: Page) -> Iterator[str]:
     yield md.heading(3, "Post-write work", page.anchor("post-write work"))
     yield "After loading or writing, each server does its pending work before reads are measured."
     if late := sum(not settling.finished for settling in settlings):
-        yield f"**In {late} of {len(settlings)} cases it ran out of time**, so reads may have competed with it."
+        yield f"**In {late} of {len(settlings)} cases it ran out of time**, and may have slowed reads."
     rows = []
     for (variant, when), same in grouped(settlings, lambda each: (each.variant, _when(each))).items():
         state = "; ".join(f"{name}: {value}" for name, value in same[-1].state.items())

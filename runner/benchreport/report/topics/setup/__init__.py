@@ -7,13 +7,13 @@ from statistics import median
 from benchreport.report import markdown as md
 from benchreport.report.numbers import format_percent, format_value, plural
 from benchreport.report.page import Page, whom
-from benchreport.report.sentences import DIFFERENCES, WARNINGS
-from benchreport.report.topic import Topic
+from benchreport.report.sentences import DIFFERENCES, WARNINGS, listed
+from benchreport.report.topic import Topic, distinct
 from benchreport.report.topics import caveats
 from benchreport.report.topics.setup import storage, variants
 from benchreport.results.grouping import grouped
 from benchreport.results.metrics import ROUND_TRIP
-from benchreport.results.model import CheckRecord, RunInfo
+from benchreport.results.model import CheckRecord, Run, RunInfo
 
 _SCHEDULES = {
     "blocks": "In each round the variants ran one at a time, in shuffled order, each from a fresh start.",
@@ -82,40 +82,41 @@ def _check_table(page: Page, checks: list[CheckRecord]) -> str:
 
 def _method(page: Page) -> Iterator[str]:
     info = page.info
+    if said := " ".join(method(page.run)):
+        yield md.escape(said)
+    if info.schedule_reason:
+        yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
+    if options := workload(info):
+        yield md.table(["Workload", "Value"], list(options.items()), text_columns=None)
+    if len(info.variants) > 1 and info.order:
+        order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
+        yield md.fold("The order of the variants", md.bullets(order))
+
+
+def method(run: Run) -> Iterator[str]:
+    info = run.info
     if info.origin == "imported":
         # Any table with numbered rounds passes for blocks, but the others have to be stated.
-        if info.schedule in ("turns", "duet"):
-            yield _SCHEDULES[info.schedule]
+        yield from [_SCHEDULES[info.schedule]] if info.schedule in ("turns", "duet") else ()
         return
-    runner = f" with {md.escape(info.runner)}" if info.runner else ""
     took = f", and the run took {_duration(info.seconds)}" if info.seconds else ""
-    sentences = [f"The plan was {_plan(info)}{runner}{took}.", _stop(info), _SCHEDULES.get(info.schedule, "")]
+    yield f"The plan was {_plan(info)}{f' with {info.runner}' if info.runner else ''}{took}."
+    yield from filter(None, [_stop(info), _SCHEDULES.get(info.schedule)])
     if len(set(info.machines.values())) > 1:
-        sentences.append(
-            "Each round kept all its variants on one machine, and ratios are taken within rounds."
-        )
-    if info.extended:
-        days = md.names(dict.fromkeys(moment.date().isoformat() for moment in info.extended))
-        sentences.append(
-            f"It was extended on {days}. Each ratio is taken within rounds, but the variants’ own rates"
-            " may be from different times."
-        )
-    if trips := [row.value for row in page.run.measurements if row.metric == ROUND_TRIP]:
-        sentences.append(
+        yield "Each round kept all its variants on one machine, and ratios are taken within rounds."
+    if days := distinct(moment.date().isoformat() for moment in info.extended):
+        yield f"It was extended on {listed(days)}, so the variants’ own rates may be from different times."
+    if trips := [row.value for row in run.measurements if row.metric == ROUND_TRIP]:
+        yield (
             f"The load generator reached the server over TCP. A round trip took {format_value(median(trips))}"
             " ms. That time is the same for every variant, so it pulls a ratio towards 1. The server’s CPU"
             " time for each operation is not diluted in that way."
         )
-    yield " ".join(filter(None, sentences))
-    if info.schedule_reason:
-        yield md.aside(f"Why this schedule: {md.escape(info.schedule_reason.removesuffix('.'))}.")
-    workload = (info.experiment or {}).get("workload")
-    if isinstance(workload, Mapping) and workload:
-        rows = [[name, _option(value)] for name, value in workload.items()]
-        yield md.table(["Workload", "Value"], rows, text_columns=None)
-    if len(info.variants) > 1 and info.order:
-        order = (f"Round {n}: {md.escape(', '.join(names))}" for n, names in enumerate(info.order, 1))
-        yield md.fold("The order of the variants", md.bullets(order))
+
+
+def workload(info: RunInfo) -> dict[str, str]:
+    options = (info.experiment or {}).get("workload")
+    return {name: _option(value) for name, value in options.items()} if isinstance(options, Mapping) else {}
 
 
 def _plan(info: RunInfo) -> str:

@@ -113,8 +113,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
 
 def describe(page: Page) -> Iterator[str]:
     variants = page.info.variants
-    asked = list(dict.fromkeys(name for variant in variants for name in variant.asked))
-    traits = {variant.name: _identity(page, variant, asked) for variant in variants}
+    traits = {variant.name: identity(page.info, variant) for variant in variants}
     by_name = {
         name: {variant: values.get(name, _ABSENT) for variant, values in traits.items()}
         for name in dict.fromkeys(name for values in traits.values() for name in values)
@@ -157,26 +156,27 @@ def differences(page: Page) -> Iterator[str]:
             yield md.fold(title, _differences(page, "Setting", members))
 
 
-def _identity(page: Page, variant: VariantRecord, asked: Sequence[str]) -> dict[str, str]:
-    live = variant.traits | variant.settings
+def identity(info: RunInfo, variant: VariantRecord) -> dict[str, str]:
+    """What it is, and its live value of each setting that any variant was asked to have."""
+    live, asked = variant.traits | variant.settings, distinct(n for v in info.variants for n in v.asked)
     facts = {name: value for name, value in variant.facts.items() if name not in _build_facts(variant)}
     return {
-        **({"host": variant.host} if len({each.host for each in page.info.variants}) > 1 else {}),
+        **({"host": variant.host} if len({each.host for each in info.variants}) > 1 else {}),
         **facts,
         **{
             f"{name} (asked for)" if name in facts else name: level
             for name, level in variant.factors.items()
-            if name not in facts or not _borne_out(page, name)
+            if name not in facts or not _borne_out(info, name)
         },
         **{name: live[name] for name in asked if name in live},
     }
 
 
-def _borne_out(page: Page, factor: str) -> bool:
+def _borne_out(info: RunInfo, factor: str) -> bool:
     """Whether a fact of that name repeats each level, as "gcc 12.2" does "gcc", and "8.4.2" does "8.4"."""
-    found = [v for v in page.info.variants if factor in v.factors and factor in v.facts]
-    return bool(found) and all(
-        f"{v.facts[factor]} ".startswith((f"{v.factors[factor]} ", f"{v.factors[factor]}.")) for v in found
+    both = [v for v in info.variants if factor in v.factors and factor in v.facts]
+    return bool(both) and all(
+        f"{v.facts[factor]} ".startswith((f"{v.factors[factor]} ", f"{v.factors[factor]}.")) for v in both
     )
 
 
