@@ -57,7 +57,7 @@ def update_index(run):
 )
 def test_only_the_added_work_is_named(old, new):
     said = [why(SERVER | old, SERVER | new | ADDED, seed=seed) for seed in range(5)]
-    assert [re.findall(r"(?:it|more) in (\w+)", each) for each in said] == [["audit"]] * 5
+    assert [re.findall(r"(?:it|more|µs) in (\w+)", each) for each in said] == [["audit"]] * 5
 
 
 def test_a_fall_is_told_beside_the_rise_that_it_takes_from():
@@ -66,8 +66,8 @@ def test_a_fall_is_told_beside_the_rise_that_it_takes_from():
 
 
 def test_purge_that_changed_threads_is_not_blamed_and_the_largest_rise_is_shown(mysql_post):
-    section = mysql_post.partition("### 8.4 ÷ 5.7 on update-index")[2].partition("###")[0]
-    assert "in srv_purge" not in section
+    section = mysql_post.partition("- 8.4 ÷ 5.7 on update-index")[2].partition("{#why")[0]
+    assert "task srv_purge" not in section
     assert re.search(r"srv_purge \(with srv_worker\) +\| +140 \| +166 \|", section)
     assert "| io_write " in section
     assert "innodb_io_capacity went from 200 to 10000" in section
@@ -75,7 +75,7 @@ def test_purge_that_changed_threads_is_not_blamed_and_the_largest_rise_is_shown(
 
 def test_a_changed_default_stands_beside_the_thread_that_it_governs(mysql_post):
     assert (
-        "in srv_purge, a background task. "
+        "in the background task srv_purge. "
         "A default that governs srv_purge changed: innodb_purge_threads went from 4 to 1."
     ) in mysql_post
     known = mysql_post.partition("each is known to change results")[2].partition("[!NOTE]")[0]
@@ -101,7 +101,7 @@ def test_threads_that_have_no_names_of_their_own_are_matched_by_their_work(mysql
 
 def test_a_flame_graph_has_the_tasks_and_the_times_of_its_table(mysql):
     for found in map(break_down, mysql.profiles):
-        tops = re.findall(r'y="20".*<title>(\w+).*?: (.*) in 5.7 → (.*) in ', Flames(found).svg())
+        tops = re.findall(r'y="24".*<title>(\w+).*?: (.*) in 5.7 → (.*) in ', Flames(found).svg())
         drawn = {name: times for name, *times in tops}
         for row in found.tasks:
             if max(row.base, row.variant) > 0.03 * found.total.variant:

@@ -59,8 +59,8 @@ def test_time_that_only_moved_is_not_new_time(moved):
 
 def test_the_sentence_names_a_background_task_a_function_or_neither():
     writer = {("walwriter", "main", "flush"): 12}
-    assert why(SERVER | writer, SERVER, rounds=6).endswith("in walwriter, a background task.")
-    assert why(SERVER, SERVER | {(*TOP, "check"): 12}, rounds=6).endswith("of it in check.")
+    assert why(SERVER | writer, SERVER, rounds=6).endswith("in the background task walwriter.")
+    assert why(SERVER, SERVER | {(*TOP, "check"): 12}, rounds=6).endswith(" in check.")
     slower = {stack: 1.3 * time for stack, time in SERVER.items() if stack[-1] not in ("step_1", "step_2")}
     assert "spread thinly over many functions" in why(SERVER, SERVER | slower, rounds=6)
 

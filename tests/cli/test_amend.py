@@ -41,7 +41,7 @@ def test_the_telling_changes_and_the_measurements_do_not(benchreport, run):
     assert benchreport("amend", run.name, *words).returncode == 0
     assert 'title = "Second title"' in post(run)
     assert 'headline = "Do not ship."' in post(run)
-    assert 'description = "patched is slower than old on 1 of 2 tests' in post(run)
+    assert 'description = "patched gets 30% less throughput than old on scan' in post(run)
     assert (run / "measurements.csv").read_bytes() == measured
 
 

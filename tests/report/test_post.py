@@ -7,12 +7,13 @@ import tomllib
 
 import altair as alt
 import pytest
-from tests.report.reading import row, rows, sections
+from tests.report.reading import folded, row, rows, sections
 from tests.report.runs import builds, simulate, study
 from tests.site.built import ROOT
 
 from benchreport.analysis import analyse
 from benchreport.report.charts import drawing
+from benchreport.report.numbers import format_ratio
 from benchreport.report.post import compose
 from benchreport.report.publishing import bundle_of
 from benchreport.report.sentences import SectionLink
@@ -65,17 +66,64 @@ def test_a_section_with_nothing_to_say_is_absent(post):
     ]
 
 
+def test_only_the_answer_the_results_and_why_are_open(post):
+    text = post(read_run(ROOT / "data/2026-12-31-mysql-5-7-to-9-cached-sysbench-with-one-client"))
+    assert [name for name in sections(text) if name not in folded(text)] == ["tldr", "results", "why"]
+    assert {"releases", "latency", "setup", "reproduce"} <= set(folded(text))
+
+
+def test_costs_memory_and_latency_that_stay_alike_get_no_section(post):
+    def extra(variant, test, qps):
+        return {"cpu_us_per_op": 1e6 / qps, "peak_rss_mib": 400, "latency_p95_ms": 1300 / qps}
+
+    quiet, lossy = (
+        set(sections(post(simulate(extra=extra, effect=each)))) for each in (lambda *_: 1, slower)
+    )
+    assert lossy - quiet == {"efficiency", "latency"}
+    assert "memory" not in lossy
+
+
+def test_the_latency_charts_have_the_largest_losses(monkeypatch):
+    charts = []
+    monkeypatch.setattr(drawing, "render", lambda draw: charts.append(draw) or {})
+    run = read_run(ROOT / "data/2026-12-31-mysql-5-7-to-9-cached-sysbench-with-one-client")
+    compose(run)
+    (chart,) = (each for each in charts if getattr(each, "across", "") == "percentile")
+    losses = sorted((cell for cell in analyse(run).cells if cell.verdict == "worse"), key=lambda c: c.ratio)
+    assert set(list(dict.fromkeys(cell.test for cell in losses))[:4]) <= {title for title, _ in chart.panels}
+
+
+def test_a_tile_says_which_test_it_shows_and_a_leader_looks_like_one(post):
+    text = post(read_run(ROOT / "data/2026-12-29-reads-after-writes-innodb-myrocks-and-postgresql"))
+    loser, leader = tomllib.loads(text.split("+++\n")[1])["params"]["glance"]["marks"]
+    assert (loser["figure"], loser["remark"]) == ("−51%", "on its worst test, points-covered-si_range=100")
+    assert (leader["figure"], leader["verdict"], leader["remark"]) == ("+28%", "better", "on average")
+    assert leader["beside"] == "Worst test: −10% on update-inlist"
+
+
+@pytest.mark.parametrize("folder", run_folders(ROOT), ids=lambda folder: folder.name)
+def test_the_file_of_ratios_has_each_one_that_a_table_gives_a_verdict(folder):
+    bundle = bundle_of(ROOT, folder)
+    with (bundle / "ratios.csv").open() as file:
+        known = {format_ratio(float(each["ratio"])) for each in csv.DictReader(file) if each["ratio"]}
+    cells = (cell for table in json.loads((bundle / "cells.json").read_text()) for cell in table.values())
+    # A profile's rows are times, and start with a sign.
+    shown = {cell["value"] for cell in cells if cell.get("detail") and cell["value"][0].isdigit()}
+    assert shown
+    assert shown <= known
+
+
 def test_a_full_study_has_every_section(post):
     found = sections(post(study()))
-    assert set(found) >= {"second-base", "largest-changes", "efficiency", "after-writes", "scaling", "stalls"}
+    assert set(found) >= {"second-base", "efficiency", "after-writes", "scaling", "stalls"}
     assert row(found["memory"], "8.4")[0].startswith("600")
-    assert row(found["resources"], "8.4") == [
+    assert row(found["other-metrics"].split("{#resources}")[1], "8.4") == [
         "220 *1.00×*",
         "250 *1.00×*",
         "25,000 *0.50×*",
     ]
-    assert "Every variant was **cached**" in found["setup"]
-    assert "L0: 0 files" in found["resources"]
+    assert "was **cached** in all variants" in found["setup"]
+    assert "L0: 0 files" in found["other-metrics"]
     assert row(found["after-writes"], "8.4")[3] == "0.85"
     result, cpu, *_ = row(found["efficiency"].split("**point-query, 1 thread**")[1], "8.0 ÷ 5.7")
     assert (result[:6], cpu[:6], cpu[-3:]) == ("0.80 ▼", "1.25 *", "µs*")
@@ -104,7 +152,7 @@ def test_each_number_of_the_tldr_links_to_a_cell_that_holds_it(monkeypatch, run)
     assert spans
     for span, anchor in zip(spans, anchors, strict=True):
         if isinstance(span.link, SectionLink):
-            assert f"{{#{anchor}}}" in text
+            assert re.search(f"{{#{anchor}[ }}]", text)
             continue
         cell = cells[anchor]
         if found := re.fullmatch(r"([\d.]+)%( less| more)?", span.text):
@@ -115,10 +163,14 @@ def test_each_number_of_the_tldr_links_to_a_cell_that_holds_it(monkeypatch, run)
             ends = re.search(r"\*([\d.]+)–([\d.]+)\*", cell).groups()
             shown = sorted(abs(float(end) - 1) * 100 for end in ends)
             assert shown == pytest.approx([float(end) for end in found.groups()], abs=1.001), span
-        elif found := re.search(r"(?:^|^all | on )([\d,]+)(?: of | tests| results| losses|$)", span.text):
+        elif found := re.search(
+            r"(?:^|^all |^any of |^the other )([\d,]+)(?: of | tests| results| losses|$)", span.text
+        ):
             assert cell == found[1], span
         elif found := re.fullmatch(r"up to ([\d.]+)%", span.text):
             assert f"*{1 - math.ceil(float(found[1])) / 100:.2f}–" in cell, span
+        elif span.text == "no loss over 2%":
+            assert cell.isdigit() or float(re.search(r"\*([\d.]+)–", cell)[1]) >= 0.98, span
         elif span.text in ("within 2%", "less than 2%"):
             assert cell.isdigit() or float(cell.split()[0]) == pytest.approx(1, abs=0.02), span
         else:
@@ -199,7 +251,7 @@ def test_each_slice_has_its_own_base(post):
 
 
 def test_factors_show_their_pairs(post):
-    median, low, high, _, pairs = row(
+    _, _, median, low, high, _, pairs = row(
         sections(post(builds(tests=3, threads=(1,))))["factors"], "pgo: on ÷ off"
     )
     assert 1.1 < float(low) <= float(median) <= float(high) < 1.5
@@ -252,8 +304,7 @@ def test_slices_with_few_tests_get_one_table_each(post):
 
 def test_with_many_variants_a_chart_of_the_means_comes_first(post):
     found = sections(post(simulate("abcdefg")))
-    assert list(found)[1] == "summary"
-    assert "charts/summary-chart.svg" in found["summary"]
+    assert re.search(r"\(charts/(.*?)\)", found["results"])[1] == "summary-chart.svg"
 
 
 @pytest.mark.parametrize("folder", run_folders(ROOT), ids=lambda folder: folder.name)

@@ -44,16 +44,21 @@ def points(site):
 def test_a_series_and_its_posts_say_what_changed_and_what_lasted(undrawn):
     text, news = composed(*(release_run(n, n + 1) for n in range(12, 18)))
     # Six links carry six runs' noise.
-    assert re.search("- 18 gets 1[456]% less throughput than 12 on writes and 10% more on range", text)
-    assert "- 18 gets 10% more throughput than 17 on range queries. The next run will show" in text
-    assert text.count("A lasting change began with 14: 15% less throughput than 13 on writes.") == 2
-    assert "began with 15" not in text
+    assert re.search(
+        "- PostgreSQL 18.0 gets 1[456]% less throughput than 12.0 on writes and 10% more on range", text
+    )
+    assert "18.0 gets 10% more throughput than 17.0 on range queries. The next run will show" in text
+    assert (
+        text.count("A lasting change began with PostgreSQL 14.0: 15% less throughput than 13.0 on writes.")
+        == 2
+    )
+    assert "began with PostgreSQL 15" not in text
     assert news["pg-12-13"] == []
     assert news["pg-14-15"] == [
-        "15 joins the series, linked through 14.",
-        "15 gets 20% less throughput than 12 on point queries and 15% less on writes. "
-        "On average they are within 2% on range queries.",
-        "The loss on writes that began with 14 has lasted.",
+        "PostgreSQL 15.0 joins the series, linked through 14.0.",
+        "PostgreSQL 15.0 gets 20% less throughput than 12.0 on point queries and 15% less on writes. "
+        "On average, PostgreSQL 15.0 and 12.0 are within 2% on range queries.",
+        "The loss on writes that began with PostgreSQL 14.0 has lasted.",
     ]
 
 
@@ -65,14 +70,16 @@ def test_a_later_run_changes_no_earlier_news(undrawn):
 
 def test_a_fixed_base_gives_the_step_from_the_previous_release(undrawn):
     _, news = composed(release_run(12, 13), release_run(12, 14))
-    assert news["pg-12-14"][0].startswith("14 gets 15% less throughput than 13 on writes.")
+    assert news["pg-12-14"][0].startswith("PostgreSQL 14.0 gets 15% less throughput than 13.0 on writes.")
 
 
 def test_repeats_go_by_their_dates_and_single_runs_get_no_verdict(undrawn):
     _, news = composed(
         release_run(13, 14, name="a", rounds=1), release_run(13, 14, name="b", day=40, rounds=1)
     )
-    assert news["b"][0].startswith("With a single run behind it, 14 of 10 Feb 2025 ÷ 14 is 1.00×")
+    assert news["b"][0].startswith(
+        "With a single run behind it, PostgreSQL 14.0 (10 Feb 2025) ÷ 14.0 is 1.00×"
+    )
 
 
 def test_rivals_are_drawn_and_told_one_by_one():
@@ -91,10 +98,9 @@ def test_rivals_are_drawn_and_told_one_by_one():
         )
     )
     assert (
-        "A lasting change began with tcmalloc of 3 Mar 2025: 30% less throughput than tcmalloc of 2 Mar"
-        in text
+        "A lasting change began with tcmalloc (3 Mar 2025): 30% less throughput than tcmalloc (2 Mar" in text
     )
-    assert news["3"][0].startswith("On average, jemalloc of 3 Mar 2025 and jemalloc of 2 Mar 2025 are within")
+    assert news["3"][0].startswith("On average, jemalloc (3 Mar 2025) and jemalloc (2 Mar 2025) are within")
 
 
 def test_a_series_tells_a_loss_that_is_ruled_out_as_an_answer(undrawn):
@@ -105,14 +111,14 @@ def test_a_series_tells_a_loss_that_is_ruled_out_as_an_answer(undrawn):
         ["glibc", "jemalloc"], {"scan": ""}, name="1", hosts={"local": HARDWARE}, effect=effect, noise=0.004
     )
     text, _ = composed(run)
-    assert "jemalloc of 1 Mar 2025 loses at most 2% against glibc" in text
+    assert "jemalloc (1 Mar 2025) loses at most 2% against glibc" in text
     assert not re.search(r"\d \? \*", text)
 
 
 def test_a_long_series_shows_its_latest_steps_and_lists_every_change(undrawn):
     text, news = composed(*(release_run(n, n + 1, tests={"insert": "write"}) for n in range(12, 52)))
     assert (len(news), text.count("\n| [")) == (40, 30)
-    assert "A lasting change began with 14" in text
+    assert "A lasting change began with PostgreSQL 14.0" in text
 
 
 def test_a_series_comes_with_its_second_run_and_goes_with_it(tmp_path, undrawn):
@@ -185,6 +191,6 @@ def test_a_release_that_was_measured_late_takes_its_place_and_its_blame(undrawn)
 
     files = page.compose([entry(1, "8.0.28", "8.0", "8.4"), entry(2, "8.0.28", "8.0.30")])
     rows = re.findall(r"^\| \[(8.*?)\]\(/posts", files["index.md"].replace("\\", ""), re.MULTILINE)
-    assert rows == ["8.0.28", "8.0.30", "8.0 (8.0.33)", "8.4"]
+    assert rows == ["8.0.28", "8.0.30", "8.0.33", "8.4.2"]
     assert set(re.findall(r"began with ([\d.]+)", files["index.md"])) == {"8.0.30"}
     assert "8.0.30" in json.loads(files["posts.json"])["day-2"]["news"][0]

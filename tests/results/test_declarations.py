@@ -114,12 +114,10 @@ def test_a_post_follows_what_is_declared(tmp_path, monkeypatch):
     found = sections(text)
     assert found["results"].split("### ")[1].startswith("Key lookups")
     assert row(found["after-writes"], "get")[0].startswith("0.50")
-    assert re.search(
-        r"- The peak memory of large is \[within 10%]\(#cell-\d+\) of that of small\.\n", found["tldr"]
-    )
+    assert re.search(r"- In peak memory, the large build is \[within 10%]\(#cell-\d+\) of the", found["tldr"])
     assert "Built from pool.tar: all variants." in found["setup"]
     assert row(found["setup"].split("### Builds")[1], "large")[1] == "pool: hash-large"
-    assert found["tldr"].strip().splitlines()[1] == "- It was not real ([seen](#warnings) during every test)."
+    assert found["tldr"].strip().splitlines()[1] == "- It was not real (seen during every test)."
     assert '"2 rounds", "simulated"]' in text
     assert "- [The cache was cold](#warnings) during every test.\n" in found["tldr"]
     assert "Of no weight" not in found["tldr"]

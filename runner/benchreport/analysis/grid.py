@@ -81,6 +81,10 @@ class Grid:
             self._arrays[metric] = values
         return self._arrays[metric]
 
+    def geomean(self, metric: str) -> Floats:
+        """Variant × test, over rounds."""
+        return np.exp(mean(logarithm(self.of(metric))))
+
     def beside(self, *variants: str) -> list[str]:
         """The variants that share a round with each of these."""
         ran = np.asarray(~np.isnan(self.of(self.metric)).all(axis=1))
@@ -142,7 +146,7 @@ class Grid:
 
     def rounding_of(self, metric: str) -> Floats:
         """Variant × test: how far, as a share, writing the values down may have moved them."""
-        values, typical = np.nan_to_num(self.of(metric)), np.exp(mean(logarithm(self.of(metric))))
+        values, typical = np.nan_to_num(self.of(metric)), self.geomean(metric)
         step = np.zeros(values.shape[:2])
         for places in (3, 2, 1, 0):
             step[(np.round(values, places) == values).all(axis=2)] = 10.0**-places

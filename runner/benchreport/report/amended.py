@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from benchreport.analysis import analyse
 from benchreport.report.sentences import listed
+from benchreport.results.grouping import Item
 from benchreport.results.model import Caveat, Run
 from benchreport.results.relabel import relabel
 
@@ -24,15 +25,11 @@ def as_told(run: Run) -> Run:
     if lost := list(dict.fromkeys(lost)):
         text = f"The author hid a settled loss on {listed(lost)}"
         info.notices.append(Caveat(kind="hidden-loss", text=f"{text}.", told="early", summary=text))
-    info.tests = [test for test in info.tests if test.name not in hidden]
-    info.trials = [trial for trial in info.trials if trial.test not in hidden]
-    info.ways = [way for way in info.ways if way.test not in hidden]
-    info.other_placement = [each for each in info.other_placement if each.test not in hidden]
-    info.failures = [failure for failure in info.failures if failure.test not in hidden]
-    return replace(
-        told,
-        info=info,
-        measurements=[row for row in told.measurements if row.test not in hidden],
-        timeline=[row for row in told.timeline if row.test not in hidden],
-        profiles=[each for each in told.profiles if each.test not in hidden],
-    )
+
+    def shown(items: list[Item], field: str = "test") -> list[Item]:
+        return [each for each in items if getattr(each, field) not in hidden]
+
+    info.tests, info.trials, info.ways = shown(info.tests, "name"), shown(info.trials), shown(info.ways)
+    info.other_placement, info.failures = shown(info.other_placement), shown(info.failures)
+    told = replace(told, measurements=shown(told.measurements), timeline=shown(told.timeline))
+    return replace(told, info=info, profiles=shown(told.profiles))

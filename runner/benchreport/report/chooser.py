@@ -94,7 +94,7 @@ def _bullet(
 def _lead(ranked: Sequence[Finding]) -> Finding:
     """What the run was made to answer; else a loss; else its main result."""
     answers = [each for each in ranked if each.place is Place.ANSWER]
-    losses = [each for each in ranked if each.losses and each.place not in (Place.SINCE, Place.EXCEPTION)]
+    losses = [each for each in ranked if each.losses and each.place not in (Place.SINCE, Place.SIDE_EFFECT)]
     others = [each for each in ranked if each.place not in (Place.FOREMOST, Place.BACKGROUND)]
     return [*answers, *losses, *others, found("caveat", Place.VERDICT, "There are no results to compare.")][0]
 

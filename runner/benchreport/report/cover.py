@@ -63,7 +63,8 @@ def _byline(analysis: Analysis) -> list[str]:
         parts.append(plural(tests, "test"))
     if rounds > 1:
         parts.append(plural(rounds, "round" if info.schedule != "unpaired" else "repetition"))
-    parts += [f"tests of up to {each['seconds'].text}" for each in longest_test(analysis)]
+    if longest := longest_test(analysis):
+        parts.append(f"tests of up to {longest.text}")
     parts += distinct(caveat.kind for caveat in info.notices if caveat.told == "first")
     if info.origin == "imported":
         parts.append("imported, setup unverified")

@@ -21,6 +21,7 @@ class Place(IntEnum):
     WHY = auto()
     EXCEPTION = auto()  # where the verdict does not hold
     CAVEAT = auto()  # what could change the conclusion
+    SIDE_EFFECT = auto()  # a loss in what the run was not made to compare
     DETAIL = auto()
     BACKGROUND = auto()  # never in the tl;dr
 
@@ -66,13 +67,9 @@ def found(
     **more_facts: object,
 ) -> Finding:
     own = [subject.link.cell] if subject and isinstance(subject.link, CellLink) else []
-    return Finding(
-        kind,
-        place,
+    said, facts = (
         Wordings(wordings) if isinstance(wordings, str) else wordings,
         {**(facts or {}), **more_facts},
-        subject,
-        tuple(dict.fromkeys([*cells, *own])),
-        frozenset(each.link for each in losses),
-        tag,
     )
+    lost = frozenset(each.link for each in losses)
+    return Finding(kind, place, said, facts, subject, tuple(dict.fromkeys([*cells, *own])), lost, tag)

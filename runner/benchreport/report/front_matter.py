@@ -16,14 +16,8 @@ _BANNER = "# Written by `benchreport post`, which overwrites it. Your own words 
 def front_matter(
     title: str, date: datetime, description: str, params: Mapping[str, Any], *, draft: bool = False
 ) -> str:
-    fields = {
-        "title": title,
-        "date": date.isoformat(timespec="seconds"),
-        "description": description,
-        "draft": draft,
-        "params": params,
-    }
-    return f"+++\n{_BANNER}\n{tomlkit.dumps(_plain(fields))}+++"
+    fields = {"title": title, "date": date.isoformat(timespec="seconds"), "description": description}
+    return f"+++\n{_BANNER}\n{tomlkit.dumps(_plain({**fields, 'draft': draft, 'params': params}))}+++"
 
 
 def tags(analysis: Analysis) -> dict[str, list[str]]:

@@ -35,19 +35,21 @@ class ShownRatio(NamedTuple):
         return "" if self.low is None or self.high is None else format_interval(self.low, self.high)
 
     @property
+    def text(self) -> str:
+        """For a tooltip."""
+        return format_ratio(self.ratio or 0) + (f" ({self.interval})" if self.interval else "")
+
+    @property
     def markdown(self) -> str:
         """Such as 0.77 ▼ † *0.75–0.79*."""
         if self.ratio is None:
             return NO_VALUE
-        symbols = [SYMBOLS[self.verdict], PAST_PEAK if self.past_peak else ""]
-        parts = [format_ratio(self.ratio), *symbols, f"*{self.interval}*" if self.interval else ""]
-        data = {
-            "value": parts[0],
-            "detail": self.interval,
-            "verdict": self.verdict,
-            "pastPeak": self.past_peak,
-        }
-        return md.cited(md.Figure(" ".join(filter(None, parts)), **data), self.link)
+        value, symbols = format_ratio(self.ratio), [SYMBOLS[self.verdict], PAST_PEAK * self.past_peak]
+        text = md.stacked(" ".join(filter(None, [value, *symbols])), self.interval)
+        figure = md.Figure(
+            text, value=value, detail=self.interval, verdict=self.verdict, pastPeak=self.past_peak
+        )
+        return md.cited(figure, self.link)
 
 
 @dataclass(frozen=True)
@@ -120,12 +122,8 @@ def statistics_cells(summary: Summary | None, shown: ShownRatio) -> list[str]:
     if summary is None:
         return [NO_VALUE] * len(STATISTICS)
     spread = map(format_ratio, (summary.mean, summary.median, summary.min, summary.max))
-    return [
-        shown.markdown,
-        *spread,
-        "–" if summary.stddev is None else f"{summary.stddev:.3f}",
-        str(summary.size),
-    ]
+    deviation = "–" if summary.stddev is None else f"{summary.stddev:.3f}"
+    return [shown.markdown, *spread, deviation, str(summary.size)]
 
 
 def show(value: float | None) -> str:

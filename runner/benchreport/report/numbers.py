@@ -1,6 +1,8 @@
 """How numbers are written, in sentences and tables alike."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Literal
 
@@ -8,15 +10,7 @@ from benchreport.analysis.model import Cell, Group, Judged, Verdict
 
 # As tables show a verdict. An interval that rules a loss out is an answer, whatever it leaves open of a gain.
 Mark = Verdict | Literal["no-loss"]
-SYMBOLS: dict[Mark, str] = {
-    "no-loss": "",
-    "better": "▲",
-    "worse": "▼",
-    "same": "",
-    "inconclusive": "?",
-    "single-run": "",
-    "unavailable": "",
-}
+SYMBOLS: Mapping[Mark, str] = defaultdict(str, {"better": "▲", "worse": "▼", "inconclusive": "?"})
 
 
 def mark_of(result: Judged) -> Mark:

@@ -4,6 +4,7 @@ In a template:
   {who}                     a fact, a part of the subject's `Change`, or one of the metric's words
   {who:is|are}              the form that suits the fact's number
   {steps:{size} in {who}}   a list of changes or of facts, each in this form
+  {tests?: during {tests}}  these words, unless the fact is empty
 """
 
 from collections import ChainMap
@@ -136,15 +137,20 @@ class _Writer:
         parts = words.as_facts() | said._asdict() | {"size": Span(said.size, link), "test": result}
         parts["amount"] = _Spans([*brief, Span(f" {words.noun}")])
         parts["interval"] = _Spans([Span(" "), Span(margins, link)]) if margins and not self._brief else ""
-        for part, field in (("who", "variant"), ("base", "base")):
-            parts[part] = Who([getattr(result, field, "")])
-        return parts
+        is_loss = self._analysis.is_loss(result)
+        parts["change"], parts["adjective"] = ("loss", words.slower) if is_loss else ("gain", words.faster)
+        return parts | {
+            "who": Who([getattr(result, "variant", "")]),
+            "base": Who([getattr(result, "base", "")]),
+        }
 
     def fill(self, template: str, facts: ChainMap[str, Any]) -> Iterator[Span]:
         for literal, name, form, _ in Formatter().parse(template):
             self._at_start &= not literal
             yield Span(literal)
-            if name:
+            if name and name.endswith("?"):
+                yield from self.fill(form or "", facts) if facts[name[:-1]] else ()
+            elif name:
                 yield from self._fact(facts[name], form or "", facts)
                 self._at_start = False
 

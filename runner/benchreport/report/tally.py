@@ -78,7 +78,7 @@ def pooled(tallies: Sequence[Tally]) -> Tally:
     means = sorted((group for tally in tallies for group in tally.means), key=lambda group: -size(group))
     bounds = [tally.worst_loss for tally in tallies if tally.worst_loss is not None]
     bases = ", ".join(sorted({tally.base for tally in tallies}))
-    return Tally("", bases, results, means, max(bounds) if len(bounds) == len(tallies) else None)
+    return Tally("", bases, results, means, max(bounds) if len(bounds) == len(tallies) > 0 else None)
 
 
 def _kind(analysis: Analysis, cell: Cell) -> Kind:

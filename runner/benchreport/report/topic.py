@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import LARGE, Judged, changed
@@ -10,8 +10,8 @@ from benchreport.analysis.order import by_base
 from benchreport.report.finding import Finding
 from benchreport.report.glance import Glance
 from benchreport.report.page import Page
+from benchreport.results.grouping import Item
 
-Item = TypeVar("Item")
 # For what a finding, a section and other topics all need.
 once_per_analysis = lru_cache(maxsize=1)
 

@@ -11,7 +11,6 @@ from tests.analysis.test_intervals import untidy_values
 
 from benchreport.analysis import analyse
 from benchreport.report.topics import findings, tldr
-from benchreport.report.topics.efficiency import find_evidence
 from benchreport.report.topics.setup.variants import find_differences
 from benchreport.results.migration import migrate
 from benchreport.results.model import Caveat, CheckRecord, Failure, Run, Sample, VariantRecord
@@ -31,14 +30,12 @@ def more(run, kind):
     return [each.text for each in findings(analyse(run))[1] if each.kind == kind]
 
 
-def test_the_summary_counts_the_tests_and_the_extremes_follow():
+def test_the_first_bullet_counts_the_losses_and_names_the_worst():
     values = steady()
     values[1] *= np.repeat([0.8, 1.25, 1.8], 2)[:, None]
     assert said(as_run(values)) == (
-        "B is slower than A on both point tests, and faster on 4 others. "
-        "The largest loss is on test-1: 20% less throughput (19–21%). Next comes test-2 (20%). "
-        "The largest gain is on test-6: 80% more throughput (79–81%). "
-        "Next come test-5 (80%) and test-4 (25%)."
+        "B is slower than A on both point tests, most of all on test-1: 20% less throughput (19–21%). "
+        "B gains most on test-6, with 80% more throughput than A (79–81%)."
     )
 
 
@@ -47,9 +44,9 @@ def test_more_latency_is_a_regression():
     values[1, 0] *= 1.3
     run = as_run(values, metric="latency_p95_ms")
     assert (
-        said(run, "summary") == "B has higher p95 latency than A on 1 of 6 tests, by 30%, and within 2% on 5."
+        said(run)
+        == "B has 30% higher p95 latency than A on test-1 (27–33%), and is within 2% on the other 5."
     )
-    assert said(run, "regression") == "The only loss is on test-1: 30% higher p95 latency (27–33%)."
 
 
 def test_no_change_has_its_resolution():
@@ -60,7 +57,7 @@ def test_a_loss_near_the_tolerance_is_told_with_its_bound():
     values = np.array([[[1000.1, 1000.2, 1000.3, 1000.4]] * 2] * 2)
     values[1, 0] *= [0.98, 0.982, 0.98, 0.982]
     assert said(as_run(values, schedule="turns"), "noise") == (
-        "B loses at most 2.1% on test-1, which is real but close to the tolerance."
+        "B loses at most 2.1% against A on test-1, which is real but close to the tolerance."
     )
 
 
@@ -68,8 +65,7 @@ def test_a_settled_loss_leaves_no_room_for_reassurance():
     values = steady()
     values[1, 0] *= 0.96
     assert said(as_run(values)) == (
-        "B is slower than A on 1 of 6 tests, by 4%, and within 2% on 5. "
-        "The only loss is on test-1: 4% less throughput (3–5%)."
+        "B gets 4% less throughput than A on test-1 (3–5%), and is within 2% on the other 5."
     )
 
 
@@ -80,15 +76,15 @@ def test_a_loss_that_is_ruled_out_is_an_answer():
     assert {cell.verdict for cell in analysis.cells} >= {"inconclusive"}
     assert said(analysis.run) == "No regression: B has no loss over 2% against A on any of 3 tests."
     values[1, 0] *= 0.8
-    assert "has no loss over 2% on 2." in said(as_run(values, schedule="turns"))
+    assert "has no loss over 2% on the other 2." in said(as_run(values, schedule="turns"))
 
 
 def test_cannot_tell_gives_what_the_noise_allows_and_no_estimate():
     run = as_run(draw(np.random.default_rng(1), LOUD))
     worst = np.ceil(100 * max(1 - cell.low for cell in analyse(run).cells))
     assert said(run) == (
-        f"B can't be told from A in this run: a loss of up to {worst:g}% could hide in the noise. "
-        "More repetitions may settle this."
+        f"This run can't tell B from A in throughput: a loss of up to {worst:g}% could hide in the noise. "
+        "More repetitions may settle what is open."
     )
 
 
@@ -107,18 +103,17 @@ def test_single_runs_are_called_so_once():
 def test_an_outlier_is_not_averaged_into_the_headline():
     run = as_run(np.array([[100] * 5, [104, 103, 104, 140, 104]])[..., None])
     ungrouped = Run(run.info, [row._replace(group="") for row in run.measurements])
-    assert (
-        said(ungrouped, "summary") == "B measures faster than A on 1 of 5 tests, by 40%, and within 5% on 4."
+    assert said(ungrouped, "summary") == (
+        "B gets 40% more throughput than A on test-4, and is within 5% on the other 4. Caveat: single runs."
     )
-    assert said(ungrouped, "improvement") == "The only gain is on test-4: 40% more throughput."
 
 
 def test_the_release_where_a_change_arrived_is_named():
     values = steady(5) * np.array([1, 1, 0.99, 0.8, 0.79])[:, None, None]
     run = as_run(values, variants=["8.8", "8.9", "8.10", "8.11", "9.0"])
     assert said(run, "arrival") == (
-        "Release 9.0 is within 2% of 8.11 on all 6 tests. "
-        "Most of the loss arrives in release 8.11, with 19% less throughput than 8.10."
+        "In throughput, release 9.0 is within 2% of 8.11 on all 6 tests. "
+        "The loss on test-4 arrives in release 8.11, which gets 19% less throughput than 8.10."
     )
     assert said(as_run(values, variants=["glibc", "je2", "tc3", "mi4", "sn5"]), "arrival") == ""
 
@@ -135,13 +130,13 @@ def test_many_releases_are_told_by_the_newest_its_steps_and_what_did_not_last():
     values[5, [8, 0, 1]] *= np.array([0.9, 0.95, 0.97])[:, None]
     run = as_run(values, variants=[f"v{n}" for n in range(1, 7)])
     assert [each.text for each in tldr(analyse(run))] == [
-        "v6 is slower than v1 on all 9 tests, by 31% to 38%.",
-        "The largest of 36 losses is on test-1 in v4: 70% less throughput (69–70%). "
-        "Next come test-9 in v6 (38%) and test-2 in v6 (33%).",
-        "v6 is slower than v5 on all 9 tests, by 4% to 14%.",
-        "Most of the loss arrives in v3, with 20% less throughput than v2. "
-        "It keeps growing: v6 gets 16% less throughput than v3.",
-        "v4's loss on test-1 (70%) did not last: most of it is gone in v5.",
+        "v6 is slower than v1 on all 9 tests, most of all on test-9: 38% less throughput (37–38%).",
+        "v6 is slower than v5 on all 9 tests, most of all on test-9: 14% less throughput (13–14%).",
+        "The loss on test-9 comes in steps, the largest being 20% in v3 and 14% in v6.",
+        "v3, v4 and v5 lose too, so 36 of 45 results are losses against v1. "
+        "The largest is on test-1 in v4: 70% less throughput (69–70%).",
+        "In throughput, v2 is within 2% of v1 on all 9 tests.",
+        "The loss on test-1 in v4 (70%) did not last: most of it is gone in v5.",
     ]
 
 
@@ -150,34 +145,46 @@ def test_a_loss_that_the_newest_release_still_has_is_no_recovery():
     values[[2, 5], 0] *= 0.5
     text = said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]))
     assert "did not last" not in text
-    assert "Most of the loss arrives in v6, with 11% less throughput than v5." in text
+    assert "v6 gets 50% less throughput than v5 on test-1 (49–51%)" in text
 
 
 def test_a_loss_that_came_and_went_is_not_where_the_newest_releases_loss_arrived():
     values = steady(6) * np.array([1, 1, 0.6, 1, 0.8, 0.8])[:, None, None]
     assert said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]), "arrival") == (
-        "v6 is within 2% of v5 on all 6 tests. "
-        "Most of the loss arrives in v5, with 20% less throughput than v4."
+        "In throughput, v6 is within 2% of v5 on all 6 tests. "
+        "The loss on test-6 arrives in v5, which gets 20% less throughput than v4."
     )
 
 
-def test_variants_that_are_like_the_base_share_a_clause_after_the_one_that_is_not():
+def test_variants_that_are_like_the_base_share_a_sentence_after_the_one_that_is_not():
     values = steady(4) * np.array([1, 1, 1, 0.9])[:, None, None]
     assert said(as_run(values), "summary") == (
-        "D is slower than A on all 6 tests, by 10%; B and C are within 2% on all 6 tests."
+        "D is slower than A on all 6 tests, most of all on test-4: 10% less throughput (9–11%). "
+        "In throughput, B and C are within 2% of A on all 6 tests."
     )
 
 
 def test_several_bare_numbers_get_a_plural_noun():
-    run = as_run(steady(3) * np.array([1, 0.9, 0.9])[:, None, None], variants=["1.0", "1.1", "1.2"])
-    assert said(run, "summary") == "Releases 1.1 and 1.2 are slower than 1.0 on all 6 tests, by 10%."
+    run = as_run(steady(3), variants=["1.0", "1.1", "1.2"])
+    assert said(run, "summary") == "No regression: releases 1.1 and 1.2 are within 2% of 1.0 on all 6 tests."
 
 
-def test_a_runner_up_names_its_variant_once_another_has():
+def test_a_loss_against_the_release_before_leads_though_the_base_is_beaten():
+    values = steady(3) * np.array([1, 1.5, 1.5])[:, None, None]
+    values[2, 3] *= 0.9
+    assert said(as_run(values, variants=["v1", "v2", "v3"])).startswith(
+        "v3 gets 10% less throughput than v2 on test-4 (9–11%)"
+    )
+
+
+def test_two_variants_that_lose_alike_share_a_sentence_with_a_size_each():
     values = steady(3)
-    values[1, :3] *= np.array([0.5, 1, 0.8])[:, None]
-    values[2, 1] *= 0.7
-    assert said(as_run(values), "regression").endswith("Next come test-2 in C (30%) and test-3 in B (20%).")
+    values[1:, 1] *= np.array([0.8, 0.7])[:, None]
+    assert said(as_run(values)) == "C and B get 30% and 20% less throughput than A on test-2."
+    values[1:, 4] *= 0.9
+    assert said(as_run(values)) == (
+        "C and B are slower than A on 2 of 6 tests, most of all on test-2 in C: 30% less throughput (29–31%)."
+    )
 
 
 def test_a_variant_alone_in_its_slice_is_not_passed_over():
@@ -209,33 +216,33 @@ def builds(gain, **options):
 
 def test_many_variants_are_told_by_factor_and_by_the_best():
     run = builds(lambda cc, lto, pgo: (1.08 if lto == "on" else 1) * (1.4 if pgo == "on" else 1))
-    assert (
-        said(run, "summary")
-        == "gcc-on-on leads 8 variants, with 51% more throughput than gcc-off-off on average."
-    )
-    assert said(run, "factor") == (
-        "Other things equal, PGO gives 40% more throughput and LTO gives 8% more. "
-        "Other things equal, cc clang (against gcc) changes throughput by less than 2%."
-    )
+    assert [each.text for each in tldr(analyse(run))][:3] == [
+        "With PGO, the tests get 40% more throughput on average (39–41%).",
+        "gcc-on-on does best, with 51% more throughput than gcc-off-off on average (51–52%).",
+        "With LTO, the tests get 8% more throughput on average (7–9%).",
+    ]
+    assert "On average, cc=clang in place of gcc changes throughput by less than 2%." in said(run)
     assert "depends" not in said(run)
 
 
 def test_an_effect_that_depends_on_another_factor_is_said_to():
     run = builds(lambda cc, lto, pgo: {"clang": 1.68, "gcc": 1.4}[cc] if pgo == "on" else 1)
     assert (
-        "The effect of cc clang (against gcc) depends on PGO: "
-        "within 2% without PGO and 20% more throughput with PGO."
+        "The effect of cc=clang in place of gcc on throughput depends on PGO: "
+        "within 2% without PGO and 20% more with PGO."
     ) in said(run)
 
 
 def test_a_mean_effect_owns_up_to_a_pair_that_goes_the_other_way():
     run = builds(lambda cc, lto, pgo: 1 if lto == "off" else 0.97 if (cc, pgo) == ("gcc", "on") else 1.06)
-    assert "LTO gives 4% more throughput (though not in every pair)" in said(run)
+    assert "With LTO, the tests get 4% more throughput on average (3–4%), though not in every pair." in said(
+        run
+    )
 
 
 def test_the_reference_level_is_the_bases():
     run = builds(lambda cc, lto, pgo: 1.25 if pgo == "on" else 1, bases=["gcc-off-on"])
-    assert "PGO off (against on) gives 20% less" in said(run)
+    assert said(run).startswith("With PGO off, the tests get 20% less throughput on average")
 
 
 def scaling(base, variant):
@@ -245,25 +252,26 @@ def scaling(base, variant):
 def test_ratios_past_the_peak_stay_out_of_the_headline():
     run = scaling([1, 8, 3], [1.1, 8.8, 1.5])
     assert [cell.past_peak for cell in analyse(run).cells] == [False, False, True]
-    assert "past 16 threads for every variant" in said(run, "collapse")
-    assert said(run, "summary") == "B is faster than A on both results, by 10%."
+    assert "Past 16 threads, throughput collapses on test-1 in every variant." in said(run, "collapse")
+    assert said(run, "summary") == (
+        "B is faster than A on both results, most of all on test-1 at 1 thread: 10% more throughput (9–11%)."
+    )
     assert "50%" not in said(run)
 
 
 def test_one_variant_collapsing_alone_comes_first():
     assert [each.text for each in tldr(analyse(scaling([1, 8, 9], [1, 8, 1.8])))] == [
-        "B gets 80% less throughput than A on test-1 at 256 threads, "
-        "where only one of them is past its peak.",
-        "B is within 2% of A on both results.",
-        "Results past a peak are left out of the counts, since slower code can look faster there. "
-        "Throughput collapses on test-1 past 16 threads for B, but not for A.",
+        "B gets 80% less throughput than A on test-1 at 256 threads, where only B is past its peak.",
+        "In throughput, B is within 2% of A on both results.",
+        "Past 16 threads, throughput collapses on test-1 in B but not in A. "
+        "Results past a peak are left out of the counts, since slower code can look faster there.",
     ]
 
 
 def test_a_slight_fall_is_not_called_a_collapse():
     for last, verb in ((6.4, "drops"), (4, "collapses")):
         text = said(scaling([1, 8, last], [1, 8, last]), "collapse")
-        assert text.endswith(f". Throughput {verb} on test-1 past 16 threads for every variant.")
+        assert text.startswith(f"Past 16 threads, throughput {verb} on test-1 in every variant.")
 
 
 def test_a_dip_within_the_noise_is_no_collapse():
@@ -277,9 +285,10 @@ def test_reads_after_writes_are_compared_with_their_twins():
     run = as_run(values, names=["scan.pre", "points.pre_range=10", "scan", "points_range=10"])
     assert [twin.test for twin in analyse(run).after_writes[1].twins] == ["scan", "points_range=10"]
     assert said(run, "after-writes") == (
-        "After random writes, the same reads show 30% less throughput in B (29–31%). "
-        "They stay within 2% in A. Random writes change scan most in B: 30% less throughput (29–31%)."
+        "After random writes, the same reads get 30% less throughput in B (29–31%). "
+        "Random writes change scan most, in B: 30% less throughput (29–31%)."
     )
+    assert "After random writes, the same reads stay within 2% on average in A." in more(run, "after-writes")
 
 
 def with_costs(**costs):
@@ -292,40 +301,33 @@ def with_costs(**costs):
     return as_run(values, more=more)
 
 
-def statuses(run):
-    (explained,) = find_evidence(analyse(run))
-    return {cost.metric: cost.status for cost in explained.costs}
-
-
 def test_more_cpu_for_a_loss_is_told_but_is_no_news_for_the_tldr():
     run = with_costs(cpu_us_per_op=lambda cost: cost * 1.29)
     assert said(run, "evidence") == ""
-    assert more(run, "evidence") == ["The loss on point queries goes with 29% more CPU per query."]
+    assert more(run, "evidence") == ["In B, the loss on test-1 goes with 29% more CPU per query."]
 
 
 def test_the_evidence_for_a_lone_test_is_told_once():
     values = steady(tests=1) * np.array([1, 0.8])[:, None, None]
     run = as_run(values, more={"cpu_us_per_op": 1e6 / values})
-    assert more(run, "evidence") == ["The loss on test-1 goes with 25% more CPU per query."]
+    assert more(run, "evidence") == ["In B, the loss on test-1 goes with 25% more CPU per query."]
 
 
 def test_a_cost_that_the_base_does_not_have_is_given_in_its_unit():
     run = with_costs(read_kib_per_op=lambda cost: cost + 4.2)
     assert (
         said(run, "evidence")
-        == "The loss on point queries goes with more read IO (4.20 KiB against 0) per query."
+        == "In B, the loss on test-1 goes with more read IO (4.20 KiB against 0) per query."
     )
 
 
 def test_a_cost_that_falls_or_is_negligible_is_no_evidence_for_a_loss():
     run = with_costs(cpu_us_per_op=lambda cost: cost * 0.7, write_kib_per_op=lambda cost: cost + 0.002)
-    assert (statuses(run)["cpu_us_per_op"], statuses(run)["write_kib_per_op"]) == ("opposite", "steady")
     assert (said(run, "evidence"), more(run, "evidence")) == ("", [])
 
 
-def test_a_noisy_cost_neither_moves_nor_stays():
+def test_a_noisy_cost_is_no_evidence():
     run = with_costs(cpu_us_per_op=lambda cost: cost * [0.7, 1.2, 2.0])
-    assert statuses(run)["cpu_us_per_op"] == "unclear"
     assert (said(run, "evidence"), more(run, "evidence")) == ("", [])
 
 
@@ -334,7 +336,7 @@ def test_a_noisy_cost_neither_moves_nor_stays():
     [
         ((0, 0), ""),
         ((12, 9), "The workload was IO-bound."),
-        ((0, 9), "The workload was cached on A, but IO-bound on B."),
+        ((0, 9), "The workload was cached in A, but IO-bound in B."),
     ],
 )
 def test_cached_or_io_bound_comes_from_measured_reads(kib, words):
@@ -349,8 +351,7 @@ def test_a_stall_is_told_and_a_hiccup_is_not():
         Sample("B", test, 1, 2, n, "qps", rate) for test in rates for n, rate in enumerate(rates[test])
     ]
     assert (
-        said(Run(run.info, run.measurements, timeline), "caveat")
-        == "Throughput stalled during test-1, for B."
+        said(Run(run.info, run.measurements, timeline), "caveat") == "Throughput stalled during test-1 in B."
     )
 
 
@@ -393,8 +394,8 @@ def test_notices_are_told_once_for_each_kind():
     notices += [Caveat(kind="novel", text="The guest was emulated."), Caveat(kind="redone", text="Redone.")]
     checks = [CheckRecord(variant="A", name="cache", status="adjusted", detail="200M became 256M")]
     assert said(as_run(steady(), notices=notices, checks=checks), "caveat") == (
-        "The server adjusted cache. "
-        "The hypervisor took CPU time away during test-2, for B. The guest was emulated."
+        "The server adjusted the requested value of cache. "
+        "The hypervisor took CPU time away during test-2 in B. The guest was emulated."
     )
 
 
@@ -403,10 +404,11 @@ def test_emulation_and_grave_notices_come_before_the_details():
     notices = [Caveat(kind=kind, text=text) for kind, text in kinds.items()]
     run = as_run(steady() * np.array([1, 0.8])[:, None, None], notices=notices)
     texts = [each.text for each in tldr(analyse(run))]
-    assert texts[0] == "B is slower than A on all 6 tests, by 20% (emulated)."
+    assert texts[0] == (
+        "B is slower than A on all 6 tests, most of all on test-3: 20% less throughput (20–21%). Caveat: emulated."
+    )
     assert texts[1] == "The CPU was emulated, which can exaggerate a kernel's costs many times over."
-    assert texts[2].startswith("The largest loss is on ")
-    assert texts[3:] == ["This measured RAM.", "The hypervisor took CPU time away."]
+    assert texts[2:] == ["This measured RAM.", "The hypervisor took CPU time away."]
 
 
 def test_a_run_with_failures_says_what_is_missing():
@@ -417,16 +419,14 @@ def test_a_run_with_failures_says_what_is_missing():
         Failure(variant="B", cause="It hung."),
     ]
     run = as_run(values, status="partial", failures=failures)
-    assert said(run, "caveat") == "C has no results. The server did not start."
-    assert more(run, "caveat") == [
+    assert said(run, "caveat") == (
         "C has no results. The server did not start. B has rounds missing for test-6. It hung."
-    ]
+    )
 
 
 def test_a_run_without_a_number_says_so():
     run = as_run(steady() * np.nan, status="interrupted", metrics={})
-    assert said(run) == "The run was interrupted. A and B have no results."
-    assert more(run, "caveat") == [f"{said(run)} Nothing could be compared."]
+    assert said(run) == "The run was interrupted. A and B have no results. Nothing could be compared."
 
 
 @pytest.mark.filterwarnings("error")
@@ -445,24 +445,88 @@ def test_any_data_gives_one_to_seven_whole_sentences(values, metric, two_bases):
     for each in sentences:
         assert each.text.endswith(".")
         assert not any(slip in each.text for slip in ("  ", " .", " ,", "None", "nan", "inf", "()"))
-        assert all(0 <= index < len(analysis.cells) for index in each.cells)
+        assert all(0 <= index < len(analysis.cells) for index in each.finding.cells)
 
 
 @pytest.mark.parametrize(
-    ("factors", "verdict", "largest"),
+    ("factors", "largest"),
     [
-        ((17.7, 5.12), "faster than A on both results, by 5.12× to 17.7×", "at 1 thread: 17.7× the"),
-        ((5.12, 17.7), "faster than A on both results, by 5.12× to 17.7×", "at 4 threads: 17.7× the"),
-        ((0.7, 0.9), "slower than A on both results, by 10% to 30%", "at 1 thread: 30% less"),
+        ((17.7, 5.12), "1 thread: 17.7× the"),
+        ((5.12, 17.7), "4 threads: 17.7× the"),
+        ((0.7, 0.9), "1 thread: 30% less"),
     ],
 )
-def test_a_range_rises_and_its_top_is_given_with_its_thread_count(factors, verdict, largest):
+def test_the_largest_change_is_given_with_its_thread_count(factors, largest):
     values = steady(tests=2)
     values[1] *= np.array(factors)[:, None]
     values[:, 1] *= 100
-    first, second = tldr(analyse(as_run(values, threads=(1, 4))))
-    assert first.text == f"B is {verdict}."
-    assert f" is on test-1 {largest} throughput (" in second.text
+    assert f"on both results, most of all on test-1 at {largest} throughput (" in said(
+        as_run(values, threads=(1, 4))
+    )
+
+
+SIZES = ["64kB", "4MB", "1GB", "1MB", "64MB"]
+
+
+def tuned(times, noise=STEADY, **options):
+    """`times` are for the sizes from the lowest, and the variants are not in that order."""
+    by_size = dict(zip(["64kB", "1MB", "4MB", "64MB", "1GB"], times, strict=True))
+    variants = [VariantRecord(name=f"work_mem={size}", factors={"work_mem": size}) for size in SIZES]
+    values = (
+        draw(np.random.default_rng(1), noise, 5, 1, 5) * np.array([by_size[s] for s in SIZES])[:, None, None]
+    )
+    return as_run(values, variants=variants, metric="seconds", **options)
+
+
+@pytest.mark.parametrize(
+    ("times", "answer"),
+    [
+        (
+            (1, 0.9, 0.79, 0.789, 0.795),
+            "For work_mem, 4MB is enough: it takes 21% less time than 64kB (20–22%), and more gains nothing. "
+            "The best work_mem measured is 64MB, and 4MB and 1GB tie with it.",
+        ),
+        (
+            (1, 0.9, 0.8, 0.7, 0.6),
+            "For work_mem, 1GB is best, with 40% less time than 64kB (39–41%); nothing higher was tried.",
+        ),
+        (
+            (1, 0.9, 0.7, 0.8, 0.9),
+            "For work_mem, 4MB is best, with 30% less time than 64kB (29–31%), and 64MB is too much.",
+        ),
+        (
+            (1, 1, 1, 1, 1),
+            "No regression: work_mem=4MB, work_mem=1GB, work_mem=1MB and work_mem=64MB are within",
+        ),
+    ],
+)
+def test_ordered_values_get_a_best_its_ties_and_where_the_gain_ends(times, answer):
+    run = tuned(times)
+    assert said(run).startswith(answer)
+    assert "arrives" not in said(run)
+
+
+def test_a_value_is_not_called_enough_while_the_noise_could_hide_a_further_gain():
+    first, second, *_ = tldr(analyse(tuned((1, 0.7, 0.5, 0.5, 0.5), Profile(0.03, 0.01, 0.01))))
+    assert first.text.endswith("and more shows no settled gain.")
+    assert "this run can't tell" in second.text
+
+
+def test_where_the_base_is_as_good_as_any_value_the_loss_leads():
+    first, *rest = (each.text for each in tldr(analyse(tuned((1.3, 1, 1, 1, 1), bases=["work_mem=4MB"]))))
+    assert first.startswith("work_mem=64kB takes 30% more time than work_mem=4MB on test-1")
+    assert rest[0] == "For work_mem, 1MB is enough, and more gains nothing."
+
+
+def test_a_setting_is_found_in_the_experiment_where_it_is_no_factor():
+    tables = [
+        {"name": name, "server": {"settings": {"pool": size}}}
+        for name, size in zip("ABC", ("1G", "128M", "4G"), strict=True)
+    ]
+    run = as_run(
+        steady(3) * np.array([1.5, 1, 1.5])[:, None, None], bases=["B"], experiment={"variant": tables}
+    )
+    assert said(run).startswith("For pool, 1G is enough: it gets 50% more throughput than 128M on average")
 
 
 def test_a_setting_that_one_side_lacks_is_a_difference_and_a_second_spelling_is_none():

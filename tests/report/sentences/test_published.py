@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 
 from benchreport.analysis import analyse
+from benchreport.report import topics
 from benchreport.report.amended import as_told
+from benchreport.report.chooser import in_full
 from benchreport.report.topics import culprits, tldr
-from benchreport.report.topics.why.findings import tell
+from benchreport.report.topics.why import findings
 from benchreport.results.model import ONE_CORE, Amendments
 from benchreport.results.store import read_run
 from benchreport.results.writer import store_run
@@ -27,15 +29,15 @@ def bullets(run):
 
 
 def test_a_latency_at_a_fixed_rate_is_explained_by_its_waits():
-    (why,) = [each for each in bullets(published("what-a-synchronous-commit")) if " goes with " in each]
-    assert "less waiting for IO: WalSync" in why
+    (why,) = [each for each in bullets(published("what-a-synchronous-commit")) if " waits " in each]
+    assert "less for IO: WalSync" in why
     assert "ClientRead" not in why
 
 
-def test_releases_are_in_order_and_a_whole_group_is_named():
+def test_the_newest_release_leads_with_its_loss_and_a_whole_group_is_named():
     assert bullets(without_one_core(published("12-29-postgresql-16-17-and-18")))[0] == (
-        "PostgreSQL 17.10 and 18.6 are slower than 16.14 on 1 of 6 tests, faster on both write tests, "
-        "and within 2% on 3. The longest test ran for 1 s."
+        "PostgreSQL 18.6 gets 4% less throughput than 16.14 on random-points_range=100 (2.8–5.9%), "
+        "but is faster on both write tests."
     )
 
 
@@ -43,11 +45,11 @@ def test_a_server_that_ran_short_of_cores_is_named():
     assert (
         "MySQL 5.7.20 and 8.0.33 ran short of cores on update-index and update-nonindex, "
         "so a larger machine may give other ratios."
-    ) in bullets(published("mysql-5-7-to-9"))
+    ) in [each.text for part in topics.findings(analyse(published("mysql-5-7-to-9"))) for each in part]
 
 
 def test_a_second_explanation_gives_way_to_a_difference_between_the_variants():
-    said = bullets(without_one_core(published("12-29-mysql-5-7-to-9")))
+    said = bullets(published("12-31-mysql-5-7-to-9"))
     assert sum("more CPU per query" in each for each in said) == 1
     assert said[-1].startswith("The variants also differ in compiler")
 
@@ -66,7 +68,8 @@ def test_a_search_keeps_its_steps_and_their_profiles_when_it_is_imported(tmp_pat
 
 
 def test_another_engine_is_not_explained_by_the_name_of_a_program():
-    said = " ".join(each.text for _, each in tell(analyse(published("reads-after-writes"))))
+    analysis = analyse(published("reads-after-writes"))
+    said = " ".join(in_full(analysis, each).text for each in findings.find(analysis))
     assert "rocksdb::" in said
     assert "mariadbd" not in said
 
@@ -87,7 +90,8 @@ def test_a_search_that_ran_out_of_time_leads_with_its_range():
     left = {"steps": [], "finished": False, "outcome": "unsettled", "suspects": ["8.0.29", "8.0.30"]}
     run.search.info.bisection = run.search.info.bisection.model_copy(update=left)
     run.info.status, run.search.info.stopped = "interrupted", "budget"
-    assert next(culprits.say(run)).text == (
-        "The change in scan seems to come with one of 2 releases, from 8.0.29 to 8.0.30. "
-        "The search ran out of time. Repeat its command to go on."
+    analysis = analyse(run)
+    assert in_full(analysis, next(culprits.find(analysis))).text == (
+        "The change in scan seems to come with one of 2 releases, from 8.0.29 to 8.0.30, "
+        "but the search ran out of time. Repeat its command to go on."
     )

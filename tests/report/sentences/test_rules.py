@@ -197,7 +197,7 @@ def hidden_from_lists(analysis, params):
         for index in comparison.overall.cells:
             if analysis.cells[index].verdict == "worse" and CellLink(index) not in covered:
                 yield f"the home page hides {analysis.cells[index]}"
-            if analysis.cells[index].verdict == "worse" and not params.get("regression"):
+            if analysis.cells[index].verdict == "worse" and "regression" not in params.get("subjects", []):
                 yield "a post with a loss has no tag"
 
 

@@ -6,7 +6,7 @@ import altair as alt
 
 from benchreport.report.charts.drawing import Drawn, Layout, brief, layered
 from benchreport.report.charts.labels import text_width
-from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tooltip
+from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tips
 from benchreport.report.markdown import one_line
 from benchreport.report.matrix import PAST_PEAK, Matrix, ShownRatio
 from benchreport.report.numbers import SYMBOLS, format_ratio
@@ -55,9 +55,7 @@ class HeatMap:
             "ratio:Q", scale=alt.Scale(type="threshold", domain=_STEPS, range=shades), legend=None
         )
         across = alt.X("x:Q", scale=None)
-        marks = alt.Chart(alt.NamedData("ratios")).encode(
-            x=across, y=pixels("y"), tooltip=tooltip(self.matrix)
-        )
+        marks = alt.Chart(alt.NamedData("ratios")).encode(x=across, y=pixels("y"), tooltip=tips(self.matrix))
         legend = alt.Chart(alt.NamedData("legend")).encode(x=across)
         chart = layered(
             rows.labels(),

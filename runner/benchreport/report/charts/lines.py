@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from benchreport.report.charts import COLOURS, SHAPES, Across, Points
-from benchreport.report.charts.drawing import TAP_TARGET, Drawn, Layout, brief, series_legend
+from benchreport.report.charts import COLOURS, Across, Points
+from benchreport.report.charts.drawing import TAP_TARGET, Drawn, Layout, brief, series_of, tooltip
 from benchreport.report.charts.labels import wrap
 from benchreport.report.markdown import one_line
 from benchreport.report.numbers import format_value
@@ -30,15 +30,9 @@ class LineChart:
         names = list(self.variants)
         if len(names) > len(COLOURS):
             names[len(COLOURS) - 1 :] = [f"the other {len(names) - len(COLOURS) + 1}"]
-        series = list(range(len(names)))
-        legend, series_names = series_legend(names, layout)
-        lines = alt.Chart().encode(
-            x=self._across(),
-            y=self._up(),
-            color=alt.Color(
-                "series:N", scale=alt.Scale(domain=series, range=COLOURS[: len(names)]), legend=legend
-            ),
-        )
+        series = series_of(names, layout)
+        lines = alt.Chart().encode(x=self._across(), y=self._up(), color=series.colour)
+        tips = tooltip(title="Panel", variant="Variant", at=_TITLES[self.across], result="Result")
         chart: alt.FacetChart = (
             alt.layer(
                 lines.mark_line(
@@ -55,17 +49,7 @@ class LineChart:
                     fillOpacity=alt.ExprRef("datum.crowd ? 0 : 1"),
                     **TAP_TARGET,
                 )
-                .encode(
-                    shape=alt.Shape("series:N", scale=alt.Scale(domain=series, range=SHAPES[: len(names)])),
-                    tooltip=[
-                        alt.Tooltip("title:N", title="Panel"),
-                        alt.Tooltip("variant:N", title="Variant"),
-                        alt.Tooltip(
-                            "at:Q" if self.across == "percentile" else "x:Q", title=_TITLES[self.across]
-                        ),
-                        alt.Tooltip("result:N", title="Result"),
-                    ],
-                ),
+                .encode(shape=series.shape, tooltip=tips),
                 data=alt.NamedData("points"),
                 width=width,
                 height=140 if layout.narrow or len(self.panels) > 1 else 220,
@@ -80,7 +64,7 @@ class LineChart:
             )
             .resolve_scale(x="independent", y="independent")
             .add_params(
-                series_names,
+                series.names,
                 alt.param(name="panel_titles", value=[wrap(title, width) for title, _ in self.panels]),
             )
         )
@@ -132,7 +116,7 @@ class LineChart:
                         "crowd": len(order) > len(COLOURS) and order[variant] >= len(COLOURS) - 1,
                         "variant": one_line(variant),
                         "x": brief(100 / (100 - x) if self.across == "percentile" else x),
-                        **({"at": x} if self.across == "percentile" else {}),
+                        "at": brief(x),
                         "value": brief(value),
                         "result": f"{format_value(value)} {one_line(self.unit)}",
                         "marked": index % stride == 0 or value == lowest,

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import altair as alt
 
-from benchreport.report.charts.drawing import INK, Layout
+from benchreport.report.charts.drawing import INK, Layout, tooltip
 from benchreport.report.charts.labels import FONT_SIZE, LINE_HEIGHT, text_width, wrap
 from benchreport.report.markdown import one_line
 from benchreport.report.matrix import Matrix
-from benchreport.report.numbers import format_ratio
 
 FADED = alt.ExprRef("datum.past_peak ? 0.35 : 1")
 
@@ -59,18 +58,12 @@ class Rows:
         return chart
 
 
-def tooltip(matrix: Matrix) -> list[alt.Tooltip]:
-    titles = {"row": matrix.row_title, "column": matrix.column_title, "result": "Ratio", "verdict": "Verdict"}
-    return [alt.Tooltip(f"{field}:N", title=title) for field, title in titles.items()]
+def tips(matrix: Matrix) -> list[alt.Tooltip]:
+    return tooltip(row=matrix.row_title, column=matrix.column_title, result="Ratio", verdict="Verdict")
 
 
 def mark_fields(matrix: Matrix, row: int, column: int) -> dict[str, object]:
-    estimate = matrix.estimates[row][column]
-    return {
-        "row": one_line(matrix.rows[row]),
-        "column": one_line(matrix.columns[column]),
-        "result": format_ratio(estimate.ratio or 0)
-        + (f" ({estimate.interval})" if estimate.interval else ""),
-        "past_peak": estimate.past_peak,
-        "verdict": estimate.verdict + (", past the peak" if estimate.past_peak else ""),
-    }
+    shown, names = matrix.estimates[row][column], {"row": matrix.rows[row], "column": matrix.columns[column]}
+    verdict = shown.verdict + (", past the peak" if shown.past_peak else "")
+    labels = {field: one_line(name) for field, name in names.items()}
+    return {**labels, "result": shown.text, "past_peak": shown.past_peak, "verdict": verdict}

@@ -11,7 +11,6 @@ from benchreport.report.topics import findings
 from benchreport.report.topics.why.causes import find_causes, shown_name
 
 _FORMAT = 1
-_STATISTICS = ("geomean", "mean", "median", "min", "max", "stddev")
 
 
 def as_json(analysis: Analysis) -> str:
@@ -24,10 +23,7 @@ def as_json(analysis: Analysis) -> str:
             key: [{"kind": each.kind, "text": each.text, "cells": each.finding.cells} for each in part]
             for key, part in zip(("findings", "more_findings"), findings(analysis)[:2], strict=True)
         },
-        "comparisons": [
-            {"variant": each.variant, "base": each.base, "worst_loss": each.worst_loss}
-            for each in analysis.comparisons
-        ],
+        "comparisons": [_fields(each, "variant", "base", "worst_loss") for each in analysis.comparisons],
         "profiles": [_profile(cause.found) for cause in find_causes(analysis)],
     }
     # One object a line: short enough to read, and it suits grep and diff.
@@ -37,6 +33,10 @@ def as_json(analysis: Analysis) -> str:
         lines = ",".join(f"\n    {encode(item)}" for item in items)
         members.append(f'"{key}": [{lines}\n  ]' if items else f'"{key}": []')
     return "{\n  " + ",\n  ".join(members) + "\n}"
+
+
+def _fields(item: object, *names: str) -> dict[str, object]:
+    return {name: getattr(item, name, None) for name in names}
 
 
 def _cell(cell: Cell, own_metric: str | None) -> dict[str, object]:
@@ -51,17 +51,9 @@ def _cell(cell: Cell, own_metric: str | None) -> dict[str, object]:
 
 
 def _group(group: Group) -> dict[str, object]:
-    return {
-        "variant": group.variant,
-        "base": group.base,
-        "group": group.group,
-        "threads": group.threads,
-        "count": len(group.cells),
-        **{name: getattr(group.summary, name, None) for name in _STATISTICS},
-        "low": group.low,
-        "high": group.high,
-        "verdict": group.verdict,
-    }
+    statistics = _fields(group.summary, "geomean", "mean", "median", "min", "max", "stddev")
+    who = _fields(group, "variant", "base", "group", "threads")
+    return {**who, "count": len(group.cells), **statistics, **_fields(group, "low", "high", "verdict")}
 
 
 def _profile(found: Breakdown) -> dict[str, object]:
@@ -71,22 +63,11 @@ def _profile(found: Breakdown) -> dict[str, object]:
     def rows(table: list[Row]) -> list[dict[str, object]]:
         return [{"name": shown_name(row.name), **figures(row), "settled": row.settled} for row in table]
 
-    return {
-        **found.profile.model_dump(include={"variant", "base", "test", "threads"}),
-        "unit": "us/op",
-        "total": figures(found.total),
-        "tasks": rows(found.tasks),
-        "functions": rows(found.functions),
-    }
+    who = _fields(found.profile, "variant", "base", "test", "threads")
+    tables = {"total": figures(found.total), "tasks": rows(found.tasks), "functions": rows(found.functions)}
+    return {**who, "unit": "us/op", **tables}
 
 
 def _factor(effect: FactorEffect) -> dict[str, object]:
-    return {
-        "factor": effect.factor,
-        "level": effect.level,
-        "versus": effect.versus,
-        "pairs": len(effect.pairs),
-        "median": effect.summary.median,
-        "min": effect.summary.min,
-        "max": effect.summary.max,
-    }
+    statistics = _fields(effect.summary, "median", "min", "max")
+    return {**_fields(effect, "factor", "level", "versus"), "pairs": len(effect.pairs), **statistics}

@@ -7,10 +7,10 @@ from unicodedata import combining, east_asian_width
 
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Cell, Comparison, Group, TestKey
+from benchreport.report.matrix import ShownRatio, statistics_cells
 from benchreport.report.names import test_name
 from benchreport.report.numbers import (
     SYMBOLS,
-    format_interval,
     format_ratio,
     format_time,
     format_tolerance,
@@ -117,12 +117,7 @@ def _tables(analysis: Analysis) -> Iterator[tuple[str, _Table]]:
 
 def _functions(cause: Cause) -> _Table:
     rows = [
-        [
-            shown_name(row.name),
-            format_time(row.base),
-            format_time(row.variant),
-            "+-"[row.change < 0] + format_time(row.change),
-        ]
+        [shown_name(row.name), *map(format_time, row[1:3]), "+-"[row.change < 0] + format_time(row.change)]
         for row in cause.found.functions
         if row.settled
     ]
@@ -140,13 +135,8 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
     for row, test in enumerate(analysis.tests):
         value = analysis.values.get((base, test.name, test.threads))
         absolute = "" if value is None else format_value(value) if analysis.absolute else format_ratio(1)
-        rows.append(
-            [
-                *names(test),
-                absolute and absolute + analysis.unit_beside(test.name),
-                *(_result(analysis.cells[each.cells[row]], intervals) for each in comparisons),
-            ]
-        )
+        ratios = (_result(analysis.cells[each.cells[row]], intervals) for each in comparisons)
+        rows.append([*names(test), absolute and absolute + analysis.unit_beside(test.name), *ratios])
     unit = f" ({analysis.unit})" if analysis.unit and analysis.absolute else ""
     headers = ["test", *(TestKey._fields[index] for index in shown), base + unit]
     titles = [*headers, *(each.variant for each in comparisons)]
@@ -160,9 +150,10 @@ def _ratios(analysis: Analysis, base: str, comparisons: Sequence[Comparison]) ->
 def _result(result: Cell | Group, interval: bool) -> str:
     if result.ratio is None:
         return f"({result.reason})" if isinstance(result, Cell) else ""
-    parts = [format_ratio(result.ratio), "✓" if mark_of(result) == "no-loss" else SYMBOLS[result.verdict]]
-    if interval and result.low is not None and result.high is not None:
-        parts = [parts[0], parts[1] or "=", f"({format_interval(result.low, result.high)})"]
+    shown = ShownRatio.of(result)
+    parts = [format_ratio(result.ratio), "✓" if shown.verdict == "no-loss" else SYMBOLS[shown.verdict]]
+    if interval and shown.interval:
+        parts = [parts[0], parts[1] or "=", f"({shown.interval})"]
     return " ".join(filter(None, (*parts, "†" if result.past_peak else "")))
 
 
@@ -175,13 +166,10 @@ def _summaries(analysis: Analysis) -> _Table:
             past = any(analysis.cells[index].past_peak for index in comparison.cells)
             groups.append((comparison.overall, "overall, before the peak" if past else "overall"))
         for group, name in groups:
-            if summary := group.summary:
-                figures = [
-                    format_ratio(each) for each in (summary.mean, summary.median, summary.min, summary.max)
-                ]
-                stddev = "" if summary.stddev is None else f"{summary.stddev:.3f}"
-                who = [f"{group.variant} ÷ {group.base}", name, str(group.threads or "")]
-                rows.append([*who, str(summary.size), _result(group, True), *figures, stddev])
+            if group.summary:
+                _, *figures, deviation, count = statistics_cells(group.summary, ShownRatio(None))
+                who = [" ÷ ".join(group[:2]), name, str(group.threads or "")]
+                rows.append([*who, count, _result(group, True), *figures, deviation.strip("–")])
     return (
         ["ratio", "group", "threads", "count", "geomean", "mean", "median", "min", "max", "stddev"],
         rows,
@@ -191,11 +179,7 @@ def _summaries(analysis: Analysis) -> _Table:
 
 def _factors(analysis: Analysis) -> _Table:
     rows = [
-        [
-            *(effect.factor, effect.level, effect.versus, str(len(effect.pairs))),
-            *map(format_ratio, (effect.summary.median, effect.summary.min, effect.summary.max)),
-        ]
-        for effect in analysis.factors
+        [*each[:3], str(len(each.pairs)), *map(format_ratio, each.summary[3:6])] for each in analysis.factors
     ]
     return ["factor", "level", "versus", "pairs", "median", "min", "max"], rows, 3
 

@@ -5,7 +5,7 @@ import json
 from benchreport.analysis import analyse
 from benchreport.report.chooser import in_full
 from benchreport.report.comparison.as_text import columns, printable
-from benchreport.report.numbers import format_interval, format_ratio
+from benchreport.report.numbers import format_ratio
 from benchreport.report.topics.culprits import details, find, find_culprits, history_rows, timeout_steps
 from benchreport.results.model import Run
 
@@ -29,15 +29,9 @@ def bisection_as_json(run: Run) -> str:
     ]
     builds = len((search or run).info.variants)
     outcome = found.outcome if found else "unsettled"
-    result = {
-        "format": _FORMAT,
-        "run": run.info.name,
-        "outcome": outcome,
-        "builds": builds,
-        "culprits": culprits,
-    }
-    result |= {"finished": bool(found and found.finished), "suspects": found.suspects if found else []}
-    return json.dumps(result, indent=1)
+    result = {"format": _FORMAT, "run": run.info.name, "outcome": outcome, "builds": builds}
+    ending = {"finished": bool(found and found.finished), "suspects": found.suspects if found else []}
+    return json.dumps({**result, "culprits": culprits, **ending}, indent=1)
 
 
 def bisection_as_text(run: Run) -> str:
@@ -45,17 +39,8 @@ def bisection_as_text(run: Run) -> str:
     said = [in_full(analysis, each).text for each in find(analysis)]
     bullets = [f"- {printable(line)}" for line in (*said, *details(run))]
     rows = [
-        [
-            printable(label),
-            format_ratio(shown.ratio or 1),
-            format_interval(shown.low, shown.high) if shown.low and shown.high else "",
-            remark and f"culprit: {remark}",
-        ]
+        [printable(label), format_ratio(shown.ratio or 1), shown.interval, remark and f"culprit: {remark}"]
         for label, shown, remark in history_rows(run)
     ]
-    table = (
-        ["", columns([["measured", "ratio", "interval", ""], *rows], ["left", "right", "left", "left"])]
-        if len(rows) > 2
-        else []
-    )
-    return "\n".join([*bullets, *table])
+    table = columns([["measured", "ratio", "interval", ""], *rows], ["left", "right", "left", "left"])
+    return "\n".join([*bullets, "", table] if len(rows) > 2 else bullets)

@@ -1,22 +1,28 @@
 """One group across releases: a line through linked points, a gap at each break, a ring on each change."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import altair as alt
 
-from benchreport.report.charts import COLOURS, SHAPES
-from benchreport.report.charts.drawing import INK, TAP_TARGET, Drawn, Layout, brief, series_legend
+from benchreport.report.charts.drawing import (
+    INK,
+    TAP_TARGET,
+    Drawn,
+    Layout,
+    brief,
+    ratio_domain,
+    ratio_ticks,
+    series_of,
+    tooltip,
+)
 from benchreport.report.charts.labels import text_width, wrap
 from benchreport.report.markdown import one_line
 from benchreport.report.matrix import ShownRatio
-from benchreport.report.numbers import format_percent, format_ratio
+from benchreport.report.numbers import format_percent
 
 _AXIS_WIDTH, _HEIGHT = 48, 190
-# A long chain can have an interval of 0.01–100. The axis follows one only this far past the marks.
-_REACH = 1.25
 
 
 class Dot(NamedTuple):
@@ -48,7 +54,7 @@ class TrendChart:
         room = width / len(self.ticks)
         labels = [wrap(tick or "", 110) for tick in self.ticks]
         upright = max(text_width(line) for lines in labels for line in lines) > room - 6
-        start, end = self._domain()
+        start, end = ratio_domain([dot.estimate for dot in self.dots], reach=1.25, margin=0.2)
         across = alt.X(
             "x:Q",
             scale=alt.Scale(domain=[-0.5, len(labels) - 0.5], nice=False, zero=False),
@@ -66,18 +72,15 @@ class TrendChart:
         up = alt.Y(
             "ratio:Q",
             scale=alt.Scale(type="log", domain=[start, end], nice=False),
-            axis=alt.Axis(title=None, values=_ticks(start, end), format="~f", labelPadding=5, minExtent=34),
+            axis=alt.Axis(
+                title=None, values=ratio_ticks(start, end, 6), format="~f", labelPadding=5, minExtent=34
+            ),
         )
-        series = list(range(len(self.lines)))
-        legend, series_names = series_legend([line or "releases" for line in self.lines], layout)
+        series = series_of([line or "releases" for line in self.lines], layout)
+        if not self.lines[1:]:
+            series.colour["legend"] = series.shape["legend"] = None
         dots = alt.Chart(alt.NamedData("dots")).encode(x=across, y=up)
-        coloured = dots.encode(
-            color=alt.Color(
-                "series:N",
-                scale=alt.Scale(domain=series, range=COLOURS[: len(series)]),
-                legend=legend if len(series) > 1 else None,
-            )
-        )
+        coloured = dots.encode(color=series.colour)
         changes = dots.transform_filter("datum.change != ''")
         breaks = alt.Chart(alt.NamedData("breaks")).encode(x="x:Q")
         layers = [
@@ -92,25 +95,16 @@ class TrendChart:
                 size=330, color=INK, strokeWidth=1.5, opacity=1, strokeDash=alt.ExprRef("datum.dash")
             ),
             coloured.mark_point(filled=True, size=60, opacity=1, **TAP_TARGET).encode(
-                shape=alt.Shape(
-                    "series:N",
-                    scale=alt.Scale(domain=series, range=SHAPES[: len(series)]),
-                    legend=legend if len(series) > 1 else None,
-                ),
-                tooltip=[
-                    alt.Tooltip("name:N", title="Variant"),
-                    alt.Tooltip("result:N", title="Ratio"),
-                    alt.Tooltip("origin:N", title="Against"),
-                ],
+                shape=series.shape, tooltip=tooltip(name="Variant", result="Ratio", origin="Against")
             ),
         ]
-        if room > 30 and len(series) == 1:
+        if room > 30 and len(self.lines) == 1:
             # On the side away from the line that leads to the point.
             away = alt.ExprRef("datum.fell ? 19 : -19")
             layers.append(changes.mark_text(fontWeight="bold", dy=away).encode(y="edge:Q", text="change:N"))
         chart = alt.layer(*layers, width=width, height=_HEIGHT)
         return Drawn(
-            chart.add_params(series_names, alt.param(name="step_names", value=labels)),
+            chart.add_params(series.names, alt.param(name="step_names", value=labels)),
             {
                 "dots": [self._fields(dot, start, end) for dot in self.dots],
                 "breaks": [{"x": index} for index, tick in enumerate(self.ticks) if tick is None],
@@ -138,21 +132,5 @@ class TrendChart:
             "dash": [1, 0] if dot.lasting else [3, 3],
             "name": one_line(dot.name),
             "origin": one_line(dot.origin),
-            "result": format_ratio(ratio) + (f" ({estimate.interval})" if estimate.interval else ""),
+            "result": estimate.text,
         }
-
-    def _domain(self) -> tuple[float, float]:
-        ratios = [0.96, 1.04, *(dot.estimate.ratio or 1 for dot in self.dots)]
-        ends = [*ratios, *(end for dot in self.dots for end in (dot.estimate.low, dot.estimate.high) if end)]
-        start, end = max(min(ends), min(ratios) / _REACH), min(max(ends), max(ratios) * _REACH)
-        return brief(start / (end / start) ** 0.2), brief(end * (end / start) ** 0.2)
-
-
-def _ticks(start: float, end: float) -> list[float]:
-    if end / start > 4:
-        powers = (float(f"{digit}e{power}") for power in range(-6, 7) for digit in (1, 2, 5))
-        inside = [tick for tick in powers if start <= tick <= end]
-        return inside if len(inside) < 9 else [tick for tick in inside if f"{tick:e}".startswith("1")]
-    step = next(step for step in (0.02, 0.05, 0.1, 0.2, 0.5, 1) if (end - start) / step <= 6)
-    multiples = (round(count * step, 2) for count in itertools.count(1))
-    return [tick for tick in itertools.takewhile(lambda tick: tick <= end, multiples) if tick >= start]

@@ -34,28 +34,18 @@ def compose(entries: Sequence[SeriesEntry]) -> dict[str, str | bytes]:
     files: dict[str, str | bytes] = {}
     summary = [md.one_line(sentence) for sentence in _summary(history)]
     byline = [plural(len(history.entries), "run")]
-    blocks = [
-        front_matter(
-            latest.series, latest.date, summary[0], {"byline": byline, "keywords": _keywords(entries)}
-        ),
-        md.heading(2, "tl;dr", "tldr"),
-        md.bullets(map(md.escape, summary)),
-        "{{< notes >}}",
-    ]
+    head = front_matter(
+        latest.series, latest.date, summary[0], {"byline": byline, "keywords": _keywords(entries)}
+    )
+    blocks = [head, md.heading(2, "tl;dr", "tldr"), md.bullets(map(md.escape, summary)), "{{< notes >}}"]
     if history.segments:
         blocks += [*_charts(history, files), *_changes(history), *_tables(history)]
         files["series.csv"] = records_csv(_COLUMNS, _records(history))
         blocks.append(f"{md.link('series.csv', 'series.csv')} has every point, interval and change.")
     index, cells, _ = md.lift_cells(md.join(blocks) + "\n", {})
-    return (
-        files
-        | cells
-        | {
-            "index.md": index,
-            "posts.json": _one_a_line(sentences.news(history)),
-            CARD_FILE: draw_card(latest.series, f"A series of {byline[0]}", summary[0]),
-        }
-    )
+    files["posts.json"] = _one_a_line(sentences.news(history))
+    files[CARD_FILE] = draw_card(latest.series, f"A series of {byline[0]}", summary[0])
+    return {**files, **cells, "index.md": index}
 
 
 def _keywords(entries: Sequence[SeriesEntry]) -> list[str]:
@@ -172,13 +162,8 @@ def _estimate(point: Point, group: int) -> ShownRatio:
 
 
 def _changes(history: History) -> Iterator[str]:
-    lasting = [
-        told
-        for segment in history.segments
-        for told in _together(history.changes[segment])
-        if told[0].confirmed_by
-    ]
-    if lasting:
+    every = (told for changes in history.changes.values() for told in _together(changes))
+    if lasting := [told for told in every if told[0].confirmed_by]:
         yield md.heading(2, "Lasting changes", "changes")
         yield md.bullets(
             f"{md.escape(sentences.changed(history, told))} {_to_post('The post', told[0].point.entry)}"
@@ -194,13 +179,10 @@ def _tables(history: History) -> Iterator[str]:
             pair = (_to_post(md.escape(each.title), each) for each in (segment.first, opening.previous))
             why = md.escape(sentences.broken(segment, opening))
             yield md.warning("Break", f"{' is not linked to '.join(pair)}: {why}.")
-        rows = [
-            [
-                md.Figure(_to_post(md.escape(history.called(point, brief=True)), point.entry)),
-                *(_estimate(point, group).markdown for group in range(len(groups))),
-            ]
-            for point in points
-        ]
+        rows = []
+        for point in points:
+            name = md.Figure(_to_post(md.escape(history.called(point, brief=True)), point.entry))
+            rows.append([name, *(_estimate(point, group).markdown for group in range(len(groups)))])
         titles = (group_title(segment.first, key, groups) for key in groups)
         yield md.table([f"Against {segment.origin.name}", *titles], rows, styles=["ratios"])
     yield md.aside(

@@ -22,7 +22,7 @@ _MOST_NAMED = 4
 _FACTS = {"cpu": "CPU", "smt": "SMT", "cores": "number of cores"}
 _MOST_SENTENCES = 4
 _COMPARED = {
-    "changed": "{who} {gets} {amounts}.",
+    "changed": "{who} {amounts}.",
     "same": "On average, {who} and {base} are within {tolerance} on {groups}.",
     "no-loss": "{who} loses at most {tolerance} against {base} on {groups}.",
     "inconclusive": "The runs can't tell {who} from {base} on {groups}.",
@@ -48,19 +48,14 @@ def compared(name: str, point: Point, other_name: str, other: Level) -> str:
         kind = "changed" if verdict in ("better", "worse") else verdict
         by_verdict[kind].append((group_name(entry, key, entry.groups), estimate.ratio))
 
-    said = []
+    said, facts = [], {"who": name, "base": other_name, "tolerance": format_tolerance(entry.tolerance)}
     for kind, template in _COMPARED.items():
         if ratios := by_verdict[kind]:
             every = "any group" if kind == "inconclusive" else "every group"
-            facts = {
-                "groups": every
-                if len(ratios) == len(entry.groups) > 1
-                else listed(each for each, _ in ratios),
-                "amounts": _amounts(entry, ratios, other_name),
-                "ratios": listed(f"{format_ratio(ratio)}× on {label}" for label, ratio in ratios),
-                "tolerance": format_tolerance(entry.tolerance),
-            }
-            said.append(template.format(who=name, base=other_name, gets=wording(entry.metric).gets, **facts))
+            facts["groups"] = every if len(ratios) == len(entry.groups) > 1 else listed(dict(ratios))
+            facts["amounts"] = f"{wording(entry.metric).gets} {_amounts(entry, ratios, other_name)}"
+            facts["ratios"] = listed(f"{format_ratio(ratio)}× on {label}" for label, ratio in ratios)
+            said.append(template.format_map(facts))
     return " ".join(said)
 
 
@@ -69,7 +64,7 @@ def changed(history: History, changes: Sequence[Change]) -> str:
     first = changes[0]
     entry, name = first.point.entry, history.called(first.point)
     ratios = [(group_name(entry, entry.groups[each.group], entry.groups), each.ratio) for each in changes]
-    what = _amounts(entry, ratios, history.called(first.before))
+    what = _amounts(entry, ratios, history.called(first.before, brief=True))
     if first.confirmed_by:
         return f"A lasting change began with {name}: {what}."
     return f"{name} {wording(entry.metric).gets} {what}. The next run will show whether that lasts."
@@ -144,7 +139,7 @@ def _steps(history: History, segment: Segment) -> Iterator[tuple[str, str]]:
                 insort(known, each, key=attrgetter("step"))
             if point.new and point.level.parent is before.level:
                 # The post's own tl;dr has the figures.
-                name, base = history.called(point), history.called(before)
+                name, base = history.called(point), history.called(before, brief=True)
                 yield point.entry.run, f"{name} joins the series, linked through {base}."
             else:
                 yield point.entry.run, _against(history, point, before)
@@ -157,7 +152,7 @@ def _when(point: Point) -> tuple[datetime, str]:
 
 
 def _against(history: History, point: Point, earlier: Point) -> str:
-    return compared(history.called(point), point, history.called(earlier), earlier.level)
+    return compared(history.called(point), point, history.called(earlier, brief=True), earlier.level)
 
 
 def _confirmations(history: History, segment: Segment) -> Iterator[tuple[str, str]]:

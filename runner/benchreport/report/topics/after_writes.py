@@ -24,7 +24,7 @@ from benchreport.results.grouping import grouped
 
 _IN_TITLE = re.compile(r"after[ -]writes", re.IGNORECASE)
 
-_MOVED = "After random writes, the same reads{at} {get} {changes:{amount}{interval} in {who}}."
+_MOVED = "After random writes, the same reads{at} {get} {changes:{amount} in {who}{interval}}."
 _STEADY = "After random writes, the same reads stay {link} on average in {who}."
 _UNSETTLED = "This run can't tell {link} in {who}."
 _MOST = "Random writes change {name} most, in {who}{at}: {amount}{interval}."
@@ -42,27 +42,17 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         place = Place.DETAIL if is_asked else Place.BACKGROUND
     if rest := [each for each in own if each.variant not in {one.variant for one in moved}]:
         unclear = [each for each in rest if each.verdict == "inconclusive"]
-        words = (
-            "what random writes cost later reads"
-            if unclear
-            else f"within {format_tolerance(analysis.tolerance)}"
-        )
-        who, link = Who(distinct(each.variant for each in unclear or rest)), _link((unclear or rest)[0])
-        yield found(
-            "after-writes", place, _UNSETTLED if unclear else _STEADY, who=who, link=Span(words, link)
-        )
+        link = _link((unclear or rest)[0])
+        said, words = _STEADY, f"within {format_tolerance(analysis.tolerance)}"
+        if unclear:
+            said, words = _UNSETTLED, "what random writes cost later reads"
+        who = Who(distinct(each.variant for each in unclear or rest))
+        yield found("after-writes", place, said, who=who, link=Span(words, link))
     twins = [(twin, each) for each in own for twin in each.twins if each.twins[1:] and changed(twin, LARGE)]
     for twin, result in sorted(twins, key=lambda item: -size(item[0]))[:1]:
         change, who, at = Change(twin, _link(result, twin.test)), Who([result.variant]), _at(analysis, result)
-        yield found(
-            "after-writes",
-            Place.LEAD if is_asked else Place.DETAIL,
-            _MOST,
-            change,
-            name=twin.test,
-            who=who,
-            at=at,
-        )
+        place = Place.LEAD if is_asked else Place.DETAIL
+        yield found("after-writes", place, _MOST, change, name=twin.test, who=who, at=at)
     for result in _moved(analysis, [each for each in analysis.after_writes if each.base]):
         # Where a variant's own ratio drowns in drift, this one is the news.
         place, relative = Place.BACKGROUND if moved else Place.EXCEPTION, Change(result, _link(result))
@@ -101,17 +91,15 @@ def write(page: Page) -> Iterator[str]:
             )
         for threads, same in grouped(results, lambda each: each.threads).items():
             title = page.at(f"Post ÷ pre, against {base}" if base else "Post ÷ pre", threads)
-            rows = [
-                [each.variant, *statistics_cells(each.summary, ShownRatio.of(each, _link(each)))]
-                for each in same
-            ]
+            rows = [[e.variant, *statistics_cells(e.summary, ShownRatio.of(e, _link(e)))] for e in same]
             yield parted_table(["Variant", *STATISTICS], {title: rows})
             anchor, matrix = page.anchor(title), _matrix(same)
-            blocks = (
-                page.ratio_chart(matrix, anchor, title),
-                ratio_table(matrix, page.anchor(anchor, "table")),
+            table = ratio_table(matrix, page.anchor(anchor, "table"))
+            yield (
+                md.fold("Each test", table)
+                if base
+                else md.join([page.ratio_chart(matrix, anchor, title), table])
             )
-            yield from [md.fold("Each test", *blocks)] if base or page.large else blocks
 
 
 def _matrix(members: Sequence[AfterWrites]) -> Matrix:

@@ -29,13 +29,15 @@ _ENOUGH = 0.5
 # Standard errors: about 95%, for the ten or so repetitions that are usual.
 _ERRORS = 2.2
 
-_SUMMARISED = "{summary}{during: during {tests}}{only: in {who}}."
+_SUMMARISED = "{summary}{tests?: during {tests}}{only?: in {only}}."
 # Someone else's whole sentence, which a scope can't be spliced into.
-_AS_WRITTEN = "{words}{during: (seen during {tests})}{only: (for {who})}."
+_AS_WRITTEN = "{words}{tests?: (seen during {tests})}{only?: (for {only})}."
 _NEAR = "{who} loses {bound} against {base} on {test}, which is real but close to the tolerance."
 _ALL_SINGLE = "Each test ran only once, so nothing shows how much of a difference is noise."
 _SOME_SINGLE = "Some of the ratios are from single runs, so nothing shows how much of those is noise."
-_MEANS_ONLY = "Only the repetitions' means and deviations were kept, and by those {which} differences {are}."
+_MEANS_ONLY = (
+    "Only the means and deviations of the repetitions were kept, and by those {which} differences {are}."
+)
 _NO_PEER = "{who} {who:has|have} no like variant to be compared with."
 _UNPAIRED = "Repetitions were not interleaved, so drift could pass for a difference."
 _LEFT = "This run leaves {share} unsettled, where {hidden} could hide."
@@ -89,12 +91,10 @@ def find_unsettled(analysis: Analysis) -> Unsettled | None:
 
 
 def scope_of(analysis: Analysis, events: Sequence[tuple[str | None, str | None]]) -> Facts:
-    """Of (variant, test): `during` has the tests, and `only` the variants unless that is all or none."""
+    """Of (variant, test): their `tests`, and their variants as `only`, unless that is all of them."""
     variants, tests = map(distinct, zip(*events, strict=True))
-    return {
-        "during": [{"tests": some_tests(analysis, tests)}] if tests else [],
-        "only": [{"who": Who(variants)}] if 0 < len(variants) < len(analysis.variants) else [],
-    }
+    is_some = len(variants) < len(analysis.variants)
+    return {"tests": some_tests(analysis, tests), "only": Who(variants if is_some else ())}
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:
@@ -127,13 +127,8 @@ def _recorded(analysis: Analysis) -> Iterator[Finding]:
         else:
             said, tag = _SUMMARISED if first.summary else _AS_WRITTEN, kind if first.told == "first" else ""
             facts = {"summary": Span(first.summary, WARNINGS), "words": texts[0].removesuffix(".")}
-            yield found(
-                "caveat",
-                place,
-                said,
-                tag=tag,
-                facts={**facts, **scope_of(analysis, [(c.variant, c.test) for c in same])},
-            )
+            where = scope_of(analysis, [(each.variant, each.test) for each in same])
+            yield found("caveat", place, said, tag=tag, facts={**facts, **where})
 
 
 def within_stated_noise(analysis: Analysis, result: Cell | Group) -> bool:

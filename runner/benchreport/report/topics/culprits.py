@@ -27,8 +27,8 @@ _LAYOUTS = {
     "untried": "",
 }
 
-_SLOWER = "{culprit} makes {test} {size} {adjective}{interval}{against: than {before}}."
-_CHANGES = "{culprit} makes {test} {get} {amount}{interval}{against: {than} {before}}."
+_SLOWER = "{culprit} makes {test} {size} {adjective}{before?: than {before}}{interval}."
+_CHANGES = "{culprit} makes {test} {get} {amount}{before?: {than} {before}}{interval}."
 _TIMEOUTS = {"begins": "{culprit} makes {test} time out.", "ends": "{culprit} ends the timeouts of {test}."}
 _UNBUILT = "All but the last fail to build or run."
 _IN_STEPS = "From {good} to {bad}, the {noun} of {test} {moves} in steps: by {steps:{size} in {who}}."
@@ -100,15 +100,12 @@ def _blamed(
         # Only of a rate is "12% slower" the same figure as the table's.
         is_speed = analysis.better == "higher" and words.slower == "slower" and not is_factor(cell.ratio)
         finding = _blame(bisection, step, _SLOWER if is_speed else _CHANGES)
-        adjective = words.slower if analysis.is_loss(cell) else words.faster
-        yield finding._replace(
-            subject=Change(cell, _link(cell)), facts={**finding.facts, "adjective": adjective}
-        )
+        yield finding._replace(subject=Change(cell, _link(cell)))
 
 
 def _blame(bisection: Bisection, step: Step, template: str) -> Finding:
     first, last = (_short(bisection, change.at) for change in (step.changes[0], step.changes[-1]))
-    subject, against = step.changes[-1].subject, []
+    subject, before = step.changes[-1].subject, Who()
     culprit: Span | Who = Span(f"Changing {last} {subject}", _HERE)
     if step.changes[1:]:
         culprit = Span(f"One of the {bisection.kind}s from {first} to {last}", _HERE)
@@ -117,9 +114,9 @@ def _blame(bisection: Bisection, step: Step, template: str) -> Finding:
         subject = " ".join(words[:_SUBJECT_WORDS]) + "…" * (len(words) > _SUBJECT_WORDS)
         culprit = Span(f"Commit {last}, “{subject}”,", _HERE)
     elif bisection.kind == "release":
-        culprit, against = Who([step.after]), [{"before": Who([step.before])}]
+        culprit, before = Who([step.after]), Who([step.before])
     wordings = Wordings(template, then=_UNBUILT if step.changes[1:] else "")
-    return found("culprit", Place.ANSWER, wordings, culprit=culprit, against=against)
+    return found("culprit", Place.ANSWER, wordings, culprit=culprit, before=before)
 
 
 def _outcome(
@@ -140,15 +137,13 @@ def _outcome(
         where = "".join(f"{bisection.kind} {each}" for each in suspects[:1])
         if suspects[1:]:
             where = f"one of {plural(len(suspects), bisection.kind)}, from {suspects[0]} to {suspects[-1]}"
-        yield found(
-            "culprit",
-            Place.ANSWER,
-            Wordings(_SUSPECTS if suspects else _NO_SUSPECTS, then=cure),
-            link=Span("ran out of time" if is_late else "did not settle", _HERE),
-            which="Another" if bisection.steps else "The",
-            comes="comes" if len(suspects) == bisection.length else "seems to come",
-            suspects=where,
+        facts = {"which": "Another" if bisection.steps else "The", "suspects": where}
+        facts["comes"] = "comes" if len(suspects) == bisection.length else "seems to come"
+        said, link = (
+            _SUSPECTS if suspects else _NO_SUSPECTS,
+            "ran out of time" if is_late else "did not settle",
         )
+        yield found("culprit", Place.ANSWER, Wordings(said, then=cure), facts=facts, link=Span(link, _HERE))
     elif whole:
         cells = [cell for _, cell in culprits]
         rest = math.log(whole.ratio or 1) - sum(math.log(cell.ratio or 1) for cell in cells)

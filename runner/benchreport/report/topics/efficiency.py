@@ -47,6 +47,10 @@ COSTS = {
 _TRICKLE_KIB_S = 100
 Subject = Group | Cell
 
+_GOES_WITH = (
+    "In {who}, the {change} on {test} goes with {costs:{size} {name}{figures?: ({figures})}} per {unit}."
+)
+
 
 class Efficiency(NamedTuple):
     """A cost per operation beside the base's. `ratio` is None where the base's is 0."""
@@ -132,11 +136,10 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         yield found(
             "evidence",
             Place.DETAIL if any(cost.metric != "cpu_us_per_op" for cost in costs) else Place.BACKGROUND,
-            "In {who}, the {change} on {test} goes with {costs:{link} {name}} per {operation}.",
+            _GOES_WITH,
             Change(cell, CellLink(analysis.cells.index(cell))),
-            change="loss" if analysis.is_loss(cell) else "gain",
             costs=[_facts(cost) for cost in next(iter(scales.values()))],
-            operation="query" if analysis.metric == "qps" else "operation",
+            unit="query" if analysis.metric == "qps" else "operation",
         )
 
 
@@ -144,9 +147,10 @@ def _facts(cost: Efficiency) -> Facts:
     kind, link = COSTS[cost.metric], FigureLink(cost[:6])
     if not cost.has_ratio:
         figures = f"{format_value(cost.value)}{kind.unit} against {format_value(cost.base_value)}"
-        return {"link": Span(figures, link), "name": f"of {kind.words.noun}"}
+        way = kind.words.more if cost.value > cost.base_value else kind.words.less
+        return {"size": way, "name": kind.words.noun, "figures": Span(figures, link)}
     said = amount(kind.words, cost.ratio)
-    return {"link": Span(said.size, link), "name": f"{said.way} {kind.words.noun}"}
+    return {"size": Span(said.size, link), "name": f"{said.way} {kind.words.noun}", "figures": ""}
 
 
 def write(page: Page) -> Iterator[str]:

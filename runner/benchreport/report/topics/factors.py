@@ -18,10 +18,10 @@ from benchreport.results.grouping import grouped
 
 _SWITCHES = {"on": "off", "true": "false", "yes": "no"}
 
-_EFFECT = "With {name}, the tests {get} {amount}{interval} on average{dissent}."
+_EFFECT = "With {name}, the tests {get} {amount} on average{interval}{is_broken?:, though not in every pair}."
 _DEPENDS = Wordings(
     "The effect of {name} depends on {others}.",
-    "The effect of {name} on {noun} depends on {others}: {parts:{change} {condition}}.",
+    "The effect of {name} on {noun} depends on {others}: {parts:{link} {condition}}.",
 )
 _UNSETTLED = "This run can't tell what {names} {names:does|do} to {noun}."
 _NO_EFFECT = "On average, {names} {names:changes|change} {noun} by {bound}."
@@ -34,14 +34,12 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         change, sign = Change(effect, _link(effect)), 1 if effect.ratio > 1 else -1
         # A mean must not pass for a rule that some pairs break.
         is_broken = any(sign * (1 - pair.ratio) > analysis.tolerance for pair in effect.pairs)
-        yield found(
-            "factor",
+        place, losses = (
             Place.EXCEPTION if number else Place.LEAD,
-            _EFFECT,
-            change,
-            losses=[change] if analysis.is_loss(effect) else [],
-            name=_name(analysis, effect),
-            dissent=", though not in every pair" if is_broken else "",
+            [change] if analysis.is_loss(effect) else [],
+        )
+        yield found(
+            "factor", place, _EFFECT, change, losses=losses, name=_name(analysis, effect), is_broken=is_broken
         )
     # The smallest comes first: it hides the most.
     for effect in [each for each in reversed(effects) if each.depends][:1]:
@@ -66,16 +64,11 @@ def _dependence(analysis: Analysis, effect: FactorEffect) -> Finding:
         if abs(each.median - 1) < analysis.tolerance:
             change = f"within {format_tolerance(analysis.tolerance)}"
         link = _link(effect, *each.levels.items())
-        parts.append({"change": Span(change, link), "condition": _condition(analysis, each)})
+        parts.append({"link": Span(change, link), "condition": _condition(analysis, each)})
     has_one_scale = len({is_factor(each.median) for each in effect.depends}) == 1
-    return found(
-        "factor",
-        Place.DETAIL,
-        _DEPENDS if has_one_scale else _DEPENDS.short,
-        name=Span(_name(analysis, effect), _link(effect)),
-        others=distinct(_factor(analysis, factor) for each in effect.depends for factor in each.levels),
-        parts=parts,
-    )
+    others = distinct(_factor(analysis, factor) for each in effect.depends for factor in each.levels)
+    facts = {"name": Span(_name(analysis, effect), _link(effect)), "others": others, "parts": parts}
+    return found("factor", Place.DETAIL, _DEPENDS if has_one_scale else _DEPENDS.short, facts=facts)
 
 
 def _factor(analysis: Analysis, factor: str) -> str:
@@ -86,16 +79,15 @@ def _level(analysis: Analysis, factor: str, level: str, named: bool = True) -> s
     levels = analysis.declared.factor(factor).levels
     if levels == "optimisation" and re.fullmatch(r"O\w+", level):
         return f"-{level}"
-    return (
-        f"{_factor(analysis, factor)} {level}".strip()
-        if named and (levels != "names" or not level)
-        else level
-    )
+    is_named = named and (levels != "names" or not level)
+    return f"{_factor(analysis, factor)}={level}" if is_named else level
 
 
 def _name(analysis: Analysis, effect: FactorEffect) -> str:
     if _SWITCHES.get(effect.level) == effect.versus:
         return _factor(analysis, effect.factor)
+    if _SWITCHES.get(effect.versus) == effect.level:
+        return f"{_factor(analysis, effect.factor)} off"
     versus = _level(analysis, effect.factor, effect.versus, named=False)
     return f"{_level(analysis, effect.factor, effect.level)} in place of {versus}"
 
@@ -138,11 +130,8 @@ def _title(effect: FactorEffect) -> str:
 def _dependences(effect: FactorEffect) -> Iterator[list[str]]:
     for part in effect.depends:
         levels = ", ".join(f"{factor} = {level}" for factor, level in part.levels.items())
-        yield [
-            levels,
-            md.cited(format_ratio(part.median), _link(effect, *part.levels.items())),
-            str(part.pairs),
-        ]
+        median = md.cited(format_ratio(part.median), _link(effect, *part.levels.items()))
+        yield [levels, median, str(part.pairs)]
 
 
 def ratios(analysis: Analysis) -> Iterator[Ratio]:

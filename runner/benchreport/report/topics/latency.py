@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.grid import logarithm, mean
+from benchreport.analysis.grid import mean
 from benchreport.analysis.model import LARGE, Cell, TestKey, changed, size
 from benchreport.analysis.order import by_base
 from benchreport.report import markdown as md
@@ -31,7 +31,7 @@ _CHARTED = 6
 
 _BEHIND = "{who} can't keep up on {test}, and {who:serves|serve} {served} of that rate."
 _TAIL_LOSS = Wordings(
-    "{who} has {amount}{interval} {than} {base} on {test}.", then="Tail latency is also worse in {more}."
+    "{who} has {amount} {than} {base} on {test}{interval}.", then="Tail latency is also worse in {more}."
 )
 
 
@@ -52,14 +52,13 @@ def find_overloads(analysis: Analysis) -> list[Overload]:
     if not grid.behind.any():
         return []
     unserved = mean(np.where(grid.of(BEHIND) > 0, grid.of(BEHIND), np.nan)) / 100
-    found = [
-        Overload(
-            grid.variants[variant], test, analysis.declared.test(test.name).rate, 1 - unserved[variant, row]
+    overloads = []
+    for row, variant in np.argwhere(grid.behind.T).tolist():
+        test, served = grid.tests[row], 1 - unserved[variant, row]
+        overloads.append(
+            Overload(grid.variants[variant], test, analysis.declared.test(test.name).rate, served)
         )
-        for row, test in enumerate(grid.tests)
-        for variant in np.flatnonzero(grid.behind[:, row])
-    ]
-    return sorted(found, key=lambda each: each.rate or 0)
+    return sorted(overloads, key=lambda each: each.rate or 0)
 
 
 def find_tail_losses(analysis: Analysis) -> list[tuple[str, Cell]]:
@@ -85,13 +84,10 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         behind = {each.variant for each in overloads if each.test == test}
         own = {i: c for i, c in enumerate(analysis.cells) if c[2:5] == test and behind & {*c[:2]}}
         leads = len(behind) < len(analysis.variants) or not any(cell.ratio for cell in analysis.cells)
+        lost = [Change(cell, CellLink(i)) for i, cell in own.items() if cell.base not in behind]
+        facts = {"who": Who(each.variant for each in same), "test": test, "served": [*map(_served, same)]}
         yield found(
-            "collapse",
-            Place.LEAD if leads else Place.DOUBT,
-            _BEHIND,
-            cells=own,
-            losses=(Change(cell, CellLink(i)) for i, cell in own.items() if cell.base not in behind),
-            facts={"who": Who(each.variant for each in same), "test": test, "served": [*map(_served, same)]},
+            "collapse", Place.LEAD if leads else Place.DOUBT, _BEHIND, cells=own, losses=lost, facts=facts
         )
     if losses := find_tail_losses(analysis):
         changes = [Change(cell, _link(metric, cell), wording(metric)) for metric, cell in losses]
@@ -128,7 +124,7 @@ def _by_load(page: Page) -> Iterator[str]:
     metric = analysis.metric if is_latency(analysis.metric) else next(reversed(analysis.percentiles), "")
     if not (curves and grid.has(metric)):
         return
-    latencies = np.exp(mean(logarithm(grid.of(metric)))).tolist()
+    latencies = grid.geomean(metric).tolist()
     panels = []
     for title, members in list(curves.items())[:_CHARTED]:
         lines = {
@@ -168,8 +164,8 @@ def _by_percentile(page: Page) -> Iterator[str]:
         if lines := {variant: points for variant, points in lines.items() if len(points) > 1}:
             panels.append((page.label(test), lines))
     if panels:
-        some = f", for the {len(panels)} tests that lost or changed most" * (
-            len(analysis.tests) > len(panels)
+        some = (
+            f", for the {_CHARTED} tests that lost or changed most" if len(analysis.tests) > _CHARTED else ""
         )
         caption = f"Latency (ms, log scale) by percentile{some}. Each point is a geometric mean over rounds."
         yield page.line_chart("latency chart", caption, panels, page.notable_first(), "ms", "percentile")
@@ -191,10 +187,7 @@ def _ratios(page: Page) -> Iterator[str]:
         return
     if percentile_of(analysis.metric):
         judged[analysis.metric] = [analysis.cells[i] for c in by_base(analysis)[0] for i in c.cells]
-    typical = {
-        name: np.exp(mean(logarithm(grid.of(name))))
-        for name in sorted(judged, key=lambda name: percentile_of(name) or 0)
-    }
+    typical = {name: grid.geomean(name) for name in sorted(judged, key=lambda name: percentile_of(name) or 0)}
     shown = {
         (m, *c[:5]): ShownRatio.of(c, _link(m, c)).markdown for m in judged for c in judged[m] if c.ratio
     }

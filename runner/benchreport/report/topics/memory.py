@@ -32,8 +32,8 @@ _FEWEST_SAMPLES = 3
 _WORDS = Wording("memory")
 # `long` is for those that pay nothing for it.
 _ONE = Wordings(
-    "{who} needs {amount}{interval} {than} {base}.",
-    "{who} needs {amount}{interval} {than} {base}, and loses no {metric}.",
+    "{who} needs {amount} {than} {base}{interval}.",
+    "{who} needs {amount} {than} {base}{interval}, and loses no {metric}.",
 )
 _SEVERAL = Wordings(
     "{who} need {sizes:{size}} {way} memory {than} {base}.",
@@ -43,9 +43,9 @@ _SAME = "In peak memory, {who} {who:is|are} {link} of {base}."
 _UNSETTLED = "This run can't tell {who} from {base} in {link}."
 _PEAKS = "Peak RSS is {peaks:{mib} with {who}}."
 _RANGE = "Peak RSS ranges from {least:{mib} with {who}} to {most:{mib} with {who}}."
-_KILLED = "The kernel killed {who} {why}{during: during {tests}}{rounds:, in {some} of {all}}."
+_KILLED = "The kernel killed {who} {why}{tests?: during {tests}}{rounds?:, in {rounds} of {planned}}."
 _KILLED_FOR_GOOD = (
-    "The kernel killed {who} {why}{during: during {tests}}, so {who:it has|they have} no results."
+    "The kernel killed {who} {why}{tests?: during {tests}}, so {who:it has|they have} no results."
 )
 
 
@@ -56,7 +56,7 @@ class Footprint(NamedTuple):
     rss: float
     lowest: float  # of the rounds' peaks
     highest: float
-    vsz: float | None
+    vsz: float  # 0 if unknown
     cache: float | None
     base: str | None = None
     ratio: float | None = None  # of peak RSS; None for a base, and where the two did unlike work
@@ -72,30 +72,20 @@ def _footprints(analysis: Analysis) -> list[Footprint]:
     if not grid.has(PEAK_RSS) or not grid.tests:
         return []
     peaks, tests = _log_peaks(study, PEAK_RSS)
-    virtual = np.exp(mean(_log_peaks(study, "peak_vsz_mib")[0])).tolist()
-    footprints = {
-        variant.name: Footprint(
-            variant.name,
-            math.exp(mean(logs)),
-            math.exp(np.nanmin(logs)),
-            math.exp(np.nanmax(logs)),
-            None if math.isnan(vsz) else vsz,
-            variant.cache_mib,
-        )
-        for variant, logs, vsz in zip(study.info.variants, peaks, virtual, strict=True)
-        if not np.isnan(logs).all()
-    }
+    virtual = np.nan_to_num(np.exp(mean(_log_peaks(study, "peak_vsz_mib")[0]))).tolist()
+    footprints = {}
+    for variant, logs, vsz in zip(study.info.variants, peaks, virtual, strict=True):
+        if not np.isnan(logs).all():
+            rss, lowest, highest = (math.exp(pick(logs)) for pick in (np.nanmean, np.nanmin, np.nanmax))
+            footprints[variant.name] = Footprint(variant.name, rss, lowest, highest, vsz, variant.cache_mib)
     # The rounds that a killed variant survived are its smallest.
     whole = footprints.keys() - _killed(study)
+    pairs = [each[:2] for each in analysis.comparisons if alpha and not each.rank and {*each[:2]} <= whole]
     pairs = [
-        (each.variant, each.base)
-        for each in (analysis.comparisons if alpha else ())
-        if not each.rank
-        and {each.variant, each.base} <= whole
-        and (tests[index[each.variant]] == tests[index[each.base]]).all()
+        (variant, base) for variant, base in pairs if (tests[index[variant]] == tests[index[base]]).all()
     ]
-    for (variant, base), judged in judge_peaks(analysis, pairs, peaks, _TOLERANCE).items():
-        footprints[variant] = footprints[variant]._replace(base=base, **judged._asdict())
+    for (name, base), judged in judge_peaks(analysis, pairs, peaks, _TOLERANCE).items():
+        footprints[name] = footprints[name]._replace(base=base, **judged._asdict())
     return list(footprints.values())
 
 
@@ -138,14 +128,11 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         peers = [each for each in compared if each.base == compared[0].base]
         unclear = [each for each in peers if each.verdict == "inconclusive"]
         first = (unclear or peers)[0]
-        yield found(
-            "memory",
-            Place.EXCEPTION,
-            _UNSETTLED if unclear else _SAME,
-            Change(first, _ratio(first)),
-            who=Who(each.variant for each in unclear or peers),
-            link=Span("peak memory" if unclear else f"within {format_tolerance(_TOLERANCE)}", _ratio(first)),
+        said, words = (
+            (_UNSETTLED, "peak memory") if unclear else (_SAME, f"within {format_tolerance(_TOLERANCE)}")
         )
+        who, link = Who(each.variant for each in unclear or peers), Span(words, _ratio(first))
+        yield found("memory", Place.EXCEPTION, said, Change(first, link.link), who=who, link=link)
     survivors = [each for each in _footprints(analysis) if each.variant not in _killed(analysis.study)]
     if is_the_point and survivors:
         peaks = [{"mib": _mib(e), "who": Who([e.variant])} for e in sorted(survivors, key=lambda e: e.rss)]
@@ -166,7 +153,7 @@ def _differences(analysis: Analysis, moved: list[Footprint]) -> Iterator[Finding
         wordings = _SEVERAL if who[1:] else _ONE
         if is_loss or not is_free or analysis.better == "lower":
             wordings = Wordings(wordings.short)
-        place = Place.LEAD if leads and not number else Place.EXCEPTION if is_loss else Place.DETAIL
+        place = Place.LEAD if leads and not number else Place.SIDE_EFFECT if is_loss else Place.DETAIL
         facts = {"who": who, "sizes": unlike(changes), "metric": wording(analysis.metric).noun}
         yield found("memory", place, wordings, changes[0], losses=changes if is_loss else (), facts=facts)
 
@@ -182,15 +169,14 @@ def _kills(analysis: Analysis) -> Iterator[Finding]:
         return distinct(each.test for each in failures), len(rounds), nothing
 
     for (tests, rounds, nothing), variants in grouped(_killed(study), fate).items():
-        yield found(
-            "memory",
-            Place.ANSWER,
-            _KILLED_FOR_GOOD if nothing else _KILLED,
-            who=Who(variants),
-            why=Span("for lack of memory", MISSING),
-            during=[{"tests": tests}] if tests else [],
-            rounds=[{"some": rounds, "all": plural(study.info.rounds, "round")}] if rounds else [],
-        )
+        facts = {
+            "who": Who(variants),
+            "tests": tests,
+            "rounds": rounds,
+            "planned": plural(study.info.rounds, "round"),
+        }
+        said, why = _KILLED_FOR_GOOD if nothing else _KILLED, Span("for lack of memory", MISSING)
+        yield found("memory", Place.ANSWER, said, facts=facts, why=why)
 
 
 def _ratio(footprint: Footprint) -> FigureLink:

@@ -13,7 +13,6 @@ from benchreport.analysis.model import Cell, TestKey
 from benchreport.report import markdown as md
 from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.names import some_tests
-from benchreport.report.numbers import plural
 from benchreport.report.page import Page, scope
 from benchreport.report.sentences import MISSING, Span, Who, closed
 from benchreport.report.topic import Topic, distinct
@@ -34,7 +33,7 @@ _KINDS = {
 _LOG_LINES = 40
 
 _LACKS = "{who} {who:has|have} {lacks:{what} for {tests}}."
-_BROKEN_DUET = "The duet {link}{only: for {who}}{during: on {tests}}, so there is no verdict there."
+_BROKEN_DUET = "The duet {link}{only?: for {only}} on {tests}, so there is no verdict there."
 _APART = "On {tests}, the two sides {link}."
 _ABSENT, _ZERO, _WITHHELD = "results missing", "results of 0", "withheld"
 
@@ -73,12 +72,7 @@ def _gaps(analysis: Analysis, excused: Collection[Result]) -> Iterator[Gap]:
         if grid.withheld[at, row]:
             yield Gap(variant, test, _WITHHELD, f"No ratio: {BROKEN}")
         elif zero:
-            yield Gap(
-                variant,
-                test,
-                _ZERO,
-                f"A result of 0 in {zero} of {plural(rounds, 'round')}, which has no ratio",
-            )
+            yield Gap(variant, test, _ZERO, f"A result of 0 in {zero} of {rounds} rounds, which has no ratio")
         elif not rounds and not grid.behind[at, row]:
             yield Gap(variant, test, _ABSENT, "No result")
         elif (

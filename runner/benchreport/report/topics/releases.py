@@ -91,16 +91,8 @@ def find_arrival(analysis: Analysis) -> Iterator[Finding]:
         template = _ARRIVES if part(ranked[0]) > _ALL else _MOSTLY
     else:
         template = _IN_STEPS if named[1:] else _LARGEST
-    is_loss = analysis.is_loss(main.result)
-    yield found(
-        "arrival",
-        Place.SINCE if is_loss else Place.DETAIL,
-        template,
-        ranked[0],
-        losses=named if is_loss else (),
-        change="loss" if is_loss else "gain",
-        steps=sorted(named, key=steps.index),
-    )
+    place, losses = (Place.SINCE, named) if analysis.is_loss(main.result) else (Place.DETAIL, [])
+    yield found("arrival", place, template, ranked[0], losses=losses, steps=sorted(named, key=steps.index))
 
 
 def _recovery(analysis: Analysis) -> Iterator[Finding]:

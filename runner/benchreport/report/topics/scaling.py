@@ -19,13 +19,12 @@ from benchreport.results.grouping import grouped
 # Shares of the peak. A curve that has not collapsed need not have held.
 _HOLDING = 0.95
 _STEEP = 0.7
-_SCALING = SectionLink("scaling")
 _CHARTED = 6
 
 _LOPSIDED = "{who} {gets} {amount} {than} {base} on {test}, where only {fallen} is past its peak."
 _FALLS = (
-    "Past {after} {after:thread|threads}, throughput {falls} on {tests} in {who}{holding: but not in {who}}"
-    "{others:, and it falls on {count} more {count:test|tests} too}."
+    "Past {after} {after:thread|threads}, throughput {falls} on {tests} in {who}"
+    "{holding?: but not in {holding}}{others?:, and it falls on {others} more {others:test|tests} too}."
 )
 _LEFT_OUT = "Results past a peak are left out of the counts, since slower code can look faster there."
 
@@ -34,8 +33,8 @@ class Fall(NamedTuple):
     """On some test, these variants lose throughput as threads are added."""
 
     after: int  # the most threads that none of them falls at
-    fallen: tuple[str, ...]
-    holding: tuple[str, ...]  # still near their peak at the most threads
+    fallen: Who
+    holding: Who  # still near their peak at the most threads
 
 
 def find_falls(analysis: Analysis) -> dict[str, Fall]:
@@ -45,13 +44,13 @@ def find_falls(analysis: Analysis) -> dict[str, Fall]:
         fallen = [curve for curve in on_test if curve.collapsed]
         first = min(curve.collapsed[0] for curve in fallen)
         last = max(curve.collapsed[-1] for curve in fallen)
-        holding = tuple(
+        holding = Who(
             curve.variant
             for curve in on_test
             if not curve.collapsed and curve.points.get(last, 0) >= _HOLDING * curve.points[curve.peak]
         )
         after = max(threads for curve in fallen for threads in curve.points if threads < first)
-        falls[test] = Fall(after, tuple(curve.variant for curve in fallen), holding)
+        falls[test] = Fall(after, Who(curve.variant for curve in fallen), holding)
     return dict(sorted(falls.items(), key=lambda item: (not item[1].holding, item[1].after)))
 
 
@@ -64,30 +63,19 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     lopsided = [i for i in past if {(cells[i].test, cells[i].variant), (cells[i].test, cells[i].base)} & held]
     if lopsided:
         widest = max(lopsided, key=lambda index: size(cells[index]))
-        change = Change(cells[widest], CellLink(widest))
-        is_loss, cell = analysis.is_loss(change.result), change.result
-        yield found(
-            "collapse",
-            Place.LEAD if is_quiet(analysis) else Place.LOSS,
-            _LOPSIDED,
-            change,
-            losses=[change] if is_loss else [],
-            fallen=Who(name for name in cell[:2] if (cell.test, name) not in held),
-        )
+        change, cell = Change(cells[widest], CellLink(widest)), cells[widest]
+        place, losses = Place.LEAD if is_quiet(analysis) else Place.LOSS, [change] * analysis.is_loss(cell)
+        fallen = Who(name for name in cell[:2] if (cell.test, name) not in held)
+        yield found("collapse", place, _LOPSIDED, change, losses=losses, fallen=fallen)
     steep = any(c.points[threads] < _STEEP * c.points[c.peak] for c in curves for threads in c.collapsed)
     fall, tests = next(iter(grouped(falls, falls.__getitem__).items()))
-    yield found(
-        "collapse",
-        Place.DOUBT if past else Place.DETAIL,
-        Wordings(_FALLS, then=_LEFT_OUT if past else ""),
-        cells=past,
-        falls=Span("collapses" if steep else "drops", _SCALING),
-        tests=tests,
-        after=fall.after,
-        who="every variant" if len(fall.fallen) == len(analysis.variants) > 1 else Who(fall.fallen),
-        holding=[{"who": Who(fall.holding)}] if fall.holding else [],
-        others=[{"count": len(falls) - len(tests)}] if len(falls) > len(tests) else [],
+    who = "every variant" if len(fall.fallen) == len(analysis.variants) > 1 else fall.fallen
+    facts = {**fall._asdict(), "who": who, "tests": tests, "others": len(falls) - len(tests)}
+    place, said = (
+        (Place.DOUBT, Wordings(_FALLS, then=_LEFT_OUT)) if past else (Place.DETAIL, Wordings(_FALLS))
     )
+    link = Span("collapses" if steep else "drops", SectionLink("scaling"))
+    yield found("collapse", place, said, cells=past, facts=facts, falls=link)
 
 
 def write(page: Page) -> Iterator[str]:

@@ -11,7 +11,7 @@ from benchreport.report.matrix import ShownRatio
 from benchreport.report.names import test_name
 from benchreport.report.numbers import format_time
 from benchreport.report.page import Page
-from benchreport.report.sentences import CellLink, Change, Facts, FigureLink, SectionLink, Span, Who
+from benchreport.report.sentences import CellLink, Change, FigureLink, SectionLink, Span, Who
 from benchreport.report.topic import Ratio, Topic, distinct
 from benchreport.report.wording import magnitude
 from benchreport.results.grouping import grouped
@@ -35,10 +35,10 @@ _OTHER_SIZE = "In {who}, the {change} on {test} is {size} {here}, but {other} {t
 _OTHER_VERDICT = "In {who}, the {size} {change} on {test} {here} is {other} {there}."
 
 
-def longest_test(analysis: Analysis) -> list[Facts]:
-    """Empty unless the run chose the tests' lengths."""
+def longest_test(analysis: Analysis) -> Span | None:
+    """Where the run chose the tests' lengths."""
     seconds = max((each.seconds or 0 for each in analysis.study.info.trials if not each.set_aside), default=0)
-    return [{"seconds": Span(f"{seconds:g} s", FigureLink(("longest", seconds)))}] if seconds else []
+    return Span(f"{seconds:g} s", FigureLink(("longest", seconds))) if seconds else None
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:
@@ -63,16 +63,10 @@ def _depends(analysis: Analysis, both: BothPlacements) -> Finding:
         elsewhere = magnitude(other.ratio)
     else:
         elsewhere = "reversed" if other.verdict in ("better", "worse") else "not seen"
-    return found(
-        "caveat",
-        Place.DETAIL if holds else Place.DOUBT,
-        _OTHER_SIZE if holds else _OTHER_VERDICT,
-        Change(cell, CellLink(both.cell)),
-        change="loss" if analysis.is_loss(cell) else "gain",
-        other=Span(elsewhere, FigureLink(("placement", both.cell))),
-        here=_WHERE[both.placement],
-        there=_WHERE[_OTHER[both.placement]],
-    )
+    place, said = (Place.DETAIL, _OTHER_SIZE) if holds else (Place.DOUBT, _OTHER_VERDICT)
+    facts = {"here": _WHERE[both.placement], "there": _WHERE[_OTHER[both.placement]]}
+    link = Span(elsewhere, FigureLink(("placement", both.cell)))
+    return found("caveat", place, said, Change(cell, CellLink(both.cell)), facts=facts, other=link)
 
 
 def write(page: Page) -> Iterator[str]:

@@ -22,7 +22,7 @@ _STALLED = 0.5
 _STOPPED = 0.1
 _CHARTED = 3
 
-_STALLED_IN = "Throughput {link}{during: during {tests}}{only: in {who}}."
+_STALLED_IN = "Throughput {link}{tests?: during {tests}}{only?: in {only}}."
 
 
 class Stall(NamedTuple):
@@ -73,16 +73,10 @@ def write(page: Page) -> Iterator[str]:
         variants = page.notable_first([stall.variant for stall in worst])
         caption = f"Over time: {page.with_unit(page.metric_label)}, in the rounds with the worst stalls."
         yield page.line_chart("stalls chart", caption, panels, variants, analysis.unit, "time")
-    rows = [
-        [
-            page.at(s.test, s.threads),
-            s.variant,
-            str(s.round),
-            f"{s.stalled:,} of {s.samples:,}",
-            format_percent(s.lowest),
-        ]
-        for s in stalls
-    ]
+    rows = []
+    for stall in stalls:
+        figures = str(stall.round), f"{stall.stalled:,} of {stall.samples:,}", format_percent(stall.lowest)
+        rows.append([page.at(stall.test, stall.threads), stall.variant, *figures])
     yield md.table(["Test", "Variant", "Round", "Stalled samples", "Lowest ÷ usual"], rows, text_columns=2)
 
 

@@ -5,13 +5,7 @@ from collections.abc import Iterator
 from benchreport.analysis.model import Group
 from benchreport.report import markdown as md
 from benchreport.report.charts import COLOURS
-from benchreport.report.matrix import (
-    STATISTICS,
-    Matrix,
-    ShownRatio,
-    parted_table,
-    statistics_cells,
-)
+from benchreport.report.matrix import STATISTICS, Matrix, ShownRatio, parted_table, statistics_cells
 from benchreport.report.page import Page, Panel
 from benchreport.report.sentences import mean_of
 from benchreport.report.tally import Kind, pooled

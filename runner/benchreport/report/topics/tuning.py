@@ -15,22 +15,22 @@ from benchreport.report.topic import Ratio, Topic
 # `short` is for where the value gains nothing over the base.
 _ENOUGH = Wordings(
     "For {setting}, {value} is enough, and more gains nothing.",
-    "For {setting}, {value} is enough: it {gets} {amount}{interval} {than} {usual}{tests:| on average},"
+    "For {setting}, {value} is enough: it {gets} {amount} {than} {usual}{tests:| on average}{interval},"
     " and more gains nothing.",
 )
 _MAY_BE_ENOUGH = Wordings(
     "For {setting}, {value} may be enough, since more shows no settled gain.",
-    "For {setting}, {value} {gets} {amount}{interval} {than} {usual}{tests:| on average},"
+    "For {setting}, {value} {gets} {amount} {than} {usual}{tests:| on average}{interval},"
     " and more shows no settled gain.",
 )
 _RISING = Wordings(
     "For {setting}, the highest value tried, {value}, is best, so more may gain more.",
-    "For {setting}, {value} is best, with {amount}{interval} {than} {usual}{tests:| on average};"
+    "For {setting}, {value} is best, with {amount} {than} {usual}{tests:| on average}{interval};"
     " nothing higher was tried.",
 )
 _PEAK = Wordings(
     "For {setting}, {value} is best, and {beyond} is already too much.",
-    "For {setting}, {value} is best, with {amount}{interval} {than} {usual}{tests:| on average},"
+    "For {setting}, {value} is best, with {amount} {than} {usual}{tests:| on average}{interval},"
     " and {beyond} is too much.",
 )
 _TIES = Wordings(
@@ -60,22 +60,15 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     gain = next(
         (mean_of(each) for each in means if each.base in behind and each.verdict != "inconclusive"), None
     )
-    yield found(
-        "tuning",
-        Place.ANSWER if gain else Place.LEAD,
-        Wordings(wordings.long) if gain else wordings.short,
-        gain,
-        setting=tuning.setting.name,
-        value=values[chosen],
-        usual=values[analysis.bases[0]],
-        beyond=[values[name] for name in beyond[:1]],
-        tests=analysis.tests,
-    )
+    facts = {"setting": tuning.setting.name, "value": values[chosen], "usual": values[analysis.bases[0]]}
+    place, said = (Place.ANSWER, wordings.long) if gain else (Place.LEAD, wordings.short)
+    excess = [values[name] for name in beyond[:1]]
+    yield found("tuning", place, said, gain, facts=facts, beyond=excess, tests=analysis.tests)
     ties, unsettled = ([values[n] for n in names if standings[n] == kind] for kind in ("ties", "unsettled"))
     if ties or unsettled:
-        said = (_TIES if unsettled else _TIES.short) if ties else _NO_TIES
+        wording = (_TIES if unsettled else _TIES.short) if ties else _NO_TIES
         name, best = tuning.setting.name, values[tuning.best]
-        yield found("tuning", Place.LEAD, said, setting=name, best=best, ties=ties, unsettled=unsettled)
+        yield found("tuning", Place.LEAD, wording, setting=name, best=best, ties=ties, unsettled=unsettled)
 
 
 def write(page: Page) -> Iterator[str]:

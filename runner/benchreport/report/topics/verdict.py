@@ -13,19 +13,19 @@ from benchreport.report.sentences import CellLink, Change, Facts, FigureLink, Sp
 from benchreport.report.tally import KINDS, Kind, Tally, pooled, sameness, share, tally_of
 from benchreport.report.topic import Topic, once_per_analysis
 from benchreport.report.topics.shortcuts import longest_test
-from benchreport.report.wording import is_factor, wording
+from benchreport.report.wording import is_factor
 from benchreport.results.grouping import grouped
 
 _MOST_TOLD = 2
 # A bound on the worst loss is news up to this many tolerances.
 _REASSURING = 2.5
 
-_ONE = Wordings("{who} {gets} {amount}{interval} {than} {base} on {test}.")
+_ONE = Wordings("{who} {gets} {amount} {than} {base} on {test}{interval}.")
 _ONE_AND_GAINS = _ONE._replace(
-    long="{who} {gets} {amount}{interval} {than} {base} on {test}, but is {faster} on {gains}."
+    long="{who} {gets} {amount} {than} {base} on {test}{interval}, but is {faster} on {gains}."
 )
 _ONE_AND_SAME = _ONE._replace(
-    long="{who} {gets} {amount}{interval} {than} {base} on {test}, and {has} {limit} on {others}."
+    long="{who} {gets} {amount} {than} {base} on {test}{interval}, and {has} {limit} on {others}."
 )
 _ONE_ALIKE = Wordings("{who} {get} {sizes:{size}} {way} {noun} {than} {base} on {test}.")
 _SEVERAL = Wordings(
@@ -35,15 +35,16 @@ _SEVERAL = Wordings(
 _SEVERAL_ALIKE = Wordings(
     "{who} are {adjective} than {base} on {share}, most of all on {test} in {first}: {amount}{interval}."
 )
-_ON_AVERAGE = "{who} {gets} {amount}{interval} {than} {base}, on average over {test}."
+_ON_AVERAGE = "{who} {gets} {amount} {than} {base}, on average over {test}{interval}."
 _WITHIN = Wordings(
     "In {measure}, {who} {who:is|are} {limit} of {base} on {share}.",
-    all_clear="No regression: {who} {who:is|are} {limit} of {base} on {share}{longest:, in up to {seconds}}.",
+    all_clear="No regression: {who} {who:is|are} {limit} of {base} on {share}"
+    "{longest?:, in up to {longest}}.",
 )
 _NO_LOSS = Wordings(
     "In {measure}, {who} {who:has|have} {limit} against {base} on {share}.",
     all_clear="No regression: {who} {who:has|have} {limit} against {base} on {share}"
-    "{longest:, in up to {seconds}}.",
+    "{longest?:, in up to {longest}}.",
 )
 _BOUNDED = Wordings("{who} {who:loses|lose} {bound} in {measure} against {base}.")
 _UNSETTLED = Wordings(
@@ -53,8 +54,8 @@ _UNSETTLED = Wordings(
 _TOO_SHORT = Wordings("This run can't tell {who} from {base}: with no long round, a late loss could hide.")
 _OTHERS = "{others} lose too, so {share} are losses against {bases}."
 _LARGEST = "The largest is on {test} in {who}: {amount}{interval}."
-_BEST = "{who} does best, with {amount}{interval} {than} {base} on average."
-_GAIN = "{who} gains most on {test}, with {amount}{interval} {than} {base}."
+_BEST = "{who} does best, with {amount} {than} {base} on average{interval}."
+_GAIN = "{who} gains most on {test}, with {amount} {than} {base}{interval}."
 
 
 @once_per_analysis
@@ -117,17 +118,8 @@ def _verdicts(analysis: Analysis, tallies: Sequence[Tally], *, is_main: bool) ->
             "bases": bases,
             "share": share(analysis, whole, "worse"),
         }
-        told.append(
-            found(
-                "regression",
-                Place.LOSS,
-                wordings,
-                losses[0],
-                cells=_places(losses),
-                losses=losses,
-                facts=facts,
-            )
-        )
+        finding = found("regression", Place.LOSS, wordings, losses[0], losses=losses, facts=facts)
+        told.append(finding._replace(cells=tuple(_places(losses))))
     if sum(map(len, gaining)) > _MOST_TOLD and (best := _best(analysis, [*chain(*gaining)])):
         covered += gaining
         told.append(found("summary", Place.EXCEPTION, _BEST, best, cells=best.result.cells))
@@ -195,16 +187,9 @@ def verdict(analysis: Analysis, alike: Sequence[Tally], place: Place, kind: str 
 
 
 def _changed(analysis: Analysis, alike: Sequence[Tally], kind: Kind) -> tuple[Wordings, Facts]:
-    tally, words = alike[0], wording(analysis.metric)
-    same, who = tally.results["same"], Who(each.variant for each in alike)
+    tally, same, who = alike[0], alike[0].results["same"], Who(each.variant for each in alike)
     if tally.results[kind][1:]:
-        adjective = words.slower if kind == "worse" else words.faster
-        facts = {
-            "who": who,
-            "first": Who(who[:1]),
-            "share": share(analysis, tally, kind),
-            "adjective": adjective,
-        }
+        facts = {"who": who, "first": Who(who[:1]), "share": share(analysis, tally, kind)}
         return _SEVERAL_ALIKE if who[1:] else _SEVERAL, facts
     if who[1:]:
         return _ONE_ALIKE, {"who": who, "sizes": unlike([each.results[kind][0] for each in alike])}

@@ -22,10 +22,10 @@ _ABSENT = "–"
 _SIDE_BY_SIDE = 4
 _MOST_SETTINGS = 200
 
-_HOSTS = "The variants ran on {link}{unlike: ({names})}, so the ratios compare the machines too."
+_HOSTS = "The variants ran on {link}{names?: ({names})}, so the ratios compare the machines too."
 _COMPILERS = "The variants were built with {link}, which may account for part of a change."
 _TRAITS = "The variants {link} in {names}, which may account for part of a change."
-_ADJUSTED = "The server {link} the value asked for {names}."
+_ADJUSTED = "The server {link} the requested {names:value|values} of {names}."
 _TRAINED = "PGO was {link} {names}."
 
 
@@ -93,9 +93,9 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     info, known = analysis.study.info, find_differences(analysis)
     moved = any(cell.verdict in ("better", "worse", "single-run") for cell in analysis.cells)
     if hosts := [each.name for each in known if each.kind == "host"]:
-        unlike = [{"names": hosts}] if hosts != ["host"] else []
+        unlike = hosts if hosts != ["host"] else []
         link = Span("unlike hosts" if unlike else "different hosts", DIFFERENCES)
-        yield found("caveat", Place.DOUBT, _HOSTS, link=link, unlike=unlike)
+        yield found("caveat", Place.DOUBT, _HOSTS, link=link, names=unlike)
     # A search says at which of its steps the compiler changes.
     kinds = ("trait",) if analysis.run.search else ("compiler", "trait")
     if names := [each.name for kind in kinds for each in known if each.kind == kind]:
@@ -160,16 +160,11 @@ def identity(info: RunInfo, variant: VariantRecord) -> dict[str, str]:
     """What it is, and its live value of each setting that any variant was asked to have."""
     live, asked = variant.traits | variant.settings, distinct(n for v in info.variants for n in v.asked)
     facts = {name: value for name, value in variant.facts.items() if name not in _build_facts(variant)}
-    return {
-        **({"host": variant.host} if len({each.host for each in info.variants}) > 1 else {}),
-        **facts,
-        **{
-            f"{name} (asked for)" if name in facts else name: level
-            for name, level in variant.factors.items()
-            if name not in facts or not _borne_out(info, name)
-        },
-        **{name: live[name] for name in asked if name in live},
-    }
+    known = {"host": variant.host, **facts} if len({each.host for each in info.variants}) > 1 else dict(facts)
+    for name, level in variant.factors.items():
+        if name not in facts or not _borne_out(info, name):
+            known[f"{name} (asked for)" if name in facts else name] = level
+    return known | {name: live[name] for name in asked if name in live}
 
 
 def _borne_out(info: RunInfo, factor: str) -> bool:

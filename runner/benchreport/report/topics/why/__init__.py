@@ -15,17 +15,9 @@ from benchreport.report.numbers import SYMBOLS, format_percent, format_value, pl
 from benchreport.report.page import Page
 from benchreport.report.sentences import fill, listed, plain
 from benchreport.report.topic import Topic
+from benchreport.report.topics.why import findings
 from benchreport.report.topics.why.causes import Cause, shown_name, unit_of
-from benchreport.report.topics.why.findings import (
-    DEFAULTS,
-    defaults_of,
-    explain,
-    figure_of,
-    find,
-    link_to,
-    operation,
-    ranked_causes,
-)
+from benchreport.report.topics.why.findings import explain, figure_of, link_to, operation, ranked_causes
 from benchreport.results.model import IN_KERNEL, KERNEL, NO_FILE
 
 _MOST_TASKS, _MOST_FUNCTIONS, _MOST_WAITS, _MOST_COUNTERS = 10, 8, 3, 6
@@ -51,8 +43,9 @@ def write(page: Page) -> Iterator[str]:
     for place, cause in enumerate(causes):
         title = f"{cause.cell.variant} ÷ {cause.cell.base} on {page.at(cause.cell.test, cause.cell.threads)}"
         anchor = page.targets[link_to(cause)] = page.anchor("why", title)
+        said = md.escape(in_full(page.analysis, explain(page.analysis, cause)).text)
         blocks = [
-            md.escape(in_full(page.analysis, explain(page.analysis, cause)).text),
+            said,
             *_plans(cause),
             *_times(page, cause),
             *_counters(page, cause),
@@ -92,11 +85,7 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     parts = [
         ("", cause.wholes, {}),
         (f"Waits of {found.waits.task}{threads}", list(dict.fromkeys(waits)), found.waits.moves),
-        (
-            "CPU by process or thread",
-            tasks if len(found.tasks) > 1 or found.task_moves else [],
-            found.task_moves,
-        ),
+        ("CPU by process or thread", tasks if found.tasks[1:] or found.task_moves else [], found.task_moves),
         ("CPU by function, without its callees", functions, found.moves),
     ]
     lines = {title: [_line(cause, row, moves, size) for row in rows] for title, rows, moves in parts}
@@ -132,8 +121,8 @@ def _times(page: Page, cause: Cause) -> Iterator[str]:
     if profile.before.plans and profile.after.plans and not found.changed_plans:
         notes.append("The query plans are the same.")
     shown = [name for row in large for name in (row.name, *counted_with(row.name, found.task_moves))]
-    if defaults := defaults_of(cause, [name for name in shown if name not in cause.blamed]):
-        notes.append(plain(fill(page.analysis, DEFAULTS, defaults)))
+    if defaults := findings.defaults_of(cause, [name for name in shown if name not in cause.blamed]):
+        notes.append(plain(fill(page.analysis, findings.DEFAULTS, defaults)))
     yield md.aside(md.escape(" ".join(notes).strip()))
 
 
@@ -184,4 +173,4 @@ def _flames(page: Page, cause: Cause, anchor: str) -> Iterator[str]:
     yield md.aside(f"Folded stacks in nanoseconds, for speedscope or flamegraph.pl: {' and '.join(links)}.")
 
 
-TOPICS = [Topic(35, "why", "Why", write, find, is_open=True)]
+TOPICS = [Topic(35, "why", "Why", write, findings.find, is_open=True)]

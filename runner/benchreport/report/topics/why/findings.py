@@ -6,7 +6,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.profiles.rows import Row
 from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.numbers import format_value
-from benchreport.report.sentences import DIFFERENCES, Facts, FigureLink, SectionLink, Span, Who
+from benchreport.report.sentences import DIFFERENCES, Change, Facts, FigureLink, SectionLink, Span
 from benchreport.report.topic import distinct
 from benchreport.report.topics.verdict import main_change
 from benchreport.report.topics.why.causes import MOST_NAMED, Cause, find_causes, shown_name, unit_of
@@ -94,16 +94,18 @@ def explain(analysis: Analysis, cause: Cause) -> Finding:
         then = DEFAULTS
     whole = cause.found.off_cpu if cause.waits else cause.found.total
     shared = {
-        "who": Who([cause.cell.variant]),
-        "base": Who([cause.cell.base]),
-        "test": cause.cell,
-        "change": "loss" if cause.sign > 0 else "gain",
         "operation": operation(analysis, cause),
         "whole": _facts(cause, whole)["change"],
         "rows": [_facts(cause, row) for row in rows],
         "against": [_facts(cause, row) for row in cause.against],
     }
-    return found("profile", Place.WHY, Wordings(template, then=then), facts={**shared, **facts, **defaults})
+    return found(
+        "profile",
+        Place.WHY,
+        Wordings(template, then=then),
+        Change(cause.cell, None),
+        facts={**shared, **facts, **defaults},
+    )
 
 
 def _where_it_went(cause: Cause) -> tuple[str, Sequence[Row], Facts]:
