@@ -40,7 +40,7 @@ def test_every_example_is_a_valid_experiment(tmp_path, example):
         )
     elif "build" in keys.get("defaults", {}) and not {"variant", "matrix"} & set(keys):
         example += REST["variant"]  # as `bisect` would
-    for script in re.findall(r"\w+\.lua", example):
+    for script in re.findall(r"\w+\.(?:lua|sql)", example):
         (tmp_path / script).touch()
     (tmp_path / "e.toml").write_text(example)
     assert load_experiment(str(tmp_path / "e.toml"), REGISTRY).variants

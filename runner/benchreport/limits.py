@@ -9,3 +9,5 @@ MOST_VARIANTS = 2_000
 MOST_CELLS, MOST_PLACES = 200_000, 20_000_000
 # A post draws every ratio, so `import` takes less than `compare` does.
 POSTED_TESTS, POSTED_CELLS, POSTED_VALUES = 5_000, 30_000, 750_000
+# The workload's files that one post publishes, in all. They are in run.json, which a run rewrites often.
+PUBLIC_KIB, PUBLIC_FILES = 256, 50

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 from tests.histories import QUICK, git, make_history
+from tests.reproducing import built_posts, download, obey
 from tests.running import POSTGRES, leftovers, oltp, only_run, published_text, wait_for
 
 from benchreport.results.store import read_info, run_folders
@@ -33,6 +34,11 @@ def bisect(benchreport, good, bad, *more):
     done = benchreport("bisect", "--good", good, "--bad", bad, "--format", "json", *more)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def build_from_public_url(site):
+    toml = site / "benchreport.toml"
+    toml.write_text(toml.read_text().replace('"repo"', f'{{ public = "file://{site}/repo" }}'))
 
 
 def first_finding(benchreport, run):
@@ -92,6 +98,7 @@ def test_a_killed_search_goes_on_and_gives_the_range_that_does_not_build(tmp_pat
 
 def test_a_terminal_gets_the_culprits_full_hash_date_and_files(tmp_path, benchreport):
     commits, _ = make_history(tmp_path, 3, lambda n: 1.2 ** (n >= 2), **QUICK)
+    build_from_public_url(tmp_path)
     # A post that can't be written costs no answer, and no second search.
     (tmp_path / "content").write_text("in the way")
     unposted = benchreport("bisect", "--good", commits[0], "--bad", "main")
@@ -105,6 +112,14 @@ def test_a_terminal_gets_the_culprits_full_hash_date_and_files(tmp_path, benchre
     assert searched.stdout.startswith(f"- Commit {commits[2][:7]}, ")
     assert detail.search(searched.stdout)
     assert detail.search(benchreport("compare", only_run(tmp_path).info.name).stdout)
+
+    (post,) = built_posts(tmp_path)
+    commands = download(post, reader := tmp_path / "reader")
+    assert commands == [
+        f"benchreport bisect experiment.toml --good {commits[0]} --bad {commits[2]} --test count"
+    ]
+    assert detail.search(obey(commands, reader))
+    assert only_run(reader).info.title == f"A counter: count between {commits[0][:10]} and {commits[2][:10]}"
 
 
 def test_ends_that_are_alike_are_not_searched_and_a_budget_is_kept(tmp_path, benchreport):
@@ -152,6 +167,9 @@ def test_a_server_setting_is_found_among_others(tmp_path, benchreport):
     assert first_finding(benchreport, result["run"])["text"].startswith(
         "Changing enable_indexscan from on to off makes "
     )
+    (post,) = built_posts(tmp_path)
+    printed = obey(download(post, reader := tmp_path / "reader"), reader, "--format=json")
+    assert [culprit["at"] for culprit in json.loads(printed)["culprits"]] == [["enable_indexscan"]]
 
 
 def test_a_killed_check_leaves_no_folder(tmp_path, scratch):
@@ -184,8 +202,7 @@ def test_check_compares_the_working_tree_and_leaves_nothing(tmp_path, benchrepor
 
 def test_watch_writes_one_post_for_a_new_tag_and_then_nothing(tmp_path, benchreport):
     commits, _ = make_history(tmp_path, 9, lambda n: 1.2 ** (n >= 6), **QUICK)
-    toml = tmp_path / "benchreport.toml"
-    toml.write_text(toml.read_text().replace('"repo"', f'"file://{tmp_path}/repo"'))
+    build_from_public_url(tmp_path)
     for tag, number in (("v1.9", 0), ("v1.10", 3), ("v2.0-rc1", 7)):
         git(tmp_path / "repo", "tag", tag, commits[number])
     assert benchreport("watch", "--fail-on-regression", "5").returncode == 0
@@ -205,6 +222,16 @@ def test_watch_writes_one_post_for_a_new_tag_and_then_nothing(tmp_path, benchrep
     again = benchreport("watch", "--fail-on-regression", "5")
     assert (again.returncode, again.stdout) == (0, "")
     assert snapshot(tmp_path / "data") | snapshot(tmp_path / "content") == before
+
+    built_posts(tmp_path)
+    commands = download(
+        tmp_path / "public" / post.removeprefix("content/").removesuffix("index.md"),
+        reader := tmp_path / "reader",
+    )
+    assert obey(commands, reader).startswith(f"- Commit {commits[6][:7]}, ")
+    casts = [[each.name for each in read_info(folder).variants] for folder in run_folders(reader)]
+    assert sorted(map(len, casts)) == [2, 3]
+    assert ["v1.9", "v1.10", "v2.0"] in casts
 
 
 def test_revisions_share_objects_and_old_builds_leave_the_cache(tmp_path, benchreport, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +13,10 @@ from tests.running import POSTGRES, leftovers, oltp, only_run, values
 
 from benchreport.analysis import analyse
 from benchreport.api import Test
+from benchreport.execution.record import again
 from benchreport.execution.strategy import Known
 from benchreport.execution.strategy.budget import Budget
-from benchreport.experiment.loader import stored_experiment
 from benchreport.experiment.plan import Plan
-from benchreport.registry import load_registry
 from benchreport.results.model import Block, TrialRecord
 from benchreport.results.store import read_info
 from benchreport.testing import run_experiment
@@ -141,10 +141,10 @@ def test_extending_adds_rounds_and_a_variant_beside_the_base(tmp_path, stored, b
     assert "What is missing" not in post
 
 
-def test_a_new_variant_gets_what_the_stored_ones_share():
+def test_a_new_variant_gets_what_the_stored_ones_share(tmp_path):
     info = read_info(Path(__file__).parents[1] / "results/format-2")
     added = 'variant+={name = "c", server.version = "18"}'
-    first, _, new = stored_experiment(info, load_registry(), [added]).variants
+    first, _, new = again.experiment_of(tmp_path, info, [added], "").variants
     assert (new.engine, new.server.options.version) == ("postgres", "18")
     assert new.server.options.settings == first.server.options.settings != {}
 
@@ -181,8 +181,9 @@ def test_an_extension_on_another_kernel_leaves_the_run_complete(tmp_path, stored
     assert only_run(tmp_path) == before
 
 
-def test_an_experiment_with_a_private_path_is_extended_from_its_file(tmp_path, scratch, benchreport):
+def test_an_experiment_with_a_private_path_needs_its_file_in_another_checkout(tmp_path, scratch, benchreport):
     name = run_experiment(tmp_path, SIZES.replace('"{variant}"]', '"{variant}", "/srv/mine/x"]')).info.name
+    shutil.rmtree(tmp_path / ".benchreport")
     done = benchreport("run", "--extend", name, "--set", "rounds=3")
     assert (done.returncode, f"run FILE --extend {name}" in done.stderr) == (2, True)
     assert benchreport("run", "experiment.toml", "--extend", name, "--set", "rounds=3").returncode == 0

@@ -197,7 +197,9 @@ def test_a_dropped_index_is_a_changed_plan(
     unnamed = ", settings.performance_schema = false" * (server == MYSQL)
     servers = {"a": server, "b": server.replace("}", f", settings.{setting} = 7{unnamed}}}")}
     toml = oltp(servers, rounds=3, tests=None, rows=30_000, top='schedule = "turns"')
-    toml = toml.replace("[workload]", '[workload]\nscripts = [{path = "by_k.lua", prepare = true}]')
+    toml = toml.replace(
+        "[workload]", '[workload]\nscripts = [{path = {public = "by_k.lua"}, prepare = true}]'
+    )
     (tmp_path / "benchreport.toml").write_text(toml)
     done = benchreport("run")
     assert done.returncode == 0, done.stderr

@@ -173,11 +173,15 @@ def test_the_public_form_withholds_paths_and_addresses(load, tmp_path):
 @pytest.mark.parametrize("recipe", REGISTRY.recipes)
 def test_every_recipe_loads_and_so_does_its_published_form(load, recipe):
     public, _ = public_form(load_experiment(recipe, REGISTRY))
-    text = tomlkit.dumps(public)
-    if "<private>" in text:
-        with pytest.raises(InputError, match="<private> stands for something that the post withheld"):
-            load(text)
-    assert public_form(load(text.replace("<private>", "/dev/mine")))[0] == public
+    assert public_form(load(tomlkit.dumps(public)))[0] == public
+
+
+def test_only_a_guests_disks_are_published(load):
+    # Off the guest, a reader who ran the copy would format disks of their own.
+    public, _ = public_form(load_experiment("filesystems", REGISTRY, ["host=local"]))
+    assert public["variant"][0]["mount"]["device"] == ["<private>"] * 4
+    with pytest.raises(InputError, match="<private> stands for something that the post withheld"):
+        load(tomlkit.dumps(public))
 
 
 KEYS = ["title", "runner", "base", "rounds", "within", "hosts", "hosts.local", "hosts.local.kind", "host"]

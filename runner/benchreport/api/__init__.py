@@ -1,6 +1,7 @@
 """Everything a plugin may import. `docs/plugins.md` is the guide."""
 
 from benchreport.api.boot import Boot, split_command_line
+from benchreport.api.hashing import content_hash, entry_hash, site_outputs
 from benchreport.api.hooks import (
     RegisterHost,
     RegisterReader,
@@ -10,10 +11,21 @@ from benchreport.api.hooks import (
     hookimpl,
 )
 from benchreport.api.host import Host, HostOptions, Route
-from benchreport.api.options import Count, FilePath, HostPath, Many, Options, Private, Text, as_text
+from benchreport.api.options import (
+    Count,
+    Device,
+    FilePath,
+    HostPath,
+    Many,
+    Options,
+    Origin,
+    Private,
+    Text,
+    as_text,
+)
 from benchreport.api.plugin import Caution, Check, Listen, Problem, Setup, Workspace
 from benchreport.api.reader import Reader, Reading, SourceFile, Trial, Usage
-from benchreport.api.runner import Bench, Loaded, Paced, Result, Runner, Test
+from benchreport.api.runner import Bench, Input, Loaded, Paced, Result, Runner, Test
 from benchreport.api.server import Connection, Database, Inspection, Server, Settled
 from benchreport.api.shell import WALK_TREE, Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
@@ -43,6 +55,7 @@ __all__ = [
     "Connection",
     "Count",
     "Database",
+    "Device",
     "Factor",
     "FilePath",
     "Hints",
@@ -51,6 +64,7 @@ __all__ = [
     "HostLost",
     "HostOptions",
     "HostPath",
+    "Input",
     "InputError",
     "Inspection",
     "Listen",
@@ -61,6 +75,7 @@ __all__ = [
     "MeasurementError",
     "Metric",
     "Options",
+    "Origin",
     "Outcome",
     "Paced",
     "Private",
@@ -92,12 +107,15 @@ __all__ = [
     "Usage",
     "Workspace",
     "as_text",
+    "content_hash",
+    "entry_hash",
     "events_needed",
     "hookimpl",
     "known_metric",
     "percentile_metric",
     "percentile_of",
     "primary_metric",
+    "site_outputs",
     "split_command_line",
     "suggest",
     "temporary_folder",

@@ -52,6 +52,8 @@ AnyHostOptions = TypeVar("AnyHostOptions", bound=HostOptions)
 class Host(Plugin[AnyHostOptions]):
     # Where `doctor --fix` installs what the host lacks: on it, on this machine, or nowhere.
     packages_go: ClassVar[Literal["there", "here", "nowhere"]] = "there"
+    # Whether it is made for the run, disks and all, so that its devices are the same for every reader.
+    is_guest: ClassVar[bool] = False
     # What its first variant will ask for. A host that must boot in order to open may as well boot this.
     first_boot = Boot()
 

@@ -75,6 +75,8 @@ def _withheld(value: str, stand_in: str, info: SerializationInfo) -> str:
 
 
 def _public_path(path: str, info: SerializationInfo) -> str:
+    if name := _shown_as(path, info):
+        return name
     stand_in = f"<path>/{os.path.basename(path)}"
     _withheld(os.path.expanduser(path), stand_in, info)
     return _withheld(path, stand_in, info)
@@ -82,6 +84,20 @@ def _public_path(path: str, info: SerializationInfo) -> str:
 
 def _public_nothing(text: str, info: SerializationInfo) -> str:
     return _withheld(text, "<private>", info)
+
+
+def _public_origin(url: str, info: SerializationInfo) -> str:
+    return _shown_as(url, info) or _public_nothing(url, info)
+
+
+def _public_device(name: str, info: SerializationInfo) -> str:
+    return name if (info.context or {}).get("is_guest") else _public_nothing(name, info)
+
+
+def _shown_as(value: str, info: SerializationInfo) -> str | None:
+    """A `shown` dict in the context has what a reader gets in place of a stand-in."""
+    shown: dict[str, str] = (info.context or {}).get("shown", {})
+    return shown.get(value)
 
 
 Text = Annotated[str, BeforeValidator(as_text), AfterValidator(_without_nul)]
@@ -112,3 +128,9 @@ HostPath = Annotated[
 
 Private = Annotated[Text, PlainSerializer(_public_nothing)]
 """Text that is never published, such as an address or a user name."""
+
+Origin = Annotated[Text, PlainSerializer(_public_origin)]
+"""A URL to fetch from, which is published only if the experiment marks it as public."""
+
+Device = Annotated[Text, PlainSerializer(_public_device)]
+"""A device of a variant's host. Its name is published only if that host `is_guest`."""

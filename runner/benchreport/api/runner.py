@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import ClassVar, Protocol
 
+from benchreport.api.hashing import content_hash
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
 from benchreport.api.server import Connection, Database, Inspection
 from benchreport.api.shell import Command, Outcome
@@ -69,6 +71,20 @@ class Loaded:
     rows: int
     seconds: float
     checks: Sequence[Check] = ()
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file or folder of the user's that the workload reads."""
+
+    # Absolute, as a `FilePath` is.
+    path: Path
+    # The relative path by which the workload finds it, where no `FilePath` option names it.
+    name: str = ""
+    # The test whose statements it holds. Default: any.
+    test: str = ""
+    # Where the experiment doesn't name it: the key under which it can be marked as public.
+    listed_in: str = ""
 
 
 class Watch(Protocol):
@@ -170,6 +186,13 @@ class Runner(Plugin[PluginOptions]):
     def profiles_in_turns(self) -> bool:
         """Whether `pace` gives the CPU time of a test that waits for nothing else, as a profile needs."""
         return not self.refuses_turns()
+
+    def inputs(self) -> Sequence[Input]:
+        """A post publishes those that are marked as public, and gives the names and hashes of the rest."""
+        return ()
+
+    def identity(self) -> str:
+        return " ".join(content_hash(each.path) for each in self.inputs())
 
     def example_statements(self, bench: Bench, test: Test) -> Sequence[str]:
         """SQL that the test sends, with values filled in, for a profile's query plans."""

@@ -26,15 +26,22 @@ def command(
     from benchreport.execution.executor import Executor
     from benchreport.execution.interrupts import interruptible
     from benchreport.execution.progress import Progress
-    from benchreport.execution.record.extension import experiment_of, measured_here
+    from benchreport.execution.record.again import experiment_of
+    from benchreport.execution.record.extension import measured_here
     from benchreport.execution.strategy.worth_profiling import asked_for
+    from benchreport.experiment.loader import load_experiment
+    from benchreport.registry import load_registry
     from benchreport.report.publishing import publish
     from benchreport.results.store import read_run
 
     site, progress = Path.cwd(), Progress()
     folder, info = measured_here(site, run)
     cells = asked_for(read_run(folder), tests or (), variants or ())
-    executor = Executor(site, experiment_of(site, info, source), progress)
+    if source:
+        experiment = load_experiment(source, load_registry())
+    else:
+        experiment = experiment_of(site, info, (), f"benchreport profile {info.name} --experiment FILE")
+    executor = Executor(site, experiment, progress)
     with interruptible():
         with progress.shown():
             stored = executor.profile(folder, cells)

@@ -116,8 +116,9 @@ def command(
 def _load(
     site: Path, source: str | None, extend: str | None, overrides: list[str]
 ) -> "tuple[Experiment, Extension | None]":
+    from benchreport.execution.record.again import experiment_of
     from benchreport.execution.record.extension import Extension, measured_here
-    from benchreport.experiment.loader import load_experiment, stored_experiment
+    from benchreport.experiment.loader import load_experiment
     from benchreport.registry import load_registry
 
     if extend is None:
@@ -130,7 +131,7 @@ def _load(
         )
         experiment = load_experiment(source, load_registry(), [*kept, *overrides])
     else:
-        experiment = stored_experiment(info, load_registry(), overrides)
+        experiment = experiment_of(site, info, overrides, f"benchreport run FILE --extend {info.name}")
     # Who asks for a number of rounds gets that many, and not another budget's worth.
     asked = {assignment.partition("=")[0].strip() for assignment in overrides}
     seconds = 0 if "rounds" in asked and "budget" not in asked else experiment.keys.budget or 0

@@ -17,8 +17,15 @@ from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool
 from benchreport.execution.plan_text import publication_notice
 from benchreport.execution.progress import Progress
-from benchreport.execution.record.extension import Extension, added_nothing, extend, first_difference
+from benchreport.execution.record.extension import (
+    Extension,
+    added_nothing,
+    extend,
+    first_difference,
+    require_same_inputs,
+)
 from benchreport.execution.record.privacy import scrubber_for, secrets_of
+from benchreport.execution.record.publication import Publication
 from benchreport.execution.record.recorder import Destination, Recorder, new_info
 from benchreport.execution.record.resume import Journal, journal_of, journal_to_extend, open_journal
 from benchreport.execution.record.scrubber import Scrubber
@@ -30,7 +37,7 @@ from benchreport.execution.strategy.other_placement import OtherPlacement
 from benchreport.execution.strategy.planned import as_planned
 from benchreport.execution.strategy.profile import Profile
 from benchreport.experiment.plan import Plan, make_plan
-from benchreport.experiment.schema import Experiment, Table
+from benchreport.experiment.schema import Experiment
 from benchreport.results.model import Run, RunInfo
 from benchreport.results.store import INFO_FILE, read_run
 from benchreport.results.writer import locked
@@ -94,7 +101,10 @@ class Executor:
             if earlier and extension:
                 before = earlier.info.model_copy(deep=True)
                 extend(earlier.info, plan, public, extension.seconds)
-            store = Store(folder, earlier or Run(new_info(plan, journal.run, public), []), progress.say)
+            run = earlier or Run(new_info(plan, journal.run), [])
+            # Also of a run that goes on, whose marks may have changed.
+            public.enter(run.info)
+            store = Store(folder, run, progress.say)
             to = Destination(folder, plan, scrubber, progress)
             sinks = Sinks(to, "verdict", Recorder(to, store, extending=bool(extension)))
             progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
@@ -139,6 +149,7 @@ class Executor:
                     f"{self._experiment.source} has another {changed} than data/{run.info.name} was measured "
                     "with. Undo the change, or name the right file with --experiment."
                 )
+            require_same_inputs(run.info, public)
             plan = replace(make_plan(self._experiment, first.free_mib, run.info), machines=self._pool.size)
             journal = journal_of(self._site, folder.name) or journal_to_extend(
                 self._site, plan.experiment, folder.name
@@ -153,7 +164,7 @@ class Executor:
     def _loop(self, plan: Plan, journal: Journal) -> Loop:
         return Loop(self._pool, plan, journal.attempts, partial(journal.enrol, self._site))
 
-    def _scrubber(self, first: Machine) -> tuple[Scrubber, Table]:
+    def _scrubber(self, first: Machine) -> tuple[Scrubber, Publication]:
         passwords = [secret for variant in self._experiment.variants for secret in secrets_of(variant)]
         return scrubber_for(self._experiment, self._site, first.private, passwords)
 

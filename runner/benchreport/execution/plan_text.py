@@ -1,19 +1,22 @@
 """A plan as `run --dry-run` prints it."""
 
+import json
+import os
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
-from benchreport.errors import printable
+from benchreport.errors import as_unicode, printable
 from benchreport.execution.machines import preflight
 from benchreport.execution.machines.lanes import lanes_of
 from benchreport.execution.progress import duration
 from benchreport.execution.record.privacy import scrubber_for
+from benchreport.execution.record.publication import Publication
+from benchreport.experiment.inputs import NamedInput
 from benchreport.experiment.plan import make_plan
-from benchreport.experiment.schema import Experiment, Table, Variant
+from benchreport.experiment.schema import Experiment, Variant
+from benchreport.results.repeating import as_toml
 
 _MARKS = 'To withhold a text, write it as {secret = "TEXT"}.'
 _MOST_SHOWN = 8
@@ -60,14 +63,27 @@ def describe(experiment: Experiment, site: Path) -> str:
     if keys.profile != "off" and len(experiment.variants) > 1:
         which = "every result" if keys.profile == "all" else "the largest changes, if there are any"
         lines.append(f"Then at least three short rounds profile {which}.")
-    public = tomlkit.dumps(scrubber_for(experiment, site, {}, ())[1])
+    public = as_toml(scrubber_for(experiment, site, {}, ())[1].to_repeat)
+    if files := list(dict.fromkeys(_fate(each, experiment.folder) for each in experiment.inputs)):
+        lines += ["", "Files", *(f"  {printable(line)}" for line in files)]
     lines += ["", f"The post will show this experiment, and what its programs print. {_MARKS}"]
     return "\n".join([*lines, textwrap.indent(public.rstrip(), "  ")])
 
 
-def publication_notice(public: Table) -> list[str]:
-    """For the start of a run: the user's own commands and variables, as they will be stored."""
-    shown = list(dict.fromkeys(_commands_and_variables(public)))
+def _fate(file: NamedInput, folder: Path) -> str:
+    if file.mark:
+        return f"{', '.join(each.name for each in file.published)}: will be published with the post."
+    given = file.given
+    path = given.name or as_unicode(os.path.relpath(given.path, folder))
+    mark = f"{{ public = {json.dumps(path, ensure_ascii=False)} }}"
+    cure = f"add {mark} to {given.listed_in}" if given.listed_in else f"write it as {mark}"
+    return f"{file.name}: private, so the post gives only its name and SHA-256. To publish it, {cure}."
+
+
+def publication_notice(public: Publication) -> list[str]:
+    """For the start of a run: the user's own files, commands and variables, as they will be stored."""
+    files = [f"the file {each.name}" for each in public.inputs if each.text is not None]
+    shown = list(dict.fromkeys([*files, *_commands_and_variables(public.experiment)]))
     more = [f"and {len(shown) - _MOST_SHOWN} more, which --dry-run shows"] if shown[_MOST_SHOWN:] else []
     lines = [f"  {printable(line)}" for line in [*shown[:_MOST_SHOWN], *more]]
     return [f"These will be published, with what they print. {_MARKS}", *lines] if shown else []

@@ -10,8 +10,7 @@ from typing import Any
 from benchreport.api.options import TypedFloat
 from benchreport.decoding import encoding_of
 from benchreport.errors import InputError
-
-KeyPath = tuple[str | int, ...]
+from benchreport.experiment.marks import KeyPath, Marks
 
 _PART = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
 _DOTTED = rf"{_PART}(?:\s*\.\s*{_PART})*"
@@ -35,6 +34,10 @@ class Document:
     data: dict[str, Any]
     lines: dict[KeyPath, int] = field(default_factory=dict)
     overrides: dict[KeyPath, str] = field(default_factory=dict)
+    # Those that are no longer in `data`.
+    marks: Marks = field(default_factory=Marks)
+    # Where the workload's relative paths start, if that is not `folder`.
+    workload_folder: Path | None = None
 
     def has(self, path: KeyPath) -> bool:
         node: Any = self.data

@@ -1,6 +1,5 @@
 """Turns an experiment file or a recipe into an Experiment, or says everything that is wrong with it."""
 
-import json
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -8,11 +7,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from benchreport.api import Host, Runner, Server, Treatment, as_text
+from benchreport.api import Host, Options, Runner, Server, Treatment, as_text
 from benchreport.errors import InputError, suggest
 from benchreport.experiment.booting import boot_mistakes, boots_on
-from benchreport.experiment.document import Document, KeyPath, read_document
-from benchreport.experiment.marks import Marks
+from benchreport.experiment.document import Document, read_document
+from benchreport.experiment.inputs import NamedInput, Unpublishable, named_inputs
+from benchreport.experiment.marks import KeyPath, Marks, is_mark
 from benchreport.experiment.matrix import expand_matrix
 from benchreport.experiment.overrides import apply_override
 from benchreport.experiment.scheduling import scheduling_mistakes
@@ -31,21 +31,18 @@ def load_experiment(source: str | None, registry: Registry, overrides: Sequence[
     return build_experiment(open_document(source, registry), registry, overrides)
 
 
-def stored_experiment(info: RunInfo, registry: Registry, overrides: Sequence[str]) -> Experiment:
-    """The one that a run was measured with."""
-    table, label = deepcopy(info.experiment or {}), f"data/{info.name}/run.json"
-    if withheld := STAND_IN.search(json.dumps(table)):
-        raise InputError(
-            f"{label}: the experiment is stored with {withheld[0]} in place of something private. "
-            f"Name its file too: benchreport run FILE --extend {info.name}"
-        )
+def stored_experiment(
+    info: RunInfo, document: Document, registry: Registry, overrides: Sequence[str]
+) -> Experiment:
+    """The one that a run was measured with. `document` has it with every default filled in."""
+    table = document.data
     # So that a title that lists the variants goes on listing them all.
     if len(names := [variant.name for variant in info.variants]) > 1:
         table["title"] = info.title.replace(_listed(names), "{variants}")
     # It is stored with its defaults merged in, and a new variant must get them too.
     shared = reduce(_shared, table["variant"])
     table["defaults"] = deepcopy({key: shared[key] for key in shared.keys() - {"name", "factors"}})
-    return build_experiment(Document(label, Path.cwd(), table), registry, overrides)
+    return build_experiment(document, registry, overrides)
 
 
 def build_experiment(document: Document, registry: Registry, overrides: Sequence[str]) -> Experiment:
@@ -61,7 +58,7 @@ def build_experiment(document: Document, registry: Registry, overrides: Sequence
         # Who asks for a number of rounds gets that many.
         document.data.pop("budget", None)
         document.data.pop("precision", None)
-    return replace(_Builder(document, registry).experiment(), overrides=tuple(overrides))
+    return _Builder(document, registry).experiment()
 
 
 def open_document(source: str | None, registry: Registry) -> Document:
@@ -84,9 +81,10 @@ class _Builder:
         self.document = document
         self.registry = registry
         self.mistakes = Mistakes(document)
+        self.workload_folder = document.workload_folder or document.folder
 
     def experiment(self) -> Experiment:
-        marks = Marks()
+        marks = deepcopy(self.document.marks)
         keys = self.mistakes.validate(TopLevel, marks.take(self.document.data), lambda path: path)
         if keys:
             self.mistakes.is_known(("runner",), "runner", keys.runner, self.registry.runners)
@@ -98,10 +96,9 @@ class _Builder:
         assert keys
 
         runner_class = self.registry.runners[keys.runner]
-        model = runner_class.options_model
-        workload = self.mistakes.validate(model, keys.workload, self._locator(("workload",)))
-        training = workload and self.mistakes.validate(
-            model, keys.workload | keys.training, self._locator(("training",), fallback="workload")
+        workload = self._workload(runner_class, keys.workload, self._locator(("workload",)))
+        training = workload and self._workload(
+            runner_class, keys.workload | keys.training, self._locator(("training",), fallback="workload")
         )
         hosts = {name: self._host(name, keys.hosts.get(name, {})) for name in [DEFAULT_HOST, *keys.hosts]}
         self.mistakes.is_known(("host",), "host", keys.host, hosts)
@@ -134,7 +131,10 @@ class _Builder:
             *(type(t) for v in variants for t in v.treatments.values()),
         ]
         declared = {name: factor for each in treatments for name, factor in each.declared_factors.items()}
-        experiment = Experiment(self.document.label, keys, used, variants, marks, declared)
+        inputs = self._inputs(variants, marks)
+        experiment = Experiment(
+            self.document.label, keys, used, variants, marks, declared, self.workload_folder, inputs
+        )
         if _shows_a_secret(experiment):
             self.mistakes.add(
                 (), "a secret is also in a title, a name or a factor, and those are published. Reword it."
@@ -147,6 +147,21 @@ class _Builder:
         for name, host in used.items():
             host.first_boot = next(iter(boots_on(experiment, name).values()), host.first_boot)
         return experiment
+
+    def _workload(self, runner_class: type[Runner[Any]], table: Table, locate: Locate) -> Options | None:
+        return self.mistakes.validate(runner_class.options_model, table, locate, folder=self.workload_folder)
+
+    def _inputs(self, variants: list[Variant], marks: Marks) -> list[NamedInput]:
+        # Variants share a workload, but for the few keys that each may set.
+        alike = {repr(variant.own_workload): variant for variant in variants}.values()
+        runners = [runner for variant in alike for runner in (variant.runner, variant.trainer)]
+        try:
+            return named_inputs(
+                (each for runner in runners for each in runner.inputs()), marks, self.workload_folder
+            )
+        except Unpublishable as error:
+            self.mistakes.add(error.mark, str(error))
+            return []
 
     def _host(self, name: str, table: Table) -> Host[Any] | None:
         kind = table.get("kind", DEFAULT_HOST)
@@ -207,8 +222,7 @@ class _Builder:
             return []
         runners = []
         for table in (top.workload | own, top.workload | own | top.training):
-            model = runner_class.options_model
-            if not (options := self.mistakes.validate(model, table, lambda at: locate(("workload", *at)))):
+            if not (options := self._workload(runner_class, table, lambda at: locate(("workload", *at)))):
                 return []
             runners.append(runner_class(options))
         return runners
@@ -293,11 +307,13 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _shared(one: Table, other: Table) -> Table:
-    return {
-        key: _shared(value, other[key]) if isinstance(value, dict) else value
-        for key, value in one.items()
-        if value == other.get(key) or (isinstance(value, dict) and isinstance(other.get(key), dict))
-    }
+    shared = {}
+    for key, value in one.items():
+        if value == other.get(key):
+            shared[key] = value
+        elif isinstance(value, dict) and isinstance(other.get(key), dict) and not is_mark(value):
+            shared[key] = _shared(value, other[key])
+    return shared
 
 
 def spelt_out(table: Table, registry: Registry) -> Table:

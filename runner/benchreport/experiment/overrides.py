@@ -5,7 +5,8 @@ from typing import Any
 
 from benchreport.api import as_text
 from benchreport.errors import InputError, suggest
-from benchreport.experiment.document import Document, KeyPath, parse_toml, split_key
+from benchreport.experiment.document import Document, parse_toml, split_key
+from benchreport.experiment.marks import KeyPath
 
 
 def apply_override(document: Document, assignment: str) -> None:

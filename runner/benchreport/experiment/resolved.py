@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchreport.api import Options
-from benchreport.experiment.document import KeyPath
+from benchreport.experiment.marks import KeyPath
 from benchreport.experiment.schema import Experiment, Table, Variant
 from benchreport.results.model import LENGTHS
 
@@ -12,6 +12,25 @@ def public_form(experiment: Experiment) -> tuple[Table, dict[str, str]]:
     """The form that is stored, and the private values that it leaves out, each with its stand-in."""
     private: dict[str, str] = {}
     return _resolve(experiment, {"private": private}), private
+
+
+def readers_form(experiment: Experiment) -> Table:
+    """The public form, with what a reader can use in place of a stand-in: a file's name, or a public URL."""
+    marks = experiment.marks
+    urls = {text: text for text in marks.public if ":" in text and not text.startswith("/")}
+    names = {str(each.given.path): each.name for each in experiment.inputs}
+    table = _resolve(experiment, {"private": {}, "shown": urls | marks.clones})
+    # A workload's file is a reader's only there: elsewhere its path may be that of a source or a password.
+    with_names = _resolve(experiment, {"private": {}, "shown": names})
+    return table | {key: with_names[key] for key in ("workload", "training") if key in table}
+
+
+def private_form(experiment: Experiment) -> Table:
+    """One that loads as the same experiment on this machine, wherever its file has gone."""
+    table, options = _resolve(experiment, None), experiment.runner.options
+    unlisted = [name for name, field in type(options).model_fields.items() if field.exclude]
+    table["workload"] |= {name: getattr(options, name) for name in unlisted}
+    return table
 
 
 def exact_form(experiment: Experiment) -> dict[str, Any]:
@@ -27,8 +46,9 @@ def exact_form(experiment: Experiment) -> dict[str, Any]:
 
 
 def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
-    def dump(options: Options, **more: Any) -> Table:
-        table = options.model_dump(mode="json", exclude_none=True, context=context, **more)
+    def dump(options: Options, *, is_guest: bool = False, **more: Any) -> Table:
+        own = None if context is None else context | {"is_guest": is_guest}
+        table = options.model_dump(mode="json", exclude_none=True, context=own, **more)
         return {key: value for key, value in table.items() if value not in ({}, [])}
 
     first = experiment.variants[0].own_workload
@@ -46,7 +66,10 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
             table["workload"] = dump(variant.runner.options, include=varied)
         if variant.server:
             table["server"] = {"engine": variant.engine} | dump(variant.server.options)
-        return table | {name: dump(treatment.options) for name, treatment in variant.treatments.items()}
+        is_guest = experiment.hosts[variant.host].is_guest
+        return table | {
+            name: dump(each.options, is_guest=is_guest) for name, each in variant.treatments.items()
+        }
 
     table = dump(experiment.keys, exclude={"hosts", "workload", "training", "defaults", "matrix", "variant"})
     del table["draft"]  # a state of the post, which `publish` changes

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from benchreport.api import Count, Factor, Host, Many, Options, Runner, Server, Text, Treatment
+from benchreport.api import Count, Factor, Host, Many, Options, Runner, Server, Test, Text, Treatment
+from benchreport.experiment.inputs import NamedInput
 from benchreport.experiment.marks import Marks
 
 DEFAULT_HOST = "local"
@@ -144,8 +146,9 @@ class Experiment:
     marks: Marks
     # By all the installed treatments, since a variant may name such a factor without having the treatment.
     declared_factors: dict[str, Factor]
-    # What --set changed in it.
-    overrides: tuple[str, ...] = ()
+    # Where its workload's relative paths start.
+    folder: Path
+    inputs: list[NamedInput]
 
     @property
     def runner(self) -> Runner[Any]:
@@ -153,6 +156,12 @@ class Experiment:
 
     def client_is_apart(self, variant: Variant) -> bool:
         return bool(self.keys.client_host or self.hosts[variant.host].options.client_cores)
+
+    def is_private(self, test: Test) -> bool:
+        """Whether a private file may hold its statements."""
+        public = [each.given for each in self.inputs if each.mark]
+        own = [each for each in self.runner.inputs() if each.test in ("", test.curve or test.name)]
+        return any(each not in public for each in own)
 
     def runs_on(self, host: str) -> bool:
         """Whether the runner's own program does."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from benchreport.api import as_text
-from benchreport.experiment.document import Document, KeyPath
+from benchreport.experiment.document import Document
 from benchreport.experiment.loader import build_experiment, merged, open_document, spelt_out
+from benchreport.experiment.marks import KeyPath
 from benchreport.experiment.matrix import expand_matrix
 from benchreport.experiment.overrides import apply_override
 from benchreport.experiment.schema import Experiment, Table

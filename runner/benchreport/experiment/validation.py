@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from benchreport.errors import InputError, suggest
-from benchreport.experiment.document import Document, KeyPath
+from benchreport.experiment.document import Document
+from benchreport.experiment.marks import KeyPath
 from benchreport.experiment.schema import TopLevel, VariantKeys
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -34,10 +36,15 @@ class Mistakes:
         return word in choices
 
     def validate(
-        self, model: type[Model], table: Any, locate: Locate, other_keys: Sequence[str] = ()
+        self,
+        model: type[Model],
+        table: Any,
+        locate: Locate,
+        other_keys: Sequence[str] = (),
+        folder: Path | None = None,
     ) -> Model | None:
         try:
-            return model.model_validate(table, context={"folder": self.document.folder})
+            return model.model_validate(table, context={"folder": folder or self.document.folder})
         except ValidationError as error:
             details = error.errors()
         # A misspelt key is also a missing one; saying so twice would hide the cause.

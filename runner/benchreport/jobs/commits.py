@@ -19,11 +19,15 @@ def repository_of(template: Template) -> tuple[Repository, Template]:
     """With the template made to build from it."""
     if not template.default("build"):
         raise InputError(f"{template.document.label} has no [defaults.build]. Add one that builds from git.")
-    build = template.experiment([{"name": "any"}]).variants[0].treatments["build"].options
+    experiment = template.experiment([{"name": "any"}])
+    build = experiment.variants[0].treatments["build"].options
     if build.git:
         repository, document = Repository.mirror_of(build.git), template.changed([]).document
         kept = {key: value for key, value in template.default("build").items() if key != "git"}
         document.data["defaults"]["build"] = kept | {"source": str(repository.folder)}
+        if build.git in experiment.marks.public:
+            document.marks.public.append(build.git)
+            document.marks.clones[str(repository.folder)] = build.git
         return repository, replace(template, document=document)
     if not build.source or not Path(build.source).is_dir():
         raise InputError(

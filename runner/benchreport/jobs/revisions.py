@@ -33,6 +33,7 @@ from benchreport.jobs.commits import Commits, repository_of, revision
 from benchreport.jobs.releases import Releases
 from benchreport.jobs.settings import Settings
 from benchreport.results.model import SEARCH_BUDGET, RunInfo
+from benchreport.results.repeating import search_remark
 from benchreport.results.store import read_run
 from benchreport.temporary import temporary_folder
 
@@ -157,8 +158,10 @@ def bisection(template: Template, good: str, bad: str, test: str | None) -> Job:
             f"{template.document.label} has nothing to search. Add [defaults.build] for commits or "
             f"defaults.server.engine for releases, or name two variants. {suggest(good, own)}"
         )
-    change = f"{test} between" if test else "what changed between"
-    keys = {"title": template.title(f"{change} {history.good.name} and {history.bad.name}"), "series": False}
+    keys = {
+        "title": template.title(search_remark(test, history.good.name, history.bad.name)),
+        "series": False,
+    }
     template = template.with_budget(f"{SEARCH_BUDGET} s")
     job = Job(template, [history.good.table, history.bad.table], keys, history, [test] if test else [])
     if test and test not in (names := [each.name for each in job.experiment().runner.tests()]):

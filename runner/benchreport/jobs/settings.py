@@ -7,7 +7,7 @@ from typing import Any
 from benchreport.api import as_text
 from benchreport.errors import InputError
 from benchreport.execution.strategy.line import History, Point
-from benchreport.experiment.document import KeyPath
+from benchreport.experiment.marks import KeyPath
 from benchreport.experiment.resolved import leaves
 from benchreport.experiment.schema import Table
 from benchreport.experiment.template import from_leaves
@@ -31,7 +31,7 @@ class Settings(History):
         if not differing:
             raise InputError(f"{self.good.name} and {self.bad.name} differ in nothing but their names.")
         # A factor that only labels another key changes with it, at the end.
-        labels = {("factors", key[-1]) for key in differing if key[0] != "factors"}
+        labels = {("factors", part) for key in differing if key[0] != "factors" for part in (key[0], key[-1])}
         self._asked = sorted(
             (key for key in differing if key not in labels), key=lambda key: key[:2] == _SETTINGS
         )

@@ -62,7 +62,7 @@ def unwatched(template: Template, site: Path, say: Callable[[str], None]) -> Ite
 def _series(template: Template, points: Sequence[Point], title: str) -> str | bool:
     """Named outright in each run, so that it doesn't hang on how the releases are spelt."""
     experiment = template.experiment([each.table for each in points], title=title)
-    info = new_info(make_plan(experiment), "", {})
+    info = new_info(make_plan(experiment), "")
     info.variants = [VariantRecord(name=each.name) for each in experiment.variants]
     return series_name(info) or False
 

@@ -1,5 +1,6 @@
 """Whether a stored run agrees with itself. A bad merge or a hand's edit must not pass for a measurement."""
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence, Sized
@@ -24,7 +25,19 @@ def contradiction(info: RunInfo) -> str | None:
         stepped = (name for step in found.steps for name in (step.before, step.after))
         if strangers := {found.good, found.bad, *found.line, *stepped} - names.keys():
             return f'the search names "{min(strangers)}", which is not a variant'
-    return f'two variants are named "{twice[0]}"' if twice else None
+    return f'two variants are named "{twice[0]}"' if twice else _false_input(info)
+
+
+def _false_input(info: RunInfo) -> str | None:
+    for each in info.inputs:
+        if each.text is None:
+            continue
+        # It is written under that name, here and by readers.
+        if not each.name.isprintable() or not {"", ".", ".."}.isdisjoint(each.name.split("/")):
+            return f"the input {each.name!a} has no name within a folder"
+        if hashlib.sha256(each.text.encode()).hexdigest() != each.sha256:
+            return f'the text of the input "{each.name}" does not have its SHA-256'
+    return None
 
 
 def uneven(profile: Profile) -> str | None:

@@ -350,6 +350,17 @@ class StoredFile(Record):
     path: str
 
 
+class InputFile(Record):
+    """A file that the workload reads."""
+
+    # From the folder of a reader who repeats the run. That of a private folder ends in a slash.
+    name: str
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    # None if it is private.
+    text: str | None = None
+    executable: bool = False
+
+
 class Frame(NamedTuple):
     """In a list of them, a frame's caller is the nearest one before it with a lesser depth."""
 
@@ -525,6 +536,9 @@ class RunInfo(Record):
     bisection: Bisection | None = None
     # Once it has stopped, by the path of each file that a post is made from: how much that holds.
     holds: dict[str, NonNegativeInt] = {}
+    inputs: list[InputFile] = []
+    # Where it differs from `experiment`: that with the names of `inputs` for their paths, and with its marks.
+    experiment_to_repeat: dict[str, Any] | None = None
 
     @property
     def looked(self) -> bool:

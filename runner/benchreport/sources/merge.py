@@ -167,7 +167,8 @@ def _workloads_differ(one: RunInfo, other: RunInfo) -> bool:
         {key: value for key, value in experiment.get("workload", {}).items() if key not in free}
         for experiment in (one.experiment, other.experiment)
     )
-    return first != second
+    hashes = {each.name: each.sha256 for each in one.inputs}
+    return first != second or any(hashes.get(each.name, each.sha256) != each.sha256 for each in other.inputs)
 
 
 def _add_hosts(info: RunInfo, more: RunInfo) -> None:

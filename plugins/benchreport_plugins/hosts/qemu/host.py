@@ -58,6 +58,7 @@ class QemuHost(Host[QemuOptions]):
     """A QEMU guest that runs this machine's programs as root, under any kernel."""
 
     packages_go = "here"
+    is_guest = True
 
     _machine: Machine | None = None
     _booted: Boot | None = None

@@ -11,6 +11,7 @@ from benchreport.api import (
     Caution,
     Command,
     Connection,
+    Input,
     MeasurementError,
     Metric,
     Outcome,
@@ -21,7 +22,6 @@ from benchreport.api import (
     Test,
     Workspace,
 )
-from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.memory_kills import MemoryKills
 from benchreport_plugins.runners.command.background import Background, require_started
 from benchreport_plugins.runners.command.options import CommandOptions, CommandTest
@@ -79,8 +79,12 @@ class CommandRunner(Runner[CommandOptions]):
     def profiles_in_turns(self) -> bool:
         return not self.options.timed_metrics
 
-    def identity(self) -> str:
-        return " ".join(map(content_hash, self._files().values()))
+    def inputs(self) -> Sequence[Input]:
+        listed = {Path(path).name: Path(path) for path in self.options.files}
+        found = self._files()
+        # A reader's experiment lists them all, even one whose place a later one takes.
+        named = [Input(path, word) for word, path in found.items() if listed.get(word) != path]
+        return [*(Input(Path(path)) for path in self.options.files), *named]
 
     def prepare(self, bench: Bench) -> None:
         workspace = bench.client

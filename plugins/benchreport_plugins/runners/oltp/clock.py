@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from benchreport_plugins.runners.oltp.modules import code_of, required_by
+
 _RATE = re.compile(r"--(tx[-_])?rate=\W*0*[1-9]")
 # In Lua, through the FFI, or in SQL. A false alarm costs only the turns, which the user can ask for.
 _CLOCK = re.compile(r"sleep|\bos\.(time|date)\b|gettime|\.(p?poll|select)\s*\(", re.IGNORECASE)
-_COMMENT = re.compile(r"^\s*--(?!\[=*\[).*", re.MULTILINE)
 
 
 def has_rate(flags: Sequence[str]) -> bool:
@@ -17,14 +18,4 @@ def has_rate(flags: Sequence[str]) -> bool:
 
 @cache
 def follows_clock(script: Path) -> bool:
-    """The files beside it count if it names them."""
-    unread, texts = set(script.parent.glob("*.lua")) - {script}, [_code(script)]
-    for text in texts:
-        named = {path for path in unread if re.search(rf"[\"'/]{re.escape(path.stem)}(\.lua)?[\"']", text)}
-        unread -= named
-        texts += map(_code, named)
-    return any(map(_CLOCK.search, texts))
-
-
-def _code(path: Path) -> str:
-    return _COMMENT.sub("", path.read_text("utf-8", errors="replace"))
+    return any(_CLOCK.search(code_of(path)) for path in (script, *required_by(script)))

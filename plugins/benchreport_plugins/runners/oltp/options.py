@@ -36,6 +36,15 @@ class Script(Options):
     """More options for sysbench, such as "--range-size=10"."""
     prepare: bool = False
     """Whether it loads its own tables with its `prepare` command."""
+    requires: Many[Annotated[FilePath, AfterValidator(_existing)]] | None = None
+    """Lua files beside it, listed so that they can be marked as public."""
+
+    @model_validator(mode="after")
+    def _beside_it(self) -> Self:
+        for path in map(Path, self.requires or ()):
+            if path.parent != Path(self.path).parent or path.suffix != ".lua":
+                raise ValueError(f"a script can require only the .lua files beside it. Move {path} there.")
+        return self
 
     @property
     def test_name(self) -> str:

@@ -12,6 +12,7 @@ from benchreport.api import (
     Check,
     Command,
     Database,
+    Input,
     Inspection,
     Loaded,
     Metric,
@@ -24,10 +25,10 @@ from benchreport.api import (
     Test,
     Workspace,
 )
-from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.runners.naming import GROUPS, twin_of
 from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.clock import follows_clock, has_rate
+from benchreport_plugins.runners.oltp.modules import required_by
 from benchreport_plugins.runners.oltp.options import OltpOptions
 from benchreport_plugins.runners.oltp.paced import PacedSysbench, orders
 from benchreport_plugins.runners.oltp.results import to_result
@@ -103,8 +104,16 @@ class OltpRunner(Runner[OltpOptions]):
     def examine(self, shell: Shell) -> Sequence[Problem]:
         return missing_program(shell, self.options.sysbench)
 
-    def identity(self) -> str:
-        return " ".join(content_hash(script.path) for script in self.options.scripts)
+    def inputs(self) -> Sequence[Input]:
+        inputs = []
+        for script in self.options.scripts:
+            listed = [Path(each) for each in (script.path, *(script.requires or ()))]
+            inputs += [Input(path, test=script.test_name) for path in listed]
+            others = [path for path in required_by(listed[0]) if path not in listed]
+            inputs += [
+                Input(path, test=script.test_name, listed_in="its script's `requires`") for path in others
+            ]
+        return inputs
 
     def prepare_seconds(self) -> float:
         return self._total_rows / _USUAL_LOAD

@@ -12,6 +12,7 @@ from benchreport.api import (
     Bench,
     Check,
     Command,
+    Input,
     Inspection,
     Loaded,
     MeasurementError,
@@ -25,7 +26,6 @@ from benchreport.api import (
     Test,
     Workspace,
 )
-from benchreport_plugins.hashing import content_hash
 from benchreport_plugins.latency import behind, latency_values
 from benchreport_plugins.pgbench_output import FAILED, contention
 from benchreport_plugins.runners.naming import GROUPS
@@ -105,8 +105,8 @@ class PgbenchRunner(Runner[PgbenchOptions]):
     def downloads(self) -> Sequence[str]:
         return [_FETCHED] if self._lacks_program and not self.options.pgbench else []
 
-    def identity(self) -> str:
-        return " ".join(content_hash(script) for script in self.options.tests if script not in BUILT_IN)
+    def inputs(self) -> Sequence[Input]:
+        return [Input(Path(each), test=name_of(each)) for each in self.options.tests if each not in BUILT_IN]
 
     def prepare_seconds(self) -> float:
         return self.options.scale * _ACCOUNTS / _USUAL_LOAD

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from benchreport.api import Command, MeasurementError, Outcome
-from benchreport_plugins.hashing import entry_hash, site_outputs
+from benchreport.api import Command, MeasurementError, Outcome, entry_hash, site_outputs
 from benchreport_plugins.treatments.build.cache import digest
 from benchreport_plugins.treatments.build.git import Git, complaint
 

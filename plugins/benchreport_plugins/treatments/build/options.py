@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from benchreport.api import Count, FilePath, Many, Options, Private, Text
+from benchreport.api import Count, FilePath, Many, Options, Origin, Text
 
 _URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 
@@ -14,7 +14,7 @@ _URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 class BuildOptions(Options):
     source: FilePath | None = None
     """A folder or an archive. With `revision`, a git repository."""
-    git: Private | None = None
+    git: Origin | None = None
     """A git URL. One given as `source` is taken as this."""
     revision: Annotated[Text, Field(pattern=r"^\w[\w./+@^~-]*$")] | None = None
     """A branch, tag or commit. Default: HEAD."""

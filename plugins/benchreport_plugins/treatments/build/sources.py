@@ -8,8 +8,7 @@ from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
-from benchreport.api import Command, MeasurementError, Shell, temporary_folder
-from benchreport_plugins.hashing import content_hash, site_outputs
+from benchreport.api import Command, MeasurementError, Shell, content_hash, site_outputs, temporary_folder
 from benchreport_plugins.hosts.local import LocalShell
 from benchreport_plugins.treatments.build.cache import Cache, digest
 from benchreport_plugins.treatments.build.checkout import Checkout, working_tree_identity

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from benchreport.api import Many, Options, Private, Text
+from benchreport.api import Device, Many, Options, Text
 
 CacheMode = Literal["write-back", "write-through"]
 
@@ -28,8 +28,8 @@ class MountOptions(Options):
     """More arguments for mkfs, such as "-m bigtime=0" for a kernel that is older than mkfs."""
     write_cache: CacheMode | None = None
     """The mode of the disk's own cache. Default: it is left alone."""
-    # Private, since a link names a serial number, and a copied experiment must not format the reader's disk.
-    device: Private | Annotated[list[Private], Field(min_length=1)] = ""
+    # A real host's is private: a link names a serial number, and a copy must not format the reader's disk.
+    device: Device | Annotated[list[Device], Field(min_length=1)] = ""
     """The disk, partition or volume to format. With a list of one for each variant, they can take turns."""
     disposable: bool = False
     """Your word that everything on the device may be destroyed."""

@@ -1,24 +1,20 @@
-"""Measuring a stored run again: its experiment, what may change, and the rounds that go on record."""
+"""Measuring a stored run again: what may change, and the rounds that go on record."""
 
-import json
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchreport.errors import InputError
-from benchreport.execution.record.resume import journal_of
-from benchreport.experiment.loader import load_experiment, stored_experiment
+from benchreport.execution.record.publication import Publication
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.resolved import flattened
-from benchreport.experiment.schema import Experiment, Table
-from benchreport.passwords import STAND_IN
-from benchreport.registry import load_registry
+from benchreport.experiment.schema import Table
 from benchreport.results.model import AUTHOR, Caveat, RunInfo
 from benchreport.results.store import find_run, read_info
 
 # These say how much to measure or how to tell it, so old and new rounds stay repetitions.
-_FREE = ("rounds", "budget", "precision", "profile", "title", "series", "caveat")
+FREE_KEYS = ("rounds", "budget", "precision", "profile", "title", "series", "caveat")
 
 
 class Extension(NamedTuple):
@@ -39,27 +35,16 @@ def measured_here(site: Path, name: str) -> tuple[Path, RunInfo]:
     return site / "data" / info.name, info
 
 
-def experiment_of(site: Path, info: RunInfo, source: str | None) -> Experiment:
-    """For a profile. The stored form lacks private paths, so a run that has some is loaded from its file."""
-    journal, overrides = journal_of(site, info.name), []
-    if not source and not STAND_IN.search(json.dumps(info.experiment)):
-        return stored_experiment(info, load_registry(), [])
-    if journal and source in (None, journal.source):
-        source, overrides = journal.source.removeprefix("recipe "), journal.overrides
-    if not source:
-        raise InputError(f"data/{info.name} is stored without its private paths. Add --experiment FILE.")
-    return load_experiment(source, load_registry(), overrides)
-
-
-def extend(info: RunInfo, plan: Plan, public: Table, seconds: float) -> None:
-    """`public` is the experiment as it would be stored now."""
+def extend(info: RunInfo, plan: Plan, public: Publication, seconds: float) -> None:
+    """`public` is what would be stored now."""
     if changed := first_difference(info, public):
         raise InputError(
             f"data/{info.name} can't be extended with another {changed}, since its rounds would no longer "
             "repeat each other. Set only rounds, budget or precision, add variants, or start a new run."
         )
+    require_same_inputs(info, public)
     keys, bases = plan.experiment.keys, plan.experiment.bases
-    info.experiment, info.title, info.series = public, keys.title, keys.series
+    info.title, info.series = keys.title, keys.series
     info.notices = [each for each in info.notices if each.kind != AUTHOR]
     info.notices += [Caveat(kind=AUTHOR, text=keys.caveat, told="early")] if keys.caveat else []
     info.extended.append(datetime.now().astimezone().replace(microsecond=0))
@@ -83,15 +68,31 @@ def added_nothing(before: RunInfo, now: RunInfo) -> bool:
     return before.status == "complete" and all(added[each] < len(now.order[each - 1]) for each in added)
 
 
-def first_difference(info: RunInfo, public: Table) -> str | None:
+def require_same_inputs(info: RunInfo, public: Publication) -> None:
+    now = {each.name: each.sha256 for each in public.inputs}
+    for each in info.inputs:
+        if now.get(each.name) != each.sha256:
+            raise InputError(
+                f"{each.name} has changed since data/{info.name} was measured with it, when its SHA-256 was "
+                f"{each.sha256}. Put it back, or start a new run."
+            )
+
+
+def first_difference(info: RunInfo, public: Publication) -> str | None:
     """The key by which an experiment measures something other than the run did."""
     names = [variant.name for variant in info.variants]
 
     def decisive(experiment: Table) -> Table:
         variants = {each["name"]: each | {"factors": {}} for each in experiment["variant"]}
-        table = {key: value for key, value in experiment.items() if key not in _FREE}
+        table = {key: value for key, value in experiment.items() if key not in FREE_KEYS}
         return flattened(table | {"variant": {name: variants.get(name, {}) for name in names}})
 
-    old, new = decisive(info.experiment or {}), decisive(public)
-    changed = (key for key in old | new if new.get(key) not in (old.get(key), old.get(key) and "<private>"))
-    return next(changed, None)
+    old, new = decisive(info.experiment or {}), decisive(public.experiment)
+    return next((key for key in old | new if not _may_be_same(old.get(key), new.get(key))), None)
+
+
+def _may_be_same(old: Any, new: Any) -> bool:
+    """What either side withholds can't be compared."""
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_may_be_same, old, new))
+    return old == new or bool(old and new and "<private>" in (old, new))

@@ -5,18 +5,22 @@ import json
 import os
 import re
 import socket
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from benchreport.api import Command, Shell
+from benchreport.api import Command, Shell, content_hash
+from benchreport.api.hashing import folder_entries
 from benchreport.execution.cache import cache_folder
+from benchreport.execution.record.publication import Publication, publication_of
 from benchreport.execution.record.scrubber import URL_HOST, Scrubber
 from benchreport.execution.record.secret_values import LOGIN, secret_values, withheld_variables
 from benchreport.experiment.resolved import public_form
-from benchreport.experiment.schema import Experiment, Table, Variant
+from benchreport.experiment.schema import Experiment, Variant
 
+_MOST_FILES, _MOST_BYTES = 20, 32 * 1024
 _NAMES = 'id -un; uname -n; echo "$HOME"; hostname -f 2>/dev/null; :'
 _ADDRESS = re.compile(r"(?:ssh://)?(?:(?P<user>[\w.-]+)@)?(?P<host>[A-Za-z][\w.-]*)(?::\d+)?")
 
@@ -29,8 +33,8 @@ def private_names(shell: Shell) -> dict[str, str]:
 
 def scrubber_for(
     experiment: Experiment, site: Path, names: Mapping[str, str], passwords: Iterable[str]
-) -> tuple[Scrubber, Table]:
-    """Also gives the experiment as it may be stored. A host's `names` come with stand-ins."""
+) -> tuple[Scrubber, Publication]:
+    """Also gives what may be stored of the experiment. A host's `names` come with stand-ins."""
     scrubber = Scrubber()
     scrubber.add(names)
     scrubber.add_secrets(passwords)
@@ -53,7 +57,22 @@ def scrubber_for(
     # A message names the host alone, without the account and the port that it was given with.
     for address in filter(None, map(_ADDRESS.fullmatch, private)):
         scrubber.add({address["host"]: "<host>", address["user"] or "": "<user>"})
-    return scrubber, scrubber.clean_table(public, kept=marks.public)
+    for text in _private_texts(experiment):
+        scrubber.add_private_text(text)
+    return scrubber, publication_of(experiment, scrubber, scrubber.clean_table(public, kept=marks.public))
+
+
+def _private_texts(experiment: Experiment) -> Iterator[str]:
+    """The start of each private file. Every log is searched for every line, so there is a limit."""
+    published = {each.sha256 for named in experiment.inputs for each in named.published}
+    roots = dict.fromkeys(each.path for each in experiment.runner.inputs())
+    paths = (path for root in roots for path in (folder_entries(root) if root.is_dir() else [root]))
+    for path in islice(filter(Path.is_file, paths), _MOST_FILES):
+        if published and content_hash(path) in published:
+            continue
+        with path.open("rb") as file:
+            start = file.read(_MOST_BYTES)
+        yield "" if b"\0" in start else start.decode("utf-8-sig", errors="replace")
 
 
 def public_texts(experiment: Experiment) -> set[str]:

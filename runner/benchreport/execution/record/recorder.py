@@ -27,15 +27,15 @@ from benchreport.execution.record.profiles import Reading
 from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.plan import Plan
-from benchreport.experiment.schema import Table, Variant
+from benchreport.experiment.schema import Variant
 from benchreport.results import model
 from benchreport.results.ways import Manner
 
 _LOG_LINES, _LOG_CHARACTERS, _NEWS_CHARACTERS = 20, 4000, 100
 
 
-def new_info(plan: Plan, name: str, public: Table) -> model.RunInfo:
-    """Its variants and tests are yet to be enlisted."""
+def new_info(plan: Plan, name: str) -> model.RunInfo:
+    """Its experiment is yet to be entered, and its variants and tests to be enlisted."""
     experiment, keys = plan.experiment, plan.experiment.keys
     # With a budget, a round goes on record as it begins.
     order = plan.order[:1] if keys.budget else plan.order
@@ -47,7 +47,6 @@ def new_info(plan: Plan, name: str, public: Table) -> model.RunInfo:
         date=datetime.now().astimezone().replace(microsecond=0),
         series=keys.series,
         draft=keys.draft,
-        experiment=public,
         runner=keys.runner,
         bases=experiment.bases,
         within=keys.within,

@@ -12,7 +12,8 @@ from pydantic import BaseModel
 
 from benchreport.errors import InputError, as_unicode
 from benchreport.execution.record.store import Scope, Store
-from benchreport.experiment.resolved import exact_form
+from benchreport.experiment.marks import Marks
+from benchreport.experiment.resolved import exact_form, private_form
 from benchreport.experiment.schema import Experiment
 from benchreport.results.model import RunInfo
 from benchreport.results.store import INFO_FILE, SEARCH_FOLDER, read_info
@@ -34,8 +35,17 @@ class Attempt(BaseModel):
     folders: dict[str, list[str]] = {}
 
 
+class Original(BaseModel):
+    """An experiment as it was measured, with all that its stored form leaves out."""
+
+    table: dict[str, Any]
+    # Where the relative paths in its marks start.
+    folder: str
+    marks: Marks
+
+
 class Journal(BaseModel):
-    """What only this machine needs in order to resume a run. It lives in a folder that git ignores."""
+    """What only this machine needs in order to resume or extend a run. Git ignores its folder."""
 
     run: str
     source: str
@@ -43,7 +53,7 @@ class Journal(BaseModel):
     started: float
     # The experiment in its exact form.
     experiment: dict[str, Any]
-    overrides: list[str] = []
+    original: Original | None = None
     attempts: list[Attempt] = []
     # Its command has yet to write the post and to give its exit status.
     untold: bool = False
@@ -56,10 +66,16 @@ class Journal(BaseModel):
             return [each.owner for each in self.attempts]
 
     def save(self, site: Path) -> None:
-        folder = site / _FOLDER
-        folder.mkdir(mode=0o700, exist_ok=True)
-        write_atomically(folder / ".gitignore", "*\n")
-        write_atomically(folder / f"{self.run}.json", json.dumps(self.model_dump(), indent=1))
+        write_atomically(private_folder(site) / f"{self.run}.json", json.dumps(self.model_dump(), indent=1))
+
+
+def private_folder(site: Path) -> Path:
+    folder = site / _FOLDER
+    folder.mkdir(mode=0o700, exist_ok=True)
+    # `post` may have made it first, for what is no secret.
+    folder.chmod(0o700)
+    write_atomically(folder / ".gitignore", "*\n")
+    return folder
 
 
 def journal_of(site: Path, run: str) -> Journal | None:
@@ -74,9 +90,10 @@ def journal_to_extend(site: Path, experiment: Experiment, run: str) -> Journal:
 
 def _new_journal(experiment: Experiment) -> Journal:
     title, exact = experiment.keys.title, exact_form(experiment)
-    source, overrides = as_unicode(experiment.source), list(experiment.overrides)
+    source = as_unicode(experiment.source)
+    original = Original(table=private_form(experiment), folder=str(experiment.folder), marks=experiment.marks)
     return Journal(
-        run="", source=source, title=title, started=time.time(), experiment=exact, overrides=overrides
+        run="", source=source, title=title, started=time.time(), experiment=exact, original=original
     )
 
 

@@ -40,6 +40,10 @@ URL_HOST = re.compile(rf"(?:(?<=://)|(?<=://<account>@))(?!{_WELL_KNOWN}|[\d.]+(
 _QUERY = re.compile(r"""(://(?:<account>@)?<(?:host|address)>[^\s'"?]*\?)[^\s'"]+""")
 # Any shorter text is withheld only as a whole word, or it would take letters out of others.
 _WITHIN_WORDS = 6
+# A shorter line of a private file, such as `end` or a number, tells little and is in many a log.
+_TELLING_LINE = 12
+# How PostgreSQL, MySQL and sysbench quote a statement that failed, whole or in part.
+_QUOTED_STATEMENT = re.compile(r"(\bLINE \d+: |STATEMENT: +|failed query was: |for query '|to use near ').*")
 # The author's own words, and those that choose something from a list of ours.
 _LABELS = {"title", "series", "caveat", "name", "base", "host", "within", "factors", "group"}
 _CHOICES = {"runner", "engine", "kind", "schedule", "suite", "skip", "version"}
@@ -52,6 +56,8 @@ class Scrubber:
         self._secrets: dict[str, str] = {}
         # Withheld only from what programs print. A compiler's name, or a commit, may be inherited too.
         self._inherited: dict[str, str] = {}
+        # The lines of the workload's private files. None if it has no such file.
+        self._lines: dict[str, str] | None = None
         self._paths: dict[str, str] = {}
         self._names: dict[str, str] = {}
 
@@ -64,6 +70,17 @@ class Scrubber:
         private = _spellings(value for value in possible if value not in {*public, *_COMMON_NAMES})
         self._inherited = _longest_first(dict.fromkeys(private, "<private>") | self._inherited)
 
+    def add_private_text(self, text: str) -> None:
+        """Of a file, which a program may echo, and a server may quote in an error."""
+        lines = [line.strip().removesuffix(";") for line in text.splitlines()]
+        telling = [line for line in lines if len(line) >= _TELLING_LINE]
+        self._lines = dict.fromkeys(telling, "<private>") | (self._lines or {})
+
+    def line_with_secret(self, text: str) -> int | None:
+        """The number of the first."""
+        pairs = zip(text.split("\n"), _replaced(text, self._secrets).split("\n"), strict=False)
+        return next((number for number, (line, clean) in enumerate(pairs, 1) if line != clean), None)
+
     def add(self, stand_ins: Mapping[str, str]) -> None:
         """Paths and names, each with what to put in its place."""
         for private, stand_in in stand_ins.items():
@@ -75,8 +92,11 @@ class Scrubber:
         return _replaced(text, {key: value for key, value in self._secrets.items() if value == "<password>"})
 
     def clean_output(self, text: str) -> str:
-        """For what a program printed, which may be anything that it inherited."""
-        return without_tokens(self.clean(_replaced(text, _longest_first(self._inherited | self._secrets))))
+        """For what a program printed, which may be anything that it inherited or read."""
+        text = _replaced(text, _longest_first((self._lines or {}) | self._inherited | self._secrets))
+        if self._lines is not None:
+            text = _QUOTED_STATEMENT.sub(r"\1<private>", text)
+        return without_tokens(self.clean(text))
 
     def clean(self, text: str) -> str:
         return self._without(self._names, text)

@@ -229,7 +229,7 @@ class Bisect(Strategy):
         info.budget_seconds = info.budget_seconds or model.SEARCH_BUDGET
         info.seconds, info.stopped, info.precision, info.rounds = 0, None, None, 0
         info.order, info.trials, info.finished, info.settlings = [], [], [], []
-        info.ways, info.set_aside = [], []
+        info.ways, info.set_aside, info.inputs, info.experiment_to_repeat = [], [], [], None
         info.files, info.notices, info.failures, info.machines = [], [], timeouts, {}
         test = next(each for each in info.tests if (each.name, each.threads) == (chosen.test, chosen.threads))
         info.bisection = Bisection(kind=self._history.kind, good=good, bad=bad, test=test)

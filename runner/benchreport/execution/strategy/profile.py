@@ -82,7 +82,9 @@ class Profile(Strategy):
             if (test.name, test.threads) in wanted:
                 test = _brief(test, schedule, start / len(wanted))
                 frequency = _frequency(subject.run, test, names, schedule)
-                instruments[test] = [partial(Profiler, frequency=frequency, plans=not count)]
+                # A plan would tell what a private script holds.
+                plans = not count and not self._plan.experiment.is_private(test)
+                instruments[test] = [partial(Profiler, frequency=frequency, plans=plans)]
             tests.append(test)
         turn = number % len(variants)
         order, news = [*variants[turn:], *variants[:turn]], f"Profiling, round {count + 1}"

@@ -9,6 +9,7 @@ from benchreport.report import markdown as md
 from benchreport.report.page import Page
 from benchreport.report.topic import Topic
 from benchreport.results.csv_format import format_measurements, records_csv
+from benchreport.results.repeating import Repetition, as_toml, repetition
 
 _OPEN_LINES = 40
 
@@ -26,10 +27,8 @@ def write(page: Page) -> Iterator[str]:
             f"{page.download('ratios.csv', text)} has every ratio, interval and verdict. "
             "Its rows with no test are geometric means"
         )
-    if info.experiment:
-        import tomlkit
-
-        yield from _experiment(page, tomlkit.dumps(info.experiment))
+    if again := repetition(page.run):
+        yield from _experiment(page, again)
     elif page.analysis.cells and page.run.measurements:
         yield f"Save {md.link('measurements.csv', 'measurements.csv')} and repeat the analysis:"
         options = [*(f"--base={base}" for base in info.bases), *(f"--within={name}" for name in info.within)]
@@ -56,13 +55,29 @@ def _means(page: Page) -> Iterator[Sequence[object]]:
                 yield (*group[:2], "", group.group, group.threads, *figures, None, group.past_peak, None)
 
 
-def _experiment(page: Page, text: str) -> Iterator[str]:
-    listing = page.listing("experiment.toml", text)
-    withheld = [f"`{each}`" for each in dict.fromkeys(found[0] for found in STAND_IN.finditer(text))]
+def _experiment(page: Page, again: Repetition) -> Iterator[str]:
+    texts = {again.file: as_toml(again.experiment)}
+    texts |= {f"inputs/{name}": each.text or "" for name, each in again.downloads.items()}
+    titles = ["The experiment", *(md.escape(each.name) for each in again.downloads.values())]
+    links, listings = [], []
+    for title, (path, text) in zip(titles, texts.items(), strict=True):
+        listing = page.listing(path, text)
+        # After the listing, so that the file is left byte for byte.
+        page.download(path, text)
+        links.append(md.link(md.escape(path.removeprefix("inputs/")), path))
+        is_open = path == again.file and text.count("\n") <= _OPEN_LINES
+        listings.append(listing if is_open else md.fold(title, listing))
+    if again.private:
+        yield "The workload needs these files beside the experiment. The author has not published them."
+        yield md.bullets(
+            f"{md.escape(each.name)}, with the SHA-256 `{each.sha256}`" for each in again.private
+        )
+    withheld = [f"`{each}`" for each in dict.fromkeys(m[0] for m in STAND_IN.finditer(texts[again.file]))]
     paths = f", put your own in place of {' and '.join(withheld)}" if withheld else ""
-    yield f"Save {page.download('experiment.toml', text)}{paths} and run:"
-    yield "```\nbenchreport run experiment.toml\n```"
-    yield listing if text.count("\n") <= _OPEN_LINES else md.fold("The experiment", listing)
+    saved = f"{', '.join(links[:-1])} and {links[-1]} in one folder" if again.downloads else links[0]
+    yield f"Save {saved}{paths} and run:"
+    yield page.listing("command.txt", "\n".join(map(shlex.join, again.commands)))
+    yield from listings
 
 
 TOPICS = [Topic(170, "reproduce", "Reproduce", write)]

@@ -26,9 +26,14 @@ def content_hash(origin: str | Path) -> str:
     root, hashed = Path(origin), hashlib.sha256()
     if root.is_file():
         return _file_hash(root)
-    for path in _entries(root, {".git", *site_outputs(root)}):
+    for path in folder_entries(root):
         hashed.update(os.fsencode(f"{path.relative_to(root)}\0{entry_hash(path)}\0"))
     return hashed.hexdigest()
+
+
+def folder_entries(root: Path) -> Iterator[Path]:
+    """Its files and links, in order, without git's own and without its `site_outputs`."""
+    return _entries(root, {".git", *site_outputs(root)})
 
 
 def entry_hash(path: Path) -> str:
