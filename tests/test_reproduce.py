@@ -1,4 +1,4 @@
-"""A reader repeats a run from its post's downloads alone. Searches are in cli/test_revisions.py."""
+"""A reader repeats a run from its post's downloads alone. cli/test_revisions.py has searches of commits."""
 
 import hashlib
 import json
@@ -149,6 +149,22 @@ def test_an_import_repeats_its_analysis_and_an_imported_run_its_experiment(site,
     assert theirs["cells"] == ours["cells"] != []
     obey(download(copy, reader := site.with_name("second")), reader)
     assert_alike(only_run(reader), first)
+
+
+@pytest.mark.real
+def test_a_search_of_settings(site, benchreport):
+    write(site, {"size.sh": "echo size $((1000 * $1 + $2))"})
+    toml = SIZE.replace("matrix.factors.more = [0, 1]", "").replace("rounds = 1", "")
+    toml += 'tests = [{ name = "a; b", argv = ["sh", { public = "size.sh" }, "{big}", "{small}"] }]\n'
+    for name, level in (("-old", 1), ("it's new", 2)):
+        toml += f'[[variant]]\nname = "{name}"\nfactors = {{ small = {level}, big = {level} }}\n'
+    write(site, {"benchreport.toml": toml})
+    done = benchreport("bisect", "--good=-old", "--bad=it's new", "--format=json", cwd=site)
+    (culprit,) = json.loads(done.stdout)["culprits"]
+    assert culprit["at"] == ["factors.big"]
+    (post,) = built_posts(site)
+    printed = obey(download(post, reader := site.with_name("reader")), reader, "--format=json")
+    assert json.loads(printed)["culprits"] == [culprit]
 
 
 def saved(run, folder):

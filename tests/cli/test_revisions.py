@@ -167,9 +167,6 @@ def test_a_server_setting_is_found_among_others(tmp_path, benchreport):
     assert first_finding(benchreport, result["run"])["text"].startswith(
         "Changing enable_indexscan from on to off makes "
     )
-    (post,) = built_posts(tmp_path)
-    printed = obey(download(post, reader := tmp_path / "reader"), reader, "--format=json")
-    assert [culprit["at"] for culprit in json.loads(printed)["culprits"]] == [["enable_indexscan"]]
 
 
 def test_a_killed_check_leaves_no_folder(tmp_path, scratch):
@@ -223,15 +220,12 @@ def test_watch_writes_one_post_for_a_new_tag_and_then_nothing(tmp_path, benchrep
     assert (again.returncode, again.stdout) == (0, "")
     assert snapshot(tmp_path / "data") | snapshot(tmp_path / "content") == before
 
-    built_posts(tmp_path)
-    commands = download(
-        tmp_path / "public" / post.removeprefix("content/").removesuffix("index.md"),
-        reader := tmp_path / "reader",
-    )
-    assert obey(commands, reader).startswith(f"- Commit {commits[6][:7]}, ")
-    casts = [[each.name for each in read_info(folder).variants] for folder in run_folders(reader)]
-    assert sorted(map(len, casts)) == [2, 3]
-    assert ["v1.9", "v1.10", "v2.0"] in casts
+    (built,) = (each for each in built_posts(tmp_path) if each.name in post.split("/"))
+    run, search = download(built, reader := tmp_path / "reader")
+    assert re.findall(r"(?m)^  (v[\d.]+)\b", obey([run], reader, "--dry-run")) == ["v1.9", "v1.10", "v2.0"]
+    assert search == f"benchreport bisect experiment.toml --good {commits[3]} --bad {commits[8]} --test count"
+    # Only its first round, since another test repeats a whole search.
+    assert json.loads(obey([search], reader, "--set=budget=1", "--format=json"))["builds"] == 2
 
 
 def test_revisions_share_objects_and_old_builds_leave_the_cache(tmp_path, benchreport, monkeypatch):
