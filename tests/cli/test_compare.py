@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -103,3 +104,27 @@ def test_a_refused_import_stores_nothing(benchreport, tmp_path, mistake):
     assert done.returncode == 2
     assert mistake[1] in done.stderr
     assert not (tmp_path / "data").exists()
+
+
+def test_text_is_fit_for_a_mailing_list(benchreport):
+    run = Path(__file__).parents[2] / "data/2026-12-31-postgresql-16-17-and-18"
+    text = benchreport("compare", run, "--format", "text").stdout
+    assert text.isascii()
+    assert max(map(len, text.splitlines())) <= 72
+    words = " ".join(text.split())
+    for expected in (
+        "- PostgreSQL 18.6 gets 3% less throughput than 16.14 on random-points_range=100 (1.9-4.5%)",
+        "random-points_range=100 3,215 0.96 0.949-0.975 worse",
+        "cpu: AMD EPYC",
+        "shared_buffers: 256MB",
+        "rows: 100000",
+    ):
+        assert expected in words
+
+
+def test_text_keeps_long_and_wide_names_whole_within_its_columns(benchreport, tmp_path):
+    name = "[bold]" + "読み取り" * 12 + "x" * 80
+    (tmp_path / "a.csv").write_text(TABLE.replace("lookup", name))
+    text = benchreport("compare", "a.csv", "--format", "text").stdout
+    assert max(len(line) + sum(not each.isascii() for each in line) for line in text.splitlines()) <= 72
+    assert name in "".join(text.split())

@@ -1,6 +1,7 @@
 """Exit 0 means that every test was compared and none lost, and exit 1 is only ever a regression."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -49,12 +50,16 @@ def test_a_fault_of_ours_is_no_regression(monkeypatch, capfd):
 
 
 @pytest.mark.real
-def test_a_run_gates_as_compare_does_on_the_path_that_it_prints(benchreport, tmp_path, scratch):
+def test_a_run_prints_its_tldr_into_a_pipe_and_gates_as_compare_does_on_the_path_that_follows(
+    benchreport, tmp_path, scratch
+):
     variants = {"old": "factors.nap = 0.02", "new": "factors.nap = 0.6"}
     (tmp_path / "benchreport.toml").write_text(command({"t": ["sleep", "{nap}"]}, variants))
     done = benchreport("run", "--fail-on-regression", "5")
     assert (done.returncode, "regression: new measures" in done.stderr) == (1, True)
-    post = done.stdout.strip()
+    *bullets, post = done.stdout.splitlines()
+    assert re.fullmatch(r"- new takes [\d.]+× the time of old on t\b.*", bullets[0])
+    assert bullets == benchreport("compare", post).stdout.partition("\n\n")[0].splitlines()
     assert benchreport("compare", post, "--fail-on-regression", "5").returncode == 1
     assert (
         benchreport("compare", tmp_path / post, "--base=new", "--fail-on-regression=5", cwd="/").returncode

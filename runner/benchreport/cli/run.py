@@ -58,7 +58,7 @@ def command(
     overrides: Overrides = None,
     limit: Limit = None,
 ) -> None:
-    """Measure, store the data and write the post."""
+    """Measure, store the data and write the post. Prints its tl;dr, and then its path."""
     from benchreport.errors import HostLost
     from benchreport.execution.executor import Executor
     from benchreport.execution.interrupts import interruptible
@@ -92,7 +92,8 @@ def command(
         kept = f"What was measured is in data/{executor.folder.name}."
         raise HostLost(f"{error} {kept} {again}") from None
 
-    print(post.relative_to(site))
+    _print_tldr(folder)
+    print(post.relative_to(site), flush=True)
     if not (site / "hugo.toml").exists():
         progress.say("This folder is not a Hugo site yet. `benchreport init` makes it one.")
     else:
@@ -113,11 +114,23 @@ def command(
     raise typer.Exit(3 if info.failures else 0)
 
 
+def _print_tldr(folder: Path) -> None:
+    from benchreport.analysis import analyse
+    from benchreport.report.amended import as_told
+    from benchreport.report.comparison.as_text import printable
+    from benchreport.report.topics import tldr
+    from benchreport.results.store import read_run
+
+    for bullet in tldr(analyse(as_told(read_run(folder)))):
+        print(f"- {printable(bullet.text)}")
+
+
 def _load(
     site: Path, source: str | None, extend: str | None, overrides: list[str]
 ) -> "tuple[Experiment, Extension | None]":
+    from benchreport.execution.record.again import experiment_of
     from benchreport.execution.record.extension import Extension, measured_here
-    from benchreport.experiment.loader import load_experiment, stored_experiment
+    from benchreport.experiment.loader import load_experiment
     from benchreport.registry import load_registry
 
     if extend is None:
@@ -130,7 +143,7 @@ def _load(
         )
         experiment = load_experiment(source, load_registry(), [*kept, *overrides])
     else:
-        experiment = stored_experiment(info, load_registry(), overrides)
+        experiment = experiment_of(site, info, overrides, f"benchreport run FILE --extend {info.name}")
     # Who asks for a number of rounds gets that many, and not another budget's worth.
     asked = {assignment.partition("=")[0].strip() for assignment in overrides}
     seconds = 0 if "rounds" in asked and "budget" not in asked else experiment.keys.budget or 0

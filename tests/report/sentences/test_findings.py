@@ -405,7 +405,8 @@ def test_emulation_and_grave_notices_come_before_the_details():
     run = as_run(steady() * np.array([1, 0.8])[:, None, None], notices=notices)
     texts = [each.text for each in tldr(analyse(run))]
     assert texts[0] == (
-        "B is slower than A on all 6 tests, most of all on test-3: 20% less throughput (20–21%). Caveat: emulated."
+        "B is slower than A on all 6 tests, most of all on test-3: 20% less throughput (20–21%). "
+        "Caveat: emulated."
     )
     assert texts[1] == "The CPU was emulated, which can exaggerate a kernel's costs many times over."
     assert texts[2:] == ["This measured RAM.", "The hypervisor took CPU time away."]
