@@ -82,7 +82,7 @@ def run(site, table, program=BENCHREPORT):
     (site / "benchreport.toml").write_text(tomlkit.dumps(table))
     began = time.monotonic()
     post = subprocess.run([program, "run"], cwd=site, capture_output=True, text=True, check=True).stdout
-    seconds, name = time.monotonic() - began, Path(post.strip()).parent.name
+    seconds, name = time.monotonic() - began, Path(post.splitlines()[-1]).parent.name
     cells = cells_of(site, name, program)
     told = ", ".join(
         f"{cell['ratio']:.3f} {'no loss' if cell.get('no_loss') else cell['verdict']}" for cell in cells

@@ -123,7 +123,8 @@ def stored(tmp_path, scratch):
 def test_extending_adds_rounds_and_a_variant_beside_the_base(tmp_path, stored, benchreport):
     before = only_run(tmp_path).measurements
     done = benchreport("run", "--extend", stored, "--set", "rounds=3", "--set", "variant+=4000")
-    assert (done.returncode, done.stdout) == (0, f"content/posts/{stored}/index.md\n"), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.endswith(f"\ncontent/posts/{stored}/index.md\n")
     run = only_run(tmp_path)
     assert run.measurements[: len(before)] == before
     assert [sorted(order) for order in run.info.order[2:]] == [["1000", "2000", "4000"]] + [

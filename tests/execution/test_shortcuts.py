@@ -227,10 +227,10 @@ def test_a_size_that_depends_on_placement_is_told_in_microseconds_too():
         ]
         return " ".join(each.text for each in tldr(analyse(run)))
 
-    assert "placement" not in beside(11_000)
+    assert "on one core" not in beside(11_000)
     assert (
-        "B's gain on test-1 depends on placement: 10% or 9.09 µs an operation with cores apart, "
-        "but 40% or 28.6 µs on one core."
+        "In B, the gain on test-1 is 10% with cores apart, but 40% on one core. "
+        "For each operation, that is 9.09 µs and 28.6 µs."
     ) in beside(14_000)
 
 

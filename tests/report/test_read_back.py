@@ -237,7 +237,7 @@ class Post:
 
     @property
     def first_base(self):
-        return re.sub(r"\\(.)", r"\1", re.search(r"divided by that of (.*?), so ", self.text)[1])
+        return re.sub(r"\\(.)", r"\1", re.search(r"divided by that of (.*?), so 0", self.text)[1])
 
     def base_here(self):
         return found[1] if (found := re.search("[Aa]gainst (.*)", self.title)) else self.first_base

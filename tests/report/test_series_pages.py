@@ -45,7 +45,8 @@ def test_a_series_and_its_posts_say_what_changed_and_what_lasted(undrawn):
     text, news = composed(*(release_run(n, n + 1) for n in range(12, 18)))
     # Six links carry six runs' noise.
     assert re.search(
-        "- PostgreSQL 18.0 gets 1[456]% less throughput than 12.0 on writes and 10% more on range", text
+        "- PostgreSQL 18.0 gets 1[456]% less throughput than 12.0 on writes and 10% more throughput on range",
+        text,
     )
     assert "18.0 gets 10% more throughput than 17.0 on range queries. The next run will show" in text
     assert (

@@ -14,7 +14,7 @@ from benchreport.results.model import VariantRecord
 
 
 def params_of(run):
-    head, _ = cover(analyse(run), None, {"tldr": ["It is the same."], "losses": ""})
+    head, _ = cover(analyse(run), None)
     return tomllib.loads(head.strip("+"))["params"]
 
 

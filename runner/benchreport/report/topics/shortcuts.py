@@ -6,7 +6,7 @@ from benchreport.analysis import Analysis
 from benchreport.analysis.model import size
 from benchreport.analysis.placement import BothPlacements, both_placements, placement_of, short_of_cores
 from benchreport.report import markdown as md
-from benchreport.report.finding import Finding, Place, found
+from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.matrix import ShownRatio
 from benchreport.report.names import test_name
 from benchreport.report.numbers import format_time
@@ -31,7 +31,10 @@ _LONG_ROUND = "Each had a long round, with one start and one connection, to show
 _SHARED_CORE = "A single client shared one core with its server, unless other threads were seen to work."
 _ONLY_LONG = "Only long rounds count for {test}, since the first one {showed}."
 _CROWDED = "{who} ran short of cores on {tests}, so a larger machine may give other ratios."
-_OTHER_SIZE = "In {who}, the {change} on {test} is {size} {here}, but {other} {there}."
+_OTHER_SIZE = Wordings(
+    "In {who}, the {change} on {test} is {size} {here}, but {other} {there}.",
+    then="For each operation, that is {times}.",
+)
 _OTHER_VERDICT = "In {who}, the {size} {change} on {test} {here} is {other} {there}."
 
 
@@ -63,10 +66,13 @@ def _depends(analysis: Analysis, both: BothPlacements) -> Finding:
         elsewhere = magnitude(other.ratio)
     else:
         elsewhere = "reversed" if other.verdict in ("better", "worse") else "not seen"
-    place, said = (Place.DETAIL, _OTHER_SIZE) if holds else (Place.DOUBT, _OTHER_VERDICT)
+    place, said = (Place.DETAIL, _OTHER_SIZE) if holds else (Place.DOUBT, Wordings(_OTHER_VERDICT))
     facts = {"here": _WHERE[both.placement], "there": _WHERE[_OTHER[both.placement]]}
+    times = [Span(format_time(t), FigureLink(("added", both.cell, t))) for t in both.microseconds]
     link = Span(elsewhere, FigureLink(("placement", both.cell)))
-    return found("caveat", place, said, Change(cell, CellLink(both.cell)), facts=facts, other=link)
+    return found(
+        "caveat", place, said, Change(cell, CellLink(both.cell)), facts=facts, other=link, times=times
+    )
 
 
 def write(page: Page) -> Iterator[str]:
@@ -110,8 +116,8 @@ def _other_placement(page: Page) -> Iterator[str]:
         cell = analysis.cells[both.cell]
         shown = ShownRatio.of(cell), ShownRatio.of(both.other, FigureLink(("placement", both.cell)))
         sides = [
-            [ratio.markdown, "+−"[added < 0] + format_time(added)]
-            for ratio, added in zip(shown, both.microseconds, strict=True)
+            [ratio.markdown, md.cited("+−"[t < 0] + format_time(t), FigureLink(("added", both.cell, t)))]
+            for ratio, t in zip(shown, both.microseconds, strict=True)
         ]
         apart, together = sides if both.placement == "apart" else reversed(sides)
         rows.append([f"{cell.variant} on {test_name(analysis, cell)}", *apart, *together])
