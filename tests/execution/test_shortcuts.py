@@ -66,7 +66,7 @@ def test_no_loss_waits_for_one_long_round_of_a_third_of_the_budget():
     assert 2.1 * sum(trial.seconds for trial in long) == pytest.approx(100, rel=0.1)
     analysis = analyse(run)
     assert {(cell.no_loss, cell.longest_seconds) for cell in analysis.cells} == {(True, long[0].seconds)}
-    assert tldr(analysis)[0].text.endswith(f"The longest test ran for {long[0].seconds:g} s.")
+    assert tldr(analysis)[0].text.endswith(f", in up to {long[0].seconds:g} s.")
 
     before = analyse(run.without({(name, number) for name in "AB" for number in range(4, 99)}))
     assert {(c.no_loss, c.verdict, c.loses_at_most < 0.03) for c in before.cells} == {

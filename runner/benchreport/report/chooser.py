@@ -67,7 +67,8 @@ def choose(analysis: Analysis, findings: Iterable[Finding]) -> Told:
     told = [first, *(chosen[n] for n in sorted(chosen, key=lambda n: (_SHOWN.get(rest[n].place, 1), n)))]
     cut = [lead] if lead.wordings.then and not (first.is_whole and first.finding is lead) else []
     cut += [each for number, each in enumerate(rest) if not (number in chosen and chosen[number].is_whole)]
-    losses = [_forms(analysis, each)[-1] for each in rest if each.losses]
+    widest = (each for each in rest if each.losses and not any(each.losses < other.losses for other in rest))
+    losses = [_forms(analysis, each)[-1] for each in widest]
     return Told(told, [in_full(analysis, each) for each in cut], losses)
 
 

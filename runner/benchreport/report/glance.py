@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.model import Group, Judged, Verdict
+from benchreport.analysis.model import Group, Judged, Verdict, size
 from benchreport.report.names import name_of, test_name
 from benchreport.report.numbers import format_bound
 from benchreport.report.tally import Tally, sameness
 from benchreport.report.wording import is_factor, magnitude, wording
+from benchreport.results.metrics import is_latency
 
 _MOST_TILES = 4
 
@@ -53,11 +54,12 @@ def glance(analysis: Analysis, tallies: Sequence[Tally]) -> Glance | None:
     means = {each[:2]: each.overall for each in analysis.comparisons}
     tiles = [_tile(analysis, tally, means[tally[:2]]) for tally in tallies]
     noun = wording(analysis.metric).noun
-    return Glance(noun if noun == analysis.metric else noun[0].upper() + noun[1:], tiles) if tiles else None
+    is_identifier = noun == analysis.metric or is_latency(analysis.metric)
+    return Glance(noun if is_identifier else noun[0].upper() + noun[1:], tiles) if tiles else None
 
 
 def _tile(analysis: Analysis, tally: Tally, mean: Group) -> Tile:
-    """A variant that leads on average shows that first, and any other its worst test."""
+    """A variant shows its worst test, unless it leads by more than that on average."""
 
     def tile(result: Judged, remark: str, beside: str = "") -> Tile:
         return Tile(*tally[:2], result.ratio or 1, signed(result), result.verdict, remark, beside)
@@ -65,11 +67,11 @@ def _tile(analysis: Analysis, tally: Tally, mean: Group) -> Tile:
     worst, best = ([each.result for each in tally.results[kind][:1]] for kind in ("worse", "better"))
     if tally.total == 1 and (worst or best):
         return tile((worst or best)[0], f"on {test_name(analysis, (worst or best)[0])}")
-    if mean.verdict == "better":
+    if mean.verdict == "better" and all(size(mean) > size(cell) for cell in worst):
         lost = [f"Worst test: {signed(cell)} on {test_name(analysis, cell)}" for cell in worst]
         return tile(mean, "on average", *lost)
     for cell in worst:
-        average = f"{signed(mean)} on average" if mean.verdict == "worse" else ""
+        average = f"{signed(mean)} on average" if mean.verdict in ("better", "worse") else ""
         return tile(cell, f"on its worst test, {test_name(analysis, cell)}", average)
     for group in sorted(tally.means, key=lambda each: each.verdict != "worse"):
         return tile(group, f"on average over {test_name(analysis, group)}")

@@ -13,7 +13,7 @@ from benchreport.report import markdown as md
 from benchreport.report.charts import COLOURS, Across, Points
 from benchreport.report.downloads import Stacks
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
-from benchreport.report.names import group_label
+from benchreport.report.names import group_label, name_of
 from benchreport.report.numbers import format_percent, plural
 from benchreport.report.sentences import Link, listed
 from benchreport.report.wording import wording
@@ -180,6 +180,9 @@ class Page:
             f"Each ratio is a variant’s {md.escape(self.metric_label)} divided by that of {base},"
             f" so 0.90 means 10% less. {self.analysis.better.capitalize()} is better."
         )
+        ran = ((name, name_of(self.info, name)) for name in self.analysis.variants)
+        if releases := [f"{name} is {full.own}" for name, full in ran if full.is_number and full.own != name]:
+            text += f" In tables and charts, {md.names(releases)}."
         if self.info.within:
             text += f" Only variants with the same {md.names(self.info.within)} are compared."
         if not self.analysis.absolute:

@@ -196,7 +196,8 @@ def write(page: Page) -> Iterator[str]:
     yield md.aside(
         "A peak is the highest of a round’s tests: the geometric mean over rounds, with their range under it."
         f" For RSS, ▲ is less and ▼ is more, and no mark is within {format_tolerance(_TOLERANCE)}."
-        " VSZ is address space, which may never be touched. A peak that got a variant killed is not shown."
+        " VSZ is address space, which may never be touched."
+        + (" A peak that got a variant killed is not shown." if _killed(page.analysis.study) else "")
     )
 
 
