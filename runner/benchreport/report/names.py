@@ -39,6 +39,9 @@ def name_of(info: RunInfo, variant: str) -> Name:
         version = facts.get("version", "") if versions.count(facts.get("version")) == 1 else ""
         is_dotted = any(_RELEASE.fullmatch(each.name) and "." in each.name for each in info.variants)
         return numbered(variant, version, facts.get("engine", ""), is_dotted=is_dotted)
+    setting, _, value = variant.partition("=")
+    if value[:1].isdigit() and all(each.name.startswith(f"{setting}=") for each in info.variants):
+        return Name(value, f"{setting}={{}}", f"{setting}={{}}", is_number=True)
     if record and record.build and record.factors:
         return Name(info.declared.factor(variant).label or variant, "the {} build", "the {} builds", True)
     return Name(variant, is_prose=" " in variant and variant.replace(" ", "").isalpha())

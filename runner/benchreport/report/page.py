@@ -180,7 +180,7 @@ class Page:
             f"Each ratio is a variant’s {md.escape(self.metric_label)} divided by that of {base},"
             f" so 0.90 means 10% less. {self.analysis.better.capitalize()} is better."
         )
-        ran = ((name, name_of(self.info, name)) for name in self.analysis.variants)
+        ran = ((name, name_of(self.info, name)) for name in self.analysis.variants if name[:1].isdigit())
         if releases := [f"{name} is {full.own}" for name, full in ran if full.is_number and full.own != name]:
             text += f" In tables and charts, {md.names(releases)}."
         if self.info.within:

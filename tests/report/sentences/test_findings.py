@@ -497,7 +497,7 @@ def tuned(times, noise=STEADY, **options):
         ),
         (
             (1, 1, 1, 1, 1),
-            "No regression: work_mem=4MB, work_mem=1GB, work_mem=1MB and work_mem=64MB are within",
+            "No regression: work_mem=4MB, 1GB, 1MB and 64MB are within 2% of 64kB",
         ),
     ],
 )
@@ -515,7 +515,7 @@ def test_a_value_is_not_called_enough_while_the_noise_could_hide_a_further_gain(
 
 def test_where_the_base_is_as_good_as_any_value_the_loss_leads():
     first, *rest = (each.text for each in tldr(analyse(tuned((1.3, 1, 1, 1, 1), bases=["work_mem=4MB"]))))
-    assert first.startswith("work_mem=64kB takes 30% more time than work_mem=4MB on test-1")
+    assert first.startswith("work_mem=64kB takes 30% more time than 4MB on test-1")
     assert rest[0] == "For work_mem, 1MB is enough, and more gains nothing."
 
 

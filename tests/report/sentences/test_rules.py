@@ -169,7 +169,7 @@ def hidden_losses(analysis, bullets, tables):
         for cell in lost:
             own = sum(each.variant == cell.variant for each in lost)
             # Variants that fare alike share a sentence, and its link.
-            name = rf"(?<![\w.-]){re.escape(cell.variant)}(?![\w-])"
+            name = rf"(?<![\w.-]){re.escape(cell.variant.rpartition('=')[2])}(?![\w-])"
             counted = any(
                 count >= len(lost)
                 if row == "All of them"
