@@ -17,7 +17,7 @@ from benchreport.results.store import read_info, run_folders
 pytestmark = pytest.mark.real
 
 INTERVAL = r"\([\d.–]+[%×]\)"
-COSTS_MORE = rf"gives count (1[89]|2[0-2])% higher cost {INTERVAL}\."
+COSTS_MORE = rf"makes count have (1[89]|2[0-2])% higher cost {INTERVAL}\."
 
 
 @pytest.fixture(autouse=True)
@@ -64,12 +64,12 @@ def test_a_culprit_in_a_merge_leads_the_post_and_is_profiled(tmp_path, scratch, 
     first = first_finding(benchreport, result["run"])
     assert first["kind"] == "culprit"
     # The work doubles, which is where a percentage gives way to a factor.
-    effect = r"(makes count \d+% slower|gives count [\d.]+× the CPU time)"
+    effect = r"makes count use (\d+% more|[\d.]+× the) CPU time"
     assert re.fullmatch(rf"Commit {side[2][:7]}, “Side 3”, {effect} {INTERVAL}\.", first["text"])
     post = next(tmp_path.glob("content/posts/*/index.md")).read_text()
     assert f"- {side[2]}, 2023-11-15: Side 3. Files: side.h.\n" in post
     assert f"It came in with the merge {commits[4][:10]}" in post
-    assert "of it in count" in post
+    assert re.search(r"(all of it|\d ms) in count", re.sub(r"\[|\]\(#[\w-]+\)", "", post))
     assert "The search of 9 commits" in post
     assert "charts/history-chart.svg" in post
     assert "example.invalid" not in published_text(tmp_path)

@@ -137,7 +137,7 @@ def test_extending_adds_rounds_and_a_variant_beside_the_base(tmp_path, stored, b
     )
     cells = json.loads(benchreport("compare", stored, "--format", "json").stdout)["cells"]
     assert [(round(cell["ratio"], 6), cell["verdict"]) for cell in cells] == [(2, "worse"), (4, "worse")]
-    post = (tmp_path / done.stdout.strip()).read_text()
+    post = (tmp_path / done.stdout.splitlines()[-1]).read_text()
     assert "It was extended on" in post
     assert "What is missing" not in post
 

@@ -96,7 +96,7 @@ def test_a_client_host_gets_in_only_with_the_password_which_is_never_shown(tmp_p
         assert [value > 0 for value in values(run, metric).values()] == [True] * 2, metric + started.output
     assert "PostgresMain" in [frame.name for frame in run.profiles[0].frames]
     assert "A round trip took" in site
-    assert "Server CPU per operation" in site
+    assert "client_cpu_pct" in site
     journals = "".join(path.read_text() for path in tmp_path.glob(".benchreport/*.json"))
     assert password not in site + journals + started.output
     assert wire.NEAR not in site

@@ -148,7 +148,7 @@ def test_a_collapse_on_a_mutex_is_told_as_waiting(tmp_path, scratch, benchreport
     assert benchreport("run").returncode == 0
     said = why(compared(benchreport, tmp_path))
     assert "more waiting per run, and not CPU" in said
-    assert "for a lock or a condition, in update_ledger" in said
+    assert "for a lock or a condition. It waits in update_ledger" in said
     assert cut_short(folded_after(tmp_path), ";worker") < 0.01
     # The thread that only starts the four is not among them.
     assert "Waits of app, for each of 4 threads" in post(tmp_path)
@@ -204,7 +204,7 @@ def test_a_dropped_index_is_a_changed_plan(
     done = benchreport("run")
     assert done.returncode == 0, done.stderr
     result = compared(benchreport, tmp_path)
-    assert f"comes with another query plan: {scan}, where a has " in why(result)
+    assert f"has another query plan: {scan}, where a has " in why(result)
     assert result["profiles"][0]["tasks"][0]["name"] == task
     assert counter in post(tmp_path)
     (stored,) = tmp_path.glob("data/*/profiles/*.json")

@@ -37,7 +37,7 @@ def test_a_rate_that_is_not_kept_is_a_finding_with_no_percentile(tmp_path, scrat
     assert (kept["test"], lost["test"]) == ("nap_rate=10", "nap_rate=100")
     assert kept["ratio"] > 1
     assert (lost["ratio"], lost["reason"]) == (None, "behind the rate")
-    assert "slow can't keep up with 100 events a second on nap" in result["findings"][0]["text"]
+    assert "slow can't keep up with nap at 100 a second" in result["findings"][0]["text"]
     assert 74 < values(run, "behind_pct")["slow", "nap_rate=100", 1, 1] < 95
     gate = benchreport("compare", run.info.name, "--fail-on-regression", "1000000")
     assert (gate.returncode, "slow can't keep the rate" in gate.stderr) == (1, True)

@@ -57,7 +57,8 @@ def test_a_series_and_its_posts_say_what_changed_and_what_lasted(undrawn):
     assert news["pg-12-13"] == []
     assert news["pg-14-15"] == [
         "PostgreSQL 15.0 joins the series, linked through 14.0.",
-        "PostgreSQL 15.0 gets 20% less throughput than 12.0 on point queries and 15% less on writes. "
+        "PostgreSQL 15.0 gets 20% less throughput than 12.0 on point queries "
+        "and 15% less throughput on writes. "
         "On average, PostgreSQL 15.0 and 12.0 are within 2% on range queries.",
         "The loss on writes that began with PostgreSQL 14.0 has lasted.",
     ]

@@ -113,7 +113,7 @@ def test_the_release_where_a_change_arrived_is_named():
     run = as_run(values, variants=["8.8", "8.9", "8.10", "8.11", "9.0"])
     assert said(run, "arrival") == (
         "In throughput, release 9.0 is within 2% of 8.11 on all 6 tests. "
-        "The loss on test-4 arrives in release 8.11, which gets 19% less throughput than 8.10."
+        "The loss on test-4 arrives between release 8.10 and 8.11: 19% less throughput."
     )
     assert said(as_run(values, variants=["glibc", "je2", "tc3", "mi4", "sn5"]), "arrival") == ""
 
@@ -121,7 +121,9 @@ def test_the_release_where_a_change_arrived_is_named():
 def test_a_change_in_one_test_arrives_too():
     values = steady(4, tests=42)
     values[2:, 0] *= 0.88
-    assert "loss on test-1 arrives in v3" in said(as_run(values, variants=["v1", "v2", "v3", "v4"]))
+    assert "loss on test-1 arrives between v2 and v3" in said(
+        as_run(values, variants=["v1", "v2", "v3", "v4"])
+    )
 
 
 def test_many_releases_are_told_by_the_newest_its_steps_and_what_did_not_last():
@@ -152,7 +154,7 @@ def test_a_loss_that_came_and_went_is_not_where_the_newest_releases_loss_arrived
     values = steady(6) * np.array([1, 1, 0.6, 1, 0.8, 0.8])[:, None, None]
     assert said(as_run(values, variants=[f"v{n}" for n in range(1, 7)]), "arrival") == (
         "In throughput, v6 is within 2% of v5 on all 6 tests. "
-        "The loss on test-6 arrives in v5, which gets 20% less throughput than v4."
+        "The loss on test-6 arrives between v4 and v5: 20% less throughput."
     )
 
 
@@ -538,3 +540,29 @@ def test_a_setting_that_one_side_lacks_is_a_difference_and_a_second_spelling_is_
     run.info.format = 1
     found = find_differences(analyse(migrate(run)))
     assert [(each.name, each.values) for each in found] == [("innodb_redo_log_capacity", {"B": "100"})]
+
+
+def test_a_lone_result_is_given():
+    assert said(as_run([[[1000, 1000]]])) == (
+        "Only A was measured, so there is nothing to compare. Its result on test-1 is 1,000 queries/s."
+    )
+
+
+def test_failing_transactions_lead_and_the_rest_says_which_measure_it_means():
+    served = np.ones((2, 1, 3)) * np.array([100, 19])[:, None, None]
+    more = {"tps": served, "errors_s": 100 - served}
+    run = as_run(draw(np.random.default_rng(1), LOUD, 2, 1, 3), metric="latency_p99_ms", more=more)
+    first, second, *_ = (each.text for each in tldr(analyse(run)))
+    assert first == (
+        "B fails 81% of its transactions on test-1, where A fails few or none. It serves 19.0 a second."
+    )
+    assert second.startswith("This run can't tell B from A in p99 latency")
+    both = as_run(steady(tests=1), more={"tps": 0 * served + 19, "errors_s": 0 * served + 81})
+    assert "A fails 81% of its transactions on test-1, and serves 19.0 a second." in said(both)
+
+
+def test_the_largest_of_many_small_steps_is_not_called_most_of_the_loss():
+    values = steady(8, tests=1) * np.cumprod([1, 0.97, 0.97, 0.88, 0.97, 0.97, 0.97, 0.97])[:, None, None]
+    assert "The largest part of the loss on test-1 arrives between v3 and v4: 12% less throughput." in (
+        said(as_run(values, variants=[f"v{n}" for n in range(1, 9)]))
+    )

@@ -29,7 +29,7 @@ _BEYOND_HEADLINE = 0.25
 _CHARTED_AT = (50, 75, 90, 95, 98, 99, 99.5, 99.9, 99.99)
 _CHARTED = 6
 
-_BEHIND = "{who} can't keep up on {test}, and {who:serves|serve} {served} of that rate."
+_BEHIND = "{who} can't keep up with {test}, and {who:serves|serve} {served} of that rate."
 _TAIL_LOSS = Wordings(
     "{who} has {amount} {than} {base} on {test}{interval}.", then="Tail latency is also worse in {more}."
 )

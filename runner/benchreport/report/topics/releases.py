@@ -21,10 +21,10 @@ from benchreport.report.topics.verdict import find_tallies, main_change, verdict
 _NOTABLE, _MOST, _ALL = 0.2, 0.55, 0.9
 _RECOVERED = math.log(1.1)
 
-_ARRIVES = "The {change} on {test} arrives in {who}, which {gets} {amount} {than} {base}."
-_MOSTLY = "Most of the {change} on {test} arrives in {who}, which {gets} {amount} {than} {base}."
+_ARRIVES = "The {change} on {test} arrives between {base} and {who}: {amount}."
+_MOSTLY = "Most of the {change} on {test} arrives between {base} and {who}: {amount}."
 _IN_STEPS = "The {change} on {test} comes in steps, the largest being {steps:{size} in {who}}."
-_LARGEST = "The largest part of the {change} on {test} arrives in {who}, which {gets} {amount} {than} {base}."
+_LARGEST = "The largest part of the {change} on {test} arrives between {base} and {who}: {amount}."
 _GONE = "The loss on {test} in {who} ({size}) did not last: {most} is gone in {later:{who}}."
 
 
