@@ -5,7 +5,7 @@ from tests.hidden_losses import copy_case
 from tests.running import MYSQL, POSTGRES, causes, command, only_run, values
 
 from benchreport.analysis import analyse
-from benchreport.report.topics import tldr
+from benchreport.report.topics import findings, tldr
 from benchreport.testing import run_experiment
 
 pytestmark = pytest.mark.real
@@ -53,7 +53,6 @@ def test_transactions_that_fail_at_a_fixed_rate_lead_the_post_and_trip_the_gate(
     run = only_run(tmp_path)
     served, (first, *rest) = values(run, "tps")["new", "q", 1, 1], tldr(analyse(run))
     assert 20 < served < 60
-    assert (
-        f"of its transactions on q, and serves {served:.1f} of the 200 asked for each second." in first.text
-    )
+    assert "of its transactions on q at 200 a second, where old fails few or none." in first.text
+    assert findings(analyse(run)).more[0].text.endswith(f"It serves {served:.1f} a second.")
     assert not any("No regression" in each.text for each in rest)

@@ -27,7 +27,7 @@ def test_search_finds_a_post_by_its_tldr_and_leads_to_it(visit):
 
 def test_a_series_page_draws_its_runs_and_marks_the_lasting_change(visit):
     page = visit(SERIES, 375)
-    expect(page.locator("#tldr + ul")).to_contain_text("A lasting change began with 14")
+    expect(page.locator("#tldr + ul")).to_contain_text("A lasting change began with PostgreSQL 14.0")
     charts = page.locator(".plot.narrow").all()
     assert [chart.locator(".mark-symbol.role-mark path").count() >= 3 for chart in charts] == [True] * 3
     assert page.locator("table tbody th").all_inner_texts() == ["13", "14", "15"]

@@ -25,12 +25,12 @@ PIECES = [
     ],
 ]
 PLACES = {
-    "bullet": lambda text: md.bullets([text]),
-    "paragraph": lambda text: text,
-    "link": lambda text: md.link(text, "#x"),
+    "bullet": lambda text: md.bullets([md.escape(text)]),
+    "paragraph": md.escape,
+    "link": lambda text: md.link(md.escape(text), "#x"),
     "heading": lambda text: md.heading(2, text, "x"),
     "cell": lambda text: md.table([text], [[text]]),
-    "fold": lambda text: md.fold(text, text),
+    "fold": lambda text: md.fold(text, md.escape(text)),
 }
 
 
@@ -47,7 +47,7 @@ def test_any_text_comes_through_hugo_as_typed(tmp_path, extensions):
         (site / "hugo.toml").write_text("enableEmoji = true\n" + config)
     (site / "content").mkdir()
     for name, place in PLACES.items():
-        blocks = (block for text in texts for block in ("NEXT", place(md.escape(text))))
+        blocks = (block for text in texts for block in ("NEXT", place(text)))
         (site / "content" / f"{name}.md").write_text("+++\n+++\n" + md.join([*blocks, "NEXT"]))
     hugo(site)
     for name in PLACES:

@@ -280,7 +280,7 @@ class TestPagesWrittenByHand:
         expect(page.locator(".posts .tags a").first).to_have_text("subject compiler")
         assert page.evaluate("document.documentElement.scrollWidth") <= SMALL
         feed = ElementTree.fromstring(page.request.get(page.url + "index.xml").body())
-        assert feed.findtext("*/item/description").endswith("</ul><p>It is slower on 4 of 10 tests.</p>")
+        assert feed.findtext("*/item/description").endswith("range scans don’t.</li></ul>")
 
     def test_search_knows_releases_phrases_and_curly_quotes(self, visit):
         page = visit("search/")
