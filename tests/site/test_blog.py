@@ -30,7 +30,7 @@ def test_a_series_page_draws_its_runs_and_marks_the_lasting_change(visit):
     expect(page.locator("#tldr + ul")).to_contain_text("A lasting change began with PostgreSQL 14.0")
     charts = page.locator(".plot.narrow").all()
     assert [chart.locator(".mark-symbol.role-mark path").count() >= 3 for chart in charts] == [True] * 3
-    assert page.locator("table tbody th").all_inner_texts() == ["13", "14", "15"]
+    assert page.locator("table tbody th").all_inner_texts() == ["13.0", "14.0", "15.0"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
