@@ -23,12 +23,12 @@ _RSS_SLACK = 1.1
 
 
 class Child(Process):
-    def __init__(self, command: Command, popen: subprocess.Popen[bytes]) -> None:
+    def __init__(self, command: Command, popen: subprocess.Popen[bytes], started: float) -> None:
         stdin, stdout, stderr = (cast(IO[bytes], pipe) for pipe in (popen.stdin, popen.stdout, popen.stderr))
         self.pid = popen.pid
         self._command = command
         self._popen = popen
-        self._started = time.monotonic()
+        self._started = started
         self._seconds = 0.0
         self._cpu: tuple[float, float] | None = None
         self._peak_rss_mib: float | None = None

@@ -4,6 +4,7 @@ import os
 import pwd
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ class LocalShell(Shell):
             name: value for name, value in os.environ.items() if command.inherit_env or name in ALWAYS_PASSED
         }
         locale = {} if command.inherit_env else {"LC_ALL": "C"}
+        # The child may run for a while before this process gets a core again.
+        started = time.monotonic()
         try:
             popen = subprocess.Popen(
                 [*command.launcher, *command.argv],
@@ -36,7 +39,7 @@ class LocalShell(Shell):
             )
         except OSError as error:
             raise MeasurementError(f"{command.argv[0]} could not be started: {error}.") from None
-        return Child(command, popen)
+        return Child(command, popen, started)
 
     def put(self, source: Path, target: str) -> None:
         _copy(source, Path(target))
