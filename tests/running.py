@@ -23,6 +23,16 @@ _FULLY_ON = ['performance_schema = true, performance_schema_instrument = "%=ON"'
     for table in ("current", "history", "history_long")
 ]
 INSTRUMENTED = f'{{engine = "mariadb", settings = {{{", ".join(_FULLY_ON)}}}}}'
+# A command experiment that lacks only its tests, which must print "size N".
+SIZES = """\
+title = "Sizes"
+runner = "command"
+rounds = 1
+profile = "off"
+matrix.factors.more = [0, 1]
+[workload]
+metrics.size = { pattern = 'size (\\d+)', unit = "bytes", better = "lower" }
+"""
 
 
 def oltp(servers, *, rounds=1, top="", **workload):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from tests.reproducing import built_posts, download, instructions, obey
-from tests.running import POSTGRES, oltp, only_run, pgbench, published_text, values
+from tests.running import POSTGRES, SIZES, oltp, only_run, pgbench, published_text, values
 
 from benchreport.experiment.resolved import public_form
 from benchreport.experiment.template import Template
@@ -17,15 +17,6 @@ from benchreport.results.repeating import as_toml, repetition
 from benchreport.results.store import read_run, run_folders
 
 STANDING, NAME = run_folders(Path(__file__).parents[1]), attrgetter("name")
-SIZE = """
-title = "Sizes"
-runner = "command"
-rounds = 1
-profile = "off"
-matrix.factors.more = [0, 1]
-[workload]
-metrics.size = { pattern = 'size (\\d+)', unit = "bytes", better = "lower" }
-"""
 # Hugo would take these for pages, skip them or mix them up, and a shell would trip over the last.
 AWKWARD = ["index.md", "notes.md", "ratios.csv", "experiment.toml", "a.html", ".env", "q.en.sql", "Q.sql"]
 AWKWARD += ["q.sql", "sub/q.sql", "-it's {{< x >}} $(é).txt"]
@@ -116,7 +107,7 @@ def test_a_commands_files_arrive_byte_for_byte_whatever_their_names(site, measur
     (site / "count.sh").chmod(0o755)
     marks = ", ".join(f"{{ public = {json.dumps(name)} }}" for name in AWKWARD)
     test = f'tests = [{{ name = "t", argv = [{{ public = "./count.sh" }}, "{{more}}", {marks}] }}]'
-    first = measured(f'draft = true\n{SIZE}files = [{{ public = "kit" }}]\n{test}')
+    first = measured(f'draft = true\n{SIZES}files = [{{ public = "kit" }}]\n{test}')
     assert built_posts(site) == []
     assert not [*site.glob("public/**/inputs")]
     for folder in ("layouts", "site"):
@@ -133,7 +124,7 @@ def test_a_commands_files_arrive_byte_for_byte_whatever_their_names(site, measur
 @pytest.mark.real
 def test_an_import_repeats_its_analysis_and_an_imported_run_its_experiment(site, measured, benchreport):
     write(site, {"size.txt": "size 7"})
-    first = measured(SIZE + 'tests = [{ name = "t", argv = ["cat", { public = "size.txt" }] }]')
+    first = measured(SIZES + 'tests = [{ name = "t", argv = ["cat", { public = "size.txt" }] }]')
     rows = [
         f"{name},t,{n},{value + n}" for name, value in (("new", 80), ("it's old", 100)) for n in (1, 2, 3)
     ]
@@ -154,7 +145,7 @@ def test_an_import_repeats_its_analysis_and_an_imported_run_its_experiment(site,
 @pytest.mark.real
 def test_a_search_of_settings(site, benchreport):
     write(site, {"size.sh": "echo size $((1000 * $1 + $2))"})
-    toml = SIZE.replace("matrix.factors.more = [0, 1]", "").replace("rounds = 1", "")
+    toml = SIZES.replace("matrix.factors.more = [0, 1]", "").replace("rounds = 1", "")
     toml += 'tests = [{ name = "a; b", argv = ["sh", { public = "size.sh" }, "{big}", "{small}"] }]\n'
     for name, level in (("-old", 1), ("it's new", 2)):
         toml += f'[[variant]]\nname = "{name}"\nfactors = {{ small = {level}, big = {level} }}\n'

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from tests.running import POSTGRES, oltp, only_run, published_text, values
+from tests.running import POSTGRES, SIZES, oltp, only_run, published_text, values
 
 from benchreport.errors import InputError
 from benchreport.execution.plan_text import describe
@@ -15,16 +15,7 @@ from benchreport.registry import load_registry
 from benchreport.results.store import read_info
 from benchreport.testing import run_experiment
 
-SIZE = """\
-title = "Sizes"
-runner = "command"
-rounds = 1
-profile = "off"
-matrix.factors.more = [0, 1]
-[workload]
-metrics.size = { pattern = 'size (\\d+)', unit = "bytes", better = "lower" }
-tests = [{ name = "t", argv = ["sh", "-c", 'cat "$1"; echo', "sh", %s] }]
-"""
+SIZE = SIZES + """tests = [{ name = "t", argv = ["sh", "-c", 'cat "$1"; echo', "sh", %s] }]\n"""
 PUBLIC = SIZE % '{ public = "q.txt" }'
 
 
