@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 
 from benchreport.analysis import claims
@@ -56,6 +57,10 @@ class Analysis:
     def is_loss(self, result: Judged) -> bool:
         """As measured, whatever the noise."""
         return ((result.ratio or 1) < 1) == (self.better == "higher")
+
+    @cached_property
+    def varies_threads(self) -> bool:
+        return len({test.threads for test in self.tests}) > 1
 
     @property
     def groups(self) -> list[Group]:

@@ -66,9 +66,7 @@ def test_name(analysis: Analysis, subject: Cell | TestKey | Group) -> str:
     """Such as "scan at 8 threads", or "writes". A group of one test is that test."""
     if isinstance(subject, Group) and len(subject.cells) == 1:
         subject = analysis.cells[subject.cells[0]]
-    threads = ""
-    if subject.threads and len({test.threads for test in analysis.tests}) > 1:
-        threads = plural(subject.threads, "thread")
+    threads = plural(subject.threads, "thread") if subject.threads and analysis.varies_threads else ""
     if isinstance(subject, Group):
         name = group_label(analysis, subject.group) if subject.group else "all tests"
     else:

@@ -64,7 +64,6 @@ class Page:
             Panel(base, rank, comparisons[0].levels, comparisons)
             for (rank, base), comparisons in grouped(analysis.comparisons, lambda c: (c.rank, c.base)).items()
         ]
-        self._thread_counts = {test.threads for test in analysis.tests}
         self._groups = {test.group for test in analysis.tests}
 
     def anchor(self, *words: object) -> str:
@@ -92,7 +91,7 @@ class Page:
 
     def at(self, label: str, threads: int | None) -> str:
         """A label with its thread count, where the run has more than one."""
-        if threads is None or len(self._thread_counts) < 2:
+        if threads is None or not self.analysis.varies_threads:
             return label
         return f"{label}, {plural(threads, 'thread')}"
 

@@ -18,6 +18,7 @@ from benchreport.report.charts.drawing import (
 )
 from benchreport.report.charts.rows import FADED, Rows, mark_fields, pixels, tips
 from benchreport.report.matrix import Matrix
+from benchreport.report.numbers import format_tolerance
 from benchreport.results.model import Better
 
 _LANE = 12
@@ -34,7 +35,7 @@ class DotPlot:
     def key(self) -> str:
         """How to read it, for the caption."""
         key = f"{'Right' if self.better == 'higher' else 'Left'} of the line is better"
-        key += f", the band is ±{self.tolerance * 100:g}%, and the scale is logarithmic."
+        key += f", the band is ±{format_tolerance(self.tolerance)}, and the scale is logarithmic."
         start, end = self._domain()
         if any((each.low or 1) < start or (each.high or 1) > end for *_, each in self.matrix.known()):
             return f"{key} A whisker that reaches the edge goes on past it."

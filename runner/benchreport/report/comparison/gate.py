@@ -8,7 +8,7 @@ from benchreport.analysis.comparisons import FELL_BEHIND
 from benchreport.analysis.model import Cell, Group, is_real
 from benchreport.report.chooser import in_full
 from benchreport.report.names import test_name
-from benchreport.report.numbers import plural
+from benchreport.report.numbers import format_tolerance, plural
 from benchreport.report.sentences import listed
 from benchreport.report.topic import distinct
 from benchreport.report.topics import missing
@@ -84,7 +84,8 @@ def judge_gate(analysis: Analysis, percent: float, *, live: bool = False) -> tup
     if untold and not tripped:
         lines += _listed(analysis, "error", untold, "but the time ran out before that was settled")
         lines.append(
-            f"error: the gate could not tell whether the loss is over {least * 100:g}%. Raise the budget."
+            f"error: the gate could not tell whether the loss is over {format_tolerance(least)}. "
+            "Raise the budget."
         )
     elif not tripped:
         lines += _listed(

@@ -65,8 +65,7 @@ def _link(result: AfterWrites, test: str = "") -> FigureLink:
 
 
 def _at(analysis: Analysis, result: AfterWrites) -> str:
-    is_varied = result.threads and len({test.threads for test in analysis.tests}) > 1
-    return f" at {plural(result.threads or 0, 'thread')}" if is_varied else ""
+    return f" at {plural(result.threads, 'thread')}" if result.threads and analysis.varies_threads else ""
 
 
 def _moved(analysis: Analysis, results: Sequence[AfterWrites]) -> list[AfterWrites]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from benchreport.passwords import STAND_IN
 from benchreport.report import markdown as md
 from benchreport.report.page import Page
+from benchreport.report.sentences import listed
 from benchreport.report.topic import Topic
 from benchreport.results.csv_format import format_measurements
 from benchreport.results.repeating import Repetition, as_toml, repetition
@@ -60,7 +61,7 @@ def _experiment(page: Page, again: Repetition) -> Iterator[str]:
         )
     withheld = [f"`{each}`" for each in dict.fromkeys(m[0] for m in STAND_IN.finditer(texts[again.file]))]
     paths = f", put your own in place of {' and '.join(withheld)}" if withheld else ""
-    saved = f"{', '.join(links[:-1])} and {links[-1]} in one folder" if again.downloads else links[0]
+    saved = f"{listed(links, len(links))} in one folder" if again.downloads else links[0]
     yield f"Save {saved}{paths} and run:"
     yield page.listing("command.txt", "\n".join(map(shlex.join, again.commands)))
     yield from listings
