@@ -16,10 +16,12 @@ def benchreport_runners(register: RegisterRunner) -> None:
     from benchreport_plugins.runners.fileio.runner import FileioRunner
     from benchreport_plugins.runners.oltp.runner import OltpRunner
     from benchreport_plugins.runners.pgbench.runner import PgbenchRunner
+    from benchreport_plugins.runners.queries.runner import QueriesRunner
 
     register("sysbench-oltp", OltpRunner)
     register("sysbench-fileio", FileioRunner)
     register("pgbench", PgbenchRunner)
+    register("queries", QueriesRunner)
     register("command", CommandRunner)
 
 

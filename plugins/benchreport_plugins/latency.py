@@ -159,6 +159,18 @@ def latency_values(histogram: Histogram, percentiles: Iterable[float]) -> dict[s
     return {"latency_avg_ms": rounded, **histogram.percentiles(percentiles), "latency_max_ms": longest}
 
 
+def rates_by_second(turns: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    """From the seconds and the events of each turn, for each second of a variant's own time."""
+    rates: list[tuple[float, float]] = []
+    worked = since = counted = 0.0
+    for seconds, events in turns:
+        worked, counted = worked + seconds, counted + events
+        if int(worked) > int(since):
+            rates.append((int(worked), round(counted / (worked - since), 3)))
+            since, counted = worked, 0
+    return rates
+
+
 def behind(rate: float, served: float, seconds: float, least_lag: float) -> dict[str, float]:
     """`least_lag` is the shortest wait to be sent in the test's last third. After a stall, it is about 0."""
     hopeless = least_lag > _HOPELESS * seconds and rate * seconds >= _FEWEST_TO_TELL

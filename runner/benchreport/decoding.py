@@ -4,9 +4,6 @@ import io
 import zipfile
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-from xopen import xopen
-
 from benchreport.errors import InputError
 from benchreport.limits import MOST_LINES, MOST_MIB
 
@@ -16,12 +13,23 @@ _ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 def encoding_of(content: bytes) -> str:
     """A codec that drops any byte-order mark. Decode with errors="replace", since a file may be cut short."""
+    # Here, since every plugin loads this module, and few runs read such a file.
+    from bs4.dammit import UnicodeDammit
+
     text = UnicodeDammit(content, user_encodings=_ENCODINGS)
     found = text.detector.sniffed_encoding or text.original_encoding or "utf-8"
     return "utf-8-sig" if found == "utf-8" else found.removesuffix("le").removesuffix("be")
 
 
+def read_text(path: Path) -> str:
+    """A user's file, however it was saved or packed, with Unix line ends."""
+    content = unpack(path)
+    return io.TextIOWrapper(io.BytesIO(content), encoding_of(content), errors="replace").read()
+
+
 def unpack(path: Path) -> bytes:
+    from xopen import xopen
+
     limit = MOST_MIB * 2**20
     with path.open("rb") as stream:
         packed = stream.read(limit + 1)

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, parse_measurements
+from benchreport.results.locking import locked
 from benchreport.results.model import FORMAT, Measurement, VariantRecord
 from benchreport.results.store import read_run
-from benchreport.results.writer import claim_folder, locked
+from benchreport.results.writer import claim_folder
 
 # A real run in format 1. It is never recorded again: every later release must open it as it is.
 FORMAT_1 = Path(__file__).parent / "format-1"

@@ -12,6 +12,8 @@ from benchreport_plugins.memory_kills import MemoryKills
 # A huge buffer pool takes minutes to set up, and as long to write back.
 START_SECONDS = 900
 STOP_SECONDS = 3600
+# A launcher for a program whose errors must be read while it runs.
+ONE_OUTPUT = ("sh", "-c", 'exec "$@" 2>&1', "sh")
 _KEPT = 100_000
 _COMPLAINT = re.compile(r"(?:\[ERROR\]|FATAL:|PANIC:|error:)\s*(?:\[MY-\d+\] \[\w+\] )?(.+)")
 

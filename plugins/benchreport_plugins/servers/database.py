@@ -1,5 +1,7 @@
 """What the SQL databases share: talking through the server's own command-line client."""
 
+import math
+import re
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -12,6 +14,8 @@ from benchreport_plugins.servers.options import ServerOptions
 
 _PING_SECONDS = 5
 _MOST_CLIENTS = 8
+# As psql and mysql report a statement that failed.
+_ERROR = re.compile(r"(?m)^(?:psql:<stdin>:(\d+): (?:ERROR|error): +|ERROR \d+ \(\w+\) at line (\d+): )(.*)")
 
 
 class SqlDatabase(Database):
@@ -33,6 +37,10 @@ class SqlDatabase(Database):
     def parse_rows(self, printed: str) -> list[list[str]]: ...
 
     @abstractmethod
+    def echo(self, words: str) -> str:
+        """Input that makes the client print these words on a line."""
+
+    @abstractmethod
     def drop(self) -> None: ...
 
     def create(self) -> None:
@@ -43,7 +51,17 @@ class SqlDatabase(Database):
         return self.shell.run(replace(self.client_command(inside=inside), stdin=f"{sql};\n", timeout=timeout))
 
     def query(self, sql: str, timeout: float = 60) -> list[list[str]]:
-        return self.parse_rows(self.execute(sql, timeout).check().stdout)
+        outcome = self.execute(sql, timeout)
+        if not outcome.ok and (error := _ERROR.search(outcome.stderr)):
+            cause = f"The server refused the statement at line {error[1] or error[2]}: {error[3][:300]}"
+            raise MeasurementError(f"{cause.rstrip('.')}.", outcome.stderr)
+        return self.parse_rows(outcome.check().stdout)
+
+    def host_memory_mib(self) -> float:
+        """Unknown for the user's server, which may be elsewhere."""
+        if not self.daemon:
+            return math.inf
+        return int(self.shell.script("sed -n 's/^MemTotal: *//p' /proc/meminfo").split()[0]) / 1024
 
     def rows_if_any(self, sql: str) -> list[list[str]]:
         """For what a server may refuse, at no cost but the answer."""

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from benchreport.api import Command, MeasurementError, Outcome, Problem, Server, Shell, Workspace
 from benchreport_plugins.servers.daemon import Daemon, complaint
@@ -15,9 +15,18 @@ CLIENT_ACCOUNT = "sbtest"
 AnyServerOptions = TypeVar("AnyServerOptions", bound=ServerOptions)
 # Where a program's pages lie in memory is worth some tenths of a percent, and would be so in every round.
 _REREAD = 'dd if="$1" iflag=nocache count=0 2>/dev/null; cat -- "$1" >/dev/null 2>&1; :'
+# Data that an earlier run kept may belong to the server's own account, which then needs the sockets too.
+_TAKE_OVER = """
+chmod 700 -- "$@" || exit
+if [ ! -d "$1/data" ]; then echo fresh; elif [ ! -O "$1/data" ]; then chown "$(stat -c %u "$1/data")" "$2"; fi
+"""
 
 
 class SqlServer(Server[AnyServerOptions]):
+    usual_max_clients: ClassVar[int]
+    # The server's own, once it is located.
+    program = ""
+
     @abstractmethod
     def locate(self, shell: Shell, prefix: str | None) -> Problem | None:
         """Find the programs under `prefix`, or else the installed ones. For the user's server, the client."""
@@ -44,6 +53,15 @@ class SqlServer(Server[AnyServerOptions]):
     @property
     def restorable(self) -> bool:
         return not self.options.is_users
+
+    def max_clients(self) -> int | None:
+        settings = self.options.settings
+        if asked := settings.get("max_connections") or settings.get("loose_max_connections"):
+            return int(asked) if asked.isdecimal() else None
+        return None if self.options.is_users else self.usual_max_clients
+
+    def build_identity(self, shell: Shell) -> str:
+        return shell.script('sha256sum <"$1"', self.program, timeout=600)
 
     def refuses(self, change: str) -> str | None:
         if self.options.is_users:
@@ -100,10 +118,9 @@ class SqlServer(Server[AnyServerOptions]):
     @contextmanager
     def _host(self, workspace: Workspace, keep: bool) -> Iterator[SqlDatabase]:
         shell, data = workspace.shell, f"{workspace.setup.workdir}/data"
-        shell.script('chmod 700 -- "$@"', workspace.setup.workdir, workspace.sockets)
-        fresh = not shell.run(Command(["test", "-d", data])).ok
-        if fresh and workspace.listen:
-            # A new server has accounts with no password, so its port stays shut until they are gone.
+        fresh = shell.script(_TAKE_OVER, workspace.setup.workdir, workspace.sockets) == "fresh"
+        if workspace.listen and (fresh or keep):
+            # A new server has accounts with no password, and kept data an old one. The port waits for that.
             with self._host(replace(workspace, listen=None), keep=True) as closed:
                 self.admit(closed, workspace.listen.password)
             fresh = False

@@ -5,9 +5,37 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from benchreport.api import Count, Many
+from benchreport.api import Count, HostPath, Many
+from benchreport_plugins.latency import RateOptions, Seconds
 
 ThreadCounts = Annotated[Many[Count], Field(min_length=1), AfterValidator(lambda counts: sorted(set(counts)))]
+
+
+class DatabaseOptions(RateOptions):
+    """Of the runners that drive a database."""
+
+    throughputs = ("qps", "tps")
+
+    threads: ThreadCounts = [1]
+    """Client counts. Each test runs at every count before the next starts."""
+    warmup: Seconds | None = None
+    """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30, or until steady."""
+    prepared: bool = True
+    """Whether to use prepared statements."""
+    settle_seconds: Count | None = None
+    """The longest wait for post-write work. Default: 60, plus 20 for each million rows, up to 3600."""
+    grace: Count = 30
+    """Seconds that a test may overrun before it counts as hung."""
+    sysbench: HostPath | None = None
+    """The sysbench to use. Default: the one on PATH."""
+
+    @property
+    def prepared_flag(self) -> str:
+        return f"--db-ps-mode={'auto' if self.prepared else 'disable'}"
+
+    @property
+    def given_seconds(self) -> float | None:
+        return self.seconds if "seconds" in self.model_fields_set else None
 
 
 def default_warmup(seconds: float) -> int:

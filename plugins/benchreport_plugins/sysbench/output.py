@@ -15,6 +15,7 @@ _FIELD = re.compile(
 _PERCENTILE = re.compile(rf"(approx\.\s+)?{_NUMBER}(?:th)? percentile:\s+{_NUMBER}(ms|us|s)?")
 _SECOND = rf"\[\s*{_NUMBER}s\s*\] "
 _INTERVAL = re.compile(rf"{_SECOND}thds: \d+ tps: {_NUMBER} qps: {_NUMBER}")
+_TAIL = re.compile(rf"lat \(ms,(\d\d)%\): {_NUMBER}")
 _OLD_INTERVAL = re.compile(rf"{_SECOND}threads: \d+, tps: {_NUMBER},")
 _FILE_INTERVAL = re.compile(rf"{_SECOND}reads: {_NUMBER} Mi?B/s writes: {_NUMBER} Mi?B/s")
 # 1.1's form of 1.0's "reads/s:", "read, MiB/s:" and so on.
@@ -58,6 +59,8 @@ class Report:
     # What our own Lua prints: its events by bucket, and at a rate, each thread's least lag in seconds.
     buckets: Counter[int] = field(default_factory=Counter)
     lags: list[float] = field(default_factory=list)
+    # (second, metric, milliseconds): the tail of each second's latencies.
+    tails: list[tuple[float, str, float]] = field(default_factory=list)
     # (second, queries a second)
     intervals: list[tuple[float, float]] = field(default_factory=list)
     # (second, transactions a second), from 0.4 and 0.5, which print no query rate.
@@ -130,6 +133,8 @@ class Report:
             second, tps, qps = map(float, found.groups())
             if max(tps, qps) < _IMPOSSIBLE_RATE:
                 self.intervals.append((second, qps))
+                if (tail := _TAIL.search(line)) and 0 < float(tail[2]) < _PERCENTILE_CAP:
+                    self.tails.append((second, f"latency_p{tail[1]}_ms", float(tail[2])))
         elif found := _FILE_INTERVAL.match(line):
             second, read, written = map(float, found.groups())
             if read + written < _IMPOSSIBLE_RATE:

@@ -10,6 +10,8 @@ from benchreport_plugins.sysbench.output import Report, parse_report
 ERRORS_COUNTED = "Deadlocks or other errors were counted as work"
 ROWS_UNCHANGED = "Many statements changed no row"
 _OVERRUN_FACTOR = 1.25
+# Before a cause that our own Lua has worded.
+_REFUSED = "benchreport: "
 
 _ADVICE = {
     r"\b1461\b|max_prepared_stmt_count": (
@@ -39,6 +41,8 @@ def require_success(outcome: Outcome) -> Report:
     report = parse_report(outcome.output.splitlines())
     if outcome.timed_out:
         cause = f"sysbench {outcome.ending}. If it was only slow, raise workload.grace."
+    elif refused := [line for line in report.fatal if line.startswith(_REFUSED)]:
+        cause = refused[0].removeprefix(_REFUSED)
     elif report.fatal:
         advice = [text for pattern, text in _ADVICE.items() if re.search(pattern, "\n".join(report.fatal))]
         # The first line is often only "unable to connect"; the reason comes next.
@@ -64,7 +68,9 @@ def require_summary(outcome: Outcome) -> Report:
 def without_histogram(output: str) -> str:
     """Hundreds of rows that would crowd out the rest of a log."""
     return re.sub(
-        r"Latency histogram .*\n.*distribution.*\n( *[\d.]+ \|.*\n)* *\n?|latencies \d+:.*\n", "", output
+        r"Latency histogram .*\n.*distribution.*\n( *[\d.]+ \|.*\n)* *\n?|latencies \d+:.*\n",
+        "",
+        output,
     )
 
 

@@ -46,6 +46,10 @@ LONG_ROUND = 0.004
 """The level at which a long round disagrees with the short ones. A false alarm costs only time."""
 TREND_ERRORS = 5
 """The standard errors by which a ratio must move within a long round to count as a trend."""
+STALL = 0.01
+"""The chance that a variant's stalls on a test are put down to a server event by luck."""
+DRIFT = 0.01
+"""The level at which one round's throughput is still moving at its end. Most rounds must agree."""
 
 ARRIVAL = 0.05
 """The level for the steps between releases, or to a setting's best value, once a change is established."""

@@ -9,7 +9,7 @@ from benchreport.analysis import Analysis, claims
 from benchreport.analysis.grid import Floats, mean
 from benchreport.analysis.model import LARGE
 from benchreport.analysis.noise import critical_t
-from benchreport.results.metrics import THROUGHPUTS, TURN_NOISE
+from benchreport.results.metrics import RATES, TURN_NOISE
 from benchreport.results.model import Doubt, Run
 from benchreport.results.ways import Key
 
@@ -56,7 +56,7 @@ def _progress(run: Run, variant: str, key: Key, round_: int) -> tuple[Floats, Fl
     place = (variant, *key, round_)
     if turns := next((each for each in run.turns if each[:4] == place), None):
         return np.cumsum([0, *turns.seconds]), np.cumsum([0, *turns.ops])
-    rates = [each for each in run.timeline if each[:4] == place and each.metric in (*THROUGHPUTS, "iops")]
+    rates = [each for each in run.timeline if each[:4] == place and each.metric in RATES]
     if not (rates := [each for each in rates if each.metric == rates[0].metric]):
         return None
     moments = np.array([0, *(each.second for each in rates)])

@@ -26,9 +26,10 @@ from benchreport.api.options import (
 from benchreport.api.plugin import Caution, Check, Listen, Problem, Setup, Workspace
 from benchreport.api.reader import Reader, Reading, SourceFile, Trial, Usage
 from benchreport.api.runner import Bench, Input, Loaded, Paced, Result, Runner, Test
-from benchreport.api.server import Connection, Database, Inspection, Server, Settled
+from benchreport.api.server import Connection, Database, Inspection, LogCycle, Server, Settled, Vitals
 from benchreport.api.shell import WALK_TREE, Command, Outcome, Process, Shell
 from benchreport.api.treatment import LiveProcess, SystemTreatment, Training, Treatment
+from benchreport.decoding import read_text
 from benchreport.errors import HostLost, InputError, MeasurementError, suggest
 from benchreport.hints import Hints
 from benchreport.limits import MOST_VALUES
@@ -36,7 +37,16 @@ from benchreport.passwords import SECRET_WORD
 from benchreport.results.csv_format import FACTOR_PREFIX, unguard_text
 from benchreport.results.histogram import Histogram, events_needed, percentile_metric, percentile_of
 from benchreport.results.metrics import UNKNOWN_UNIT, known_metric, primary_metric
-from benchreport.results.model import Better, BuildFacts, Factor, Measurement, Metric, Schedule, TestGroup
+from benchreport.results.model import (
+    Better,
+    BuildFacts,
+    Factor,
+    Gauge,
+    Measurement,
+    Metric,
+    Schedule,
+    TestGroup,
+)
 from benchreport.temporary import temporary_folder
 
 __all__ = [
@@ -58,6 +68,7 @@ __all__ = [
     "Device",
     "Factor",
     "FilePath",
+    "Gauge",
     "Hints",
     "Histogram",
     "Host",
@@ -70,6 +81,7 @@ __all__ = [
     "Listen",
     "LiveProcess",
     "Loaded",
+    "LogCycle",
     "Many",
     "Measurement",
     "MeasurementError",
@@ -105,6 +117,7 @@ __all__ = [
     "Treatment",
     "Trial",
     "Usage",
+    "Vitals",
     "Workspace",
     "as_text",
     "content_hash",
@@ -115,6 +128,7 @@ __all__ = [
     "percentile_metric",
     "percentile_of",
     "primary_metric",
+    "read_text",
     "site_outputs",
     "split_command_line",
     "suggest",

@@ -44,6 +44,8 @@ class Test:
     description: str = ""
     # For a test that uses up its data: the operations that it can do, in its primary metric's count.
     most_operations: int | None = None
+    # Those that it opens, where that is not its number of threads.
+    connections: int | None = None
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,8 @@ class Paced(ABC):
     lead_in: float = 0
     # Set by the schedule, where it wants each turn to begin with at least this much unmeasured work.
     least_lead_in: float = 0
+    # How its latest turns went, for the terminal: "1,200 events/s".
+    progress: str = ""
 
     def warm(self, seconds: float) -> float | None:
         """Work unmeasured for about this long, and give the rate. None if it takes no such warm-up."""
@@ -158,6 +162,8 @@ class Runner(Plugin[PluginOptions]):
     per_variant: ClassVar[Sequence[str]] = ()
     # Whether it has `pace`, which the turns and duet schedules use in place of `measure`.
     paces: ClassVar[bool] = False
+    # Whether the planner, where `data_mib` gives None, may go by the size of the data once it is loaded.
+    planned_after_load: ClassVar[bool] = False
     # What a post calls its groups of tests, and their order there.
     declared_groups: ClassVar[Mapping[str, TestGroup]] = {}
 
@@ -209,6 +215,18 @@ class Runner(Plugin[PluginOptions]):
     def prepare(self, bench: Bench) -> Loaded | None:
         """Make the data that every round starts from, in the database or the work directory."""
         return None
+
+    def data_identity(self) -> str | None:
+        """All that decides what `prepare` loads, if it does nothing else. The data can then be kept."""
+        return None
+
+    def answers(self, bench: Bench) -> Mapping[str, Sequence[str]]:
+        """By read test, digests of what its first events return from fresh data. Variants should agree."""
+        return {}
+
+    def progress_in(self, printed: str) -> str:
+        """For the terminal: the current rate, from the latest output of the command under `Bench.watch`."""
+        return ""
 
     def warm_up(self, bench: Bench) -> None:
         """Called at the start of each round."""

@@ -1,14 +1,16 @@
 """A server starts, settles and inspects a database."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Literal
 
 from benchreport.api.plugin import Caution, Check, Plugin, PluginOptions, Workspace
+from benchreport.api.shell import Shell
 from benchreport.errors import MeasurementError
-from benchreport.results.model import BuildFacts
+from benchreport.results.model import BuildFacts, Gauge
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,34 @@ class Inspection:
     build: BuildFacts | None = None
     # By setting or trait: parts of the names of the tasks and waits that it governs, as a profile has them.
     governs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # How many connections it admits.
+    max_clients: int | None = None
 
 
 @dataclass(frozen=True)
 class Settled:
     finished: bool
     state: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """A server at one moment. An event goes by its kind, a noun such as "checkpoint"."""
+
+    gauges: Mapping[Gauge, float] = field(default_factory=dict)
+    # For each kind, a number that changes whenever one ends.
+    ended: Mapping[str, float] = field(default_factory=dict)
+    under_way: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class LogCycle:
+    """A server's work repeats after so much log or so many seconds, whichever comes first."""
+
+    # All that it has written so far.
+    written_mib: float
+    mib: float
+    seconds: float = math.inf
 
 
 class Database(ABC):
@@ -96,6 +120,25 @@ class Database(ABC):
         """For a profile: its steps, one a line, without estimates or values. "" if it has none."""
         return ""
 
+    def watch_vitals(self) -> AbstractContextManager[Callable[[], Vitals | None]]:
+        """For a long test, a function that is called once a second.
+
+        It must be cheap, and give None within half a second if the server is slow to answer.
+        """
+        return nullcontext(lambda: None)
+
+    def log_cycle(self) -> LogCycle | None:
+        """Asked before and after a test that writes, to tell how many checkpoint cycles it covered."""
+        return None
+
+    def cacheable_mib(self) -> float:
+        """How much data a read of all of it would leave in memory, its own or the kernel's."""
+        return math.inf
+
+    def survives_kill(self) -> bool:
+        """Whether its data is whole after a kill. Rounds that only read then need no copy of it."""
+        return False
+
 
 class Server(Plugin[PluginOptions]):
     @property
@@ -106,6 +149,14 @@ class Server(Plugin[PluginOptions]):
     def cache_mib(self) -> float | None:
         """The size that its cache should have, for the planner."""
         return None
+
+    def max_clients(self) -> int | None:
+        """The connections that it should admit, for the planner."""
+        return None
+
+    def build_identity(self, shell: Shell) -> str:
+        """What tells its installed programs from others of the same release. Kept data is keyed by it."""
+        return ""
 
     def refuses(self, change: str) -> str | None:
         """Why a treatment can't change this field of the setup, and the fix."""

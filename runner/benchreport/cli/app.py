@@ -25,6 +25,7 @@ _COMMANDS = {
     "amend": "amend",
     "retract": "retract",
     "list": "list_",
+    "kept": "kept",
     "plugins": "plugins",
 }
 

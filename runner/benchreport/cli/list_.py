@@ -10,8 +10,8 @@ def command() -> None:
     """List the runs in data/."""
     from tabulate import tabulate
 
+    from benchreport.results.locking import is_locked
     from benchreport.results.store import read_info, run_folders
-    from benchreport.results.writer import is_locked
 
     runs, damaged = [], False
     for folder in run_folders(Path()):

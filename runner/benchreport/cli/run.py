@@ -62,14 +62,16 @@ def command(
     from benchreport.errors import HostLost
     from benchreport.execution.executor import Executor
     from benchreport.execution.interrupts import interruptible
-    from benchreport.execution.plan_text import describe
+    from benchreport.execution.machines.capacity import refuse
+    from benchreport.execution.plan_text import describe, shortfalls_here
     from benchreport.execution.progress import Progress
     from benchreport.execution.strategy.planned import as_planned
 
     site, progress = Path.cwd(), Progress()
     loaded, extension = _load(site, experiment, extend, overrides or [])
     if dry_run:
-        print(describe(loaded, site))
+        print(describe(loaded, site), flush=True)
+        refuse(shortfalls_here(loaded))
         return
 
     again = f"Finish it with `benchreport run --extend {extension.run}`." if extension else _RESUME

@@ -13,6 +13,7 @@ from benchreport.errors import Hopeless, InputError
 from benchreport.execution import suspension
 from benchreport.execution.loop import Loop
 from benchreport.execution.machines.boots import boot_request, still_awaited
+from benchreport.execution.machines.capacity import refuse
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.pool import Pool
 from benchreport.execution.plan_text import publication_notice
@@ -37,10 +38,11 @@ from benchreport.execution.strategy.other_placement import OtherPlacement
 from benchreport.execution.strategy.planned import as_planned
 from benchreport.execution.strategy.profile import Profile
 from benchreport.experiment.plan import Plan, make_plan
+from benchreport.experiment.scheduling import UNTIL_LOADED, Sizes
 from benchreport.experiment.schema import Experiment
+from benchreport.results.locking import locked
 from benchreport.results.model import Run, RunInfo
 from benchreport.results.store import INFO_FILE, read_run
-from benchreport.results.writer import locked
 
 if TYPE_CHECKING:
     from benchreport.analysis.model import Cell
@@ -93,10 +95,12 @@ class Executor:
                 progress.say(f"data/{journal.run} is already complete.")
                 return folder, earlier.info
 
-            plan = make_plan(experiment, first.free_mib, earlier.info if earlier else None)
-            plan = replace(plan, machines=self._pool.size)
-            if only:
-                plan = _narrowed(plan, only)
+            plan = self._plan(first, earlier.info if earlier else None, only)
+            first.clean_up_after(journal.attempts)
+            if problems := first.shortfalls(plan):
+                if not earlier:
+                    shutil.rmtree(folder)
+                refuse(problems)
             self.free_mib, before = first.free_mib, None
             if earlier and extension:
                 before = earlier.info.model_copy(deep=True)
@@ -107,7 +111,8 @@ class Executor:
             store = Store(folder, run, progress.say)
             to = Destination(folder, plan, scrubber, progress)
             sinks = Sinks(to, "verdict", Recorder(to, store, extending=bool(extension)))
-            progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
+            if plan.schedule_reason != UNTIL_LOADED:
+                progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
             for line in publication_notice(public):
                 progress.say(line)
             left = (store.info.budget_seconds or 0) - (store.info.seconds or 0)
@@ -116,9 +121,9 @@ class Executor:
             )
             if open_ended:
                 progress.open_ended()
-            afterwards = [] if first.awaiting else [OtherPlacement(plan), Profile(plan, first.free_mib)]
             try:
-                self._loop(plan, journal).run(Then(self._strategy(plan), *afterwards), sinks)
+                once_loaded = partial(self._once_loaded, store, only)
+                self._loop(plan, journal).run(self._whole_strategy(plan, first), sinks, once_loaded)
             except BaseException as error:
                 with suppress(StoreError):
                     if before and isinstance(error, InputError) and added_nothing(before, store.info):
@@ -150,7 +155,7 @@ class Executor:
                     "with. Undo the change, or name the right file with --experiment."
                 )
             require_same_inputs(run.info, public)
-            plan = replace(make_plan(self._experiment, first.free_mib, run.info), machines=self._pool.size)
+            plan = self._plan(first, run.info)
             journal = journal_of(self._site, folder.name) or journal_to_extend(
                 self._site, plan.experiment, folder.name
             )
@@ -160,6 +165,30 @@ class Executor:
             self._progress.open_ended()
             self._loop(plan, journal).run(Profile(plan, first.free_mib, subject), Sinks(to, "profile", sink))
             return sink.profiled
+
+    def _plan(
+        self, machine: Machine, begun: RunInfo | None, only: Sequence[str] = (), sizes: Sizes | None = None
+    ) -> Plan:
+        plan = replace(make_plan(self._experiment, machine.free_mib, begun, sizes), machines=self._pool.size)
+        return _narrowed(plan, only) if only else plan
+
+    def _whole_strategy(self, plan: Plan, machine: Machine) -> Strategy:
+        afterwards = [] if machine.awaiting else [OtherPlacement(plan), Profile(plan, machine.free_mib)]
+        return Then(self._strategy(plan), *afterwards)
+
+    def _once_loaded(self, store: Store, only: Sequence[str], machine: Machine) -> Strategy | None:
+        """For data whose size could not be known in advance."""
+        info = store.info
+        sizes = {each.name: each.load.disk_mib for each in info.variants if each.load and each.load.disk_mib}
+        if self._experiment.runner.data_mib() is not None:
+            return None
+        refuse(machine.shortfalls(plan := self._plan(machine, info, only, sizes), sizes))
+        if info.schedule_reason != UNTIL_LOADED:
+            return None
+        with store.changing():
+            info.schedule, info.schedule_reason = plan.stored_schedule, plan.schedule_reason
+        self._progress.say(f"Schedule: {plan.schedule}, since {plan.schedule_reason}.")
+        return self._whole_strategy(plan, machine)
 
     def _loop(self, plan: Plan, journal: Journal) -> Loop:
         return Loop(self._pool, plan, journal.attempts, partial(journal.enrol, self._site))

@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchreport.api import Problem
 from benchreport.errors import as_unicode, printable
 from benchreport.execution.machines import preflight
+from benchreport.execution.machines.capacity import lack_of_room, too_many_clients
 from benchreport.execution.machines.lanes import lanes_of
-from benchreport.execution.progress import duration
+from benchreport.execution.machines.scratch import scratch_parent
 from benchreport.execution.record.privacy import scrubber_for
 from benchreport.execution.record.publication import Publication
 from benchreport.experiment.inputs import NamedInput
 from benchreport.experiment.plan import make_plan
 from benchreport.experiment.schema import Experiment, Variant
+from benchreport.quantities import duration
 from benchreport.results.repeating import as_toml
 
 _MARKS = 'To withhold a text, write it as {secret = "TEXT"}.'
@@ -70,6 +73,17 @@ def describe(experiment: Experiment, site: Path) -> str:
     return "\n".join([*lines, textwrap.indent(public.rstrip(), "  ")])
 
 
+def shortfalls_here(experiment: Experiment) -> list[Problem]:
+    """A dry run connects to nothing, so other machines' room is left to `doctor` and to the run."""
+    plan = make_plan(experiment, _free_memory_here(experiment))
+    found = too_many_clients(plan)
+    for name, host in experiment.hosts.items():
+        if host.options.kind == "local":
+            with host.open() as shell:
+                found += lack_of_room(plan, name, shell, scratch_parent(shell, host.scratch))
+    return found
+
+
 def _fate(file: NamedInput, folder: Path) -> str:
     if file.mark:
         return f"{', '.join(each.name for each in file.published)}: will be published with the post."
@@ -98,10 +112,11 @@ def _commands_and_variables(value: Any, key: str = "") -> Iterator[str]:
             yield from _commands_and_variables(item, key)
     elif (
         value
-        and key in ("argv", "prepare", "before", "after", "commands", "flags")
+        and key
+        in ("argv", "prepare", "before", "after", "commands", "flags", "sql", "load", "postgres", "mysql")
         and isinstance(value, list | str)
     ):
-        yield value if isinstance(value, str) else " ".join(value)
+        yield " ".join(value.split() if isinstance(value, str) else value)
 
 
 def _free_memory_here(experiment: Experiment) -> float | None:

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 
 from rich.console import Console
 from rich.live import Live
@@ -12,13 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from benchreport.errors import printable
+from benchreport.quantities import duration
+from benchreport.results.model import Underway
 
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+# A long test gets about twenty lines, within these seconds of one another.
+_LINES, _SOONEST, _LATEST = 20, 10, 300
 
 
 class Progress:
@@ -28,6 +27,9 @@ class Progress:
         self._total, self._machines, self._by_clock = 1.0, 1, False
         self._done = self._step_expected = 0.0
         self._label, self._estimated = "Connecting", True
+        # Of the test that is under way, and when each of its variants last had a line.
+        self._news = ""
+        self._told: dict[str, float] = {}
         # The subjects and kinds of the warnings so far, each of which is given once.
         self.warned: set[tuple[str, str]] = set()
         self._began = self._step_began = time.monotonic()
@@ -56,14 +58,30 @@ class Progress:
 
     def step(self, label: str, expected: float) -> None:
         self._done += self._step_expected
+        self._news, self._told = "", {}
         self._label, self._step_expected, self._step_began = (
             label,
             expected / self._machines,
             time.monotonic(),
         )
         if not self._live:
-            left = f"[{min(self._reached() / self._total, 0.99):4.0%}, {duration(self._left())} left] "
-            self.say(left * self._estimated + label)
+            self._say_with_time_left(label)
+
+    def tick(self, subject: str, news: str, length: float) -> bool:
+        """News of a test that lasts `length`. True if it is time for another line of it."""
+        self._news, now = f": {news}" if subject == self._label else f"; {subject}: {news}", time.monotonic()
+        if now - self._told.get(subject, self._step_began) < min(max(length / _LINES, _SOONEST), _LATEST):
+            return False
+        self._told[subject] = now
+        if not self._live:
+            self._say_with_time_left(f"{subject}: {news}")
+        return True
+
+    def standing(self, step: str) -> Underway:
+        now = datetime.now().astimezone().replace(microsecond=0)
+        if not self._estimated:
+            return Underway(at=now, step=step)
+        return Underway(at=now, step=step, share=round(self._share(), 3), seconds_left=round(self._left()))
 
     def open_ended(self) -> None:
         """What follows the expected work has no estimate."""
@@ -85,6 +103,12 @@ class Progress:
             else:
                 print(printable(line), file=sys.stderr, flush=True)
 
+    def _say_with_time_left(self, line: str) -> None:
+        self.say(f"[{self._share():4.0%}, {duration(self._left())} left] " * self._estimated + line)
+
+    def _share(self) -> float:
+        return min(self._reached() / self._total, 0.99)
+
     def _reached(self) -> float:
         if self._by_clock:
             return time.monotonic() - self._began
@@ -101,6 +125,6 @@ class Progress:
         row.add_row(
             ProgressBar(self._total, self._reached(), width=20),
             Text(f"{duration(self._left())} left" if self._estimated else "", no_wrap=True),
-            Text(self._label, no_wrap=True, overflow="ellipsis"),
+            Text(printable(self._label + self._news), no_wrap=True, overflow="ellipsis"),
         )
         return row

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from benchreport.api import Test
 from benchreport.experiment.booting import boots_on, is_booted_by_hand
-from benchreport.experiment.scheduling import choose_schedule, leaves_placement_open
+from benchreport.experiment.scheduling import UNTIL_LOADED, Sizes, choose_schedule, leaves_placement_open
 from benchreport.experiment.schema import Experiment, Variant
 from benchreport.results.model import RunInfo, Schedule
 
@@ -95,10 +95,15 @@ class Plan:
         return sum(map(self.load_seconds, self.experiment.variants)) + (planned - done) / self.machines
 
 
-def make_plan(experiment: Experiment, free_mib: float | None = None, begun: RunInfo | None = None) -> Plan:
+def make_plan(
+    experiment: Experiment,
+    free_mib: float | None = None,
+    begun: RunInfo | None = None,
+    sizes: Sizes | None = None,
+) -> Plan:
     """`free_mib` is the host's available memory. A run that has `begun` keeps its schedule."""
-    schedule = choose_schedule(experiment, free_mib)
-    if begun and begun.schedule != "unpaired":
+    schedule = choose_schedule(experiment, free_mib, sizes)
+    if begun and begun.schedule != "unpaired" and begun.schedule_reason != UNTIL_LOADED:
         schedule = (begun.schedule, begun.schedule_reason)
     machines = max(len(host.machines()) for host in experiment.hosts.values())
     runner = experiment.runner

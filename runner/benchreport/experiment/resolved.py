@@ -28,6 +28,7 @@ def readers_form(experiment: Experiment) -> Table:
 def private_form(experiment: Experiment) -> Table:
     """One that loads as the same experiment on this machine, wherever its file has gone."""
     table, options = _resolve(experiment, None), experiment.runner.options
+    table |= experiment.keys.model_dump(mode="json", include={"keep_data"})
     unlisted = [name for name, field in type(options).model_fields.items() if field.exclude]
     table["workload"] |= {name: getattr(options, name) for name in unlisted}
     return table
@@ -73,6 +74,7 @@ def _resolve(experiment: Experiment, context: dict[str, Any] | None) -> Table:
 
     table = dump(experiment.keys, exclude={"hosts", "workload", "training", "defaults", "matrix", "variant"})
     del table["draft"]  # a state of the post, which `publish` changes
+    del table["keep_data"]  # it changes nothing that is measured
     if table["profile"] == "auto":
         del table["profile"]  # so that a run from before there were profiles can resume
     table["base"] = experiment.bases if len(experiment.bases) > 1 else experiment.bases[0]

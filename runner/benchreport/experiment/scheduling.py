@@ -1,10 +1,11 @@
 """Which schedule suits an experiment, and why."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchreport.experiment.booting import boots_on, is_booted_by_hand
 from benchreport.experiment.schema import Experiment, Variant
+from benchreport.quantities import size
 from benchreport.results.metrics import is_latency
 from benchreport.results.model import Schedule
 
@@ -12,6 +13,10 @@ from benchreport.results.model import Schedule
 _SERVER_MIB, _USABLE = 400, 0.8
 # A write test this long is after what only comes with time.
 _CHECKPOINT_SECONDS = 120
+# The reason for a schedule that is chosen again once the data is loaded.
+UNTIL_LOADED = "nothing rules that out before the data is loaded and measured"
+# By variant, the MiB that its data was measured at.
+Sizes = Mapping[str, float]
 
 
 def scheduling_mistakes(experiment: Experiment) -> Iterator[tuple[str, str]]:
@@ -84,8 +89,10 @@ def _lack_of_room(variants: Sequence[Variant]) -> str | None:
     return None
 
 
-def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Schedule, str]:
-    """`free_mib` is the host's available memory, where it is known."""
+def choose_schedule(
+    experiment: Experiment, free_mib: float | None, sizes: Sizes | None = None
+) -> tuple[Schedule, str]:
+    """`free_mib` is the host's available memory, where it is known. There are no `sizes` before loading."""
     variants = experiment.variants
     if experiment.keys.schedule:
         return experiment.keys.schedule, "the experiment asks for it"
@@ -101,46 +108,48 @@ def choose_schedule(experiment: Experiment, free_mib: float | None) -> tuple[Sch
     placed = [name for name, each in variants[0].treatments.items() if 1 < each.room() < math.inf]
     if placed and not any(variant.server for variant in variants):
         return "turns", f"the {placed[0]} treatment has room for all the variants at once"
-    if reason := _unsuited_to_sharing(variants, free_mib):
+    if reason := _unsuited_to_sharing(variants, free_mib, sizes or {}):
         return "blocks", reason
-    data = "only read" if any(map(exceeds_cache, variants)) else "cached"
+    if sizes is None and any(variant.runner.data_mib() is None for variant in variants):
+        return "turns", UNTIL_LOADED
+    data = "only read" if any(exceeds_cache(variant, sizes) for variant in variants) else "cached"
     if free_mib is None:
         return "turns", f"the data is {data}, provided that the host has memory for all variants at once"
     return "turns", f"the data is {data} and all variants fit in memory at once"
 
 
-def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None) -> str | None:
+def _unsuited_to_sharing(variants: Sequence[Variant], free_mib: float | None, sizes: Sizes) -> str | None:
     needed = 0.0
     for variant in variants:
         if not variant.server:
             return "it is not known whether the programs fit in memory at once, as turns need"
         if timed := [test.name for test in variant.runner.tests() if test.follows_clock]:
             return f"{timed[0]} sleeps or reads the clock, which would go on between its turns"
-        data, cache = _sizes(variant)
+        data, cache = data_mib(variant, sizes), variant.server.cache_mib()
         if data is None or cache is None:
             return f"the size of the {'data' if data is None else 'cache'} is not known in advance"
         writes = [test for test in variant.runner.tests() if test.changes_data is not False]
-        if writes and (reason := exceeds_cache(variant)):
+        if writes and (reason := exceeds_cache(variant, sizes)):
             return f"{reason}, so one variant's writes would spill into another's turn"
         if any(test.seconds - test.warmup >= _CHECKPOINT_SECONDS for test in writes):
             return "its writes last long enough for checkpoints, whose timers would run on between turns"
         # The kernel may cache the data a second time.
         needed += cache + data + _SERVER_MIB
     if free_mib is not None and needed > _USABLE * free_mib:
-        return f"all variants at once need about {_size(needed)} of memory, and {_size(free_mib)} is free"
+        return f"all variants at once need about {size(needed)} of memory, and {size(free_mib)} is free"
     return None
 
 
-def _sizes(variant: Variant) -> tuple[float | None, float | None]:
-    return variant.runner.data_mib(), variant.server.cache_mib() if variant.server else None
+def data_mib(variant: Variant, sizes: Sizes | None = None) -> float | None:
+    """What is to be measured counts as nothing until it has been."""
+    stated = variant.runner.data_mib()
+    if stated is None and variant.runner.planned_after_load:
+        return (sizes or {}).get(variant.name, 0)
+    return stated
 
 
-def exceeds_cache(variant: Variant) -> str | None:
-    data, cache = _sizes(variant)
+def exceeds_cache(variant: Variant, sizes: Sizes | None = None) -> str | None:
+    data, cache = data_mib(variant, sizes), variant.server.cache_mib() if variant.server else None
     if data is None or cache is None or data <= cache:
         return None
-    return f"the data (about {_size(data)}) is larger than the cache ({_size(cache)})"
-
-
-def _size(mib: float) -> str:
-    return f"{mib:.0f} MiB" if mib < 1024 else f"{mib / 1024:.1f} GiB"
+    return f"the data (about {size(data)}) is larger than the cache ({size(cache)})"

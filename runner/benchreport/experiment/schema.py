@@ -1,12 +1,13 @@
 """The keys of an experiment that belong to the core, and the validated whole."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from benchreport.api import Count, Factor, Host, Many, Options, Runner, Server, Test, Text, Treatment
 from benchreport.experiment.inputs import NamedInput
@@ -38,6 +39,20 @@ def _seconds(value: Any) -> Any:
         raise ValueError('write a time like "90 s", "30 min" or "1 h 30 min".')
     units = {"s": 1, "m": 60, "h": 3600}
     return sum(float(number) * units[unit[0]] for number, unit in re.findall(part, value.lower()))
+
+
+def _mib(value: Any) -> float:
+    if isinstance(value, bool) or value in ("true", "false"):
+        return math.inf if value in (True, "true") else 0
+    if not (
+        found := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?([MGT])(?:i?B)?", str(value).strip(), re.IGNORECASE)
+    ):
+        raise ValueError('this takes true, or the most to keep, such as "50 GiB".')
+    return float(found[1]) * 1024.0 ** "MGT".index(found[2].upper())
+
+
+def _as_size(mib: float) -> bool | str:
+    return f"{mib:.3f} MiB" if 0 < mib < math.inf else bool(mib)
 
 
 Name = Annotated[Text, AfterValidator(_one_line)]
@@ -73,6 +88,8 @@ class TopLevel(Options):
     """Which results to [profile](profiles.md) once they are measured. "auto" takes the largest changes."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     """Fixes the order of variants, the loaded data and the keys that tests draw."""
+    keep_data: Annotated[float, PlainValidator(_mib), PlainSerializer(_as_size)] = False
+    """[Keep loaded data](long-runs.md#keeping-loaded-data): `true`, or a limit such as "50 GiB"."""
     host: Name = DEFAULT_HOST
     """The host of variants that name none."""
     client_host: Name | None = None

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchreport.api import Command, Host, HostLost, MeasurementError, Problem, Shell
-from benchreport.execution.machines import preflight, software
+from benchreport.execution.machines import capacity, preflight, software
 from benchreport.execution.machines.scratch import scratch_parent
 from benchreport.execution.measure import perf
+from benchreport.experiment.plan import make_plan
 from benchreport.experiment.schema import Experiment
 from benchreport.provision.hugo import examine_hugo, install_hugo
 from benchreport.provision.packages import install_line, install_packages, install_packages_on
@@ -48,6 +49,7 @@ class Diagnosis:
 
 def diagnose(experiment: Experiment) -> Diagnosis:
     found = Diagnosis()
+    found.lacks_here(capacity.too_many_clients(make_plan(experiment)))
     for name, host in experiment.hosts.items():
         if problems := host.prerequisites():
             found.lacks_here(problems)
@@ -58,7 +60,10 @@ def diagnose(experiment: Experiment) -> Diagnosis:
             label = f"{name}-{number}" if len(machines) > 1 else name
             try:
                 with machine.open() as shell:
-                    _examine(found, preflight.missing(experiment, name, shell), label, machine, shell)
+                    plan = make_plan(experiment, preflight.free_memory_mib(shell))
+                    lacks = preflight.missing(experiment, name, shell)
+                    lacks += capacity.lack_of_room(plan, name, shell, scratch_parent(shell, machine.scratch))
+                    _examine(found, lacks, label, machine, shell)
                     if experiment.keys.profile != "off" and not perf.installed(shell):
                         found.without_perf[label] = machine
             except HostLost as error:

@@ -38,7 +38,9 @@ def cover(analysis: Analysis, entry: SeriesEntry | None) -> tuple[str, bytes]:
         params["headline"] = info.amendments and info.amendments.headline
         params["subjects"] += ["regression"] if lead.losses or losses else []
         card = draw_card(info.title, footer, description, "".join(losses[:1]))
-    return front_matter(info.title, info.date, description, params, draft=info.draft), card
+    return front_matter(
+        info.title, info.date, description, params, draft=info.draft or bool(info.underway)
+    ), card
 
 
 def _keywords(analysis: Analysis) -> list[str]:

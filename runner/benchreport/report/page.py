@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from benchreport.analysis import Analysis
 from benchreport.analysis.model import Comparison, Group, TestKey
 from benchreport.report import markdown as md
-from benchreport.report.charts import COLOURS, Across, Points
+from benchreport.report.charts import COLOURS, Across, Points, thinned
 from benchreport.report.downloads import Stacks
 from benchreport.report.matrix import NO_VALUE, PAST_PEAK, Matrix
 from benchreport.report.names import group_label, name_of
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 ValueKey = tuple[str, str, int | None]
 # Past this many ratios, a post shows charts and folds its tables.
 _LARGE_POST = 700
-_MOST_POINTS = 300
 
 
 @dataclass(frozen=True)
@@ -155,6 +154,18 @@ class Page:
 
         return self._chart(self.anchor(name), LineChart(panels, variants, unit, across), caption)
 
+    def timeline_chart(
+        self,
+        name: str,
+        caption: str,
+        panels: Sequence[tuple[str, Mapping[str, Points]]],
+        lanes: Sequence[tuple[str, Mapping[str, Points]]],
+        variants: Sequence[str],
+    ) -> str:
+        from benchreport.report.charts.timeline import Timeline
+
+        return self._chart(self.anchor(name), Timeline(panels, lanes, variants), caption)
+
     def ratio_chart(self, matrix: Matrix, anchor: str, subject: str) -> str:
         """A dot plot, or a heat map when the columns are too many for a colour each."""
         from benchreport.report.charts.dot_plot import DotPlot
@@ -245,17 +256,8 @@ def timeline_panel(
     wanted = (test, threads, round_, metric)
     samples = (s for s in page.run.timeline if (s.test, s.threads, s.round, s.metric) == wanted)
     lines = {
-        variant: _thinned(sorted((sample.second, sample.value) for sample in members))
+        variant: thinned(sorted((sample.second, sample.value) for sample in members))
         for variant, members in grouped(samples, lambda sample: sample.variant).items()
         if variant in page.analysis.variants
     }
     return f"{page.at(test, threads)}, round {round_}", lines
-
-
-def _thinned(points: Points) -> Points:
-    """The lowest and highest of each stretch, since averaging would smooth stalls and peaks away."""
-    if len(points) <= _MOST_POINTS:
-        return points
-    stride = 2 * len(points) // _MOST_POINTS + 1
-    stretches = (points[start : start + stride] for start in range(0, len(points), stride))
-    return sorted({pick(part, key=lambda point: point[1]) for part in stretches for pick in (min, max)})

@@ -10,13 +10,13 @@ from benchreport.report.card import CARD_FILE
 from benchreport.report.chooser import Told
 from benchreport.report.cover import cover
 from benchreport.report.downloads import list_stacks
-from benchreport.report.generated import ENTRY_FILE
+from benchreport.report.generated import ENTRY_FILE, UNDERWAY_FILE
 from benchreport.report.page import Page
 from benchreport.report.ratios_file import ratios_csv
 from benchreport.report.retraction import notice
 from benchreport.report.sentences import CODE, SectionLink, Span
 from benchreport.report.topics import findings, registered
-from benchreport.report.topics.missing import is_only_out_of_time
+from benchreport.report.topics.missing import how_far, is_only_out_of_time
 from benchreport.results.grouping import grouped
 from benchreport.results.model import Run
 
@@ -56,6 +56,8 @@ def compose(stored: Run) -> dict[str, str | bytes]:
         "index.md": md.join(blocks) + "\n",
         CARD_FILE: card,
     }
+    if run.info.underway:
+        files[UNDERWAY_FILE] = run.info.underway.model_dump_json() + "\n"
     if entry:
         files[ENTRY_FILE] = entry.stored()
     if any(cell.ratio for cell in analysis.cells):
@@ -84,7 +86,9 @@ def _sections(page: Page, told: Told) -> list[str]:
 
 def _warnings(page: Page) -> Iterator[str]:
     details = md.link("What is missing", "#missing")
-    if not (page.analysis.values or page.analysis.study.grid.behind.any()):
+    if page.info.underway:
+        yield md.warning("This run is still going", md.escape(how_far(page.info)))
+    elif not (page.analysis.values or page.analysis.study.grid.behind.any()):
         yield md.warning("This run has no results", f"Nothing was measured. {details} says why.")
     elif page.info.status in ("running", "interrupted") and not is_only_out_of_time(page.run):
         yield md.warning("This run did not finish", f"The post covers what was measured. See {details}.")

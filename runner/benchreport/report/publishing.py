@@ -13,6 +13,7 @@ from benchreport.report.downloads import without_copies
 from benchreport.report.generated import (
     ENTRY_FILE,
     MANIFEST,
+    UNDERWAY_FILE,
     GeneratedFolder,
     digest,
     generator_digest,
@@ -61,6 +62,8 @@ def is_stale(site: Path, folder: Path) -> bool:
     # Hashing a thousand runs takes a while, so remember how the files looked when they last matched.
     seen = _stat_digest([*_sources(folder), *(f"{bundle.path}/{name}" for name in (MANIFEST, *bundle.files))])
     stamp = f"{site}/.benchreport/posts/{bundle.path.name}"
+    if (bundle.path / UNDERWAY_FILE).exists():
+        return True
     if read(stamp) == seen.encode():
         return False
     if not bundle.is_made_from(_source_digest(folder)):

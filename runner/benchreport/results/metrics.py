@@ -23,6 +23,12 @@ BACKGROUND_FROM = 5
 MEAN_ERROR = "mean_error_pct"
 # Of a program: how many of its threads were on a core or queued for one, on average.
 RUNNABLE = "runnable_threads"
+# Of a test that writes: the seconds from one checkpoint to the next, at the rate that it wrote.
+CYCLE = "checkpoint_cycle_seconds"
+# A server starts from a checkpoint, so its first cycle has none to do.
+FEWEST_CYCLES = 2
+# From this length, a test's server is watched second by second, and a steady state is looked for.
+LONG_TEST_SECONDS = 20
 
 _KNOWN = {
     "qps": Metric("queries/s", "higher"),
@@ -55,6 +61,7 @@ _KNOWN = {
     TURN_NOISE: Metric("%", "lower"),
     MEAN_ERROR: Metric("%", "lower"),
     MEASURED: Metric("s", "lower"),
+    CYCLE: Metric("s", "higher"),
     RUNNABLE: Metric("threads", "higher"),
     BACKGROUND: Metric("%", "lower"),
     BEHIND: Metric("%", "lower"),
@@ -64,6 +71,8 @@ _KNOWN = {
 }
 _LATENCY = re.compile(r"latency_(p\d+(\.\d+)?|avg|min|max)_ms")
 THROUGHPUTS = ("qps", "tps", "mib_s", "ops_s")
+# Those that a timeline may give the progress of a test in.
+RATES = (*THROUGHPUTS, "iops")
 
 
 def known_metric(name: str) -> Metric | None:

@@ -42,6 +42,10 @@ NO_BASE = "no-base"  # nothing shows which variant is the base
 APART = "apart"  # the variants' rounds were not interleaved
 # The keys of a workload that say how long its tests are, and not what they do.
 LENGTHS = ("seconds", "warmup")
+# In a timeline, the start of an event's metric. Its value is the seconds that it lasted.
+SERVER_EVENT, HOST_EVENT = "server event: ", "host event: "
+# The host's: a process was stopped or the whole machine froze; the hypervisor or other programs took the CPU.
+PAUSE, STEAL, OTHER_WORK = "pause", "steal", "other work"
 # In a profile, a name in brackets stands for many functions. The kernel's end as flamegraph.pl expects.
 KERNEL, OTHER_FUNCTIONS, IN_KERNEL = "[kernel]", "[other]", "_[k]"
 UNKNOWN, GENERATED = "[unknown]", "[generated code]"
@@ -150,6 +154,19 @@ class Factor:
 
 
 @dataclass(frozen=True)
+class Gauge:
+    """Something that a server tells of itself, second by second."""
+
+    name: str
+    # Of the stored value, so per second for a flow.
+    unit: str
+    # A "flow" is read as a total, and stored as its rate. A "backlog" is work that the server still owes.
+    kind: Literal["flow", "level", "backlog", "size"] = "level"
+    # Less growth than this is no news.
+    notable: float = 0
+
+
+@dataclass(frozen=True)
 class BuildFacts:
     """The names of the facts that say what was built, which a post shows under Builds."""
 
@@ -185,17 +202,19 @@ class TestRecord(Record):
 
 
 class Declarations(Record):
-    """What plugins say of the run's tests, groups and factors, each by name."""
+    """What plugins say of the run's tests, groups, factors and gauges, each by name."""
 
     tests: dict[str, TestRole] = {}
     groups: dict[str, TestGroup] = {}
     factors: dict[str, Factor] = {}
+    gauges: dict[str, Gauge] = {}
 
     def __or__(self, other: "Declarations") -> "Declarations":
         return Declarations(
             tests=self.tests | other.tests,
             groups=self.groups | other.groups,
             factors=self.factors | other.factors,
+            gauges=self.gauges | other.gauges,
         )
 
     def test(self, name: str) -> TestRole:
@@ -211,9 +230,12 @@ class Declarations(Record):
 class Load(Record):
     """What it took to load a variant's data."""
 
+    # Both are 0 if the runner doesn't say, or the time is not this run's or not a true one.
     rows: int
     seconds: float
     disk_mib: float | None = None
+    # By read test: digests of the rows that its first few events returned from this data.
+    answers: dict[str, list[str]] = {}
 
 
 class VariantRecord(Record):
@@ -455,6 +477,16 @@ class Bisection(Record):
     suspects: list[str] = []
 
 
+class Underway(Record):
+    """How far a run has got."""
+
+    at: AwareDatetime
+    step: str
+    # None where what is left has no estimate.
+    share: Annotated[float, Field(ge=0, le=1)] | None = None
+    seconds_left: NonNegativeFloat | None = None
+
+
 class Retraction(Record):
     date: AwareDatetime
     reason: str
@@ -539,6 +571,8 @@ class RunInfo(Record):
     inputs: list[InputFile] = []
     # Where it differs from `experiment`: that with the names of `inputs` for their paths, and with its marks.
     experiment_to_repeat: dict[str, Any] | None = None
+    # Only while it runs.
+    underway: Underway | None = None
 
     @property
     def looked(self) -> bool:

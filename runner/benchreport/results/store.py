@@ -19,6 +19,7 @@ from benchreport.results.integrity import (
     stray_row,
     uneven,
 )
+from benchreport.results.locking import is_locked
 from benchreport.results.migration import OWN_RUNNERS, migrate
 from benchreport.results.model import FORMAT, Latencies, Profile, Run, RunInfo, Turns
 
@@ -85,6 +86,9 @@ def read_info(folder: Path) -> RunInfo:
 def read_run(folder: Path, *, timeline: bool = True, to_finish: bool = False) -> Run:
     """For one who will measure again, `to_finish`, a round that has lost rows is just unfinished."""
     info = read_info(folder)
+    # A run that has died no longer holds its folder.
+    if info.underway and (to_finish or not is_locked(folder)):
+        info.underway = None
     measurements_path, timeline_path = folder / MEASUREMENTS_FILE, folder / TIMELINE_FILE
     measurements = parse_measurements(_read_rows(measurements_path, info), str(measurements_path))
     if problem := stray_row(info, measurements):

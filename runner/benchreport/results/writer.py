@@ -1,20 +1,18 @@
 """Writing a run's folder, so that a crash at any moment leaves it readable."""
 
-import fcntl
 import itertools
 import json
 import os
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from benchreport.errors import InputError
 from benchreport.results.csv_format import format_measurements, format_samples
+from benchreport.results.locking import locked
 from benchreport.results.model import Latencies, Profile, Run, RunInfo, Turns
 from benchreport.results.store import (
     INFO_FILE,
@@ -70,30 +68,6 @@ def _write_whole(folder: Path, run: Run) -> None:
     for profile in run.profiles:
         RunWriter(folder).add_profile(run.info, profile)
     RunWriter(folder).replace(replace(run, info=run.info.model_copy(update={"holds": holdings(folder, run)})))
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold a run's folder for writing. The kernel drops the lock when its holder dies."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"data/{folder.name} is being written by another benchreport. Let it finish, or stop it."
-            ) from None
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def is_locked(folder: Path) -> bool:
-    try:
-        with locked(folder):
-            return False
-    except InputError:
-        return True
 
 
 def write_atomically(path: Path, text: str) -> None:

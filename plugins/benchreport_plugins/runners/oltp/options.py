@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from benchreport.api import Count, FilePath, HostPath, Many, Options, Text
-from benchreport_plugins.latency import Length, RateOptions, Seconds
+from benchreport.api import Count, FilePath, Many, Options, Text
+from benchreport_plugins.latency import Length
 from benchreport_plugins.runners.oltp.clock import has_rate
 from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
-from benchreport_plugins.sysbench.options import ThreadCounts
+from benchreport_plugins.sysbench.options import DatabaseOptions
 
 
 def _known_test(choice: str) -> str:
@@ -51,9 +51,7 @@ class Script(Options):
         return self.name or Path(self.path).stem
 
 
-class OltpOptions(RateOptions):
-    throughputs = ("qps", "tps")
-
+class OltpOptions(DatabaseOptions):
     suite: Literal["quick", "full"] | None = None
     """10 tests, or all 42. With no suite, tests or scripts: quick."""
     tests: Many[Annotated[Text, AfterValidator(_known_test)]] = []
@@ -66,24 +64,12 @@ class OltpOptions(RateOptions):
     """Number of tables."""
     rows: Count = 100_000
     """Rows in each table."""
-    threads: ThreadCounts = [1]
-    """Client counts. Each test runs at every count before the next starts."""
     read_seconds: Length | None = None
-    """The same for read tests alone, and for `write-only`."""
+    """As `seconds`, for read tests alone, and for `write-only`."""
     write_seconds: Length | None = None
     """The same for the other write tests."""
-    warmup: Seconds | None = None
-    """Unmeasured seconds before each test. Default: a tenth of its time, from 1 to 30, or until steady."""
-    prepared: bool = True
-    """Whether to use prepared statements. `insert` and `scan` never do."""
     load_threads: Count = 1
     """Tables loaded at a time."""
-    settle_seconds: Count | None = None
-    """The longest wait for post-write work. Default: 60, plus 20 for each million rows, up to 3600."""
-    grace: Count = 30
-    """Seconds that a test may overrun before it counts as hung. `scan` gets more, by its rows."""
-    sysbench: HostPath | None = None
-    """The sysbench to use. Default: the one on PATH."""
 
     @model_validator(mode="before")
     @classmethod
@@ -120,5 +106,4 @@ class OltpOptions(RateOptions):
     def asked_seconds(self, benchmark: Benchmark) -> float | None:
         # The published suite runs write-only for the read duration.
         is_write = benchmark.group == "write" and benchmark.stem != "write-only"
-        for_all = self.seconds if "seconds" in self.model_fields_set else None
-        return (self.write_seconds if is_write else self.read_seconds) or for_all
+        return (self.write_seconds if is_write else self.read_seconds) or self.given_seconds

@@ -56,6 +56,19 @@ class Benchmark:
     users: bool = False
     # What a user says of their script.
     described: str = ""
+    # For each thread, where it is not one.
+    connections: int | None = None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.script.endswith(".lua") and not self.users
+
+    @property
+    def prepared_statements(self) -> int:
+        """The fewest that it needs for each table and thread."""
+        if self.users or self.stem in ("insert", "scan", "scan-in-turns"):
+            return 0
+        return {"read-write": 9, "read-only": 5, "write-only": 4}.get(self.stem, 1)
 
     @property
     def family(self) -> str:
@@ -111,7 +124,7 @@ BENCHMARKS = (
     Benchmark("hot-points", "point", "points.lua", ("--only-c=on", "--hot=on"), 100),
     *_BY_INDEX,
     Benchmark("scan", "range", "scan.lua"),
-    Benchmark("scan-in-turns", "range", "scan.lua", ("--connections=16",), in_full=False),
+    Benchmark("scan-in-turns", "range", "scan.lua", ("--connections=16",), in_full=False, connections=16),
     # Last, so that every other test sees full tables.
     Benchmark("delete", "write", "oltp_delete", writes=1),
     Benchmark("insert", "write", "oltp_insert", writes=1),

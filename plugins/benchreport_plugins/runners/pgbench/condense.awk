@@ -8,6 +8,7 @@ BEGIN { per_log = 1 / log(1.005) }
 FILENAME == ARGV[1] {
     turns++
     opens[turns] = $1; closes[turns] = $2; from[turns] = $3; until[turns] = $4
+    before[turns + 1] = before[turns] + $4 - $3
     next
 }
 
@@ -34,12 +35,16 @@ $3 !~ /^[0-9]+$/ { failed++; next }
         tenth = int((end - origin + 1) * 10)
         if (!(tenth in lag) || $7 < lag[tenth]) lag[tenth] = $7
     }
+    if (!turns && (!first || end < first)) first = end
+    second = turns ? int(before[turn] + end - from[turn]) + 1 : int(end - first) + 1
+    if (latency > longest[second]) longest[second] = latency
     bucket[int(log(latency > 1 ? latency : 1) * per_log)]++
 }
 
 END {
     for (n in bucket) printf "bucket %d %.0f\n", n, bucket[n]
     for (n in in_turn) printf "turn %d %.0f\n", n, in_turn[n]
+    for (n in longest) printf "longest %d %.0f\n", n, longest[n]
     for (n in lag) printf "lag %d %.0f\n", n, lag[n]
     printf "served 0 %.0f\nfailed 0 %.0f\n", served, failed
 }

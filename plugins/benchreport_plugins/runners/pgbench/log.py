@@ -29,6 +29,8 @@ class Log(NamedTuple):
     failed: int
     # By the tenth of a second in which they ended, the least that any waited to be sent, in seconds.
     lags: dict[int, float]
+    # For the timeline: each second's longest latency.
+    tails: list[tuple[float, str, float]]
 
     def least_lag(self, seconds: float) -> float:
         """In the last third of a test this long. All of it, if nothing ended there."""
@@ -51,6 +53,7 @@ def read_log(shell: Shell, prefix: str, turns: Sequence[Turn], *, rated: bool, t
         served=found["served"][0],
         failed=found["failed"][0],
         lags={tenth: lag / 1e6 for tenth, lag in found["lag"].items()},
+        tails=[(second, "latency_max_ms", us / 1000) for second, us in sorted(found["longest"].items())],
     )
 
 

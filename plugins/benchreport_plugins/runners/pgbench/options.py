@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, WrapSerializer, WrapValidator, model
 
 from benchreport.api import Count, FilePath, HostPath, Many, suggest
 from benchreport_plugins.latency import RateOptions, Seconds
+from benchreport_plugins.runners.sql_text import SqlSource
 from benchreport_plugins.sysbench.options import ThreadCounts
 
 # Each with its group.
@@ -39,6 +40,8 @@ class PgbenchOptions(RateOptions):
 
     tests: Annotated[Many[Script], Field(min_length=1)] = ["tpcb-like"]
     """`select-only`, `simple-update`, `tpcb-like`, or paths of your own scripts. They run in this order."""
+    load: SqlSource | None = None
+    """Makes your own tables: SQL, or a file of it. pgbench's are then made only for its built-in scripts."""
     scale: Count = 1
     """The tables' size, in hundreds of thousands of accounts. Default for `tpcb-like`: the most clients."""
     clients: ThreadCounts = [1]
@@ -70,6 +73,10 @@ class PgbenchOptions(RateOptions):
         if "scale" in options.model_fields_set or "tpcb-like" not in options.tests:
             return options
         return validate(table | {"scale": max(options.clients)})
+
+    @property
+    def uses_stock_tables(self) -> bool:
+        return not self.load or any(script in BUILT_IN for script in self.tests)
 
     @model_validator(mode="after")
     def _distinct_tests(self) -> Self:

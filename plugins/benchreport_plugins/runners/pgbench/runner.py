@@ -1,5 +1,6 @@
 """Loads pgbench's tables and measures its scripts."""
 
+import json
 import math
 import re
 import zlib
@@ -26,12 +27,14 @@ from benchreport.api import (
     Test,
     Workspace,
 )
-from benchreport_plugins.latency import behind, latency_values
+from benchreport_plugins.latency import behind, latency_values, rates_by_second
 from benchreport_plugins.pgbench_output import FAILED, contention
 from benchreport_plugins.runners.naming import GROUPS
 from benchreport_plugins.runners.pgbench.log import Turn, read_log, require_report
 from benchreport_plugins.runners.pgbench.options import BUILT_IN, PgbenchOptions, name_of
 from benchreport_plugins.runners.pgbench.paced import PacedPgbench
+from benchreport_plugins.runners.tables import cacheable_share, load, read_tables
+from benchreport_plugins.servers.daemon import ONE_OUTPUT
 from benchreport_plugins.servers.environment import client_environment
 from benchreport_plugins.sysbench.options import default_warmup
 
@@ -55,7 +58,7 @@ _CLOCK = re.compile(r"sleep|\\(set)?shell", re.IGNORECASE)
 class PgbenchRunner(Runner[PgbenchOptions]):
     """pgbench: its built-in scripts or your own, flat out or at a fixed rate."""
 
-    needs_server = works_apart = paces = True
+    needs_server = works_apart = paces = planned_after_load = True
     declared_groups = GROUPS
 
     _lacks_program = False
@@ -106,13 +109,18 @@ class PgbenchRunner(Runner[PgbenchOptions]):
         return [_FETCHED] if self._lacks_program and not self.options.pgbench else []
 
     def inputs(self) -> Sequence[Input]:
-        return [Input(Path(each), test=name_of(each)) for each in self.options.tests if each not in BUILT_IN]
+        own = [Input(Path(each), test=name_of(each)) for each in self.options.tests if each not in BUILT_IN]
+        return [*own, *(self.options.load.inputs() if self.options.load else ())]
 
     def prepare_seconds(self) -> float:
         return self.options.scale * _ACCOUNTS / _USUAL_LOAD
 
-    def data_mib(self) -> float:
-        return self.options.scale * _MIB_PER_SCALE
+    def data_mib(self) -> float | None:
+        return None if self.options.load else self.options.scale * _MIB_PER_SCALE
+
+    def data_identity(self) -> str:
+        options = self.options
+        return json.dumps([options.uses_stock_tables and options.scale, options.load and options.load.text])
 
     def settle_seconds(self) -> float:
         return min(60 + 2 * self.options.scale, 3600)
@@ -137,7 +145,15 @@ class PgbenchRunner(Runner[PgbenchOptions]):
             raise MeasurementError('pgbench drives only PostgreSQL. Set server.engine = "postgres".')
         return Inspection()
 
-    def prepare(self, bench: Bench) -> Loaded:
+    def prepare(self, bench: Bench) -> Loaded | None:
+        assert bench.database
+        stock = self._load_stock_tables(bench) if self.options.uses_stock_tables else None
+        if not (schema := self.options.load):
+            return stock
+        own = load(bench.database, schema.text, schema.label, bench.seed)
+        return Loaded(own.rows, own.seconds + stock.seconds, stock.checks) if stock else own
+
+    def _load_stock_tables(self, bench: Bench) -> Loaded:
         assert bench.database
         rows = self.options.scale * _ACCOUNTS
         flags, timeout = (
@@ -151,17 +167,27 @@ class PgbenchRunner(Runner[PgbenchOptions]):
 
     def warm_up(self, bench: Bench) -> None:
         """A restarted server has an empty cache, which a few seconds of random reads would not fill."""
-        if self.options.warmup != 0 and bench.database:
+        options, database = self.options, bench.database
+        if options.warmup == 0 or not database:
+            return
+        if options.load:
+            read_tables(database)
+        elif cacheable_share(database, options.scale * _MIB_PER_SCALE) == 1:
             table = "SELECT max(abalance) FROM pgbench_accounts"
             index = "SET enable_seqscan = off; SELECT count(aid) FROM pgbench_accounts"
-            bench.database.query(f"{table}; {index}", 60 + 10 * self.options.scale)
+            database.query(f"{table}; {index}", 60 + 10 * options.scale)
+
+    def progress_in(self, printed: str) -> str:
+        rates = re.findall(r"(?m)^progress: [\d.]+ s, ([\d.]+) tps", printed)
+        return f"{float(rates[-1]):,.0f} transactions/s" if rates else ""
 
     def measure(self, bench: Bench, test: Test) -> Result:
         seconds = math.ceil(round(test.seconds - test.warmup, 6))
         if warmup := math.ceil(test.warmup) or int(test.flexible and self.options.warmup is None):
             require_report(bench.client.shell.run(self._run_command(bench, test, warmup, [])))
         flags = ["--progress=1", *self._log_flags(bench)]
-        outcome = _logged(bench, bench.watch(self._run_command(bench, test, seconds, flags)))
+        command = replace(self._run_command(bench, test, seconds, flags), launcher=ONE_OUTPUT)
+        outcome = _logged(bench, bench.watch(command))
         return self._result(bench, test, seconds, outcome, [])
 
     @contextmanager
@@ -197,13 +223,15 @@ class PgbenchRunner(Runner[PgbenchOptions]):
         values["retries_s"] = (report.number("total number of retries") or 0) / done * tps
         if test.rate:
             values |= behind(test.rate, tps, seconds, log.least_lag(seconds))
+        by_turn = list(zip(lengths, log.by_turn, strict=True))
+        rates = rates_by_second(by_turn) if turns else report.progress
         return Result(
             values,
             log.served if turns else int(done),
-            [(second, "tps", rate) for second, rate in report.progress],
+            [*((at, "tps", rate) for at, rate in rates), *(each for each in log.tails if each[0] <= seconds)],
             [FAILED] * bool(log.failed)
             + contention(test.curve or test.name, test.threads, self.options.scale),
-            list(zip(lengths, log.by_turn, strict=True)),
+            by_turn,
             latencies=log.latencies,
             lifetime_ops=int(done) if turns else None,
         )

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import cache, cached_property
 
-from benchreport.api import Command, Inspection, Settled
+from benchreport.api import Command, Inspection, LogCycle, Settled, Vitals
 from benchreport_plugins.servers.database import SqlDatabase
-from benchreport_plugins.servers.mysql import profiling
-from benchreport_plugins.servers.mysql.inspection import inspect
+from benchreport_plugins.servers.mysql import profiling, vitals
+from benchreport_plugins.servers.mysql.inspection import inspect, redo_log_bytes, variables
 from benchreport_plugins.servers.mysql.settling import settle
 
 _ESCAPES = {"n": "\n", "t": "\t", "0": "\0"}
@@ -25,7 +25,8 @@ class MysqlDatabase(SqlDatabase):
 
     def client_command(self, *, inside: bool) -> Command:
         connection = self.connection
-        argv = [self.client, "--no-defaults", "--batch", "--skip-column-names", f"--user={connection.user}"]
+        argv = [self.client, "--no-defaults", "--batch", "--skip-column-names", "--unbuffered"]
+        argv += ["--default-character-set=utf8mb4", f"--user={connection.user}"]
         if connection.socket:
             argv += ["--protocol=socket", f"--socket={connection.socket}"]
         else:
@@ -44,6 +45,9 @@ class MysqlDatabase(SqlDatabase):
             ]
             for line in printed.split("\n")[:-1]
         ]
+
+    def echo(self, words: str) -> str:
+        return f"SELECT '{words}';"
 
     def drop(self) -> None:
         self.execute(f"DROP DATABASE IF EXISTS {self.connection.database}", 600, inside=False).check()
@@ -69,6 +73,30 @@ class MysqlDatabase(SqlDatabase):
 
     def query_plan(self, statement: str) -> str:
         return profiling.query_plan(self, statement)
+
+    def watch_vitals(self) -> AbstractContextManager[Callable[[], Vitals | None]]:
+        return vitals.watch_vitals(self)
+
+    def log_cycle(self) -> LogCycle | None:
+        return vitals.log_cycle(self, lambda: self._redo_log_bytes)
+
+    @cached_property
+    def _redo_log_bytes(self) -> int:
+        return redo_log_bytes(self, variables(self))
+
+    def cacheable_mib(self) -> float:
+        live = variables(self)
+        if self.connection.table_engine == "ROCKSDB":
+            is_direct, cache = live["rocksdb_use_direct_reads"] == "ON", live["rocksdb_block_cache_size"]
+        else:
+            is_direct, cache = (
+                "O_DIRECT" in live.get("innodb_flush_method", ""),
+                live["innodb_buffer_pool_size"],
+            )
+        return int(cache) / 2**20 if is_direct else self.host_memory_mib()
+
+    def survives_kill(self) -> bool:
+        return True
 
     def size_mib(self) -> float:
         # The server's own figures are estimates, so they serve only where the files are out of reach.

@@ -90,7 +90,7 @@ def inspect(database: SqlDatabase, product: str | None, compiler: str | None) ->
     decided_by = _TRAITS | _ENGINE_TRAITS[database.connection.table_engine or "InnoDB"]
     traits = _traits(decided_by, live)
     if "redo log size" in traits:
-        traits["redo log size"] = _redo_log_size(database, live)
+        traits["redo log size"] = _size(redo_log_bytes(database, live))
     asked += ["TLS"] if any(map(_FOR_TLS.search, asked)) else []
     cache = live.get(decided_by["cache size"][0])
     return Inspection(
@@ -102,6 +102,7 @@ def inspect(database: SqlDatabase, product: str | None, compiler: str | None) ->
         traits=traits,
         cache_mib=int(cache) / 2**20 if cache else None,
         governs=_GOVERNS if database.connection.table_engine != "ROCKSDB" else {},
+        max_clients=int(live["max_connections"]),
     )
 
 
@@ -122,12 +123,12 @@ def _traits(decided_by: Mapping[str, list[str]], live: Mapping[str, str]) -> dic
     return traits
 
 
-def _redo_log_size(database: SqlDatabase, live: Mapping[str, str]) -> str:
+def redo_log_bytes(database: SqlDatabase, live: Mapping[str, str]) -> int:
     """Since 8.0.30, either of two sets of settings may decide it, and only the status knows which."""
     status = database.query("SHOW GLOBAL STATUS LIKE 'Innodb_redo_log_capacity_resized'")
     if status:
-        return _size(int(status[0][1]))
-    return _size(int(live["innodb_log_file_size"]) * int(live.get("innodb_log_files_in_group", 1)))
+        return int(status[0][1])
+    return int(live["innodb_log_file_size"]) * int(live.get("innodb_log_files_in_group", 1))
 
 
 def _size(size: int) -> str:

@@ -57,8 +57,8 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
     # "MySQL", "MariaDB", or None for either.
     product: ClassVar[str | None]
     table_engine: ClassVar[str] = "InnoDB"
+    usual_max_clients = 151
 
-    _server = ""
     _client = ""
     _banner = ""
     _compiler: str | None = None
@@ -72,7 +72,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
         if not self.options.is_users and (problem := self._locate_server(shell, prefix)):
             return problem
         names = ["mysql", "mariadb"] if self.product == "MySQL" else ["mariadb", "mysql"]
-        own = [f"{self._prefix}/bin/{name}" for name in names] if self._server else []
+        own = [f"{self._prefix}/bin/{name}" for name in names] if self.program else []
         self._client = shell.which(*own, *names) or ""
         if not self._client:
             return Problem("No mysql or mariadb client is installed.", packages=("mariadb-client-core",))
@@ -80,8 +80,8 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
 
     def install(self, workspace: Workspace) -> None:
         super().install(workspace)
-        if self._server:
-            self._compiler = compiler_of(workspace.shell, self._server)
+        if self.program:
+            self._compiler = compiler_of(workspace.shell, self.program)
             self._account_flags = ["--user=root"] if workspace.shell.output("id", "-u") == "0" else []
 
     def connect(self, workspace: Workspace, name: str) -> SqlDatabase:
@@ -106,7 +106,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
         settings = [_flag(n, v) for n, v in self.options.settings.items() if n.startswith(_INITIAL_SETTINGS)]
         if "MariaDB" not in self._banner:
             argv = [
-                self._server,
+                self.program,
                 *self._folders(workspace, data),
                 "--initialize-insecure",
                 *self._account_flags,
@@ -130,7 +130,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
 
     def start_command(self, workspace: Workspace, data: str) -> Command:
         argv = [
-            self._server,
+            self.program,
             *self._folders(workspace, data),
             f"--socket={workspace.sockets}/mysql.sock",
             f"--pid-file={workspace.sockets}/mysql.pid",
@@ -170,7 +170,7 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
 
     @property
     def _prefix(self) -> str:
-        return str(PurePosixPath(self._server).parents[1])
+        return str(PurePosixPath(self.program).parents[1])
 
     def _folders(self, workspace: Workspace, data: str) -> list[str]:
         tmpdir = f"--tmpdir={workspace.setup.workdir}"
@@ -195,15 +195,15 @@ class _MysqlFamily(SqlServer[AnyMysqlOptions]):
             if self.product == "MySQL":
                 return Problem("MySQL is not installed.", fetch)
             return Problem("MariaDB is not installed.", packages=_MARIADB_PACKAGES)
-        self._server = found if prefix else shell.output("readlink", "-f", found)
-        self._banner = shell.run(Command([self._server, "--no-defaults", "--version"])).output
+        self.program = found if prefix else shell.output("readlink", "-f", found)
+        self._banner = shell.run(Command([self.program, "--no-defaults", "--version"])).output
         actual = "MariaDB" if "MariaDB" in self._banner else "MySQL"
         if " Ver " not in self._banner:
-            return Problem(f"{self._server} does not run: {self._banner.strip()[:300]}", "Repair the build.")
+            return Problem(f"{self.program} does not run: {self._banner.strip()[:300]}", "Repair the build.")
         if self.product and actual != self.product:
             cure = f'Set server.engine to "{actual.lower()}", or server.prefix to a build of {self.product}.'
             return Problem(
-                f"{self._server} is {actual}, not {self.product}.",
+                f"{self.program} is {actual}, not {self.product}.",
                 f"{cure} {fetch}" if actual == "MariaDB" else cure,
             )
         return None
@@ -240,8 +240,8 @@ class MyrocksServer(_MysqlFamily[MariadbOptions]):
 
     def install(self, workspace: Workspace) -> None:
         super().install(workspace)
-        if self._server:
-            self._engine_flags = rocksdb_flags(workspace, self._server, self._prefix, self.options.settings)
+        if self.program:
+            self._engine_flags = rocksdb_flags(workspace, self.program, self._prefix, self.options.settings)
 
 
 def _listening(listen: Listen) -> list[str]:

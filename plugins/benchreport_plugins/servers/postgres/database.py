@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from benchreport.api import Command, Inspection, Settled
+from benchreport.api import Command, Inspection, LogCycle, Settled, Vitals
 from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.environment import client_environment
-from benchreport_plugins.servers.postgres import profiling
+from benchreport_plugins.servers.postgres import profiling, vitals
 from benchreport_plugins.servers.postgres.inspection import inspect
+from benchreport_plugins.servers.postgres.vitals import OUR_TABLES
 
 _FIELD, _RECORD = "\x1f", "\x1e"
-_OUR_TABLES = "FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace"
 # Pages that were added in bulk and are still empty are never marked, so the last few may stay.
 _VISIBLE_ENOUGH = 0.99
 _LOG_ENTRY = re.compile(r"(?m)^(?!\t).*?\b([A-Z]{3,9}):  (.*)")
@@ -23,7 +23,12 @@ class PostgresDatabase(SqlDatabase):
     def client_command(self, *, inside: bool) -> Command:
         env = client_environment(self.connection) | {"PGCLIENTENCODING": "UTF8"}
         env |= {} if inside else {"PGDATABASE": "postgres"}
-        return Command([self.client, "-XwqAt", "-F", _FIELD, "-R", _RECORD, "-v", "ON_ERROR_STOP=1"], env=env)
+        # Read as a file, its input gets line numbers in errors.
+        flags = ["-XwqAt", "-F", _FIELD, "-R", _RECORD, "-v", "ON_ERROR_STOP=1", "-f", "-"]
+        return Command([self.client, *flags], env=env)
+
+    def echo(self, words: str) -> str:
+        return f"\\echo {words}"
 
     def parse_rows(self, printed: str) -> list[list[str]]:
         return [record.split(_FIELD) for record in printed.removesuffix("\n").split(_RECORD) if record]
@@ -53,22 +58,35 @@ class PostgresDatabase(SqlDatabase):
     def query_plan(self, statement: str) -> str:
         return profiling.query_plan(self, statement)
 
+    def watch_vitals(self) -> AbstractContextManager[Callable[[], Vitals | None]]:
+        return vitals.watch_vitals(self)
+
+    def log_cycle(self) -> LogCycle | None:
+        return vitals.log_cycle(self)
+
+    def cacheable_mib(self) -> float:
+        return self.host_memory_mib()
+
+    def survives_kill(self) -> bool:
+        """Recovery empties an unlogged table."""
+        return not self.query("SELECT 1 FROM pg_class WHERE relpersistence = 'u' LIMIT 1")
+
     def size_mib(self) -> float:
         return (
-            float(self.query(f"SELECT coalesce(sum(pg_total_relation_size(oid)), 0) {_OUR_TABLES}")[0][0])
+            float(self.query(f"SELECT coalesce(sum(pg_total_relation_size(oid)), 0) {OUR_TABLES}")[0][0])
             / 2**20
         )
 
     def settle(self, timeout: float) -> Settled:
         deadline = time.monotonic() + timeout
         options = "ANALYZE, INDEX_CLEANUP ON" if self._version_number() >= 120000 else "ANALYZE"
-        tables = [name for (name,) in self.query(f"SELECT oid::regclass {_OUR_TABLES}")]
+        tables = [name for (name,) in self.query(f"SELECT oid::regclass {OUR_TABLES}")]
         history: list[int] = []
         # A commit that waits for the log puts all earlier ones on disk, which saves a second pass.
         self.execute("SET synchronous_commit = local; CREATE TEMP TABLE flushed ()")
         while True:
             done = self.execute_side_by_side([f"VACUUM ({options}) {table}" for table in tables], deadline)
-            counts = f"SELECT coalesce(sum(relallvisible), 0), coalesce(sum(relpages), 0) {_OUR_TABLES}"
+            counts = f"SELECT coalesce(sum(relallvisible), 0), coalesce(sum(relpages), 0) {OUR_TABLES}"
             visible, pages = map(int, self.query(counts)[0])
             history.append(visible)
             as_good_as_it_gets = history[-3:] == [visible] * 3 and visible >= _VISIBLE_ENOUGH * pages

@@ -85,6 +85,7 @@ def inspect(database: SqlDatabase) -> Inspection:
         ],
         traits=traits,
         cache_mib=float(cache.number) * (_quantity(cache.unit) or 0) / 2**20,
+        max_clients=int(live["max_connections"].number),
     )
 
 

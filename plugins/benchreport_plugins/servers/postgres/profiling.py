@@ -1,19 +1,17 @@
 """What PostgreSQL can tell a profile: its processes and their waits, its counters, and plans."""
 
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 
-from benchreport.api import MeasurementError
 from benchreport_plugins.servers.database import SqlDatabase
+from benchreport_plugins.servers.session import session
 
 # A wait of the type Activity is a background process with nothing to do.
 _ACTIVITY = """
 PREPARE activity AS SELECT pid, CASE WHEN pid = pg_backend_pid() THEN '' ELSE backend_type END,
     CASE WHEN wait_event_type <> 'Activity' THEN wait_event_type || ': ' || wait_event ELSE '' END
-FROM pg_stat_get_activity(NULL);
+FROM pg_stat_get_activity(NULL)
 """
 _UNTIL_CLIENTS_HAVE_GONE = """
 DO $$ BEGIN FOR try IN 1..200 LOOP
@@ -22,7 +20,6 @@ DO $$ BEGIN FOR try IN 1..200 LOOP
     PERFORM pg_sleep(0.01), pg_stat_clear_snapshot();
 END LOOP; END $$
 """
-_ANSWER_SECONDS = 30
 # Release 18 counts merged requests where the others count blocks, so all are given in bytes.
 _IO_BYTES = {f"pg_stat_io.{kind}s": f"pg_stat_io.{kind}_bytes" for kind in ("read", "write", "extend")}
 _VIEWS = {
@@ -49,26 +46,14 @@ _NOT_WORK = re.compile(
 
 @contextmanager
 def watch_threads(database: SqlDatabase) -> Iterator[Callable[[], Mapping[int, tuple[str, str | None]]]]:
-    """Through one session, since starting a backend would cost more than all the looks."""
-    client = database.shell.spawn(replace(database.client_command(inside=False), any_core=True))
+    with session(database, inside=False) as client:
 
-    def look() -> Mapping[int, tuple[str, str | None]]:
-        client.send("EXECUTE activity;\n")
-        answer, deadline = "", time.monotonic() + _ANSWER_SECONDS
-        while not answer.endswith("\n"):
-            answer += client.read(0.2)
-            if (not answer and client.wait(0)) or time.monotonic() > deadline:
-                raise MeasurementError(
-                    "The server did not say what its processes wait for.", client.kill().output
-                )
-        return {int(pid): (kind, wait) for pid, kind, wait in database.parse_rows(answer)}
+        def look() -> Mapping[int, tuple[str, str | None]]:
+            return {int(pid): (kind, wait) for pid, kind, wait in client.query("EXECUTE activity")}
 
-    try:
-        client.send(_ACTIVITY)
+        client.query(_ACTIVITY)
         look()
         yield look
-    finally:
-        client.kill()
     # A backend reports the last of its work as it ends, which is a moment after its client has.
     database.rows_if_any(_UNTIL_CLIENTS_HAVE_GONE)
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from benchreport.api import Command, Connection, Outcome, Problem, Shell, Workspace
 from benchreport_plugins.servers.checks import as_switch
-from benchreport_plugins.servers.daemon import START_SECONDS, STOP_SECONDS, Daemon
+from benchreport_plugins.servers.daemon import ONE_OUTPUT, START_SECONDS, STOP_SECONDS, Daemon
 from benchreport_plugins.servers.database import SqlDatabase
 from benchreport_plugins.servers.options import ServerOptions
 from benchreport_plugins.servers.postgres.account import ACCOUNT_FOR_ROOT, reachable_prefix
@@ -19,8 +19,6 @@ _PORT = 5432
 _SUPERUSER = CLIENT_ACCOUNT
 # "md5" also takes a password that is stored for SCRAM.
 _ADMITTED = f"local all all trust\nhost all {CLIENT_ACCOUNT} all md5\n"
-# Where it can be read while the server runs.
-_LOG_TO_STDOUT = ("sh", "-c", 'exec "$@" 2>&1', "sh")
 _INSTALLED = """
 {
     readlink -f "$(command -v postgres)"
@@ -47,6 +45,8 @@ class PostgresOptions(ServerOptions):
 class PostgresServer(SqlServer[PostgresOptions]):
     """PostgreSQL 9.5 and later."""
 
+    usual_max_clients = 100
+
     _bin = ""
     _copied = False
     _client = ""
@@ -62,7 +62,7 @@ class PostgresServer(SqlServer[PostgresOptions]):
     def locate(self, shell: Shell, prefix: str | None) -> Problem | None:
         server = shell.which(f"{prefix}/bin/postgres") if prefix else shell.script(_INSTALLED)
         if server:
-            self._bin = str(PurePosixPath(server).parent)
+            self.program, self._bin = server, str(PurePosixPath(server).parent)
         elif prefix:
             return Problem(
                 f"There is no bin/postgres in {prefix}.", "Set server.prefix to the build's prefix."
@@ -125,9 +125,7 @@ class PostgresServer(SqlServer[PostgresOptions]):
         settings.pop("data_checksums", None)
         flags = [part for name, value in settings.items() for part in ("-c", f"{name}={value}")]
         argv = [f"{self._bin}/postgres", "-D", data, *flags]
-        return Command(
-            argv, STOP_SECONDS, workspace.setup.env, "/", user=self._account, launcher=_LOG_TO_STDOUT
-        )
+        return Command(argv, STOP_SECONDS, workspace.setup.env, "/", user=self._account, launcher=ONE_OUTPUT)
 
     def admit(self, database: SqlDatabase, password: str) -> None:
         database.query(f"ALTER ROLE {CLIENT_ACCOUNT} PASSWORD '{password}'")

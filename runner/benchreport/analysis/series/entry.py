@@ -67,7 +67,7 @@ def _implied_label(group: str) -> str:
 def entry_of(info: RunInfo, analysis: Analysis) -> SeriesEntry | None:
     """None for a run that is in no series."""
     name = series_name(info)
-    if name is None or info.draft:
+    if name is None or info.draft or info.underway:
         return None
     whole = [
         comparison

@@ -1,6 +1,7 @@
 """Which of a host's cores a run may use, which it should take, and how much of them it gets."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import cached_property
 from importlib.resources import files
 
 from benchreport.api import Shell
@@ -16,8 +17,25 @@ class Cores:
         self._said = dict(line.rpartition("=")[::2] for line in printed.splitlines())
         self.allowed = _numbers(self._said.get("allowed", ""))
 
-    def best(self, count: int) -> list[int]:
-        return sorted(self.ranked[:count])
+    @cached_property
+    def nodes(self) -> list[list[int]]:
+        """The allowed cores of each NUMA node, ranked. The largest node comes first, or else the last."""
+        spans = [value for name, value in self._said.items() if name.startswith("node ")]
+        ranked = self.ranked
+        nodes = ([cpu for cpu in ranked if cpu in own] for own in map(set, map(_numbers, spans)))
+        return sorted(filter(None, nodes), key=lambda own: (-len(own), -max(own))) or [ranked]
+
+    def near(self, count: int) -> list[int]:
+        """Ranked: those of as few nodes as have so many. Another node's memory is slower to reach."""
+        chosen: set[int] = set()
+        for node in self.nodes:
+            if len(chosen) < count:
+                chosen.update(node)
+        return [cpu for cpu in self.ranked if cpu in chosen]
+
+    def spanned(self, cores: Collection[int]) -> int:
+        """The number of nodes that they are on."""
+        return sum(not set(node).isdisjoint(cores) for node in self.nodes)
 
     @property
     def ranked(self) -> list[int]:
@@ -25,11 +43,15 @@ class Cores:
         ranks = self._ranks()
         return sorted(self.allowed, key=lambda cpu: (ranks[cpu], -cpu))
 
-    @property
-    def whole(self) -> list[int]:
-        """One thread of each fast core."""
+    def shared_out(self, count: int) -> list[list[int]]:
+        """So many equal shares of the fast cores, one thread of each. No share spans two nodes."""
         ranks = self._ranks()
-        return [cpu for cpu in self.ranked if not any(ranks[cpu])]
+        nodes = [[cpu for cpu in node if not any(ranks[cpu])] for node in self.nodes]
+        for size in range(max(map(len, nodes)), 0, -1):
+            shares = [node[at : at + size] for node in nodes for at in range(0, len(node) - size + 1, size)]
+            if len(shares) >= count:
+                return shares[:count]
+        return [[]] * count
 
     def _ranks(self) -> dict[int, tuple[bool, int]]:
         """Whether each is slow, and how many threads of its core come before it."""

@@ -6,6 +6,9 @@ for cpu in "$1"/sys/devices/system/cpu/cpu[0-9]*; do
     read -r list <"$cpu/topology/thread_siblings_list" && echo "siblings ${cpu##*cpu}=$list"
     read -r speed <"$cpu/cpu_capacity" && echo "speed ${cpu##*cpu}=$speed"
 done
+for node in "$1"/sys/devices/system/node/node[0-9]*; do
+    read -r list <"$node/cpulist" && echo "node ${node##*node}=$list"
+done
 # A limit on any control group above this one holds too. Version 2 has no controller's name.
 while IFS=: read -r _ controllers group; do
     case ,$controllers, in ,, | *,cpu,*) ;; *) continue ;; esac

@@ -24,13 +24,14 @@ def lanes_of(experiment: Experiment) -> list[list[int]]:
         or any(isinstance(each, SystemTreatment) for each in treatments)
         # Whoever names a schedule has kept the planner from checking that the data is cached.
         or experiment.keys.schedule
-        or any(map(exceeds_cache, experiment.variants))
+        or any(exceeds_cache(each) or each.runner.data_mib() is None for each in experiment.variants)
     ):
         return []
     with host.open() as shell:
-        cores, free_mib = Cores(shell).whole if shell.which("taskset") else [], free_memory_mib(shell) or 0
-    for count in range(min(len(cores) // _CORES_OF_A_LANE, _MOST_LANES), 1, -1):
-        if choose_schedule(experiment, free_mib / count)[0] == "turns":
-            size = len(cores) // count
-            return [cores[lane * size : (lane + 1) * size] for lane in range(count)]
+        cores, free_mib = Cores(shell), free_memory_mib(shell) or 0
+        can_pin = bool(shell.which("taskset"))
+    for count in range(_MOST_LANES if can_pin else 0, 1, -1):
+        lanes = cores.shared_out(count)
+        if len(lanes[0]) >= _CORES_OF_A_LANE and choose_schedule(experiment, free_mib / count)[0] == "turns":
+            return lanes
     return []

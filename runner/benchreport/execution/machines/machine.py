@@ -6,8 +6,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from benchreport.api import Boot, Caution, Host, InputError, Listen, Shell
+from benchreport.api import Boot, Caution, Host, InputError, Listen, Problem, Shell
 from benchreport.execution.machines.boots import BY_HAND, awaiting_other_boots, enter_boot, returning
+from benchreport.execution.machines.capacity import lack_of_room, too_many_clients
+from benchreport.execution.machines.cores import Cores
 from benchreport.execution.machines.facts import read_host_facts, throttling, without_boot
 from benchreport.execution.machines.network import address_for, free_port
 from benchreport.execution.machines.preflight import BUSY, free_memory_mib
@@ -25,7 +27,15 @@ from benchreport.execution.record.resume import Attempt
 from benchreport.execution.record.store import Scope
 from benchreport.experiment.booting import boot_of, boots_on
 from benchreport.experiment.plan import Plan
+from benchreport.experiment.scheduling import Sizes
 from benchreport.experiment.schema import Experiment, Variant
+
+_SEVERAL_NODES = Caution(
+    "numa",
+    "The run’s cores are on several NUMA nodes, so where its memory happened to lie adds noise. "
+    "Where hosts.NAME.cores fits one node, the run keeps to one.",
+    told="setup",
+)
 
 
 class Machine:
@@ -66,6 +76,13 @@ class Machine:
                     self.free_mib = free_memory_mib(shell)
             yield
 
+    def shortfalls(self, plan: Plan, sizes: Sizes | None = None) -> list[Problem]:
+        """With `sizes`, the data is loaded already."""
+        found = too_many_clients(plan)
+        for name, shell in self._shells.items():
+            found += lack_of_room(plan, name, shell, scratch_parent(shell, self._hosts[name].scratch), sizes)
+        return found
+
     def clean_up_after(self, dead: Sequence[Attempt]) -> None:
         for attempt in dead:
             for name, shell in self._shells.items():
@@ -94,7 +111,8 @@ class Machine:
                     tidy = partial(clean_up_after, shell, owner, folders)
                     stack.enter_context(returning(host, label, recorder.progress, tidy))
                 cores = 1 if plan.schedule == "duet" else host.options.cores
-                made = make_scratch(shell, owner, folders, cores, host.options.client_cores, self._lane)
+                lane = self._lane or _one_node(shell, plan)
+                made = make_scratch(shell, owner, folders, cores, host.options.client_cores, lane)
                 self.scratch[name] = stack.enter_context(made)
                 self._describe(name, cores, plan, recorder)
                 if busy:
@@ -141,6 +159,11 @@ class Machine:
             facts["pinning"] = own if alone else f"server and clients share {own}"
         elif plan.places and self.can_place:
             facts["pinning"] = "chosen for each test"
+        if len((host_cores := Cores(self._shells[name])).nodes) > 1:
+            used = host_cores.spanned({*self.scratch[name].cores, *self.scratch[name].client_cores})
+            facts["NUMA nodes used"] = f"{used} of {len(host_cores.nodes)}"
+            if used > 1:
+                recorder.caution(Scope(), _SEVERAL_NODES)
         if name in self._boots:
             facts = without_boot(facts, recorder.store.info.hosts.get(name, {}))
             if host.options.reboot_by_hand:
@@ -150,3 +173,11 @@ class Machine:
             recorder.caution(Scope(), Caution("cpu-quota", text, told="early"))
         for caution in said.cautions:
             recorder.caution(Scope(), caution)
+
+
+def _one_node(shell: Shell, plan: Plan) -> list[int]:
+    """For a run that places its tests, if a node has room for the clients and their servers' threads."""
+    if not plan.places or len((cores := Cores(shell)).nodes) == 1 or not shell.which("taskset"):
+        return []
+    most = max(test.threads or len(cores.allowed) for test in plan.tests)
+    return cores.nodes[0] if 2 * most <= len(cores.nodes[0]) else []

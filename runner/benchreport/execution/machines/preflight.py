@@ -1,5 +1,8 @@
 """What can be known of a host before a run: what is missing, and what will add noise."""
 
+import math
+import re
+
 from benchreport.api import Problem, Shell
 from benchreport.execution.machines import software
 from benchreport.execution.machines.facts import read_host_facts, throttling
@@ -24,6 +27,13 @@ def free_memory_mib(shell: Shell) -> float | None:
     return min((int(kib) / 1024 for kib in shell.script(_FREE_MEMORY).split()), default=None)
 
 
+def free_disk(shell: Shell, folder: str) -> tuple[float, str]:
+    """The MiB that are free where the folder is or will be, and that filesystem's type."""
+    row = shell.output("df", "-PkT", shell.script(_NEAREST_FOLDER, folder)).splitlines()[-1]
+    found = re.search(r"(\S+) +\d+ +\d+ +(\d+) +\S+ /", row)
+    return (int(found[2]) / 1024, found[1]) if found else (math.inf, "")
+
+
 def missing(experiment: Experiment, host: str, shell: Shell) -> list[Problem]:
     problems: list[Problem] = []
     for variant in experiment.variants:
@@ -46,7 +56,7 @@ def noise(shell: Shell, scratch: str) -> list[Problem]:
     existing = shell.script(_NEAREST_FOLDER, scratch)
     facts = read_host_facts(shell, existing)
     load = float(shell.output("cat", "/proc/loadavg").split()[0])
-    free_gib = int(shell.output("df", "-Pk", existing).splitlines()[-1].split()[3]) / 2**20
+    free_gib = free_disk(shell, existing)[0] / 1024
     found = []
     if is_busy(shell):
         found.append(Problem(BUSY, "Wait for it to finish."))

@@ -52,6 +52,10 @@ class Scratch:
     # The run's cores, the best first. Empty where processes can't be kept to some of them.
     ranked_cores: Sequence[int]
 
+    @property
+    def parent(self) -> str:
+        return self.folder.rpartition("/")[0] or "/"
+
 
 def scratch_parent(shell: Shell, chosen: str | None) -> str:
     return shell.expand(chosen) if chosen else shell.script(_DEFAULT_SCRATCH)
@@ -142,5 +146,6 @@ def _choose(shell: Shell, count: int | None, for_client: int | None) -> tuple[li
         raise InputError(f"hosts.NAME.{asked}{beside}, but the host offers {offered}. Lower it.")
     if not shell.which("taskset"):
         raise InputError("hosts.NAME.cores needs taskset on the host. Install util-linux, or remove the key.")
-    own = cores.best(count or offered - (for_client or 0))
-    return own, sorted({*cores.best(len(own) + for_client)} - {*own}) if for_client else [*own], []
+    count = count or offered - (for_client or 0)
+    near = cores.near(count + (for_client or 0))
+    return sorted(near[:count]), sorted(near[count : count + for_client] if for_client else near[:count]), []

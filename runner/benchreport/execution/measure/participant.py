@@ -16,6 +16,8 @@ from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.record.profiles import Reading
 from benchreport.results.ways import Manner
 
+_TELLING_SECONDS = 5.0
+
 
 class Instrument:
     """Watches one participant. A runner that measures nothing that we can see never starts it."""
@@ -24,6 +26,8 @@ class Instrument:
     due = math.inf
     # Whether it slows the work. Such a one samples in the middle of turns, and not between them.
     intrusive = False
+    # Without it, it also watches a server that the user runs.
+    needs_process = True
     # For a profile, once it has made its report.
     reading: Reading | None = None
 
@@ -59,9 +63,7 @@ Instruments = Sequence[Callable[["Participant"], Instrument]]
 class Participant:
     """After an error it is out: the error is kept, and it is given no more steps."""
 
-    def __init__(
-        self, live: LiveVariant, test: Test, instruments: Instruments, stack: ExitStack, manner: Manner
-    ) -> None:
+    def __init__(self, live: LiveVariant, test: Test, stack: ExitStack, manner: Manner) -> None:
         self.live, self.test, self.scope = live, test, replace(live.scope, test=test)
         self.manner = manner
         self.shell, self.database = live.bench.workspace.shell, live.bench.database
@@ -73,17 +75,28 @@ class Participant:
         self.error: MeasurementError | None = None
         # Seconds of measured work, and those that benchreport spent between its turns.
         self.worked = self.changing_over = 0.0
+        # Those in which its server ran with a client, measured or not.
+        self.running = 0.0
         # What is measured and paused: the server, or else the program.
         self.pid: int
         self.tree: ProcessTree
+        # The load generator's, in one long turn.
+        self.client_pid: int | None = None
         # The load generator, while it works only when told to.
         self.paced: Paced | None = None
         self.pauses, self._paused = 0, False
+        self._tells_at = _TELLING_SECONDS
         # Of the measured command, once that has ended.
         self.outcome: Outcome | None = None
         self.result: Result
+        self.instruments: list[Instrument] = []
+
+    def attach(self, instruments: Instruments) -> None:
         self.instruments = [kind(self) for kind in instruments]
-        self.intrusive = [each for each in self.instruments if each.intrusive]
+
+    @property
+    def intrusive(self) -> list[Instrument]:
+        return [each for each in self.instruments if each.intrusive]
 
     @cached_property
     def client_tree(self) -> ProcessTree:
@@ -113,17 +126,20 @@ class Participant:
 
     def work_alone(self) -> None:
         """One long turn, which is all that a runner with only `measure` can take."""
-        self.result = self.live.variant.runner.measure(replace(self.live.bench, watch=self._watch), self.test)
+        bench = replace(self.live.bench, watch=self._watch)
+        with self._timed():
+            self.result = self.live.variant.runner.measure(bench, self.test)
 
     def connect(self) -> None:
         """Warm up, then pause the server, so that it does nothing until its turn."""
         database = self.database
         assert not database or database.pid, "the planner shares only servers that we start"
-        self._attach(database.account if database else None)
+        self._open_tree(database.account if database else None)
         self.stack.callback(self.resume)
         for instrument in self.intrusive:
             instrument.before_client()
-        self.paced = self.stack.enter_context(self.live.variant.runner.pace(self.live.bench, self.test))
+        with self._timed():
+            self.paced = self.stack.enter_context(self.live.variant.runner.pace(self.live.bench, self.test))
         self.pid = (database.pid if database else None) or self.paced.pid
         self.pause()
 
@@ -138,7 +154,7 @@ class Participant:
 
     def start(self) -> None:
         self.pauses = 0
-        for instrument in self.instruments:
+        for instrument in self._watching:
             instrument.start()
 
     def go(self, seconds: float) -> None:
@@ -159,7 +175,7 @@ class Participant:
         return worked
 
     def sample(self) -> None:
-        for instrument in self.instruments:
+        for instrument in self._watching:
             if (
                 self.worked >= instrument.due
                 and not self.outcome
@@ -167,11 +183,20 @@ class Participant:
             ):
                 instrument.sample()
 
+    @property
+    def is_due_to_tell(self) -> bool:
+        return self.worked >= self._tells_at
+
+    def tell(self, rate: str) -> None:
+        """How far a long test has got."""
+        self._tells_at = self.worked + _TELLING_SECONDS
+        self.live.recorder.underway(self.scope, self.worked, rate)
+
     def stop(self) -> None:
         if self.outcome:
             # A paused server could not bury the processes that served its client.
             self.resume()
-        for instrument in self.instruments:
+        for instrument in self._watching:
             instrument.stop()
 
     def finish(self) -> None:
@@ -183,7 +208,8 @@ class Participant:
     def resumed(self) -> Iterator[None]:
         self.resume()
         try:
-            yield
+            with self._timed():
+                yield
         finally:
             # Its purging, flushing and compaction must wait for its own next turn.
             self.pause()
@@ -209,23 +235,32 @@ class Participant:
         is_program = self.database and paced and paced.seconds == math.inf and not self.outcome
         return [(self.client_tree, paced.pid), *own] if paced and is_program else own
 
-    def _attach(self, account: str | None) -> None:
+    @property
+    def _watching(self) -> list[Instrument]:
+        is_visible = not self.database or self.database.pid
+        return [each for each in self.instruments if is_visible or not each.needs_process]
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self.running += time.monotonic() - began
+
+    def _open_tree(self, account: str | None) -> None:
         self.tree = ProcessTree(self.shell, account)
         self._closing.callback(self.tree.close)
 
     def _watch(self, command: Command, *, begins_at: str = "") -> Outcome:
         database = self.database
-        if database and not database.pid:
-            outcome = self.client_shell.run(command)
-            self.worked = outcome.seconds
-            return outcome
-        self._attach(database.account if database else command.user)
+        if not database or database.pid:
+            self._open_tree(database.account if database else command.user)
         if database and database.pid:
             self.pid = database.pid
             prepare_instruments([self])
         held = bool(self.intrusive) and not database
         process = self.client_shell.hold(command) if held else self.client_shell.spawn(command)
         self.stack.callback(process.kill)
+        self.client_pid = process.pid
         if not database:
             self.pid = process.pid
             prepare_instruments([self])
@@ -238,18 +273,22 @@ class Participant:
             early += process.read(0.05)
             self.outcome = process.wait(0)
 
-        began = time.monotonic()
+        began, printed = time.monotonic(), [early]
         if started := not self.outcome:
             self.start()
         while not self.outcome:
-            due = min([deadline, *(began + instrument.due for instrument in self.instruments)])
+            due = min([deadline, *(began + instrument.due for instrument in self._watching)])
+            due = min(due, began + self._tells_at)
             self.outcome, self.worked = process.wait(due - time.monotonic()), time.monotonic() - began
             if not self.outcome and time.monotonic() >= deadline:
                 self.outcome = process.kill(timed_out=True)
             self.sample()
+            if not self.outcome and self.is_due_to_tell:
+                printed.append(process.read(0))
+                self.tell(self.live.variant.runner.progress_in(printed[-1]))
         if started and self.outcome.ok:
             self.stop()
-        return replace(self.outcome, stdout=early + self.outcome.stdout)
+        return replace(self.outcome, stdout="".join([*printed, self.outcome.stdout]))
 
 
 def sound(trial: Sequence[Participant]) -> list[Participant]:

@@ -42,6 +42,9 @@ class ProcessTree:
             self.processes, self.quickest = snapshot.processes, min(self.quickest, time.monotonic() - asked)
         return snapshot
 
+    def pulse(self, pid: int, client: int | None) -> Snapshot:
+        return Snapshot(self._answer("pulse", pid, str(client or "")))
+
     def threads(self, pid: int) -> dict[int, Thread]:
         asked = time.monotonic()
         threads = read_threads(self._answer("states", pid))

@@ -63,7 +63,7 @@ class Rounds:
         if not self._machine.can_place:
             batch = replace(batch, manners={k: m._replace(placement=None) for k, m in batch.manners.items()})
         if not sink.tells_rounds:
-            sink.progress.step(batch.news, 0)
+            sink.step(batch.news, 0)
         elif batch.news:
             sink.progress.say(batch.news)
         if not (taking_part := self.prepare(batch, sink)):
@@ -89,14 +89,10 @@ class Rounds:
         """Once. Gives whether it is ready."""
         name, plan, machine = variant.name, self._plan, self._machine.name
         if name not in self._ready and name not in self._failed:
-            sink.progress.step(
-                f"{name}: setting up{f' on {machine}' if machine else ''}", plan.load_seconds(variant)
-            )
+            sink.step(f"{name}: setting up{f' on {machine}' if machine else ''}", plan.load_seconds(variant))
             sink.begin_set_up(name)
             try:
-                installed = InstalledVariant(
-                    variant, self._machine, sink, plan.experiment.keys.seed, self._stop
-                )
+                installed = InstalledVariant(variant, self._machine, sink, plan.experiment.keys, self._stop)
                 installed.set_up(sink, self._dead_owners)
                 self._ready[name] = installed
             except Exception as error:
@@ -113,6 +109,8 @@ class Rounds:
         up: dict[str, LiveVariant] = {}
         stacks, whole = {name: ExitStack() for name in names}, set(names)
 
+        reads_only = all(test.changes_data is False for test in batch.tests)
+
         def fail(name: str, error: Exception) -> None:
             whole.discard(name)
             up.pop(name, None)
@@ -123,9 +121,9 @@ class Rounds:
             what = "booting" if self._plan.boot_seconds(installed.variant) else "starting from fresh data"
             if sink.tells_rounds:
                 seconds = self._plan.start_seconds(installed.variant)
-                sink.progress.step(f"{Scope(name, batch.round)}: {what}", seconds)
+                sink.step(f"{Scope(name, batch.round)}: {what}", seconds)
             try:
-                up[name] = stacks[name].enter_context(installed.up(batch.round, sink))
+                up[name] = stacks[name].enter_context(installed.up(batch.round, sink, reads_only=reads_only))
                 self._starts.setdefault(name, time.monotonic() - began)
             except Exception as error:
                 fail(name, error)
@@ -178,7 +176,7 @@ class Rounds:
         alone = batch.schedule == "blocks"
         label = str(Scope(up[0].variant.name if alone else "", batch.round, test))
         if sink.tells_rounds:
-            sink.progress.step(label, len(up) * self._plan.test_seconds(test))
+            sink.step(label, len(up) * self._plan.test_seconds(test))
         schedule, seed = SCHEDULES[batch.schedule], up[0].bench.seed + index
         instruments, manner = batch.instruments.get(test, ()), batch.manner(test)
         for_all = partial(self._for_all, [live.variant.name for live in up])

@@ -142,6 +142,8 @@ def _turn(participant: Participant, length: float) -> float:
         participant.look(after=length * random.uniform(0.1, 0.6))
         worked = participant.wait()
     participant.sample()
+    if participant.paced and participant.is_due_to_tell:
+        participant.tell(participant.paced.progress)
     lost = time.monotonic() - began - worked - participant.lead_in
     participant.changing_over += lost
     return lost

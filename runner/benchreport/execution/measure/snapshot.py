@@ -100,6 +100,11 @@ class Snapshot:
         """Whether a process has ended whose counters have yet to move to its parent's."""
         return any("VmSize" not in self._fields.get(pid, ()) for pid in self._stats)
 
+    @property
+    def has_stopped(self) -> bool:
+        """Whether a signal or a debugger holds one of its processes."""
+        return any(stat[0] in "Tt" for stat in self._stats.values())
+
     def cpu(self) -> tuple[float, float] | None:
         """User and system seconds, with those of children that have ended."""
         if not self._stats:

@@ -7,11 +7,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from benchreport.api import Caution, MeasurementError, Result, Test, known_metric
-from benchreport.execution.measure.participant import Instruments, Participant, each
+from benchreport.execution.measure.cycles import Cycles
+from benchreport.execution.measure.monitor import Monitor
+from benchreport.execution.measure.participant import Instrument, Instruments, Participant, each
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.suspension import Suspended, suspensions
 from benchreport.results.identities import impossible_values
+from benchreport.results.metrics import LONG_TEST_SECONDS, is_latency
 from benchreport.results.ways import Manner
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
@@ -31,10 +34,11 @@ def run_trial(
     `for_all` takes a step for each participant, at once if it can.
     """
     with ExitStack() as stack:
-        trial = [Participant(live, test, [Sampler, *instruments], stack, manner) for live in variants]
+        trial = [Participant(live, test, stack, manner) for live in variants]
         if test.settle_first:
             for_all(Participant.settle, trial)
         each(trial, Participant.announce)
+        each(trial, lambda participant: participant.attach(_instruments(participant, instruments)))
         before = suspensions()
         schedule(trial, seed)
         if suspensions() != before:
@@ -46,10 +50,19 @@ def run_trial(
     return trial
 
 
+def _instruments(participant: Participant, asked: Instruments) -> Instruments:
+    """A profile is of the work alone. The sampler comes late, so that it counts no question of the others."""
+    test, is_plain = participant.test, participant.database and not asked
+    is_long = test.seconds - test.warmup >= LONG_TEST_SECONDS
+    watching: list[type[Instrument]] = [Monitor] if is_plain and is_long else []
+    return [*watching, *([Cycles] if is_plain and test.changes_data else []), Sampler, *asked]
+
+
 def _check(participant: Participant) -> None:
     result, metrics = participant.result, participant.live.variant.runner.metrics()
     for name, value in [*result.values.items(), *((name, value) for _, name, value in result.timeline)]:
-        if name not in metrics:
+        # Each second's tail is no result, so a runner need not list it.
+        if name not in metrics and (name in result.values or not is_latency(name)):
             raise MeasurementError(f"The runner gave a value for {name}, which is not among its metrics.")
         if not math.isfinite(value) or value < 0:
             raise MeasurementError(f"The runner gave {value} for {name}, which can't be a measurement.")

@@ -3,13 +3,15 @@
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from benchreport.api import (
     Bench,
+    Caution,
+    Check,
     Inspection,
     LiveProcess,
     MeasurementError,
@@ -17,21 +19,22 @@ from benchreport.api import (
     SystemTreatment,
     Workspace,
 )
+from benchreport.execution.machines.capacity import lack_of_connections
 from benchreport.execution.machines.cores import placed_on
 from benchreport.execution.machines.machine import Machine
 from benchreport.execution.machines.network import round_trip_ms
 from benchreport.execution.machines.releases import provide
 from benchreport.execution.machines.shells import StoppableShell
+from benchreport.execution.measure.loaded_data import LoadedData, key_of
 from benchreport.execution.measure.process_tree import ProcessTree, read_process
 from benchreport.execution.measure.training import training, unwatched
 from benchreport.execution.record.recorder import Recorder
 from benchreport.execution.record.store import Scope
 from benchreport.execution.suspension import suspensions
-from benchreport.experiment.schema import Variant
+from benchreport.experiment.schema import TopLevel, Variant
 from benchreport.results.model import Load, Placement
 
-# Long enough to copy a terabyte from a slow disk.
-_COPY_SECONDS = 6 * 3600
+_KEPT = Caution("kept-data", "The data was loaded by an earlier run, and kept.", told="setup")
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,10 @@ class InstalledVariant:
     """It outlives any one purpose, so each step is given the sink to record into."""
 
     def __init__(
-        self, variant: Variant, machine: Machine, recorder: Recorder, seed: int, stop: threading.Event
+        self, variant: Variant, machine: Machine, recorder: Recorder, keys: TopLevel, stop: threading.Event
     ) -> None:
         """`stop` interrupts a step that it takes in another thread."""
-        self.variant, self._machine, self._seed = variant.anew(), machine, seed
+        self.variant, self._machine, self._keys, self._seed = variant.anew(), machine, keys, keys.seed
         scratch, position = machine.scratch[variant.host], recorder.store.position(variant.name)
         folder = f"{scratch.folder}/{position}"
         release = recorder.store.info.variants[position - 1].facts.get("version")
@@ -121,6 +124,7 @@ class InstalledVariant:
             )
             self._places.append(self._client)
         self._restorable = variant.server.restorable if variant.server else True
+        self._data = LoadedData(self._places, scratch.parent)
 
     def set_up(self, recorder: Recorder, dead_owners: Sequence[str]) -> None:
         """Everything that can fail before measuring, so that a mistake shows in minutes and not overnight."""
@@ -132,7 +136,7 @@ class InstalledVariant:
             place = self._logging(scope, recorder)
             treatment.install(place, training(variant, place, self._seed))
         with self._treated(scope, recorder) as workspace:
-            self._on_work_folders(workspace, 'mkdir -p -m 711 -- "$1"')
+            self._data.start_empty(workspace)
             facts = variant.runner.install(self._beside(workspace) or workspace)
             recorder.enforce(scope, Inspection(facts=facts))
             if variant.server and variant.engine:
@@ -140,21 +144,47 @@ class InstalledVariant:
                 variant.server.install(workspace)
                 for owner in dead_owners:
                     variant.server.remove_leftovers(workspace, owner)
-            with self._served(workspace, scope, recorder, keep=True) as live:
-                recorder.enforce(scope, variant.runner.inspect(live.bench))
-                if self._restorable:
-                    self._load(live)
-            self._on_work_folders(workspace, 'mv -- "$1" "$2"')
+            if not self._take_up_kept(workspace, scope, recorder, facts):
+                with self._served(workspace, scope, recorder, keep=True) as live:
+                    recorder.enforce(scope, variant.runner.inspect(live.bench))
+                    checks = self._load(live) if self._restorable else []
+                self._data.put_away(workspace, self._keys.title, checks)
+
+    def _take_up_kept(
+        self, workspace: Workspace, scope: Scope, recorder: Recorder, facts: Mapping[str, str]
+    ) -> bool:
+        """False if the data must be loaded."""
+        runner, data, limit = self.variant.runner, self._data, self._keys.keep_data
+        if not limit:
+            return False
+        # A server that opens a port has its client's password in its data.
+        facts = {**facts, "client": "apart" if self._keys.client_host else "beside"}
+        if not (key := key_of(self.variant, workspace, self._seed, facts)):
+            recorder.warn_once("keep_data has no effect, since this runner or server can't keep its data.")
+            return False
+        note = data.look_for_kept(key, limit, runner.data_mib() or 0)
+        if not note or (self._keys.client_host and not data.can_lend(workspace)):
+            return False
+        workspace.say("taking the data that was kept")
+        data.take_up(workspace)
+        with (
+            data.restored(workspace, reads_only=True),
+            self._served(workspace, scope, recorder, keep=True) as live,
+        ):
+            recorder.enforce(scope, runner.inspect(live.bench))
+            recorder.enforce(scope, Inspection(checks=note.checks, cautions=[_KEPT]))
+            self._record_load(live, Load(rows=0, seconds=0))
+        return True
 
     @contextmanager
-    def up(self, round_: int, recorder: Recorder) -> Iterator[LiveVariant]:
+    def up(self, round_: int, recorder: Recorder, *, reads_only: bool) -> Iterator[LiveVariant]:
         scope = Scope(self.variant.name, round_)
         self._machine.boot(self.variant, scope, recorder)
-        with self._treated(scope, recorder) as workspace, ExitStack() as stack:
-            stack.callback(self._on_work_folders, workspace, 'rm -rf -- "$1"')
-            # Written out now, the copy's dirty pages can't land in a test.
-            self._on_work_folders(workspace, 'cp -a -- "$2" "$1" && { sync -f "$1" 2>/dev/null || sync; }')
-            live = stack.enter_context(self._served(workspace, scope, recorder, keep=False))
+        with (
+            self._treated(scope, recorder) as workspace,
+            self._data.restored(workspace, reads_only=reads_only),
+            self._served(workspace, scope, recorder, keep=False) as live,
+        ):
             if not self._restorable:
                 self._load(live)
             self.variant.runner.warm_up(live.bench)
@@ -172,11 +202,6 @@ class InstalledVariant:
         client = replace(bench.workspace, shell=self._scratch.shell_on(for_client))
         apart = Apart(for_client, None) if set(own).isdisjoint(for_client) else None
         return replace(live, bench=replace(bench, apart=client), cores=own, apart=apart, placed=True)
-
-    def _on_work_folders(self, workspace: Workspace, script: str) -> None:
-        """The script gets the work folder, and the place of its freshly loaded copy."""
-        for place in [workspace, *self._places[1:]]:
-            place.shell.script(script, place.setup.workdir, f"{place.scratch}/loaded", timeout=_COPY_SECONDS)
 
     def _beside(self, workspace: Workspace) -> Workspace | None:
         """The load generator's own place. On the server's host they share a work folder, wherever that is."""
@@ -221,7 +246,11 @@ class InstalledVariant:
                     proved=self._proved,
                 )
                 if database:
-                    recorder.enforce(scope, database.inspect())
+                    recorder.enforce(scope, found := database.inspect())
+                    if lack := lack_of_connections(
+                        scope.variant, self.variant.runner.tests(), found.max_clients
+                    ):
+                        raise MeasurementError(f"{lack.text} {lack.cure}", kind="check")
                 if database and live.needs_proof:
                     pid, variables = database.pid, workspace.setup.env
                     live.prove(read_process(shell, pid, database.account, variables) if pid else None)
@@ -239,13 +268,24 @@ class InstalledVariant:
             raise MeasurementError("A client on another host can't use server.socket. Give server.address.")
         return Apart(self._client_scratch.client_cores, round_trip_ms(bench.client.shell, bench.connection))
 
-    def _load(self, live: LiveVariant) -> None:
-        database, recorder, before = live.bench.database, live.recorder, suspensions()
+    def _load(self, live: LiveVariant) -> Sequence[Check]:
+        before = suspensions()
         loaded = self.variant.runner.prepare(replace(live.bench, seed=self._seed))
-        well_timed = suspensions() == before
-        if loaded:
-            recorder.enforce(live.scope, Inspection(checks=loaded.checks))
+        timed = loaded if suspensions() == before else None
+        checks = loaded.checks if loaded else ()
+        live.recorder.enforce(live.scope, Inspection(checks=checks))
         live.settle(live.scope)
-        if loaded and well_timed:
-            size = database.size_mib() if database else None
-            recorder.loaded(self.variant.name, Load(rows=loaded.rows, seconds=loaded.seconds, disk_mib=size))
+        if timed or live.bench.database:
+            self._record_load(
+                live, Load(rows=timed.rows if timed else 0, seconds=timed.seconds if timed else 0)
+            )
+        return checks
+
+    def _record_load(self, live: LiveVariant, load: Load) -> None:
+        if database := live.bench.database:
+            load.disk_mib, self._data.survives_kill = (
+                database.size_mib(),
+                self._restorable and database.survives_kill(),
+            )
+        load.answers = {test: [*digests] for test, digests in self.variant.runner.answers(live.bench).items()}
+        live.recorder.loaded(self.variant.name, load)

@@ -1,6 +1,6 @@
 """Turns what hosts and plugins say into records. It is the only way into the store, so all is scrubbed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +10,7 @@ from benchreport import __version__
 from benchreport.api import (
     Caution,
     Check,
+    Gauge,
     Inspection,
     Metric,
     Result,
@@ -28,6 +29,7 @@ from benchreport.execution.record.scrubber import Scrubber
 from benchreport.execution.record.store import Scope, Store
 from benchreport.experiment.plan import Plan
 from benchreport.experiment.schema import Variant
+from benchreport.quantities import clock
 from benchreport.results import model
 from benchreport.results.ways import Manner
 
@@ -128,6 +130,24 @@ class Recorder:
             )
             # A new factor is a new column.
             self.store.rewrite()
+
+    def declare(self, gauges: Iterable[Gauge]) -> None:
+        with self.store.lock:
+            self.store.info.declared |= model.Declarations(gauges={gauge.name: gauge for gauge in gauges})
+
+    def underway(self, scope: Scope, worked: float, rate: str) -> None:
+        """A long test has worked for so many seconds. A draft of the post tells the same."""
+        assert scope.test
+        length = scope.test.seconds - scope.test.warmup
+        news = f"{clock(worked)}{f' of {clock(length)}' * (length >= worked)}{f', {rate}' * bool(rate)}"
+        if self.progress.tick(str(scope), news, length):
+            with self.store.changing() as info:
+                info.underway = self.progress.standing(f"{scope}: {news}")
+
+    def step(self, label: str, expected: float) -> None:
+        """It is stored with the next change, of which every step makes one."""
+        self.progress.step(label, expected)
+        self.store.info.underway = self.progress.standing(self._scrubber.clean(label))
 
     def withhold(self, stand_ins: Mapping[str, str]) -> None:
         with self.store.lock:

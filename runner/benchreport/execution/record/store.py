@@ -70,7 +70,7 @@ class Store:
 
     def close(self, status: model.Status) -> None:
         with self.changing() as info:
-            info.status = status
+            info.status, info.underway = status, None
             if status == "interrupted":
                 self._take_stock()
             else:

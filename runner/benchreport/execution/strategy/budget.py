@@ -19,6 +19,7 @@ from benchreport.execution.strategy.fixed import Fixed
 from benchreport.execution.strategy.lengths import (
     after_their_writes,
     best_length,
+    in_whole_cycles,
     key_of,
     lasting,
     long_length,
@@ -136,10 +137,15 @@ class Budget(Strategy):
             (left / FIRST_LOOK - 2 * overhead) / (a_second / len(flexible)),
             self._long_round.most_seconds,
         )
+        # Whole checkpoint cycles may take the round up to half of the time that is left.
+        writes = sum(bool(test.changes_data) for test in flexible) / len(flexible) or 1
+        most = min(
+            seconds + ((left / 2 - fixed) / a_second - seconds) / writes, self._long_round.most_seconds
+        )
         lengths = {}
         for test, planned in zip(tests, batch.tests, strict=True):
             if test.flexible:
-                length = possible_length(test, seconds - test.warmup, run)
+                length = possible_length(test, in_whole_cycles(test, seconds - test.warmup, most, run), run)
                 length = int(length) if batch.manner(test).bursts else length
                 lengths[key_of(test)] = max(length, planned.seconds - test.warmup)
         if not (owed := [key_of(t) for t in flexible if self._is_owed(t, lengths[key_of(t)], info)]):

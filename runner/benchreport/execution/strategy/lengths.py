@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import harmonic_mean
 
 from benchreport.api import Test
+from benchreport.results.metrics import CYCLE, FEWEST_CYCLES
 from benchreport.results.model import Run, RunInfo, TrialRecord
 from benchreport.results.ways import Key
 
@@ -64,6 +65,16 @@ def possible_length(test: Test, seconds: float, run: Run) -> float:
     # A runner may count in whole seconds, unless its first length shows otherwise.
     step = 1 if first % 1 == 0 or seconds >= 10 else 0.25
     return max(seconds // step * step, first)
+
+
+def in_whole_cycles(test: Test, seconds: float, most: float, run: Run) -> float:
+    """Whole checkpoint cycles of its slowest variant: up to `seconds`, or the fewest if `most` allows."""
+    rows = (row for row in run.measurements if (row.test, row.threads, row.metric) == (*key_of(test), CYCLE))
+    # A variant's latest, since a short test mostly sees the log's busy start.
+    if not (cycle := max({row.variant: row.value for row in rows}.values(), default=0)):
+        return seconds
+    whole = max(seconds // cycle, FEWEST_CYCLES) * cycle
+    return math.ceil(whole) if 1 <= whole <= max(seconds, most) else seconds
 
 
 def long_length(test: Test, info: RunInfo) -> float | None:

@@ -1,5 +1,6 @@
 """What gave no number, and why."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from textwrap import shorten
@@ -10,9 +11,11 @@ import numpy as np
 from benchreport.analysis import Analysis
 from benchreport.analysis.comparisons import BROKEN, FELL_BEHIND, NO_SHARED_ROUND
 from benchreport.analysis.model import Cell, TestKey
+from benchreport.quantities import duration
 from benchreport.report import markdown as md
 from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.names import some_tests
+from benchreport.report.numbers import plural
 from benchreport.report.page import Page, scope
 from benchreport.report.sentences import MISSING, Span, Who, closed
 from benchreport.report.topic import Topic, distinct
@@ -43,6 +46,21 @@ Result = tuple[str, str, int | None]
 
 def result_of(cell: Cell, variant: str = "") -> Result:
     return variant or cell.variant, cell.test, cell.threads
+
+
+def how_far(info: RunInfo) -> str:
+    assert info.underway
+    at, step, share = info.underway.at, info.underway.step, info.underway.share
+    left = info.underway.seconds_left or 0
+    ended = Counter(block.round for block in info.finished)
+    rounds = sum(ended[number] >= len(order) for number, order in enumerate(info.order, 1) if order)
+    done = (
+        f"{rounds} of {plural(info.rounds, 'round')}"
+        if info.budget_seconds is None
+        else plural(rounds, "round")
+    )
+    estimate = "" if share is None else f" It was {share:.0%} done, with about {duration(left)} left."
+    return f"At {at:%H:%M} on {at:%Y-%m-%d} it had finished {done}, and was at {step}.{estimate}"
 
 
 def is_only_out_of_time(run: Run) -> bool:
@@ -123,6 +141,11 @@ def find(analysis: Analysis, excused: Collection[Result] = ()) -> Iterator[Findi
             "caveat", Place.DOUBT, Wordings(template, then=cause and "{cause}"), cells=cells, facts=facts
         )
 
+    if info.underway and not failures:
+        yield caveat("The run {link}, so these results may change.", "is still going")._replace(
+            tag="unfinished"
+        )
+        return
     told = [caveat("The run {link}.", _STATUS[status])] if status in _STATUS else []
     withheld = [gap for gap in gaps if gap.kind == _WITHHELD]
     broken = [f for f in failures if f.kind == "check" and f.test in {gap.test.name for gap in withheld}]
@@ -173,7 +196,9 @@ def _lack(analysis: Analysis, variant: str, gaps: Sequence[Gap], failures: Seque
 
 def write(page: Page) -> Iterator[str]:
     info, analysis = page.info, page.analysis
-    if info.status in _STATUS and not is_only_out_of_time(page.run):
+    if info.underway:
+        yield "The run is still going. `benchreport post` brings this draft up to date."
+    elif info.status in _STATUS and not is_only_out_of_time(page.run):
         cure = "Repeating its command" if page.run.search else "`benchreport run --resume`"
         yield f"The run {_STATUS[info.status]}. {cure} finishes it."
     gaps = [*_gaps(analysis, _free(analysis))]

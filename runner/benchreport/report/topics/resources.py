@@ -18,7 +18,9 @@ def write_sizes(page: Page) -> Iterator[str]:
     columns = {
         "Loaded size (MiB)": {name: load.disk_mib for name, load in loads.items() if load.disk_mib},
         "Peak size (MiB)": {name: max(row.value for row in rows) for name, rows in sizes.items()},
-        "Load (rows/s)": {name: load.rows / load.seconds for name, load in loads.items() if load.seconds},
+        "Load (rows/s)": {
+            name: load.rows / load.seconds for name, load in loads.items() if load.seconds and load.rows
+        },
     }
     base_of = {each.variant: each.base for each in page.analysis.comparisons if not each.rank}
 

@@ -24,13 +24,21 @@ from benchreport.report.topics.efficiency import COSTS
 from benchreport.report.topics.latency import find_overloads
 from benchreport.report.topics.summary import means_chart
 from benchreport.results.grouping import grouped
-from benchreport.results.metrics import BACKGROUND, BEHIND, MEASURED, ROUND_TRIP, TURN_NOISE, is_latency
+from benchreport.results.metrics import (
+    BACKGROUND,
+    BEHIND,
+    CYCLE,
+    MEASURED,
+    ROUND_TRIP,
+    TURN_NOISE,
+    is_latency,
+)
 
 # A group with no more rows than this keeps all its thread counts in one table.
 _FEW_ROWS = 12
 # These have a section or a warning of their own.
 _SHOWN_ELSEWHERE = {"peak_rss_mib", "peak_vsz_mib", "disk_mib", "steal_pct", "foreign_cpu_pct"}
-_SHOWN_ELSEWHERE |= {TURN_NOISE, BACKGROUND, MEASURED, BEHIND, ROUND_TRIP}
+_SHOWN_ELSEWHERE |= {TURN_NOISE, BACKGROUND, MEASURED, BEHIND, CYCLE, ROUND_TRIP}
 
 
 def write(page: Page) -> Iterator[str]:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from benchreport.api import MeasurementError, Outcome, Paced, Process, Result
+from benchreport_plugins.latency import rates_by_second
 from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.validity import require_success, require_summary
 
-_ANSWER = re.compile(r"ready|turn (\d+) (\d+) ([\d.]+) ([\d.]+) ([\d.]+)")
+_ANSWER = re.compile(r"ready|turn (\d+) (\d+) ([\d.]+) ([\d.]+) ([\d.]+) ([\d.]+)")
 # Threads finish a turn one by one, which must be a small part of it.
 _EVENTS_PER_THREAD = 20
 # The unmeasured start of a brief turn, in which the core's caches fill and the server's threads wake.
@@ -18,6 +19,7 @@ _LEAD_IN = 0.001
 _TRIAL_TURN = 0.015
 # Work that takes this long hardly feels a cold start.
 _LONG = 0.02
+_LATEST_TURNS = 10
 # The fields of a report that also count what was not measured.
 _COUNTS = ("queries", "read", "write", "other", "ignored errors")
 
@@ -53,6 +55,9 @@ class PacedSysbench(Paced):
         self._orders = self._warmed = self._tried = self._led_in = 0
         # The sum of the measured latencies.
         self._busy = 0.0
+        # By the second of its own time: the longest of them, in milliseconds.
+        self._longest: dict[int, float] = {}
+        self._worked = 0.0
         self._answers()
 
     def warm(self, seconds: float) -> float | None:
@@ -67,14 +72,16 @@ class PacedSysbench(Paced):
     def go(self, seconds: float) -> None:
         if self._leads_in and not self._turns:
             self._order(0, _TRIAL_TURN)
-            self._tried, self._busy = self._work_done()[1], 0
+            self._tried, self._busy, self._longest = self._work_done()[1], 0, {}
         self.lead_in = max(_LEAD_IN if self._leads_in else 0, self.least_lead_in)
         self._order(self.lead_in, max(seconds, self._shortest))
 
     def wait(self) -> float:
         seconds, events, unmeasured = self._work_done()
         self._turns.append((seconds, events))
-        self._led_in += unmeasured
+        self._led_in, self._worked = self._led_in + unmeasured, self._worked + seconds
+        lately = self._turns[-_LATEST_TURNS:]
+        self.progress = f"{sum(done for _, done in lately) / sum(took for took, _ in lately):,.0f} events/s"
         # It is made of whole events.
         self.lead_in = unmeasured * seconds / events
         if len(self._turns) == 1 and seconds / events > _LONG:
@@ -93,6 +100,8 @@ class PacedSysbench(Paced):
         worked = [answer for answer in self._answers() if int(answer[1]) + int(answer[2])]
         seconds = max(float(answer[4]) for answer in worked) - min(float(answer[3]) for answer in worked)
         self._busy += sum(float(answer[5]) for answer in worked)
+        second, longest = int(self._worked) + 1, max(round(1000 * float(each[6]), 3) for each in worked)
+        self._longest[second] = max(longest, self._longest.get(second, 0))
         return seconds, sum(int(answer[1]) for answer in worked), sum(int(answer[2]) for answer in worked)
 
     def finish(self) -> Result:
@@ -116,7 +125,10 @@ class PacedSysbench(Paced):
             report.fields[name] *= events / (counted + self._warmed + self._led_in)
         report.fields["total number of events"] = events
         queries = report.fields["queries"] / events
-        report.intervals = [(second, round(rate * queries, 2)) for second, rate in self._event_rates()]
+        report.intervals = [
+            (second, round(rate * queries, 2)) for second, rate in rates_by_second(self._turns)
+        ]
+        report.tails = [(at, "latency_max_ms", ms) for at, ms in self._longest.items() if at <= seconds]
         note = f"# Worked for {seconds:.6f} s in {len(self._turns)} turns. Times above include the waits.\n"
         result = self._conclude(report, replace(outcome, stdout=outcome.stdout + note))
         # The server's costs are counted over whole turns.
@@ -146,14 +158,3 @@ class PacedSysbench(Paced):
 
     def _whole(self, outcome: Outcome) -> Outcome:
         return replace(outcome, stdout="\n".join([*self._printed, self._partial + outcome.stdout]))
-
-    def _event_rates(self) -> list[tuple[float, float]]:
-        """For each second of its own time."""
-        rates: list[tuple[float, float]] = []
-        worked = since = counted = 0.0
-        for seconds, events in self._turns:
-            worked, counted = worked + seconds, counted + events
-            if int(worked) > int(since):
-                rates.append((int(worked), counted / (worked - since)))
-                since, counted = worked, 0
-        return rates

@@ -46,6 +46,8 @@ local function at_a_rate(thread_id)
       return true
    end
    timing.sleep_until(due)
+   -- Or each second's tail would be that of the sleeps.
+   ffi.C.sb_event_start(thread_id)
    if now() > ends - seconds / 3 then
       least_lag = math.min(least_lag, now() - due)
    end

@@ -2,8 +2,8 @@
 --
 -- Each thread prints "ready", then reads one order, a line of fixed width: a turn's number, and the
 -- microseconds that it works unmeasured and then measured. It answers
--- "turn MEASURED UNMEASURED BEGAN ENDED BUSY": two counts of events, then the times of the last part and the
--- sum of its latencies. At the end of its input it stops.
+-- "turn MEASURED UNMEASURED BEGAN ENDED BUSY LONGEST": two counts of events, then the times of the last
+-- part, the sum of its latencies and the longest. At the end of its input it stops.
 -- Waiting happens between events, so no lock is held over it and no latency includes it.
 local timing = dofile((sysbench.cmdline.script_path:gsub("[^/]*$", "benchreport_timing.lua", 1)))
 local now, say, record = timing.now, timing.say, timing.record
@@ -14,7 +14,7 @@ ffi.cdef([[ long benchreport_read(int, void *, size_t) asm("read"); ]])
 
 local EINTR, ORDER_BYTES = 4, 32
 local order = ffi.new("char[?]", ORDER_BYTES)
-local turn, lead_in, length, began, deadline, events, unmeasured, event_began, busy
+local turn, lead_in, length, began, deadline, events, unmeasured, event_began, busy, longest
 
 local function read_order()
    local filled = 0
@@ -39,11 +39,11 @@ local function wait_for_turn()
          return false
       elseif number ~= turn then
          turn, lead_in, length = number, first / 1e6, second / 1e6
-         began, events, unmeasured, busy = now(), 0, 0, 0
+         began, events, unmeasured, busy, longest = now(), 0, 0, 0, 0
          return true
       end
       -- Meant for a thread that got no CPU all turn. Working it off now would stretch the turn.
-      say("turn 0 0 0 0 0")
+      say("turn 0 0 0 0 0 0")
    end
 end
 
@@ -51,7 +51,7 @@ local test_event = assert(event, os.getenv("BENCHREPORT_SCRIPT") .. " defines no
 
 local function end_turn()
    lead_in, deadline = nil, nil
-   say(("turn %d %d %.6f %.6f %.9f"):format(events, unmeasured, began, now(), busy))
+   say(("turn %d %d %.6f %.6f %.9f %.6f"):format(events, unmeasured, began, now(), busy, longest))
 end
 
 -- After an error that it ignores, sysbench calls this afresh, so all its state is kept outside.
@@ -81,6 +81,7 @@ function event(thread_id)
    if sysbench.opt.rate == 0 then
       record(ended - event_began)
    end
+   longest = math.max(longest, ended - event_began)
    events, busy, event_began = events + 1, busy + ended - event_began, nil
    if ended >= deadline then
       end_turn()

@@ -5,65 +5,48 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from benchreport.api import Command, Connection, MeasurementError, Workspace
-from benchreport_plugins.runners.oltp.options import OltpOptions
-from benchreport_plugins.runners.oltp.suite import Benchmark
 from benchreport_plugins.sysbench.program import read_version
 
 
-class Client:
-    """Puts the scripts on the host."""
+class Script(NamedTuple):
+    # A stock script's name, or a file's in `folder`.
+    name: str
+    flags: Sequence[str] = ()
+    # Default: that of our own scripts.
+    folder: str = ""
+    # The seconds that one event may take, beyond the workload's grace.
+    patience: float = 0
 
-    def __init__(self, workspace: Workspace, options: OltpOptions) -> None:
-        self._shell, self._options = workspace.shell, options
-        self._program = self._shell.expand(options.sysbench or "sysbench")
+
+class Client:
+    """Puts our scripts on the host."""
+
+    def __init__(self, workspace: Workspace, program: str | None) -> None:
+        self._shell = workspace.shell
+        self._program = self._shell.expand(program or "sysbench")
         self._config = f"{workspace.scratch}/sysbench.conf"
         self._ours = f"{workspace.scratch}/lua"
         self._shell.put(Path(str(files(__package__) / "lua")), self._ours)
-        self._users: dict[str, str] = {}
-        self._table_options: dict[str, list[str]] = {}
-        for number, script in enumerate(options.scripts):
-            path, folder = Path(script.path), f"{workspace.scratch}/script-{number}"
-            self._shell.output("mkdir", "-p", folder)
-            for file in {path, *path.parent.glob("*.lua")}:
-                self._shell.put(file, f"{folder}/{file.name}")
-            self._users[script.path] = folder
-            usage = self._shell.run(Command([self._program, f"./{path.name}", "help"], cwd=folder)).stdout
-            self._table_options[script.path] = re.findall(r"--([a-z_-]+)", usage.replace("_", "-"))
+
+    def options_of(self, script: Script) -> list[str]:
+        """Those that it declares, since sysbench refuses any other."""
+        usage = self._shell.run(Command([self._program, script.name, "help"], cwd=script.folder)).stdout
+        return re.findall(r"--([a-z_-]+)", usage.replace("_", "-"))
 
     def version(self) -> str:
         return read_version(self._shell, self._program)
 
     def command(
-        self, benchmark: Benchmark, connection: Connection, verb: str, flags: Sequence[str], timeout: float
+        self, script: Script, connection: Connection, verb: str, flags: Sequence[str], timeout: float
     ) -> Command:
-        options = self._options
-        tables = {"tables": str(options.tables), "table-size": str(options.rows)}
-        if connection.table_engine:
-            # Without it, a MyRocks run tests InnoDB.
-            tables["mysql-storage-engine"] = connection.table_engine.lower()
-        if benchmark.size:
-            tables["range-size"] = str(benchmark.size)
-        script, folder = benchmark.script, self._ours
-        if benchmark.users:
-            # sysbench refuses an option that the script doesn't declare.
-            tables = {name: value for name, value in tables.items() if name in self._table_options[script]}
-            script, folder = f"./{Path(script).name}", self._users[script]
-        argv = [
-            self._program,
-            script,
-            *self._connection_flags(connection),
-            *(f"--{name}={value}" for name, value in tables.items()),
-            # 1.0 and 1.1 have different defaults.
-            "--rand-type=uniform",
-            f"--db-ps-mode={'auto' if options.prepared else 'disable'}",
-            *benchmark.flags,
-            *flags,
-            verb,
-        ]
+        # 1.0 and 1.1 have different defaults.
+        common = [*self._connection_flags(connection), "--rand-type=uniform"]
+        argv = [self._program, script.name, *common, *script.flags, *flags, verb]
         env = {"PGPASSWORD": connection.password} if connection.dialect == "postgres" else {}
-        return Command(argv, timeout, env, folder)
+        return Command(argv, timeout + script.patience, env, script.folder or self._ours)
 
     def encrypts(self, connection: Connection) -> bool:
         """For MySQL."""

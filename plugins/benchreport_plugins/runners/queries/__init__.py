@@ -1,0 +1,1 @@
+"""The runner for a user's own SQL."""

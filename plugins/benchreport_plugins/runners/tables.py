@@ -1,0 +1,67 @@
+"""Loading a user's own schema, and what runners ask of the tables once they are loaded."""
+
+import time
+
+from benchreport.api import Check, Database, Loaded, MeasurementError
+
+# A user's load may take all night, and only the user knows.
+_LOAD_SECONDS = 7 * 86400
+_TABLES = {
+    "postgres": "SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't' "
+    "AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')",
+    "mysql": "SELECT CONCAT('`', REPLACE(table_name, '`', '``'), '`') FROM information_schema.tables "
+    "WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'",
+}
+
+
+def load(database: Database, sql: str, label: str, seed: int) -> Loaded:
+    """Through the server's own client, which takes what its dump program writes."""
+    if database.connection.dialect == "postgres":
+        # So that random() gives all variants of one release the same data.
+        first = f"SET seed = {seed % 1000 / 1000};"
+    else:
+        first = f"SET default_storage_engine = {database.connection.table_engine};"
+    began = time.monotonic()
+    try:
+        # On the first line, to keep the numbers of the others.
+        database.query(f"{first} {sql}\n", _LOAD_SECONDS)
+    except MeasurementError as error:
+        raise MeasurementError(f"{label} could not be loaded. {error}", error.log) from None
+    seconds = time.monotonic() - began
+    # Another engine is a choice, unless the engine is what the variant is named for.
+    checks = check_engine(database) if database.connection.table_engine != "InnoDB" else []
+    return Loaded(sum(count_rows(database).values()), seconds, checks)
+
+
+def count_rows(database: Database) -> dict[str, int]:
+    """By table, as SQL names it."""
+    names = _tables(database)
+    counts = (f"SELECT {place}, COUNT(*) FROM {table}" for place, table in enumerate(names))
+    rows = database.query(" UNION ALL ".join(counts), _LOAD_SECONDS) if names else []
+    return {names[int(place)]: int(count) for place, count in rows}
+
+
+def check_engine(database: Database) -> list[Check]:
+    if not (wanted := database.connection.table_engine):
+        return []
+    listing = "SELECT DISTINCT engine FROM information_schema.tables WHERE table_schema = DATABASE()"
+    engines = " and ".join(sorted(engine for (engine,) in database.query(f"{listing} AND engine <> ''")))
+    detail = f"Asked for {wanted}; the tables use {engines or 'none'}."
+    return [Check.that("table engine", engines.lower() in ("", wanted.lower()), detail)]
+
+
+def cacheable_share(database: Database, data_mib: float) -> float:
+    """Reading more than this to warm up would only push out what was read before."""
+    return min(database.cacheable_mib() / max(data_mib, 1), 1)
+
+
+def read_tables(database: Database) -> None:
+    """A restarted server has an empty cache, which a few seconds of random reads would not fill."""
+    if cacheable_share(database, database.size_mib()) == 1 and (tables := _tables(database)):
+        # InnoDB would count the entries of its smallest index.
+        whole = "SELECT COUNT(*) FROM" if database.connection.dialect == "postgres" else "CHECKSUM TABLE"
+        database.query("; ".join(f"{whole} {table}" for table in tables), _LOAD_SECONDS)
+
+
+def _tables(database: Database) -> list[str]:
+    return [name for (name,) in database.query(_TABLES[database.connection.dialect])]

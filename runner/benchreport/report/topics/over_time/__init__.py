@@ -1,0 +1,11 @@
+"""What went on within a test, which a mean over it hides."""
+
+from benchreport.report.topic import Topic
+from benchreport.report.topics.over_time import charts, cycles, stalls, steady
+
+TOPICS = [
+    Topic(38, "over-time", "Over time", charts.write),
+    Topic(39, "over-time", section=steady.write, find=steady.find),
+    Topic(110, "over-time", section=stalls.write, find=stalls.find),
+    Topic(111, "over-time", section=cycles.write, find=cycles.find),
+]

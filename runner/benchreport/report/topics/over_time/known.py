@@ -1,0 +1,27 @@
+"""What the parts of this topic all read."""
+
+from benchreport.analysis import Analysis
+from benchreport.analysis.over_time.courses import Course, find_courses
+from benchreport.analysis.over_time.stalls import Stalls, find_stalls
+from benchreport.analysis.over_time.steady import State, find_states
+from benchreport.report.topic import once_per_analysis
+
+
+@once_per_analysis
+def courses(analysis: Analysis) -> list[Course]:
+    return find_courses(analysis)
+
+
+@once_per_analysis
+def stalls(analysis: Analysis) -> list[Stalls]:
+    return find_stalls(courses(analysis))
+
+
+@once_per_analysis
+def states(analysis: Analysis) -> list[State]:
+    return find_states(courses(analysis), analysis.declared.gauges)
+
+
+def unit_of(analysis: Analysis, course: Course) -> str:
+    definition = analysis.study.info.metrics.get(course.metric)
+    return definition.unit if definition else course.metric
