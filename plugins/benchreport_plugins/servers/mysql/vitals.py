@@ -16,9 +16,10 @@ _HISTORY = Gauge("history length", "transactions", "backlog", notable=1000)
 _LOG_IN_USE = Gauge("redo log in use", "%")
 _DEBT = Gauge("compaction debt", "MiB", "backlog", notable=64)
 _MEMTABLES = Gauge("unflushed memtables", "MiB")
-_FULL_LOG = "full redo log"
-# From about here, InnoDB flushes as fast as it can, and soon makes its clients wait.
-_FULL = 0.75
+_FULL_LOG, _STALL = "full redo log", "compaction stall"
+_STOPS, _STALLED = "rocksdb_stall_total_stops", "rocksdb_stall_micros"
+# The share of the log from which InnoDB makes its clients wait for pages to be flushed.
+_FULL, _FULL_BEFORE_8_0_30 = 0.8, 0.74
 
 # MySQL 8 would give the same sizes for a day. MariaDB has no such setting, and skips the comment.
 _FRESH_SIZES = "/*!80003 SET SESSION information_schema_stats_expiry = 0 */; DO 0"
@@ -33,7 +34,8 @@ _INNODB_LINE = re.compile(
 )
 _ROCKSDB = """
 SHOW GLOBAL STATUS WHERE variable_name IN ('rocksdb_wal_bytes', 'rocksdb_stall_micros',
-    'rocksdb_memtable_unflushed', 'rocksdb_flush_write_bytes', 'rocksdb_compact_write_bytes');
+    'rocksdb_stall_total_stops', 'rocksdb_memtable_unflushed',
+    'rocksdb_flush_write_bytes', 'rocksdb_compact_write_bytes');
 SELECT 'level 0', SUM(value * (level = 'L0' AND type = 'SizeBytes')),
     'compacting', SUM(value * (level = 'Sum' AND type = 'CompactedFiles'))
 FROM information_schema.rocksdb_compaction_stats
@@ -42,11 +44,15 @@ FROM information_schema.rocksdb_compaction_stats
 
 @contextmanager
 def watch_vitals(database: SqlDatabase) -> Iterator[Callable[[], Vitals | None]]:
-    question, read = _ROCKSDB, _of_rocksdb
+    read: Callable[[Mapping[str, float]], Vitals]
+    question, read = _ROCKSDB, _Rocksdb().read
     if database.connection.table_engine != "ROCKSDB":
         live = variables(database)
-        question = _INNODB
-        read = partial(_of_innodb, page=int(live["innodb_page_size"]), log=redo_log_bytes(database, live))
+        is_recent = "MariaDB" in live["version"] or "innodb_redo_log_capacity" in live
+        question, full = _INNODB, _FULL if is_recent else _FULL_BEFORE_8_0_30
+        read = partial(
+            _of_innodb, page=int(live["innodb_page_size"]), log=redo_log_bytes(database, live), full=full
+        )
     with session(database) as client:
 
         def look() -> Vitals | None:
@@ -80,7 +86,7 @@ def _sizes(said: Mapping[str, float]) -> dict[Gauge, float]:
     return {gauges.TABLE_SIZE: said["tables"] / MIB, gauges.INDEX_SIZE: said["indexes"] / MIB}
 
 
-def _of_innodb(said: Mapping[str, float], page: int, log: int) -> Vitals:
+def _of_innodb(said: Mapping[str, float], page: int, log: int, full: float) -> Vitals:
     written, checkpoint = said["log sequence number"], said["last checkpoint at"]
     in_use = (written - checkpoint) / log
     read = {
@@ -90,18 +96,28 @@ def _of_innodb(said: Mapping[str, float], page: int, log: int) -> Vitals:
         _HISTORY: said["history list length"],
     }
     ended = {gauges.CHECKPOINT: checkpoint, gauges.LOG_SWITCH: written // log}
-    return Vitals(read | _sizes(said), ended, [_FULL_LOG] if in_use >= _FULL else [])
+    return Vitals(read | _sizes(said), ended, [_FULL_LOG] if in_use >= full else [])
 
 
-def _of_rocksdb(said: Mapping[str, float]) -> Vitals:
-    read = {
-        gauges.LOG_WRITTEN: said["rocksdb_wal_bytes"] / MIB,
-        _MEMTABLES: said["rocksdb_memtable_unflushed"] / MIB,
-        _DEBT: said["level 0"] / MIB,
-    }
-    ended = {
-        "flush": said["rocksdb_flush_write_bytes"],
-        "compaction": said["rocksdb_compact_write_bytes"],
-        "compaction stall": said["rocksdb_stall_micros"],
-    }
-    return Vitals(read | _sizes(said), ended, ["compaction"] if said["compacting"] else [])
+class _Rocksdb:
+    """It counts a stop of its writes as that begins, and the time of any stall as that ends."""
+
+    def __init__(self) -> None:
+        self._before: Mapping[str, float] = {}
+        self._is_stopped = False
+
+    def read(self, said: Mapping[str, float]) -> Vitals:
+        began, ended = (said[name] > self._before.get(name, said[name]) for name in (_STOPS, _STALLED))
+        self._before, self._is_stopped = said, (began or self._is_stopped) and not ended
+        read = {
+            gauges.LOG_WRITTEN: said["rocksdb_wal_bytes"] / MIB,
+            _MEMTABLES: said["rocksdb_memtable_unflushed"] / MIB,
+            _DEBT: said["level 0"] / MIB,
+        }
+        marks = {
+            "flush": said["rocksdb_flush_write_bytes"],
+            "compaction": said["rocksdb_compact_write_bytes"],
+            _STALL: said[_STALLED],
+        }
+        going_on = {"compaction": said["compacting"], _STALL: self._is_stopped}
+        return Vitals(read | _sizes(said), marks, [kind for kind, holds in going_on.items() if holds])

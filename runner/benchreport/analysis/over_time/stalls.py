@@ -20,8 +20,8 @@ _STALLED = 0.5
 _STOPPED = 0.1
 # Slow samples this close are one stall, or a single bad spell would count as many coincidences.
 _ONE_STALL_SECONDS = 2
-# A server is read once a second, and not quite when its client counts.
-_SLACK = 1.2
+# A server is not read quite when its client counts.
+_SLACK = 0.3
 # An event may hurt while it lasts, or as it starts, or as it ends.
 Phase = Literal["during", "start", "end"]
 _PHASES: tuple[Phase, ...] = ("during", "start", "end")
@@ -40,7 +40,6 @@ class Blame(NamedTuple):
     stalls: int
     # For a server's event: how many of those stalls would meet one by chance.
     by_chance: float | None = None
-    phase: Phase = "during"
 
 
 class Stalls(NamedTuple):
@@ -99,7 +98,7 @@ def _starts(course: Course) -> Floats:
 def _blames(stalls: list[Stall]) -> list[Blame]:
     """A pause comes first, since a stopped server's overdue work all starts as it goes on."""
     pause = Cause(PAUSE, of_host=True)
-    left = [stall for stall in stalls if not _overlap(stall, pause, _SLACK / 2)]
+    left = [stall for stall in stalls if not _overlap(stall, pause, 2 * _SLACK)]
     blames = [Blame(pause, len(stalls) - len(left))]
     if server := _server_blame(left):
         blames.append(server[0])
@@ -132,7 +131,7 @@ def _server_blame(stalls: list[Stall]) -> tuple[Blame, list[Stall]] | None:
         hits, chances = _coincidences(stalls, cause, phase)
         # One that could not be proved whatever happened takes no share of the chance of a false claim.
         if np.prod(chances[chances > 0]) <= claims.STALL:
-            blame = Blame(cause, int(hits.sum()), float(chances.sum()), phase)
+            blame = Blame(cause, int(hits.sum()), float(chances.sum()))
             tried.append((_at_least(blame.stalls, chances), blame, hits))
     proved = [each for each in tried if each[0] <= claims.STALL / len(tried) and each[1].stalls > 1]
     if not proved:
@@ -157,7 +156,7 @@ def _are_at(moments: Floats, events: Sequence[Event], phase: Phase) -> Flags:
         phase
     ]
     opened = np.searchsorted(np.sort(first - _SLACK), moments, side="right")
-    return np.asarray(opened > np.searchsorted(np.sort(last + _SLACK / 2), moments))
+    return np.asarray(opened > np.searchsorted(np.sort(last + _SLACK), moments))
 
 
 def _at_least(count: int, chances: Floats) -> float:

@@ -53,19 +53,22 @@ class State(NamedTuple):
 
 def find_states(courses: Sequence[Course], gauges: Mapping[str, Gauge]) -> list[State]:
     states = []
-    long = (each for each in courses if len(each.rates.values) >= LONG_TEST_SECONDS - 1 and _is_dense(each))
+    long = (each for each in courses if len(each.rates.values) >= LONG_TEST_SECONDS - 1)
     for key, own in grouped(long, lambda course: course[:3]).items():
         # A budget's rounds differ in length, and only the longest can show a late change.
         own = [each for each in own if each.seconds >= 0.9 * max(other.seconds for other in own)]
-        drifts = [_drift(each.rates.values) for each in own]
+        growths, is_dense = _growths(own, gauges), all(map(_is_dense, own))
+        if not (is_dense or growths):
+            continue
+        drifts = [_drift(each.rates.values) for each in own if is_dense]
         agreed = max([each for each in drifts if each < 1], [each for each in drifts if each > 1], key=len)
-        starts = [(each.rates, _settled_from(each.rates.values)) for each in own]
+        starts = [(each.rates, _settled_from(each.rates.values) * is_dense) for each in own]
         states.append(
             State(
                 *key,
                 own,
                 median(agreed) if len(agreed) > len(own) / 2 else None,
-                _growths(own, gauges),
+                growths,
                 median(float(line.moments[at - 1]) if at else 0 for line, at in starts),
                 fmean(line.values[at:].mean() for line, at in starts),
                 fmean(line.values.mean() for line, _ in starts),

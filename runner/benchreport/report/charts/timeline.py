@@ -1,8 +1,10 @@
 """Several values and the events of one test, one under another on one time axis."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 
 import altair as alt
 
@@ -25,6 +27,8 @@ from benchreport.report.numbers import format_value
 _AXIS_WIDTH = 62
 _FIRST_HEIGHT, _HEIGHT, _ROW = 110, 54, 7
 _MOST_DOTS = 10
+# Of the highest value to the usual one.
+_WIDE = 30
 # Of the whole width. Events that start closer than this are drawn as one bar.
 _FINEST = 1 / 150
 Spans = Sequence[tuple[float, float]]
@@ -73,7 +77,18 @@ class Timeline:
         is_last = number == len(self.panels) - 1
         axis = alt.Axis(title=None, tickCount=3 if number else 4, labelPadding=5, minExtent=46)
         axis.labelExpr = "datum.value >= 1e5 ? format(datum.value, '~s') : format(datum.value, ',~r')"
-        up = alt.Y("value:Q", axis=axis, scale=alt.Scale(zero=True, nice=3))
+        scale = alt.Scale(zero=True, nice=3)
+        title, variants = self.panels[number]
+        values = [value for points in variants.values() for _, value in points]
+        # One long wait would flatten every other latency.
+        if min(values) > 0 and max(values) > _WIDE * median(values):
+            low, high = math.floor(math.log10(min(values))), math.ceil(math.log10(max(values)))
+            axis.values = [float(f"1e{power}") for power in range(low, high + 1, (high - low) // 3 + 1)]
+            scale, title = (
+                alt.Scale(type="log", domain=[float(f"1e{low}"), float(f"1e{high}")]),
+                f"{title}, log scale",
+            )
+        up = alt.Y("value:Q", axis=axis, scale=scale)
         lines = alt.Chart().encode(x=self._across(labelled=is_last), y=up, color=series.colour)
         tips = tooltip(title="Panel", variant="Variant", at=self._unit[0], result="Value")
         dots = lines.transform_filter("datum.title").mark_point(filled=True, size=22, opacity=1, **TAP_TARGET)
@@ -81,7 +96,7 @@ class Timeline:
             lines.mark_line(strokeWidth=1.4, strokeJoin="round"),
             dots.encode(shape=series.shape, tooltip=tips),
             data=alt.NamedData(f"panel-{number}"),
-            title=_title(self.panels[number][0], width),
+            title=_title(title, width),
             width=width,
             height=_HEIGHT if number else _FIRST_HEIGHT,
         )

@@ -21,21 +21,17 @@ _OF_THE_HOST = {
     STEAL: "the hypervisor took the CPU",
     OTHER_WORK: "other programs took the CPU",
 }
-_PHASES = {"during": "during a", "start": "at the start of a", "end": "at the end of a"}
 
 _STALLED = "Throughput {link}{tests?: during {tests}}{only?: in {only}}."
-_WITHOUT_CAUSE = Wordings(_STALLED, then="No event of the server’s or the host’s accounts for that.")
-_BY_SERVER = Wordings(
-    "In {who}, throughput on {tests} {link} {when}.",
-    "In {who}, throughput on {tests} {link} {when}, which accounts for {share}.",
-)
+_WITHOUT_CAUSE = Wordings(_STALLED, then="This run can't tie that to an event of the server or the host.")
+_BY_SERVER = "In {who}, throughput on {tests} {link} {times} times, {share} with a {event}."
 _BY_HOST = "Throughput {link}{tests?: during {tests}}{only?: in {only}} when {what}."
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:
     stalls, link = known.stalls(analysis), Span("stalled", SectionLink(_ANCHOR))
     blamed = ((each, blame) for each in stalls for blame in each.blames)
-    for (cause, phase), same in grouped(blamed, lambda pair: (pair[1].cause, pair[1].phase)).items():
+    for cause, same in grouped(blamed, lambda pair: pair[1].cause).items():
         where = scope_of(analysis, [each[:2] for each, _ in same])
         if cause.of_host:
             what = _OF_THE_HOST.get(cause.name, f"the host had {cause.name}")
@@ -44,10 +40,9 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         count, total = sum(blame.stalls for _, blame in same), sum(len(each.each) for each, _ in same)
         facts = {
             "who": Who(distinct(each.variant for each, _ in same)),
-            "when": f"{_PHASES[phase]} {cause.name}",
-            "share": Span(
-                f"{count:,} of the {total:,} stalls" if count < total else "every stall", link.link
-            ),
+            "event": cause.name,
+            "times": Span(f"{total:,}", link.link),
+            "share": Span(f"{count:,} of them" if count < total else "each time", link.link),
         }
         yield found("stall", Place.WHY, _BY_SERVER, facts={**where, **facts}, link=link)
     # A few that are left over are the odd hiccups that any host has.
@@ -85,5 +80,4 @@ def write(page: Page) -> Iterator[str]:
 def _cause(blame: Blame) -> str:
     if blame.by_chance is None:
         return f"{blame.stalls:,} when {_OF_THE_HOST.get(blame.cause.name, blame.cause.name)}"
-    when = f"{_PHASES[blame.phase]} {blame.cause.name}"
-    return f"{blame.stalls:,} {when}, where chance gives {blame.by_chance:,.1f}"
+    return f"{blame.stalls:,} with a {blame.cause.name}, where chance gives {blame.by_chance:,.1f}"

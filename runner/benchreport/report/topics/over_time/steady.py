@@ -24,7 +24,7 @@ _DRIFTS = "In {who}, {test} is {link}: throughput {moves} by {size} in its secon
 _DRIFTS_AND_GROWS = Wordings(
     _DRIFTS + ", as {gauge} {grow} to {last}.", _DRIFTS + ", as {gauge} {grow} from {first} to {last}."
 )
-_GROWS = "In {who}, {test} is {link}: {gauge} {grow} from {first} to {last}, with no end in sight."
+_GROWS = "In {who}, {test} is {link}: {gauge} {grow} from {first} to {last} without levelling off."
 _OTHERS_TOO = "{others} {others:is|are} not steady there either."
 _STEADY = "On {tests}, throughput is {link} {since}, at {rates:{rate} in {who}}."
 _ALL_STEADY = "Throughput is {link} {since} on {tests}."
