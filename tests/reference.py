@@ -13,10 +13,13 @@ from benchreport.api import HostOptions
 from benchreport.cli.app import make_app
 from benchreport.experiment.schema import TopLevel, VariantKeys
 from benchreport.registry import load_registry
+from benchreport_plugins.runners.queries.options import Parameter, Query
+from benchreport_plugins.sysbench.options import DatabaseOptions
 
 DOCS = Path(__file__).parents[1] / "docs"
 REGISTRY = load_registry()
-MODELS = {"experiment": TopLevel, "variant": VariantKeys, "host": HostOptions} | {
+MODELS = {"experiment": TopLevel, "variant": VariantKeys, "host": HostOptions}
+MODELS |= {"query": Query, "parameter": Parameter} | {
     name: plugin.options_model
     for kind in (
         REGISTRY.runners,
@@ -45,6 +48,9 @@ def keys(model):
         return "" if value in (None, "", [], {}) else f"`{json.dumps(value)}`"
 
     shared = HostOptions.model_fields if HostOptions in model.__bases__ else {}
+    # The OLTP runner's page has these.
+    if DatabaseOptions in model.__bases__ and model is not MODELS["sysbench-oltp"]:
+        shared = DatabaseOptions.model_fields
     own = {
         name: field
         for name, field in model.model_fields.items()

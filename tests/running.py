@@ -133,7 +133,7 @@ class Background:
         """The top process of the only server that is up, or of that variant's, then the rest of it."""
         owner = owners(self.site)[-1]
         files = [
-            *self.scratch.glob(f"*{owner}/{position}/*/data/postmaster.pid"),
+            *self.scratch.glob(f"*{owner}/{position}/work/data/postmaster.pid"),
             *Path("/tmp").glob(f"*{owner}/s{position}/mysql.pid"),
         ]
         (top,) = (int(file.read_text().split()[0]) for file in files)

@@ -40,7 +40,7 @@ def serving(engine, server_class=None, **options):
             yield Bench(place, database, 1, lambda command, begins_at="": place.shell.run(command))
 
 
-def sampled(shell, command, begins_at="", server=None, ops=None):
+def sampled(shell, command, begins_at="", server=None, ops=None, instruments=()):
     """The command's outcome, and the sampler's report on `server` or else on the command."""
     outcomes = []
 
@@ -48,10 +48,14 @@ def sampled(shell, command, begins_at="", server=None, ops=None):
         outcomes.append(bench.watch(command, begins_at=begins_at))
         return Result({}, ops)
 
-    variant = SimpleNamespace(runner=SimpleNamespace(measure=measure, metrics=dict), treatments={})
-    live = LiveVariant(variant, Bench(SimpleNamespace(shell=shell), server, 1, None), Scope(), None)
+    variant = SimpleNamespace(
+        runner=SimpleNamespace(measure=measure, metrics=dict, progress_in=str), treatments={}
+    )
+    recorder = SimpleNamespace(underway=lambda *news: None)
+    live = LiveVariant(variant, Bench(SimpleNamespace(shell=shell), server, 1, None), Scope(), recorder)
     with ExitStack() as stack:
-        participant = Participant(live, Test("sampled"), [Sampler], stack, Manner())
+        participant = Participant(live, Test("sampled"), stack, Manner())
+        participant.attach([*instruments, Sampler])
         participant.work_alone()
     return outcomes[0], participant.instrument(Sampler).report(participant.result, [participant])
 

@@ -14,6 +14,9 @@ HYBRID = {"sys/devices/cpu_atom/cpus": "8-11"} | {
 }
 SPLIT_SIBLINGS = {f"{CPU}{n}/topology/thread_siblings_list": f"{n % 2},{n % 2 + 2}" for n in range(4)}
 BIG_FIRST = {f"{CPU}{n}/cpu_capacity": speed for n, speed in enumerate(["1024", "1000", "400", "400"])}
+# As Intel's servers number them: the nodes by turns, and then each core's second thread.
+TWO_NODES = {f"sys/devices/system/node/node{n}/cpulist": ",".join(map(str, range(n, 16, 2))) for n in (0, 1)}
+TWO_NODES |= {f"{CPU}{n}/topology/thread_siblings_list": f"{n % 8},{n % 8 + 8}" for n in range(16)}
 
 
 @pytest.fixture
@@ -37,10 +40,14 @@ def cores(tmp_path):
         ("0-3", SPLIT_SIBLINGS, 2, [2, 3]),
         ("0-3", BIG_FIRST, 1, [1]),
         ("0-3", {}, 2, [2, 3]),
+        ("0-15", TWO_NODES, 4, [9, 11, 13, 15]),
+        ("0-15", TWO_NODES, 6, [5, 7, 9, 11, 13, 15]),
+        ("0-15", TWO_NODES, 9, [7, 8, 9, 10, 11, 12, 13, 14, 15]),
+        ("0-4,6", TWO_NODES, 3, [2, 4, 6]),
     ],
 )
 def test_fast_cores_are_taken_first_and_one_thread_of_each(cores, allowed, files, count, chosen):
-    assert cores(allowed, files).best(count) == chosen
+    assert sorted(cores(allowed, files).near(count)[:count]) == chosen
 
 
 @pytest.mark.parametrize(
@@ -56,6 +63,13 @@ def test_a_quota_is_read_from_any_group_above(cores, group, files, quota):
     files = files | {"cpu,cpuacct/cpu.cfs_period_us": "100000"}
     layout = {f"sys/fs/cgroup/{name}": text for name, text in files.items()} | {"proc/self/cgroup": group}
     assert cores("0-15", layout).quota == quota
+
+
+def test_cores_span_nodes_only_where_one_is_too_small(cores):
+    host = cores("0-15", TWO_NODES)
+    assert [host.spanned(host.near(count)[:count]) for count in (1, 8, 9)] == [1, 1, 2]
+    assert host.shared_out(2) == [[15, 13, 11, 9], [14, 12, 10, 8]]
+    assert host.shared_out(3) == [[15, 13], [11, 9], [14, 12]]
 
 
 def test_a_quota_is_a_caveat_only_below_the_cores_in_use():

@@ -18,7 +18,7 @@ from benchreport.api import Test
 from benchreport.execution.machines import lanes
 from benchreport.execution.machines.cores import placed_on
 from benchreport.execution.strategy import shortcuts
-from benchreport.execution.strategy.lengths import possible_length
+from benchreport.execution.strategy.lengths import in_whole_cycles, possible_length
 from benchreport.execution.strategy.plain_runs import cpu_time_is_faithful
 from benchreport.execution.strategy.shortcuts import with_background_seen, with_bursts_seen
 from benchreport.experiment import plan as planning
@@ -27,7 +27,7 @@ from benchreport.experiment.plan import make_plan
 from benchreport.registry import load_registry
 from benchreport.report.comparison.gate import judge_gate
 from benchreport.report.topics import tldr
-from benchreport.results.metrics import BACKGROUND, RUNNABLE
+from benchreport.results.metrics import BACKGROUND, CYCLE, RUNNABLE
 from benchreport.results.model import Aside, TrialRecord, Turns
 from benchreport.results.ways import Manner
 from benchreport.testing import run_experiment
@@ -205,6 +205,15 @@ def test_a_long_delete_does_not_empty_its_table(tmp_path):
     (delete,) = plan_of(tmp_path, tests=["delete"], rows=100_000).tests
     run = as_run([[[10_000]]], names=["delete"], metric="tps")
     assert possible_length(delete, 60, run) == 2.5
+
+
+@pytest.mark.parametrize(
+    ("cycles", "offered", "most", "chosen"),
+    [((9, 12), 50, 80, 48), ((9, 30), 50, 80, 60), ((9, 45), 50, 80, 50), ((0.1, 0.2), 0.5, 0.5, 0.5)],
+)
+def test_a_long_round_covers_whole_checkpoint_cycles_if_two_fit(cycles, offered, most, chosen):
+    run = as_run(np.ones((2, 1, 1)), more={CYCLE: [[[each]] for each in cycles]})
+    assert in_whole_cycles(Test("test-1", threads=1), offered, most, run) == chosen
 
 
 def test_a_test_that_stays_is_not_held_to_the_noise_of_those_that_left():

@@ -3,13 +3,15 @@
 import os
 import re
 import time
+from dataclasses import replace
 
 import pytest
 from tests.servers import runner_on, serving
 
-from benchreport_plugins.runners.oltp.client import Client
 from benchreport_plugins.runners.oltp.options import OltpOptions
+from benchreport_plugins.runners.oltp.scripts import Scripts
 from benchreport_plugins.runners.oltp.suite import BENCHMARKS, matching
+from benchreport_plugins.sysbench.client import Client
 from benchreport_plugins.sysbench.validity import require_summary
 
 ROWS, EVENTS = 100_000, 100
@@ -62,10 +64,9 @@ def bench(request):
 def run(bench, name, events=EVENTS, threads=1):
     (benchmark,) = matching(name)
     flags = [f"--events={events}", "--time=0", f"--threads={threads}", "--rand-seed=1", "--explain=on"]
-    client = Client(bench.workspace, OltpOptions(**WORKLOAD))
-    outcome = bench.workspace.shell.run(
-        client.command(benchmark, bench.database.connection, "run", flags, 120)
-    )
+    client = Client(bench.workspace, WORKLOAD["sysbench"])
+    script = Scripts(bench.workspace, client, OltpOptions(**WORKLOAD)).of(benchmark, bench.connection)
+    outcome = bench.workspace.shell.run(client.command(script, bench.database.connection, "run", flags, 120))
     assert require_summary(outcome).fields["queries"] == pytest.approx(events, abs=1)
     return outcome.stdout
 
@@ -136,3 +137,13 @@ def test_update_zipf_favours_low_ids_as_the_distribution_says(bench):
         count = "SELECT COUNT(*) FROM sbtest{} WHERE c <> 'old' AND id BETWEEN {} AND {}"
         changed = sum(int(database.query(count.format(table, low, high))[0][0]) for table in (1, 2))
         assert changed == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.real
+def test_one_seed_loads_the_same_values():
+    with serving("postgres", version="18") as bench:
+        sums = []
+        for seed in (1, 1, 2):
+            runner_on(bench, rows=50, sysbench=WORKLOAD["sysbench"]).prepare(replace(bench, seed=seed))
+            sums += bench.database.query("SELECT sum(k), min(c) FROM sbtest1; DROP TABLE sbtest1")
+    assert sums[0] == sums[1] != sums[2]

@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from benchreport.results.metrics import known_metric
 from benchreport.results.migration import migrate
 from benchreport.results.model import (
+    SERVER_EVENT,
     Caveat,
     CheckRecord,
+    Gauge,
     Load,
     Measurement,
     MetricRecord,
@@ -160,6 +162,10 @@ def study():
         for second in range(1, 61)
         for stalled in [name == "8.4" and second % 20 > 15]
     ]
+    run.info.declared.gauges = {"dead rows": Gauge("dead rows", "rows", "backlog", 1000)}
+    for each in [*timeline]:
+        timeline.append(each._replace(metric="dead rows", value=each.second % 20 * 400))
+        timeline += [each._replace(metric=f"{SERVER_EVENT}vacuum", value=4)] * (each.second % 20 == 15)
     return Run(run.info, run.measurements, timeline)
 
 

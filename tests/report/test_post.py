@@ -115,7 +115,7 @@ def test_the_file_of_ratios_has_each_one_that_a_table_gives_a_verdict(folder):
 
 def test_a_full_study_has_every_section(post):
     found = sections(post(study()))
-    assert set(found) >= {"second-base", "efficiency", "after-writes", "scaling", "stalls"}
+    assert set(found) >= {"second-base", "efficiency", "after-writes", "scaling", "over-time"}
     assert row(found["memory"], "8.4")[0].startswith("600")
     assert row(found["other-metrics"].split("{#resources}")[1], "8.4") == [
         "220 *1.00×*",

@@ -95,6 +95,11 @@ class Progress:
         if not self._by_clock:
             self._total = max(self._total - expected / self._machines, 1e-9)
 
+    def skip_step(self) -> None:
+        """The present one will take next to no time."""
+        self.skip(self._step_expected * self._machines)
+        self._step_expected = 0
+
     def say(self, line: str) -> None:
         # A closed terminal must not end the run's cleaning.
         with suppress(OSError):

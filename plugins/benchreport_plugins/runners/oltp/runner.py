@@ -127,7 +127,7 @@ class OltpRunner(DatabaseRunner[OltpOptions]):
         def load(benchmark: Benchmark) -> Outcome:
             script = self._scripts.of(benchmark, bench.connection)
             command = self.client.command(script, bench.connection, "prepare", flags, timeout)
-            outcome = logged(bench.workspace, bench.client.shell.run(command))
+            outcome = logged(bench.workspace, bench.client.shell.run(self.client.wrapped(command, "seeded")))
             require_success(outcome)
             return outcome
 

@@ -119,7 +119,7 @@ class QueriesRunner(DatabaseRunner[QueriesOptions]):
             self.options.grace + (query.seconds or self.options.seconds),
         )
         command = self.client.command(script, bench.connection, verb, ["--rand-seed=1"], timeout)
-        return bench.client.shell.run(command).stdout
+        return bench.client.shell.run(self.client.wrapped(command, "seeded")).stdout
 
     def _script(self, bench: Bench, query: Query) -> Script:
         options = self.options

@@ -57,4 +57,15 @@ function sql.prepare_for_postgres(connection, text, types, shown)
    return "EXECUTE statement_" .. prepared
 end
 
+function sql.prepare_for_mysql(connection, text, shown)
+   local ok, statement = pcall(connection.prepare, connection, text)
+   if not ok then
+      -- sysbench keeps the server's words to itself here, so the server is asked again in SQL.
+      local quoted = text:gsub("[\\']", "\\%0")
+      sql.attempt(connection, shown, connection.query, connection, "PREPARE refused FROM '" .. quoted .. "'")
+      sql.attempt(connection, shown, error, statement)
+   end
+   return statement
+end
+
 return sql

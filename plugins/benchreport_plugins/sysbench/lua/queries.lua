@@ -53,12 +53,12 @@ local function bound_for_mysql(prepared, parameter)
       end
       return prepared:bind_create(sysbench.sql.type.VARCHAR, longest)
    end
-   return prepared:bind_create(parameter.type == "numeric" and sysbench.sql.type.DOUBLE or sysbench.sql.type.BIGINT)
+   return prepared:bind_create(sysbench.sql.type[parameter.type == "numeric" and "DOUBLE" or "BIGINT"])
 end
 
 local function prepared_for_mysql(statement, shown)
    local text = joined(statement, function(parameter) return ("?"):rep(parameter.count, ", ") end)
-   local prepared, bound = sql.attempt(connection, shown, connection.prepare, connection, text), {}
+   local prepared, bound = sql.prepare_for_mysql(connection, text, shown), {}
    for _, name in ipairs(statement.names) do
       for _ = 1, named[name].count do
          bound[#bound + 1] = bound_for_mysql(prepared, named[name])

@@ -72,6 +72,7 @@ class LoadedData:
             if is_kept := self._kept.make_room(mib, self._limit):
                 self._homes[0] = f"{self._entry}/data"
             else:
+                shell.script(_REMOVE, self._entry, timeout=_COPY_SECONDS)
                 workspace.say(
                     f"its {size(mib)} of data is not kept, since keep_data allows {size(self._limit)} in all"
                 )

@@ -10,7 +10,6 @@ from functools import partial
 
 from benchreport.api import (
     Bench,
-    Caution,
     Check,
     Inspection,
     LiveProcess,
@@ -34,7 +33,7 @@ from benchreport.execution.suspension import suspensions
 from benchreport.experiment.schema import TopLevel, Variant
 from benchreport.results.model import Load, Placement
 
-_KEPT = Caution("kept-data", "The data was loaded by an earlier run, and kept.", told="setup")
+_KEPT = Check("kept data", "passed", "An earlier run loaded it, with the same server, settings and load.")
 
 
 @dataclass(frozen=True)
@@ -166,13 +165,14 @@ class InstalledVariant:
         if not note or (self._keys.client_host and not data.can_lend(workspace)):
             return False
         workspace.say("taking the data that was kept")
+        recorder.progress.skip_step()
         data.take_up(workspace)
         with (
             data.restored(workspace, reads_only=True),
             self._served(workspace, scope, recorder, keep=True) as live,
         ):
             recorder.enforce(scope, runner.inspect(live.bench))
-            recorder.enforce(scope, Inspection(checks=note.checks, cautions=[_KEPT]))
+            recorder.enforce(scope, Inspection(checks=[*note.checks, _KEPT]))
             self._record_load(live, Load(rows=0, seconds=0))
         return True
 

@@ -140,7 +140,8 @@ class Recorder:
         assert scope.test
         length = scope.test.seconds - scope.test.warmup
         news = f"{clock(worked)}{f' of {clock(length)}' * (length >= worked)}{f', {rate}' * bool(rate)}"
-        if self.progress.tick(str(scope), news, length):
+        # Its result is about to follow.
+        if abs(length - worked) > 1 and self.progress.tick(str(scope), news, length):
             with self.store.changing() as info:
                 info.underway = self.progress.standing(f"{scope}: {news}")
 

@@ -89,8 +89,9 @@ def _steady(analysis: Analysis, by_test: list[list[State]]) -> Finding:
         "tests": some_tests(analysis, distinct(each.test for each in states)),
         "rates": rates,
     }
-    # With no warm-up in it, the rate is that of the results.
-    place = Place.DETAIL if latest.since else Place.BACKGROUND
+    # Otherwise the results say the same.
+    differs = any(abs(each.rate / each.overall - 1) > analysis.tolerance for each in states)
+    place = Place.DETAIL if differs else Place.BACKGROUND
     return found("steady", place, _ALL_STEADY if by_test[1:] else _STEADY, facts=facts)
 
 
