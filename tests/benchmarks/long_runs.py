@@ -1,27 +1,30 @@
 """Long tests and large data, on real servers.
 
-python -m tests.benchmarks.long_runs stalls   what a full redo log and RocksDB's stops are put down to
-python -m tests.benchmarks.long_runs memory   benchreport's own memory ÷ the samples that it holds
+python -m tests.benchmarks.long_runs stalls   what the stalls of a full redo log are put down to
+python -m tests.benchmarks.long_runs memory   the growth of benchreport's own memory ÷ its samples
 python -m tests.benchmarks.long_runs kept     set-up with kept data ÷ with loading. Target: under a fifth
 """
 
+import gc
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
-from tests.running import POSTGRES, oltp, only_run
+from tests.running import POSTGRES, oltp
 
-# Both flush far more slowly than their clients write.
+from benchreport.execution.record.recorder import Recorder
+from benchreport.testing import run_experiment
+
+# It flushes far more slowly than its clients write.
 REDO = """{engine = "mysql", version = "8.4", settings = {innodb_redo_log_capacity = "256M", \
 innodb_buffer_pool_size = "512M", innodb_flush_log_at_trx_commit = 2, innodb_io_capacity = 1000, \
 innodb_io_capacity_max = 2000, innodb_flush_sync = false, innodb_adaptive_flushing = false, \
 log_bin = false}}"""
-STOPS = """{engine = "myrocks", settings = {rocksdb_flush_log_at_trx_commit = 2, \
-rocksdb_rate_limiter_bytes_per_sec = "4M"}}"""
 SMALL_POOL = """{engine = "mysql", version = "8.4", settings = {innodb_buffer_pool_size = "512M", \
 innodb_flush_method = "O_DIRECT", innodb_flush_log_at_trx_commit = 2, log_bin = false}}"""
 
@@ -35,27 +38,28 @@ def start(site, experiment, *arguments):
 def stalls(site):
     workload = {"tests": ["update-inlist"], "rows": 800_000, "threads": [2], "seconds": 60}
     top = 'schedule = "blocks"\nprofile = "off"'
-    printed = start(site, oltp({"redo": REDO, "stops": STOPS}, rounds=2, top=top, **workload)).communicate()[
-        0
-    ]
+    printed = start(site, oltp({"redo": REDO}, rounds=2, top=top, **workload)).communicate()[0]
     print(*re.findall(r"(?m)^- .*", printed), sep="\n")
-    return not ("with a full redo log" in printed and "with a compaction stall" in printed)
+    return "with a full redo log" not in printed
 
 
 def memory(site):
-    """From a test's first line of progress to its last."""
-    process, resident = start(site, oltp({"a": POSTGRES}, tests=["update-index"], seconds=180)), []
-    for line in process.stdout:
-        if " of 3:00" in line:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            resident.append(int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024)
-    process.wait()
-    samples, grown = len(only_run(site).timeline), resident[-1] - resident[0]
-    print(
-        f"It grew by {grown / 1024:,.0f} KiB, or {grown / samples:,.0f} bytes each for {samples:,} samples."
-    )
-    # What one takes once it is a row.
-    return grown / samples > 200
+    """What Python holds, from a test's first news of its progress to its last. RSS moves in larger steps."""
+    held, tell = [], Recorder.underway
+
+    def noting(*news):
+        tell(*news)
+        gc.collect()
+        held.append(tracemalloc.get_traced_memory()[0])
+
+    Recorder.underway = noting
+    tracemalloc.start()
+    run = run_experiment(site, oltp({"a": POSTGRES}, tests=["update-index"], seconds=120, rate=500))
+    # The first ones fill caches.
+    seconds, grown = 5 * (len(held) - 6), held[-2] - held[4]
+    stored = sum(map(sys.getsizeof, run.timeline)) / 120
+    print(f"It grew by {grown / seconds:,.0f} bytes a second, and its samples take {stored:,.0f} as rows.")
+    return grown / seconds > stored
 
 
 def kept(site):

@@ -18,7 +18,7 @@ HUGE_CACHE = '{engine = "mariadb", settings.innodb_buffer_pool_size = "900T"}'
     [
         (POSTGRES, {"rows": 2_000_000_000, "tables": 100}, "The run needs 50,291.4 GiB in"),
         (POSTGRES, {"threads": [8, 256]}, "admits 100. Set server.settings.max_connections = 258"),
-        (MARIADB, {"threads": [10], "tests": ["scan-in-turns"]}, "The tests need 162 connections"),
+        (MARIADB, {"threads": [10], "tests": ["scan-in-turns"]}, "The tests need 160 connections"),
         (HUGE_CACHE, {"rows": 2_000_000_000, "tables": 100}, "cache would fill 50,291.4 GiB of memory"),
     ],
 )

@@ -23,8 +23,9 @@ def load(database: Database, sql: str, label: str, seed: int) -> Loaded:
         first = f"SET default_storage_engine = {database.connection.table_engine};"
     began = time.monotonic()
     try:
-        # On the first line, to keep the numbers of the others.
-        database.query(f"{first} {sql}\n", _LOAD_SECONDS)
+        # On the first line, to keep the numbers of the others, unless that is a command for mysql itself.
+        gap = "\n" if sql[:9].upper() == "DELIMITER" else " "
+        database.query(f"{first}{gap}{sql}\n", _LOAD_SECONDS)
     except MeasurementError as error:
         raise MeasurementError(f"{label} could not be loaded. {error}", error.log) from None
     seconds = time.monotonic() - began

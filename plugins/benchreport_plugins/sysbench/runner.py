@@ -63,12 +63,12 @@ class DatabaseRunner(Runner[AnyDatabaseOptions]):
         return None
 
     def tests(self) -> Sequence[Test]:
-        return self._tests(None)
+        return self.timed_tests(None)
 
     def flexible_tests(self, seconds: float) -> Sequence[Test]:
-        return self._tests(seconds)
+        return self.timed_tests(seconds)
 
-    def _tests(self, chosen: float | None) -> list[Test]:
+    def timed_tests(self, chosen: float | None) -> list[Test]:
         options, tests, written = self.options, [], False
         for test, asked in self.untimed_tests():
             seconds, flexible = asked or chosen or options.seconds, bool(chosen and not asked)

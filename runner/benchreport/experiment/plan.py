@@ -9,6 +9,7 @@ from benchreport.api import Test
 from benchreport.experiment.booting import boots_on, is_booted_by_hand
 from benchreport.experiment.scheduling import UNTIL_LOADED, Sizes, choose_schedule, leaves_placement_open
 from benchreport.experiment.schema import Experiment, Variant
+from benchreport.results.metrics import LONG_TEST_SECONDS
 from benchreport.results.model import RunInfo, Schedule
 
 # Rough costs in seconds, for the estimate alone.
@@ -93,6 +94,10 @@ class Plan:
         planned = sum(blocks.get(name, 0) for order in info.order for name in order)
         done = sum(blocks.get(block.variant, 0) for block in info.finished)
         return sum(map(self.load_seconds, self.experiment.variants)) + (planned - done) / self.machines
+
+
+def is_long(test: Test) -> bool:
+    return test.seconds - test.warmup >= LONG_TEST_SECONDS
 
 
 def make_plan(

@@ -26,6 +26,7 @@ from benchreport_plugins.sysbench.output import Report
 from benchreport_plugins.sysbench.results import database_result
 from benchreport_plugins.sysbench.runner import DatabaseRunner, database_of, measured_seconds
 
+_ROWS_PER_MIB = 4000
 _UNCHECKED = Caution(
     "unchecked-answers",
     "The load draws random values or reads the clock, so the variants’ answers were not compared.",
@@ -40,6 +41,7 @@ class QueriesRunner(DatabaseRunner[QueriesOptions]):
     per_variant = ("prepared", "open_snapshot")
 
     _rows = 0
+    _described: frozenset[str] = frozenset()
 
     def metrics(self) -> Mapping[str, Metric]:
         return self.options.definitions("errors_s", "behind_pct")
@@ -55,6 +57,10 @@ class QueriesRunner(DatabaseRunner[QueriesOptions]):
                 description=query.description,
             )
             yield test, query.seconds or self.options.given_seconds
+
+    def timed_tests(self, chosen: float | None) -> list[Test]:
+        tests, holder = super().timed_tests(chosen), self.options.open_snapshot
+        return [replace(test, connections=(test.threads or 1) + holder) for test in tests]
 
     def inputs(self) -> Sequence[Input]:
         own = [file for query in self.options.tests for file in query.sql.inputs(query.name)]
@@ -72,12 +78,10 @@ class QueriesRunner(DatabaseRunner[QueriesOptions]):
 
     def inspect(self, bench: Bench) -> Inspection:
         """Only now is the dialect known."""
-        dialect = bench.connection.dialect
         for query in self.options.tests:
-            query.sql.source(dialect, f"The test {query.name}")
-            if isinstance(statements := query.readings[dialect], str):
-                raise MeasurementError(f"The test {query.name} can't run here: {statements}")
-            bench.client.shell.write(f"{self._stem(bench, query)}.lua", describe(query, statements, dialect))
+            self._describe(bench, query)
+        # Kept data is not loaded again, so its rows are not counted.
+        self._rows = round(database_of(bench).size_mib() * _ROWS_PER_MIB)
         unchecked = self._has_random_data(bench) and not all(query.writes for query in self.options.tests)
         return replace(super().inspect(bench), cautions=[_UNCHECKED] if unchecked else [])
 
@@ -122,9 +126,20 @@ class QueriesRunner(DatabaseRunner[QueriesOptions]):
         return bench.client.shell.run(self.client.wrapped(command, "seeded")).stdout
 
     def _script(self, bench: Bench, query: Query) -> Script:
+        self._describe(bench, query)
         options = self.options
         snapshot = f"--open-snapshot={'on' if options.open_snapshot else 'off'}"
         return Script("queries.lua", [f"--query={self._stem(bench, query)}", options.prepared_flag, snapshot])
+
+    def _describe(self, bench: Bench, query: Query) -> None:
+        """For queries.lua, once."""
+        dialect, path = bench.connection.dialect, f"{self._stem(bench, query)}.lua"
+        if path not in self._described:
+            query.sql.source(dialect, f"The test {query.name}")
+            if isinstance(statements := query.readings[dialect], str):
+                raise MeasurementError(f"The test {query.name} can't run here: {statements}")
+            bench.client.shell.write(path, describe(query, statements, dialect))
+            self._described |= {path}
 
     def _stem(self, bench: Bench, query: Query) -> str:
         """Of its files on the client's host."""

@@ -1,6 +1,7 @@
 """What InnoDB or MyRocks is doing during a long test, from the server's own status."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -71,7 +72,8 @@ def log_cycle(database: SqlDatabase, capacity: Callable[[], int]) -> LogCycle | 
 
 
 def _numbers(rows: list[list[str]]) -> dict[str, float]:
-    numbers: dict[str, float] = {}
+    """Builds of RocksDB differ in what they count, and what one lacks stays at 0."""
+    numbers: dict[str, float] = defaultdict(float)
     for row in rows:
         is_report = row[0] == "InnoDB"
         # The first of each, since the totals come before those of each buffer pool.

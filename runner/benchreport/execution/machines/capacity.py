@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from benchreport.api import InputError, Problem, Shell, Test
 from benchreport.execution.machines.kept import KeptData
 from benchreport.execution.machines.preflight import free_disk, free_memory_mib
-from benchreport.experiment.plan import Plan
+from benchreport.experiment.plan import Plan, is_long
 from benchreport.experiment.scheduling import Sizes, data_mib
 from benchreport.quantities import size
 
 # For a client's thread and the one that serves it.
 _MIB_PER_CONNECTION = 2
-# To watch the server, and to ask it what is wrong.
-_OWN_CONNECTIONS = 2
+# For a profile, or a test that a budget makes long.
+_SPARE_CONNECTIONS = 2
 _SHARES_BLOCKS = ("btrfs", "xfs", "zfs", "bcachefs")
 
 
@@ -22,16 +22,16 @@ def refuse(problems: Sequence[Problem]) -> None:
 
 
 def connections(tests: Sequence[Test]) -> int:
-    return max((test.connections or test.threads or 1 for test in tests), default=1)
+    """A long test has one more, to watch the server."""
+    return max(((test.connections or test.threads or 1) + is_long(test) for test in tests), default=1)
 
 
 def lack_of_connections(variant: str, tests: Sequence[Test], admitted: int | None) -> Problem | None:
-    if admitted is None or (needed := connections(tests) + _OWN_CONNECTIONS) <= admitted:
+    if admitted is None or (needed := connections(tests)) <= admitted:
         return None
     return Problem(
-        f"The tests need {needed:,} connections, {_OWN_CONNECTIONS} of them benchreport's own, and the "
-        f"server of {variant} admits {admitted:,}.",
-        f"Set server.settings.max_connections = {needed}, or use fewer threads.",
+        f"The tests need {needed:,} connections, and the server of {variant} admits {admitted:,}.",
+        f"Set server.settings.max_connections = {needed + _SPARE_CONNECTIONS}, or use fewer threads.",
     )
 
 

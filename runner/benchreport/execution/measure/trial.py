@@ -13,8 +13,9 @@ from benchreport.execution.measure.participant import Instrument, Instruments, P
 from benchreport.execution.measure.sampler import Sampler
 from benchreport.execution.measure.variant import LiveVariant
 from benchreport.execution.suspension import Suspended, suspensions
+from benchreport.experiment.plan import is_long
 from benchreport.results.identities import impossible_values
-from benchreport.results.metrics import LONG_TEST_SECONDS, is_latency
+from benchreport.results.metrics import is_latency
 from benchreport.results.ways import Manner
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
@@ -53,8 +54,7 @@ def run_trial(
 def _instruments(participant: Participant, asked: Instruments) -> Instruments:
     """A profile is of the work alone. The sampler comes late, so that it counts no question of the others."""
     test, is_plain = participant.test, participant.database and not asked
-    is_long = test.seconds - test.warmup >= LONG_TEST_SECONDS
-    watching: list[type[Instrument]] = [Monitor] if is_plain and is_long else []
+    watching: list[type[Instrument]] = [Monitor] if is_plain and is_long(test) else []
     return [*watching, *([Cycles] if is_plain and test.changes_data else []), Sampler, *asked]
 
 

@@ -19,7 +19,8 @@ def stalls(analysis: Analysis) -> list[Stalls]:
 
 @once_per_analysis
 def states(analysis: Analysis) -> list[State]:
-    return find_states(courses(analysis), analysis.declared.gauges)
+    """A duet's own rates mean nothing."""
+    return find_states(courses(analysis), analysis.declared.gauges) if analysis.absolute else []
 
 
 def unit_of(analysis: Analysis, course: Course) -> str:

@@ -8,8 +8,7 @@ from benchreport.report import markdown as md
 from benchreport.report.finding import Finding, Place, Wordings, found
 from benchreport.report.numbers import format_percent
 from benchreport.report.page import Page
-from benchreport.report.sentences import SectionLink, Span, Who
-from benchreport.report.topic import distinct
+from benchreport.report.sentences import FigureLink, SectionLink, Span, Who
 from benchreport.report.topics.caveats import scope_of
 from benchreport.report.topics.over_time import known
 from benchreport.results.grouping import grouped
@@ -24,7 +23,8 @@ _OF_THE_HOST = {
 
 _STALLED = "Throughput {link}{tests?: during {tests}}{only?: in {only}}."
 _WITHOUT_CAUSE = Wordings(_STALLED, then="This run can't tie that to an event of the server or the host.")
-_BY_SERVER = "In {who}, throughput on {tests} {link} {times} times, {share} with a {event}."
+_BY_SERVER = "In {who}, throughput on {test} {link} {times} times, {share} with a {event}."
+_BY_SERVER_TOO = "Stalls also go with one during {tests}{only?: in {only}}."
 _BY_HOST = "Throughput {link}{tests?: during {tests}}{only?: in {only}} when {what}."
 
 
@@ -32,24 +32,31 @@ def find(analysis: Analysis) -> Iterator[Finding]:
     stalls, link = known.stalls(analysis), Span("stalled", SectionLink(_ANCHOR))
     blamed = ((each, blame) for each in stalls for blame in each.blames)
     for cause, same in grouped(blamed, lambda pair: pair[1].cause).items():
-        where = scope_of(analysis, [each[:2] for each, _ in same])
         if cause.of_host:
+            where = scope_of(analysis, [each[:2] for each, _ in same])
             what = _OF_THE_HOST.get(cause.name, f"the host had {cause.name}")
             yield found("caveat", Place.CAVEAT, _BY_HOST, facts=where, link=link, what=what)
             continue
-        count, total = sum(blame.stalls for _, blame in same), sum(len(each.each) for each, _ in same)
+        (worst, blame), *rest = same
+        share = "each time" if blame.stalls == len(worst.each) else f"{blame.stalls:,} of them"
         facts = {
-            "who": Who(distinct(each.variant for each, _ in same)),
-            "event": cause.name,
-            "times": Span(f"{total:,}", link.link),
-            "share": Span(f"{count:,} of them" if count < total else "each time", link.link),
+            "who": Who([worst.variant]),
+            "test": next(each for each in analysis.tests if (each.name, each.threads) == worst[1:3]),
+            "times": Span(f"{len(worst.each):,}", _cell(worst, "count")),
+            "share": Span(share, _cell(worst, "cause")),
+            **scope_of(analysis, [each[:2] for each, _ in rest or same]),
         }
-        yield found("stall", Place.WHY, _BY_SERVER, facts={**where, **facts}, link=link)
+        said = Wordings(_BY_SERVER, then=_BY_SERVER_TOO * bool(rest))
+        yield found("stall", Place.WHY, said, facts=facts, link=link, event=cause.name)
     # A few that are left over are the odd hiccups that any host has.
     if others := [each for each in stalls if each.unexplained > len(each.each) / 2]:
         where = scope_of(analysis, [each[:2] for each in others])
-        said = _WITHOUT_CAUSE if all(_was_watched(analysis, each) for each in others) else _STALLED
+        said = _WITHOUT_CAUSE if all(_was_watched(analysis, each) for each in others) else Wordings(_STALLED)
         yield found("caveat", Place.CAVEAT, said, facts=where, link=link)
+
+
+def _cell(stalls: Stalls, column: str) -> FigureLink:
+    return FigureLink(("stalls", *stalls[:3], column))
 
 
 def _was_watched(analysis: Analysis, stalls: Stalls) -> bool:
@@ -66,8 +73,15 @@ def write(page: Page) -> Iterator[str]:
         causes = [*map(_cause, each.blames), *[f"{each.unexplained:,} unexplained"] * bool(each.unexplained)]
         went_with = "; ".join(causes) if _was_watched(page.analysis, each) else "Not watched"
         lowest = format_percent(min(stall.lowest for stall in each.each))
-        figures = f"{len(each.each):,}", format_percent(each.share), lowest
-        rows.append([page.at(each.test, each.threads), each.variant, went_with, *figures])
+        figures = md.cited(f"{len(each.each):,}", _cell(each, "count")), format_percent(each.share), lowest
+        rows.append(
+            [
+                page.at(each.test, each.threads),
+                each.variant,
+                md.cited(went_with, _cell(each, "cause")),
+                *figures,
+            ]
+        )
     yield md.table(
         ["Test", "Variant", "Cause", "Stalls", "Of the time", "Lowest ÷ usual"], rows, text_columns=3
     )
