@@ -229,3 +229,13 @@ def test_a_client_that_cannot_run_apart_is_refused(tmp_path, text, message):
     (tmp_path / "e.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_experiment(str(tmp_path / "e.toml"), load_registry())
+
+
+@pytest.mark.real(shares="wire")
+def test_kept_data_takes_the_next_runs_password(tmp_path, wire, background):
+    top = from_afar(tmp_path, wire, 'keep_data = true\nprofile = "off"')
+    (tmp_path / "benchreport.toml").write_text(oltp({"a": POSTGRES, "b": MARIADB}, top=top, seconds=0.1))
+    for kept in (0, 2):
+        started = background(inside=wire.near)
+        assert started.process.wait(300) == 0, started.output
+        assert started.output.count("taking the data that was kept") == kept

@@ -102,6 +102,11 @@ def test_dead_rows_that_a_vacuum_removes_are_steady(phase):
     assert state.is_steady
 
 
+def test_dead_rows_that_jump_once_are_steady():
+    dead = np.array([90.0] * 80 + [10_000] * 20 + [5000] * 20)
+    assert "not steady" not in said(run_with((level(), {DEAD.name: dead})))
+
+
 def test_the_rate_is_given_from_the_end_of_a_slow_start():
     rates = level(noise=0.002) * np.minimum(SECONDS / 30, 1)
     assert "On test-1, throughput is steady after 29 s, at 999 queries/s in B." in said(run_with((rates, {})))

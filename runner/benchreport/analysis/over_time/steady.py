@@ -124,4 +124,6 @@ def _still_grows(line: Line, gauge: Gauge) -> bool:
     first, middle, last = np.array_split(line.values, 3)
     rises = [pick(last) - pick(middle) for pick in (np.min, np.max)]
     is_above = last.min() > np.median(first) and line.values[-1] - first.min() >= gauge.notable
-    return bool(is_above and min(rises) > _LEAST_GROWTH * middle.max())
+    # Nor does a level that jumped once, and has fallen since.
+    goes_on = (np.diff([np.median(part) for part in np.array_split(line.values, 6)[2:]]) >= 0).all()
+    return bool(is_above and goes_on and min(rises) > _LEAST_GROWTH * middle.max())

@@ -75,9 +75,9 @@ class Timeline:
 
     def _panel(self, number: int, series: Series, width: int) -> alt.LayerChart:
         is_last = number == len(self.panels) - 1
-        axis = alt.Axis(title=None, tickCount=3 if number else 4, labelPadding=5, minExtent=46)
+        axis = alt.Axis(title=None, tickCount=2 if number else 4, labelPadding=5, minExtent=46)
         axis.labelExpr = "datum.value >= 1e5 ? format(datum.value, '~s') : format(datum.value, ',~r')"
-        scale = alt.Scale(zero=True, nice=3)
+        scale = alt.Scale(zero=True, nice=2 if number else 4)
         title, variants = self.panels[number]
         values = [value for points in variants.values() for _, value in points]
         # One long wait would flatten every other latency.

@@ -102,7 +102,7 @@ def _cell(state: State, column: str) -> FigureLink:
 def _ends(growth: Growth) -> tuple[str, str]:
     gauge = growth.gauge
     first, last = (
-        f"{each:,.0f}" if gauge.unit in ("rows", "transactions") else format_value(each)
+        f"{each:,.0f}" if gauge.unit in ("rows", "transactions") else format_value(round(each, 1))
         for each in growth[1:]
     )
     return first, last if gauge.unit in gauge.name else f"{last} {gauge.unit}"
@@ -127,10 +127,8 @@ def write(page: Page) -> Iterator[str]:
             else [md.cited(since, _cell(state, "since")), md.cited(rate, _cell(state, "rate"))]
         )
         still = md.cited("; ".join(moving) or "Nothing", _cell(state, "moving"))
-        rows.append(
-            [page.at(state.test, state.threads), state.variant, still, *level, format_value(state.overall)]
-        )
-    headers = ["Test", "Variant", "Still moving at the end", "Level from", "Rate from then", "Whole test"]
+        rows.append([page.at(state.test, state.threads), state.variant, still, *level])
+    headers = ["Test", "Variant", "Still moving at the end", "Level from", "Rate from then"]
     yield md.table(headers, rows, text_columns=3)
     unit = known.unit_of(page.analysis, states[0].courses[0])
     yield md.aside(
