@@ -19,7 +19,7 @@ from benchreport.experiment.loader import load_experiment
 from benchreport.experiment.plan import Plan
 from benchreport.registry import load_registry
 from benchreport.report.topics import efficiency, releases, scaling, tuning, verdict
-from benchreport.results.metrics import MEASURED, TURN_NOISE, known_metric
+from benchreport.results.metrics import CYCLE, MEASURED, TURN_NOISE, known_metric
 from benchreport.results.migration import migrate
 from benchreport.results.model import (
     Block,
@@ -150,7 +150,7 @@ def stopped_early(values, precision=None, **options):
     return budgeted(measure, values.shape[:2], values.shape[2], precision=precision, **options)
 
 
-def budgeted(measure, shape, budget, *, first_seconds=0, limit=None, **options):
+def budgeted(measure, shape, budget, *, first_seconds=0, limit=None, cycle_at=None, **options):
     """Drives the real strategy. `measure` takes a round's number and its tests' lengths, NaN where left out.
 
     It gives the values and the turn noise, each as variant × test, and the seconds that the round took.
@@ -179,6 +179,8 @@ def budgeted(measure, shape, budget, *, first_seconds=0, limit=None, **options):
             for t in batch.tests
         ]
         more = {TURN_NOISE: np.stack(noises, axis=2), MEASURED: np.stack(seconds, axis=2)} if noises else None
+        if cycle_at:
+            more[CYCLE] = cycle_at(more[MEASURED])
         timing = {"seconds": sum(taken.values()), "budget_seconds": budget, "trials": trials}
         run = as_run(np.stack(values, axis=2), more=more, **timing, **options)
         run.info.order = [[each.name for each in run.info.variants]] * len(taken)

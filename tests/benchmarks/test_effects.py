@@ -117,3 +117,10 @@ def test_a_wait_on_a_database_lock_is_named(tmp_path, scratch, benchreport):
     said = " ".join(each["text"] for each in findings(benchreport, run) if each["kind"] == "profile")
     assert "more waiting per query, and not CPU" in said
     assert "client backend waits longer for Lock: advisory" in said
+
+
+def test_the_queries_recipe_finds_and_explains_the_hashed_list(tmp_path, scratch, benchreport):
+    done = benchreport("run", "queries")
+    verdict, why = done.stdout.splitlines()[:2]
+    assert re.match(r"- PostgreSQL 15\.\d+ gets [3-9]\.\d+× the throughput of 14", verdict), done.stdout
+    assert "ExecEvalScalarArrayOp" in why

@@ -216,6 +216,12 @@ def test_a_long_round_covers_whole_checkpoint_cycles_if_two_fit(cycles, offered,
     assert in_whole_cycles(Test("test-1", threads=1), offered, most, run) == chosen
 
 
+def test_a_second_long_round_follows_if_the_first_shows_a_longer_cycle():
+    run = simulated(lambda seconds: 1, tests=1, cycle_at=lambda seconds: np.where(seconds > 10, 18, 5))
+    assert [trial.seconds for trial in run.info.trials if trial.long] == [40, 36]
+    assert "checkpoint" not in " ".join(each.text for each in tldr(analyse(run)))
+
+
 def test_a_test_that_stays_is_not_held_to_the_noise_of_those_that_left():
     rates = 1000 * np.random.default_rng(1).lognormal(0, 0.01, (2, 6, 400))
     rates[1, 0] *= 0.98

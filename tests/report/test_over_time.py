@@ -129,6 +129,13 @@ def test_a_part_of_a_checkpoint_cycle_is_a_caveat(cycle, partial):
     assert ("The ratio for test-1 rests on part of a checkpoint cycle" in said(run)) == partial
 
 
+@pytest.mark.parametrize(("seconds", "partial"), [((10, 44, 36), False), ((10, 44, 1), True)])
+def test_cycles_are_as_long_as_the_longest_round_shows(seconds, partial):
+    cycles, lengths = np.tile([5, 18, 17.5], (2, 1, 1)), np.tile(seconds, (2, 1, 1))
+    run = as_run(np.ones((2, 1, 3)), more={CYCLE: cycles, MEASURED: lengths})
+    assert ("part of a checkpoint cycle" in said(run)) == partial
+
+
 def test_a_chart_of_twelve_hours_is_small_and_keeps_its_stall():
     seconds = 12 * 3600
     rates = stalled(level(seconds=seconds), [20_000])

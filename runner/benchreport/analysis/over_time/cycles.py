@@ -13,7 +13,7 @@ _MOST_LEFT_OVER = 0.1
 
 
 class Coverage(NamedTuple):
-    """In a variant's longest round of a test."""
+    """In a variant's longest round of a test, unless another had whole cycles."""
 
     variant: str
     test: TestKey
@@ -24,21 +24,20 @@ class Coverage(NamedTuple):
     def cycles(self) -> float:
         return self.seconds / self.cycle
 
-    @property
-    def is_whole(self) -> bool:
-        nearest = max(round(self.cycles), FEWEST_CYCLES)
-        return abs(self.cycles - nearest) <= _MOST_LEFT_OVER * self.cycles
+
+def are_whole(cycles: float) -> bool:
+    return abs(cycles - max(round(cycles), FEWEST_CYCLES)) <= _MOST_LEFT_OVER * cycles
 
 
 def find_coverage(analysis: Analysis) -> list[Coverage]:
     grid = analysis.study.grid
     if not grid.has(CYCLE):
         return []
-    cycles = grid.of(CYCLE)
-    seconds = np.where(cycles > 0, np.nan_to_num(grid.of(MEASURED)), 0)
-    longest = [(*place, seconds[place].argmax()) for place in np.ndindex(seconds.shape[:2])]
-    return [
-        Coverage(grid.variants[at[0]], grid.tests[at[1]], float(seconds[at]), float(cycles[at]))
-        for at in longest
-        if seconds[at]
-    ]
+    # A short test mostly sees the log's busy start, and so too short a cycle.
+    cycles, lengths = np.nan_to_num(grid.of(CYCLE)).max(axis=2), np.nan_to_num(grid.of(MEASURED))
+    found = []
+    for variant, test in np.argwhere(cycles * lengths.max(axis=2)).tolist():
+        place, cycle = (grid.variants[variant], grid.tests[test]), float(cycles[variant, test])
+        rounds = (Coverage(*place, seconds, cycle) for seconds in lengths[variant, test].tolist())
+        found.append(max(rounds, key=lambda each: (are_whole(each.cycles), each.seconds)))
+    return found

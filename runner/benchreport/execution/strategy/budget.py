@@ -11,6 +11,7 @@ from typing import NamedTuple
 from benchreport.analysis import Analysis, analyse
 from benchreport.analysis.long_rounds import find_doubts
 from benchreport.analysis.model import FIRST_LOOK
+from benchreport.analysis.over_time.cycles import are_whole
 from benchreport.api import Test
 from benchreport.execution.measure.batch import Batch
 from benchreport.execution.record.recorder import Standing
@@ -23,6 +24,7 @@ from benchreport.execution.strategy.lengths import (
     key_of,
     lasting,
     long_length,
+    longest_cycle,
     possible_length,
     trials_of,
 )
@@ -148,7 +150,7 @@ class Budget(Strategy):
                 length = possible_length(test, in_whole_cycles(test, seconds - test.warmup, most, run), run)
                 length = int(length) if batch.manner(test).bursts else length
                 lengths[key_of(test)] = max(length, planned.seconds - test.warmup)
-        if not (owed := [key_of(t) for t in flexible if self._is_owed(t, lengths[key_of(t)], info)]):
+        if not (owed := [key_of(t) for t in flexible if self._is_owed(t, lengths[key_of(t)], run)]):
             return None
         return replace(
             batch,
@@ -156,8 +158,13 @@ class Budget(Strategy):
             news=f"Round {batch.round} is a long one, with tests of up to {max(lengths.values()):g} s.",
         )
 
-    def _is_owed(self, test: Test, seconds: float, info: RunInfo) -> bool:
+    def _is_owed(self, test: Test, seconds: float, run: Run) -> bool:
+        info, cycle = run.info, longest_cycle(test, run)
         long = [each for each in trials_of(test, info) if each.long and not each.set_aside]
+        # The first may have shown that a checkpoint cycle is longer than the short rounds made out.
+        had = long[0].seconds or 0 if cycle and len(long) == 1 else 0
+        if had and not are_whole(had / cycle) and are_whole(seconds / cycle):
+            return True
         enough = [each for each in long if (each.seconds or 0) * _MUCH_LONGER > seconds]
         took_part = {name for each in enough for name in info.order[each.round - 1]}
         return any(variant.name not in took_part for variant in self._plan.experiment.variants)

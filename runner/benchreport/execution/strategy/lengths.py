@@ -67,11 +67,15 @@ def possible_length(test: Test, seconds: float, run: Run) -> float:
     return max(seconds // step * step, first)
 
 
+def longest_cycle(test: Test, run: Run) -> float:
+    """Of any variant and round, since a short test mostly sees the log's busy start. 0 if it has none."""
+    rows = (row for row in run.measurements if (row.test, row.threads, row.metric) == (*key_of(test), CYCLE))
+    return max((row.value for row in rows), default=0)
+
+
 def in_whole_cycles(test: Test, seconds: float, most: float, run: Run) -> float:
     """Whole checkpoint cycles of its slowest variant: up to `seconds`, or the fewest if `most` allows."""
-    rows = (row for row in run.measurements if (row.test, row.threads, row.metric) == (*key_of(test), CYCLE))
-    # A variant's latest, since a short test mostly sees the log's busy start.
-    if not (cycle := max({row.variant: row.value for row in rows}.values(), default=0)):
+    if not (cycle := longest_cycle(test, run)):
         return seconds
     whole = max(seconds // cycle, FEWEST_CYCLES) * cycle
     return math.ceil(whole) if 1 <= whole <= max(seconds, most) else seconds

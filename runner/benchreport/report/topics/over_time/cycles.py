@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchreport.analysis import Analysis
-from benchreport.analysis.over_time.cycles import Coverage, find_coverage
+from benchreport.analysis.over_time.cycles import Coverage, are_whole, find_coverage
 from benchreport.quantities import duration
 from benchreport.report import markdown as md
 from benchreport.report.finding import Finding, Place, Wordings, found
@@ -22,7 +22,7 @@ _PARTIAL = Wordings(
 
 
 def _partial(analysis: Analysis) -> list[Coverage]:
-    return [each for each in find_coverage(analysis) if not each.is_whole and analysis.comparisons]
+    return [each for each in find_coverage(analysis) if not are_whole(each.cycles) and analysis.comparisons]
 
 
 def find(analysis: Analysis) -> Iterator[Finding]:
@@ -56,7 +56,7 @@ def write(page: Page) -> Iterator[str]:
         for test, own in grouped(find_coverage(page.analysis), lambda each: each.test).items()
         for each in own
     ]
-    yield md.table(["Test", "Variant", "One cycle", "Cycles in the longest round"], rows, text_columns=2)
+    yield md.table(["Test", "Variant", "One cycle", "Cycles in a round"], rows, text_columns=2)
     yield md.aside(
         "Writes cost more in some parts of a cycle than in others. A cycle is the time to the server’s next"
         " checkpoint, by its timer or by the log that the test wrote. A fair test has two or more whole ones."

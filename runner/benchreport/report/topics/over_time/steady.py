@@ -68,7 +68,8 @@ def _not_steady(analysis: Analysis, state: State, others: Who) -> Finding:
             "last": last,
         }
     # A test that only adds rows is meant to grow.
-    place = Place.DOUBT if any(_gravity(state)) else Place.DETAIL
+    place = Place.CAVEAT if any(_gravity(state)) else Place.DETAIL
+    place = Place.DOUBT if state.drift else place
     return found("unsteady", place, said._replace(then=_OTHERS_TOO * bool(others)), facts=facts)
 
 
