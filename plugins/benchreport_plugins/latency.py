@@ -125,6 +125,13 @@ class RateOptions(LatencyOptions):
         nearest = map(percentile_metric, sorted(self.percentile, key=lambda each: abs(each - _USUAL_TAIL)))
         return next(filter(self._bears, nearest), "latency_avg_ms")
 
+    @property
+    def given_seconds(self) -> float | None:
+        return self.seconds if "seconds" in self.model_fields_set else None
+
+    def refuses_turns(self) -> str | None:
+        return "the tests have a fixed arrival rate, which would go on between turns" if self.rate else None
+
     def lengths(self) -> list[float]:
         """Of the tests, unless a budget chooses."""
         return [self.seconds]

@@ -1,6 +1,8 @@
-"""What the built-in runners declare of the groups and tests that users name."""
+"""What the built-in runners declare and require of the groups and tests that users name."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 from benchreport.api import TestGroup
 
@@ -19,3 +21,9 @@ def twin_of(test: str) -> str:
     """`get.pre` and `get.pre_range=10` run before the writes, and `get` and `get_range=10` after them."""
     twin, found = re.subn(r"\.pre(?=_|$)", "", test, count=1)
     return twin if found else ""
+
+
+def require_distinct(tests: Iterable[str], cure: str) -> None:
+    for name, count in Counter(tests).items():
+        if count > 1:
+            raise ValueError(f'two tests are named "{name}". {cure}')

@@ -29,17 +29,12 @@ def load(database: Database, sql: str, label: str, seed: int) -> Loaded:
     except MeasurementError as error:
         raise MeasurementError(f"{label} could not be loaded. {error}", error.log) from None
     seconds = time.monotonic() - began
+    if not (tables := _tables(database)):
+        return Loaded(0, seconds, [])
     # Another engine is a choice, unless the engine is what the variant is named for.
     checks = check_engine(database) if database.connection.table_engine != "InnoDB" else []
-    return Loaded(sum(count_rows(database).values()), seconds, checks)
-
-
-def count_rows(database: Database) -> dict[str, int]:
-    """By table, as SQL names it."""
-    names = _tables(database)
-    counts = (f"SELECT {place}, COUNT(*) FROM {table}" for place, table in enumerate(names))
-    rows = database.query(" UNION ALL ".join(counts), _LOAD_SECONDS) if names else []
-    return {names[int(place)]: int(count) for place, count in rows}
+    counting = " UNION ALL ".join(f"SELECT COUNT(*) FROM {table}" for table in tables)
+    return Loaded(sum(int(count) for (count,) in database.query(counting, _LOAD_SECONDS)), seconds, checks)
 
 
 def check_engine(database: Database) -> list[Check]:
@@ -48,7 +43,7 @@ def check_engine(database: Database) -> list[Check]:
     listing = "SELECT DISTINCT engine FROM information_schema.tables WHERE table_schema = DATABASE()"
     engines = " and ".join(sorted(engine for (engine,) in database.query(f"{listing} AND engine <> ''")))
     detail = f"Asked for {wanted}; the tables use {engines or 'none'}."
-    return [Check.that("table engine", engines.lower() in ("", wanted.lower()), detail)]
+    return [Check.that("table engine", engines.lower() == wanted.lower(), detail)]
 
 
 def cacheable_share(database: Database, data_mib: float) -> float:

@@ -33,10 +33,6 @@ class DatabaseOptions(RateOptions):
     def prepared_flag(self) -> str:
         return f"--db-ps-mode={'auto' if self.prepared else 'disable'}"
 
-    @property
-    def given_seconds(self) -> float | None:
-        return self.seconds if "seconds" in self.model_fields_set else None
-
 
 def default_warmup(seconds: float) -> int:
     return min(math.ceil(seconds / 10), 30)

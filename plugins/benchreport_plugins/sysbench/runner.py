@@ -84,9 +84,7 @@ class DatabaseRunner(Runner[AnyDatabaseOptions]):
         return tests
 
     def refuses_turns(self) -> str | None:
-        if self.options.rate:
-            return "the tests have a fixed arrival rate, which would go on between turns"
-        return None
+        return self.options.refuses_turns()
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
         return missing_program(shell, self.options.sysbench)

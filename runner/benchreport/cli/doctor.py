@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,12 +12,11 @@ def command(
     ] = False,
 ) -> None:
     """Say what is missing or will add noise, and the cure."""
-    from benchreport.experiment.loader import DEFAULT_FILE, DEFAULT_RECIPE, load_experiment
+    from benchreport.experiment.loader import load_experiment, source_or_default
     from benchreport.provision import doctor
     from benchreport.registry import load_registry
 
-    source = experiment or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else DEFAULT_RECIPE)
-    loaded = load_experiment(source, load_registry())
+    loaded = load_experiment(source_or_default(experiment), load_registry())
     found, fixed = doctor.diagnose(loaded), True
     if fix:
         fixed = doctor.fix(found)

@@ -1,6 +1,5 @@
 import sys
 from datetime import date
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,12 +18,11 @@ def command(
 
     from benchreport.execution.machines.kept import KeptData
     from benchreport.execution.machines.scratch import scratch_parent
-    from benchreport.experiment.loader import DEFAULT_FILE, DEFAULT_RECIPE, load_experiment
+    from benchreport.experiment.loader import load_experiment, source_or_default
     from benchreport.registry import load_registry
 
-    source = experiment or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else DEFAULT_RECIPE)
     rows = []
-    for name, host in load_experiment(source, load_registry()).hosts.items():
+    for name, host in load_experiment(source_or_default(experiment), load_registry()).hosts.items():
         for machine in host.machines():
             with machine.open() as shell:
                 kept = KeptData(shell, scratch_parent(shell, machine.scratch))

@@ -178,10 +178,10 @@ class Executor:
 
     def _once_loaded(self, store: Store, only: Sequence[str], machine: Machine) -> Strategy | None:
         """For data whose size could not be known in advance."""
-        info = store.info
-        sizes = {each.name: each.load.disk_mib for each in info.variants if each.load and each.load.disk_mib}
         if self._experiment.runner.data_mib() is not None:
             return None
+        info = store.info
+        sizes = {each.name: each.load.disk_mib for each in info.variants if each.load and each.load.disk_mib}
         refuse(machine.shortfalls(plan := self._plan(machine, info, only, sizes), sizes))
         if info.schedule_reason != UNTIL_LOADED:
             return None

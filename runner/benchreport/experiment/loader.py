@@ -31,6 +31,11 @@ def load_experiment(source: str | None, registry: Registry, overrides: Sequence[
     return build_experiment(open_document(source, registry), registry, overrides)
 
 
+def source_or_default(source: str | None) -> str:
+    """For a command that is of use outside a site too."""
+    return source or (DEFAULT_FILE if Path(DEFAULT_FILE).exists() else DEFAULT_RECIPE)
+
+
 def stored_experiment(
     info: RunInfo, document: Document, registry: Registry, overrides: Sequence[str]
 ) -> Experiment:

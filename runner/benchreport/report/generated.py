@@ -11,9 +11,9 @@ from pathlib import Path
 
 # Hugo passes over a file that starts with a dot.
 MANIFEST = ".generated.json"
-# What a run's series needs of it.
 # In the draft of a run that is going on, which may die without a change to its files.
 UNDERWAY_FILE = "underway.json"
+# What a run's series needs of it.
 ENTRY_FILE = ".series.json"
 
 

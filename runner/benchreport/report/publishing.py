@@ -59,11 +59,11 @@ def write_post(site: Path, folder: Path) -> Path:
 def is_stale(site: Path, folder: Path) -> bool:
     """Whether the data, the generator or one of the post's own files has changed since it was written."""
     bundle = GeneratedFolder(bundle_of(site, folder))
+    if (bundle.path / UNDERWAY_FILE).exists():
+        return True
     # Hashing a thousand runs takes a while, so remember how the files looked when they last matched.
     seen = _stat_digest([*_sources(folder), *(f"{bundle.path}/{name}" for name in (MANIFEST, *bundle.files))])
     stamp = f"{site}/.benchreport/posts/{bundle.path.name}"
-    if (bundle.path / UNDERWAY_FILE).exists():
-        return True
     if read(stamp) == seen.encode():
         return False
     if not bundle.is_made_from(_source_digest(folder)):

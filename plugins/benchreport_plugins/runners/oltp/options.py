@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from benchreport.api import Count, FilePath, Many, Options, Text
 from benchreport_plugins.latency import Length
+from benchreport_plugins.runners.naming import require_distinct
 from benchreport_plugins.runners.oltp.clock import has_rate
 from benchreport_plugins.runners.oltp.suite import SUITES, Benchmark, matching, select
 from benchreport_plugins.sysbench.options import DatabaseOptions
@@ -85,9 +86,7 @@ class OltpOptions(DatabaseOptions):
             raise ValueError("no test is left to run. Name some in `tests`, or set `suite`.")
         if self.rate and any(has_rate(script.flags) for script in self.scripts):
             raise ValueError("a script has a --rate of its own. Remove that, or `rate`.")
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f'two tests are named "{name}". Give the script another `name`.')
+        require_distinct(names, "Give the script another `name`.")
         return self
 
     def benchmarks(self) -> list[Benchmark]:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, WrapSerializer, WrapValidator, model
 
 from benchreport.api import Count, FilePath, HostPath, Many, suggest
 from benchreport_plugins.latency import RateOptions, Seconds
+from benchreport_plugins.runners.naming import require_distinct
 from benchreport_plugins.runners.sql_text import SqlSource
 from benchreport_plugins.sysbench.options import ThreadCounts
 
@@ -80,8 +81,5 @@ class PgbenchOptions(RateOptions):
 
     @model_validator(mode="after")
     def _distinct_tests(self) -> Self:
-        names = list(map(name_of, self.tests))
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f'two tests are named "{name}". Rename a file, or remove one.')
+        require_distinct(map(name_of, self.tests), "Rename a file, or remove one.")
         return self

@@ -70,7 +70,7 @@ class PgbenchRunner(Runner[PgbenchOptions]):
         return self._tests(None)
 
     def flexible_tests(self, seconds: float) -> Sequence[Test]:
-        return self._tests(None if "seconds" in self.options.model_fields_set else seconds)
+        return self._tests(None if self.options.given_seconds else seconds)
 
     def _tests(self, chosen: float | None) -> list[Test]:
         options, tests, written = self.options, [], False
@@ -92,11 +92,7 @@ class PgbenchRunner(Runner[PgbenchOptions]):
         return tests
 
     def refuses_turns(self) -> str | None:
-        return (
-            "the tests have a fixed arrival rate, which would go on between turns"
-            if self.options.rate
-            else None
-        )
+        return self.options.refuses_turns()
 
     def examine(self, shell: Shell) -> Sequence[Problem]:
         chosen = self.options.pgbench

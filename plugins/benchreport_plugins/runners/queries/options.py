@@ -16,6 +16,7 @@ from pydantic import (
 
 from benchreport.api import Count, Many, Options, Text, suggest
 from benchreport_plugins.latency import Length
+from benchreport_plugins.runners.naming import require_distinct
 from benchreport_plugins.runners.queries.statements import Statement, split
 from benchreport_plugins.runners.sql_text import Dialect, Sql
 from benchreport_plugins.sysbench.options import DatabaseOptions
@@ -151,11 +152,7 @@ class QueriesOptions(DatabaseOptions):
 
     @model_validator(mode="after")
     def _distinct_tests(self) -> Self:
-        seen = set()
-        for test in self.tests:
-            if test.name in seen:
-                raise ValueError(f'two tests are named "{test.name}". Rename one.')
-            seen.add(test.name)
+        require_distinct((test.name for test in self.tests), "Rename one.")
         return self
 
     def lengths(self) -> list[float]:

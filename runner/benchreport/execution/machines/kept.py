@@ -61,9 +61,9 @@ class KeptData:
 
     def make_room(self, mib: float, limit: float) -> bool:
         """For so much more, at the cost of what has gone unused for longest. False if it can't be done."""
-        entries = self.entries()
         if mib > limit:
             return False
+        entries = self.entries()
         total = mib + sum(entry.mib for entry in entries)
         for entry in entries:
             if (total > limit or not entry.note) and self.remove(entry.name):

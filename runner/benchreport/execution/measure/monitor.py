@@ -14,8 +14,6 @@ from benchreport.results.model import HOST_EVENT, OTHER_WORK, PAUSE, SERVER_EVEN
 
 # Past this many readings of a gauge, only every second or third one is stored.
 _MOST_READINGS = 3600
-# Keeps its share of a core constant when a server has hundreds of processes.
-_PROCESSES_PER_SECOND = 40
 # Of the time of the run's cores, in one second.
 _DISTURBING = 0.25
 # A reading that comes this late shows that we did not run either.
@@ -93,7 +91,7 @@ class Monitor(Instrument):
     def _feel_pulse(self, now: float) -> None:
         subject, (since, before) = self.subject, self._pulse or (0.0, None)
         is_frozen = now - self.due > _FROZEN_SECONDS
-        if before and not is_frozen and now - since < subject.tree.processes / _PROCESSES_PER_SECOND - 0.1:
+        if before and not is_frozen and now - since < subject.tree.seconds_between_samples - 0.1:
             return
         pulse = subject.tree.pulse(subject.pid, None if subject.live.apart else subject.client_pid)
         seen = [PAUSE] if is_frozen or pulse.has_stopped else []
@@ -106,8 +104,8 @@ def _disturbances(before: Snapshot, after: Snapshot, cores: Sequence[int]) -> li
     first, last, used, using = before.host(cores), after.host(cores), before.cpu(), after.cpu()
     if not (first and last and used and using) or after.changed or last.uptime <= first.uptime:
         return []
-    capacity, stolen = (last.uptime - first.uptime) * last.cores, last.steal - first.steal
-    foreign = capacity - (last.unused - first.unused) - stolen - (sum(using) - sum(used))
+    capacity, stolen, busy = last.seconds_since(first)
+    foreign = busy - (sum(using) - sum(used))
     return [kind for kind, took in ((STEAL, stolen), (OTHER_WORK, foreign)) if took >= _DISTURBING * capacity]
 
 

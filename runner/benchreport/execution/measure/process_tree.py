@@ -10,6 +10,7 @@ from benchreport.execution.measure.snapshot import Snapshot, Thread, read_thread
 
 _ANSWER_SECONDS = 10.0
 _TRIES_FOR_BURIAL = 10
+_PROCESSES_PER_SECOND = 40
 _READ = """
 cd "/proc/$1" && readlink exe && cat maps && printf '\\0' && cat environ || exit
 shift
@@ -31,6 +32,11 @@ class ProcessTree:
         self.processes, self.quickest = 0, math.inf
         self.quickest_look = math.inf
         self.stuck = False
+
+    @property
+    def seconds_between_samples(self) -> float:
+        """Keeps their share of a core constant when a server has hundreds of processes."""
+        return self.processes / _PROCESSES_PER_SECOND
 
     def close(self) -> None:
         self._process.kill()

@@ -13,8 +13,6 @@ from benchreport.execution.measure.process_tree import read_process
 from benchreport.execution.measure.snapshot import Memory, Scheduled, Snapshot
 from benchreport.results.metrics import BACKGROUND, MEASURED, TURN_NOISE
 
-# Keeps the sampler's share of a core constant when a server has hundreds of processes.
-_PROCESSES_PER_SECOND = 40
 # The first samples, in seconds; then one a second. A command may be brief, or start out as a wrapper.
 _SERVER_MOMENTS = (0.5,)
 _COMMAND_MOMENTS = (0.02, 0.1, 0.3, 0.7, 1.5)
@@ -89,7 +87,7 @@ class Sampler(Instrument):
             self._memory.append((subject.worked, reading))
         if proving:
             self._process = self._read_process(snapshot) or self._process
-        pause = max(1, tree.processes / _PROCESSES_PER_SECOND, self._least_pause())
+        pause = max(1, tree.seconds_between_samples, self._least_pause())
         self.due = self._moments.pop(0) if self._moments else max(self.due + pause, subject.worked)
 
     def stop(self) -> None:
@@ -196,12 +194,12 @@ class Sampler(Instrument):
         )
         if not (before and after) or after.uptime - before.uptime < _SHORTEST_SECONDS:
             return {}
-        capacity, steal = (after.uptime - before.uptime) * after.cores, after.steal - before.steal
+        capacity, steal, busy = after.seconds_since(before)
         self._capacity = capacity
         values = {"steal_pct": 100 * steal / capacity}
         ours = [None if each.error else each.instrument(Sampler)._cpu_with_client() for each in trial]
         if None not in ours:
-            foreign = capacity - (after.unused - before.unused) - steal - sum(filter(None, ours))
+            foreign = busy - sum(filter(None, ours))
             # benchreport's own work may have run on any core.
             foreign -= after.share * sum(each.changing_over for each in trial)
             values["foreign_cpu_pct"] = 100 * max(foreign, 0) / capacity

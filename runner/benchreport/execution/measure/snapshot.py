@@ -28,6 +28,11 @@ class HostCounters:
     steal: float
     switches: int
 
+    def seconds_since(self, before: "HostCounters") -> tuple[float, float, float]:
+        """Of CPU time: what its cores had, what the hypervisor took, and what programs used."""
+        capacity, stolen = (self.uptime - before.uptime) * self.cores, self.steal - before.steal
+        return capacity, stolen, capacity - (self.unused - before.unused) - stolen
+
 
 class Scheduled(NamedTuple):
     """A thread's seconds on a core, its seconds in the queue for one, and how often it was put on one."""

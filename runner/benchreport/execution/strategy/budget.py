@@ -162,7 +162,7 @@ class Budget(Strategy):
         info, cycle = run.info, longest_cycle(test, run)
         long = [each for each in trials_of(test, info) if each.long and not each.set_aside]
         # The first may have shown that a checkpoint cycle is longer than the short rounds made out.
-        had = long[0].seconds or 0 if cycle and len(long) == 1 else 0
+        had = (long[0].seconds or 0) if cycle and len(long) == 1 else 0
         if had and not are_whole(had / cycle) and are_whole(seconds / cycle):
             return True
         enough = [each for each in long if (each.seconds or 0) * _MUCH_LONGER > seconds]

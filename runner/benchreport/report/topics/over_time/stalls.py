@@ -41,7 +41,7 @@ def find(analysis: Analysis) -> Iterator[Finding]:
         share = "each time" if blame.stalls == len(worst.each) else f"{blame.stalls:,} of them"
         facts = {
             "who": Who([worst.variant]),
-            "test": next(each for each in analysis.tests if (each.name, each.threads) == worst[1:3]),
+            "test": analysis.tests[analysis.study.grid.test_index[worst.test, worst.threads]],
             "times": Span(f"{len(worst.each):,}", _cell(worst, "count")),
             "share": Span(share, _cell(worst, "cause")),
             **scope_of(analysis, [each[:2] for each, _ in rest or same]),

@@ -48,7 +48,7 @@ def _gravity(state: State) -> tuple[float, bool]:
 
 
 def _not_steady(analysis: Analysis, state: State, others: Who) -> Finding:
-    test = next(each for each in analysis.tests if (each.name, each.threads) == state[1:3])
+    test = analysis.tests[analysis.study.grid.test_index[state.test, state.threads]]
     facts: dict[str, object] = {"who": Who([state.variant]), "test": test, "others": others}
     facts["link"] = Span("not steady", SectionLink(_ANCHOR))
     said, cell = Wordings(_GROWS), _cell(state, "moving")
